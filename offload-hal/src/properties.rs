@@ -1,0 +1,77 @@
+//! What a device is and what it accepts.
+
+use crate::ImageFormat;
+
+/// Kinds of device, from the least to the most preferred as a default.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[non_exhaustive]
+pub enum DeviceClass {
+    /// A GPU interface run in software.
+    Emulated,
+    /// The CPU itself.
+    Cpu,
+    /// A GPU that shares the host's memory.
+    IntegratedGpu,
+    /// A GPU with its own memory.
+    DiscreteGpu,
+}
+
+/// A device's description and limits.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Properties {
+    /// The product name.
+    pub name: String,
+    /// The kind of device.
+    pub class: DeviceClass,
+    /// The instruction set, as compilers name it: `x86_64`, `sm_90`, `gfx942`.
+    pub architecture: String,
+    /// The images that it loads.
+    pub image_formats: Vec<ImageFormat>,
+    /// Cores or multiprocessors.
+    pub compute_units: u32,
+    /// Total device memory.
+    pub memory_bytes: u64,
+    /// The largest single allocation.
+    pub max_allocation_bytes: u64,
+    /// Every allocation is aligned to this power of two at least.
+    pub min_alignment: u64,
+    /// The most blocks along each axis.
+    pub max_grid: [u32; 3],
+    /// The most threads of a block along each axis.
+    pub max_block: [u32; 3],
+    /// The most threads of a block in all.
+    pub max_block_threads: u32,
+    /// The most dynamic memory of a block.
+    pub max_block_memory: u32,
+    /// The most bytes of arguments to one launch.
+    pub max_argument_bytes: usize,
+    /// Copies take any host pointer, in queue order and without blocking. Otherwise the runtime
+    /// stages through host-kind memory.
+    pub pageable_copies: bool,
+    /// Events can be [timed](crate::EventKind::Timed).
+    pub timing: bool,
+}
+
+impl Properties {
+    /// A device with no optional ability, and limits that every supported API guarantees.
+    pub fn new(name: impl Into<String>, class: DeviceClass, memory_bytes: u64) -> Self {
+        Self {
+            name: name.into(),
+            class,
+            architecture: String::new(),
+            image_formats: Vec::new(),
+            compute_units: 1,
+            memory_bytes,
+            max_allocation_bytes: memory_bytes,
+            min_alignment: 256,
+            max_grid: [65_535; 3],
+            max_block: [128, 128, 64],
+            max_block_threads: 128,
+            max_block_memory: 0,
+            max_argument_bytes: 128,
+            pageable_copies: false,
+            timing: false,
+        }
+    }
+}
