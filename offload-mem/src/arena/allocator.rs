@@ -1,0 +1,253 @@
+//! The arena: chunks, and the choice of where a block goes.
+
+use super::allocation::{Allocation, ArenaError, FreeRange};
+use super::{SLAB_BYTES, bins::NONE, spans::Spans};
+use alloc::vec::Vec;
+use core::sync::atomic::{AtomicU32, Ordering::Relaxed};
+
+/// How many ranges of one bin are compared, which keeps allocation constant in time.
+const CANDIDATES: usize = 8;
+
+/// Allocates offsets inside chunks, each described by a `C` of the caller's, such as a buffer.
+#[derive(Debug)]
+pub struct Arena<C> {
+    id: u32,
+    spans: Spans,
+    chunks: Vec<Option<Chunk<C>>>,
+    vacant_chunks: Vec<u32>,
+    capacity: u64,
+    allocated: u64,
+}
+
+#[derive(Debug)]
+struct Chunk<C> {
+    value: C,
+    base: u64,
+}
+
+/// The least that an allocator holding `capacity` bytes should grow by.
+pub(crate) fn chunk_step(capacity: u64) -> u64 {
+    (capacity / 36).clamp(SLAB_BYTES, 512 * SLAB_BYTES).next_multiple_of(SLAB_BYTES)
+}
+
+impl<C> Default for Arena<C> {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl<C> Arena<C> {
+    /// An arena with no chunks.
+    pub fn new() -> Self {
+        static NEXT_ID: AtomicU32 = AtomicU32::new(0);
+        Self {
+            // Relaxed: only uniqueness matters.
+            id: NEXT_ID.fetch_add(1, Relaxed),
+            spans: Spans::new(),
+            chunks: Vec::new(),
+            vacant_chunks: Vec::new(),
+            capacity: 0,
+            allocated: 0,
+        }
+    }
+
+    /// Adds a chunk of `size` bytes.
+    pub fn add_chunk(&mut self, chunk: C, size: u64) -> Result<(), ArenaError> {
+        let whole = self.add_taken_chunk(chunk, 0, size)?;
+        self.release(whole);
+        Ok(())
+    }
+
+    /// Allocates `size` bytes at an offset that is a multiple of `align`.
+    pub fn allocate(&mut self, size: u64, align: u64) -> Result<Allocation, ArenaError> {
+        if size == 0 {
+            return Err(ArenaError::ZeroSize);
+        }
+        if !align.is_power_of_two() {
+            return Err(ArenaError::InvalidAlignment(align));
+        }
+        if !self.spans.has_room() {
+            return Err(ArenaError::Full);
+        }
+        let best = self.best_fit(size, align, CANDIDATES);
+        match best.or_else(|| self.best_fit(size, align, usize::MAX)) {
+            Some((range, offset)) => Ok(self.claim(range, offset, size)),
+            None => {
+                let rounded = size.checked_next_multiple_of(SLAB_BYTES).unwrap_or(size);
+                let suggested = rounded.max(chunk_step(self.capacity));
+                Err(ArenaError::NeedsChunk { least: size, suggested })
+            }
+        }
+    }
+
+    /// Frees a block. One that belongs to another arena comes back as the error.
+    pub fn free(&mut self, block: Allocation) -> Result<(), Allocation> {
+        if block.arena != self.id {
+            return Err(block);
+        }
+        self.release(block);
+        Ok(())
+    }
+
+    /// The chunk that holds `block`, or `None` if it belongs to another arena.
+    pub fn chunk(&self, block: &Allocation) -> Option<&C> {
+        (block.arena == self.id).then(|| &self.chunk_of(block.span).value)
+    }
+
+    /// Removes a chunk with no block in it, if there is one.
+    pub fn take_idle_chunk(&mut self) -> Option<C> {
+        let idle = self.free_ranges(1).find(|range| self.is_whole_chunk(*range))?;
+        let whole = self.claim(idle, 0, idle.size);
+        Some(self.remove_taken_chunk(whole))
+    }
+
+    /// Bytes in all chunks.
+    pub fn capacity(&self) -> u64 {
+        self.capacity
+    }
+
+    /// Bytes in all blocks.
+    pub fn allocated(&self) -> u64 {
+        self.allocated
+    }
+
+    /// The size of the largest free range.
+    pub fn largest_free(&self) -> u64 {
+        self.spans.largest_free()
+    }
+
+    #[inline]
+    fn best_fit(&self, size: u64, align: u64, candidates: usize) -> Option<(FreeRange, u64)> {
+        self.spans.bins_from(size).find_map(|bin| {
+            let ranges = self.spans.in_bin(bin).take(candidates);
+            let fits = ranges.filter_map(|range| Some((range, self.fit(range, size, align)?)));
+            fits.min_by_key(|(range, _)| (range.size, range.offset))
+        })
+    }
+
+    /// The offset at which a block would lie in `range`.
+    #[inline]
+    fn fit(&self, range: FreeRange, size: u64, align: u64) -> Option<u64> {
+        let spare = range.size.checked_sub(size)?;
+        let address = self.chunk_of(range.span).base.wrapping_add(range.offset);
+        let padding = address.wrapping_neg() & (align - 1);
+        (padding <= spare).then(|| range.offset + padding)
+    }
+
+    #[inline]
+    fn chunk_of(&self, span: u32) -> &Chunk<C> {
+        let chunk = &self.chunks[self.spans[span].chunk as usize];
+        chunk.as_ref().expect("a chunk outlives its spans")
+    }
+
+    #[inline]
+    fn allocation(&self, span: u32) -> Allocation {
+        let (offset, size) = (self.spans[span].offset, self.spans[span].size);
+        Allocation { arena: self.id, span, offset, size }
+    }
+
+    /// Adds a chunk as one block. Blocks in it are aligned as if it began at `base`.
+    pub(crate) fn add_taken_chunk(
+        &mut self,
+        value: C,
+        base: u64,
+        size: u64,
+    ) -> Result<Allocation, ArenaError> {
+        if size == 0 {
+            return Err(ArenaError::ZeroSize);
+        }
+        let capacity = self.capacity.checked_add(size).filter(|_| self.spans.has_room());
+        self.capacity = capacity.ok_or(ArenaError::Full)?;
+        self.allocated += size;
+        let index = self.vacant_chunks.pop().unwrap_or_else(|| {
+            self.chunks.push(None);
+            (self.chunks.len() - 1) as u32
+        });
+        self.chunks[index as usize] = Some(Chunk { value, base });
+        let span = self.spans.cover(index, size);
+        Ok(self.allocation(span))
+    }
+
+    /// Removes the chunk that `whole` covers.
+    pub(crate) fn remove_taken_chunk(&mut self, whole: Allocation) -> C {
+        let index = self.spans[whole.span].chunk;
+        self.spans.discard(whole.span);
+        self.vacant_chunks.push(index);
+        self.capacity -= whole.size;
+        self.allocated -= whole.size;
+        self.chunks[index as usize].take().expect("a chunk outlives its spans").value
+    }
+
+    /// Allocates exactly the given part of a free range.
+    #[inline]
+    pub(crate) fn claim(&mut self, range: FreeRange, offset: u64, size: u64) -> Allocation {
+        self.allocated += size;
+        let span = self.spans.carve(range, offset, size);
+        self.allocation(span)
+    }
+
+    /// Frees a block of this arena, and returns the range that it has become part of.
+    #[inline]
+    pub(crate) fn release(&mut self, block: Allocation) -> FreeRange {
+        self.allocated -= block.size;
+        self.spans.release(block.span)
+    }
+
+    pub(crate) fn is_whole_chunk(&self, range: FreeRange) -> bool {
+        let span = &self.spans[range.span];
+        span.before == NONE && span.after == NONE
+    }
+
+    /// Every free range of `least` bytes or more, roughly from the smallest to the largest.
+    pub(crate) fn free_ranges(&self, least: u64) -> impl Iterator<Item = FreeRange> {
+        let ranges = self.spans.bins_from(least).flat_map(|bin| self.spans.in_bin(bin));
+        ranges.filter(move |range| range.size >= least)
+    }
+}
+
+/// What the pool needs to keep unmapped addresses as blocks.
+#[cfg(feature = "std")]
+impl<C> Arena<C> {
+    /// The address of a block, in a chunk added at its real base.
+    #[inline]
+    pub(crate) fn address(&self, block: &Allocation) -> u64 {
+        self.chunk_of(block.span).base + block.offset
+    }
+
+    pub(crate) fn range_address(&self, range: FreeRange) -> u64 {
+        self.chunk_of(range.span).base + range.offset
+    }
+
+    /// What is left at the front of `range` after a claim further on.
+    pub(crate) fn front_of(&self, range: FreeRange) -> Option<FreeRange> {
+        self.spans.as_free(range.span)
+    }
+
+    /// The free ranges just before and just after a block.
+    pub(crate) fn free_neighbours(&self, block: &Allocation) -> [Option<FreeRange>; 2] {
+        let span = &self.spans[block.span];
+        [span.before, span.after].map(|neighbour| self.spans.as_free(neighbour))
+    }
+
+    /// Leaves `block` its first `size` bytes, and returns the rest if there is any.
+    pub(crate) fn split_off(&mut self, block: &mut Allocation, size: u64) -> Option<Allocation> {
+        let rest = (size < block.size).then(|| self.spans.split(block.span, size))?;
+        block.size = size;
+        Some(self.allocation(rest))
+    }
+
+    pub(crate) fn are_neighbours(&self, first: &Allocation, second: &Allocation) -> bool {
+        self.spans[first.span].after == second.span
+    }
+
+    /// Makes one block of two neighbours.
+    pub(crate) fn join(&mut self, first: Allocation, second: Allocation) -> Allocation {
+        debug_assert!(self.are_neighbours(&first, &second));
+        self.spans.absorb_next(first.span);
+        self.allocation(first.span)
+    }
+
+    pub(crate) fn covers_chunk(&self, block: &Allocation) -> bool {
+        self.is_whole_chunk(FreeRange { span: block.span, offset: 0, size: 0 })
+    }
+}

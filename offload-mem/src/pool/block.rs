@@ -1,0 +1,40 @@
+//! What a lookup tells of an address.
+
+use std::fmt;
+
+/// An address in the memory that a pool manages. Any 64-bit value may be one.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[repr(transparent)]
+pub struct Address(pub u64);
+
+impl fmt::Debug for Address {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:#x}", self.0)
+    }
+}
+
+/// Where a pool's memory lives. The pool only reports it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum MemoryKind {
+    /// On the device.
+    #[default]
+    Device,
+    /// Pinned host memory.
+    Host,
+    /// Memory that both host and device use.
+    Shared,
+}
+
+/// An allocated block.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Block {
+    /// The address that allocation returned.
+    pub base: Address,
+    /// The size that was asked for.
+    pub size: u64,
+    /// The pool's [kind](crate::PoolOptions::kind).
+    pub kind: MemoryKind,
+    /// The pool's [owner](crate::PoolOptions::owner).
+    pub owner: u64,
+}

@@ -1,0 +1,148 @@
+//! Everything that a pool's threads share, under one lock.
+
+use super::address_space::AddressSpace;
+use super::heap::Heap;
+use super::page_map::MapWriter;
+use super::record::{ChunkRecord, Origin, Slot};
+use super::size_class::Shape;
+use super::stats::Tally;
+use super::store::{Store, Stored};
+use super::sync::OwnerLock;
+use super::thread_cache::ThreadCache;
+use super::{BackingError, Chunk, PoolOptions, Stats};
+use crate::arena::Allocation;
+use std::collections::BTreeMap;
+
+/// A thread may take this lock while it holds a cache's, never the other way round.
+pub(super) struct Central {
+    pub(super) main: Heap,
+    pub(super) reserve: Heap,
+    /// The spans of `main` that are the chunks of `reserve`, by address.
+    pub(super) lent: BTreeMap<u64, Allocation>,
+    pub(super) map: MapWriter,
+    pub(super) tally: Tally,
+    pub(super) ledger: Ledger,
+    /// Only with virtual memory.
+    pub(super) space: Option<AddressSpace>,
+    /// The backing's chunks or address ranges, by address.
+    pub(super) chunks: BTreeMap<u64, Chunk>,
+    /// The backing has returned a chunk less aligned than was wished.
+    pub(super) misaligns: bool,
+    /// A failure that a free could not report, kept for the next trim.
+    pub(super) unreported: Option<BackingError>,
+    pub(super) options: PoolOptions,
+    pub(super) caches: Store<OwnerLock<ThreadCache>>,
+    chunk_records: Store<ChunkRecord>,
+    spare_chunk_records: Vec<Stored<ChunkRecord>>,
+}
+
+/// The pool's dealings with its backing.
+#[derive(Default)]
+pub(super) struct Ledger {
+    pub(super) reserved: u64,
+    pub(super) peak_reserved: u64,
+    pub(super) calls: u64,
+    /// Bytes given back to make room for others, since memory was last given back on request.
+    pub(super) exchanged: u64,
+    /// Bytes being obtained right now, which count against the budget.
+    pub(super) promised: u64,
+    /// Threads that are in the backing.
+    pub(super) callers: usize,
+}
+
+impl Ledger {
+    pub(super) fn obtained(&mut self, bytes: u64) {
+        self.reserved += bytes;
+        self.peak_reserved = self.peak_reserved.max(self.reserved);
+        self.calls += 1;
+    }
+
+    pub(super) fn gave_back(&mut self, bytes: u64) {
+        self.reserved -= bytes;
+        self.calls += 1;
+    }
+}
+
+impl Central {
+    pub(super) fn new(options: PoolOptions, space: Option<AddressSpace>) -> Self {
+        Self {
+            main: Heap::new(Origin::Main),
+            reserve: Heap::new(Origin::Reserve),
+            lent: BTreeMap::new(),
+            map: MapWriter::new(),
+            tally: Tally::default(),
+            ledger: Ledger::default(),
+            space,
+            chunks: BTreeMap::new(),
+            misaligns: false,
+            unreported: None,
+            options,
+            caches: Store::default(),
+            chunk_records: Store::default(),
+            spare_chunk_records: Vec::new(),
+        }
+    }
+
+    #[inline]
+    pub(super) fn take(&mut self, shape: Shape) -> Option<Slot> {
+        self.main.take(shape, &mut self.map)
+    }
+
+    #[inline]
+    pub(super) fn put(&mut self, slot: Slot) {
+        match slot.record.origin {
+            Origin::Main => self.main.put(slot, &mut self.map),
+            Origin::Reserve => self.reserve.put(slot, &mut self.map),
+        }
+    }
+
+    /// How many bytes of medium blocks one thread may keep.
+    #[inline]
+    pub(super) fn shelf_allowance(&self) -> u64 {
+        let allowance = (self.ledger.reserved / 16).clamp(2 << 20, 64 << 20);
+        allowance.min(self.options.release_threshold.map_or(u64::MAX, |idle| idle / 8))
+    }
+
+    /// Adds a chunk or range to the arena, as one block. `None` if it overlaps another or wraps.
+    pub(super) fn add_chunk(&mut self, chunk: Chunk) -> Option<Allocation> {
+        let last = chunk.address.0.checked_add(chunk.size.checked_sub(1)?)?;
+        let below = self.chunks.range(..=last).next_back().map(|(_, below)| below);
+        if below.is_some_and(|below| below.address.0 + (below.size - 1) >= chunk.address.0) {
+            return None;
+        }
+        let spare = self.spare_chunk_records.pop();
+        let record = spare.unwrap_or_else(|| self.chunk_records.add(ChunkRecord::new()));
+        record.set(chunk);
+        let whole = self.main.arena.add_taken_chunk(record, chunk.address.0, chunk.size).ok()?;
+        self.chunks.insert(chunk.address.0, chunk);
+        Some(whole)
+    }
+
+    /// Removes the chunk or range that `whole` covers.
+    pub(super) fn remove_chunk(&mut self, whole: Allocation) -> Chunk {
+        let record = self.main.arena.remove_taken_chunk(whole);
+        self.spare_chunk_records.push(record);
+        let chunk = record.get();
+        self.chunks.remove(&chunk.address.0);
+        chunk
+    }
+
+    pub(super) fn stats(&self, thread_cached_bytes: u64) -> Stats {
+        let Tally { live, peak_live, blocks, pending } = self.tally;
+        // Another thread's free may have been counted before the allocation that it undoes.
+        let [live, peak_live, blocks, pending] =
+            [live, peak_live, blocks, pending].map(|count| count.max(0) as u64);
+        Stats {
+            live_bytes: live,
+            live_blocks: blocks,
+            pending_bytes: pending,
+            cached_bytes: self.ledger.reserved.saturating_sub(live + pending),
+            thread_cached_bytes,
+            reserved_bytes: self.ledger.reserved,
+            peak_live_bytes: peak_live.min(self.ledger.peak_reserved),
+            peak_reserved_bytes: self.ledger.peak_reserved,
+            largest_free_block: self.main.arena.largest_free(),
+            backing_calls: self.ledger.calls,
+        }
+    }
+}

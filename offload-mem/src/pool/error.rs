@@ -1,0 +1,112 @@
+//! Why a pool did not do as asked.
+
+use super::{Address, BackingError, MAX_ALLOCATION_BYTES, Stats};
+use std::{error::Error, fmt};
+
+/// Why an allocation failed. The pool is still usable.
+#[derive(Debug)]
+#[non_exhaustive]
+pub enum AllocError {
+    /// No room, even after idle memory was given back.
+    OutOfMemory(Box<OutOfMemory>),
+    /// The size is past [`MAX_ALLOCATION_BYTES`].
+    TooLarge(u64),
+    /// The alignment is not a power of two, or is past [`MAX_ALLOCATION_BYTES`].
+    InvalidAlignment(u64),
+    /// The backing failed for a reason other than being full.
+    Backing(BackingFailures),
+}
+
+impl fmt::Display for AllocError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::OutOfMemory(report) => report.fmt(f),
+            Self::TooLarge(size) => {
+                write!(f, "{size} bytes is past the limit of {MAX_ALLOCATION_BYTES} for one block")
+            }
+            Self::InvalidAlignment(align) => {
+                write!(f, "alignment {align} is not a power of two up to {MAX_ALLOCATION_BYTES}")
+            }
+            Self::Backing(failures) => failures.fmt(f),
+        }
+    }
+}
+
+impl Error for AllocError {}
+
+/// Where a pool's memory was when a request did not fit.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct OutOfMemory {
+    /// The size that was asked for.
+    pub requested: u64,
+    /// The pool's budget.
+    pub budget: Option<u64>,
+    /// The pool's statistics just afterwards.
+    pub stats: Stats,
+}
+
+impl fmt::Display for OutOfMemory {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Stats { live_bytes, cached_bytes, pending_bytes, largest_free_block, .. } = self.stats;
+        write!(
+            f,
+            "out of memory: {} bytes requested, with {live_bytes} live, {cached_bytes} cached and \
+             {pending_bytes} pending; the largest free block is {largest_free_block}",
+            self.requested
+        )?;
+        self.budget.map_or(Ok(()), |budget| write!(f, " and the budget is {budget}"))
+    }
+}
+
+impl Error for OutOfMemory {}
+
+/// Every backing call that failed during one operation, in order. There is at least one.
+#[derive(Debug)]
+pub struct BackingFailures(pub(super) Vec<BackingError>);
+
+impl BackingFailures {
+    /// The failures.
+    pub fn into_vec(self) -> Vec<BackingError> {
+        self.0
+    }
+}
+
+impl fmt::Display for BackingFailures {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let messages: Vec<_> = self.0.iter().map(BackingError::to_string).collect();
+        f.write_str(&messages.join("; also "))
+    }
+}
+
+impl Error for BackingFailures {}
+
+/// Why an address names no block. The pool is unchanged.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum FreeError {
+    /// The address is not from this pool, or has been freed already.
+    NotAllocated(Address),
+    /// The address lies inside a block, past its start.
+    Interior {
+        /// The address that was given.
+        address: Address,
+        /// The start of the block.
+        base: Address,
+    },
+}
+
+impl fmt::Display for FreeError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::NotAllocated(address) => {
+                write!(f, "{address:?} is not allocated: it is foreign, or was freed already")
+            }
+            Self::Interior { address, base } => {
+                write!(f, "{address:?} lies inside the block at {base:?}; pass the block's start")
+            }
+        }
+    }
+}
+
+impl Error for FreeError {}

@@ -1,0 +1,320 @@
+//! The pool as callers see it: allocate, free and look up.
+
+use super::address_space::AddressSpace;
+use super::backing::Backing;
+use super::central::Central;
+use super::growth::Visit;
+use super::page_map::PageMap;
+use super::record::{Origin, Phase, Sighting, Slot};
+use super::size_class::Shape;
+use super::snapshot::Labels;
+use super::stats::Change;
+use super::store::Link;
+use super::sync::{Condvar, Mutex, MutexGuard, OwnerGuard, OwnerLock};
+use super::thread_cache::ThreadCache;
+use super::thread_slot::{self, SLOTS};
+use super::{
+    Address, AllocError, BackingFailures, Block, Chunk, ChunkBacking, FreeError, OutOfMemory,
+    PoolOptions, Stats, VirtualBacking,
+};
+use std::fmt;
+use std::sync::{Arc, PoisonError};
+
+/// A thread-safe pool of memory that it never touches.
+///
+/// Dropping it gives all its memory back, live blocks included. To hear of a backing's failures,
+/// [`trim`](Self::trim) first.
+pub struct Pool {
+    pub(super) map: Arc<PageMap>,
+    caches: Box<[Link<OwnerLock<ThreadCache>>; SLOTS]>,
+    pub(super) options: PoolOptions,
+    pub(super) backing: Backing,
+    pub(super) backing_call_ended: Condvar,
+    pub(super) labels: Mutex<Labels>,
+    /// Boxed apart from the fields above, which every thread reads all the time.
+    central: Box<Mutex<Central>>,
+}
+
+impl Pool {
+    /// A pool that grows by separate chunks.
+    pub fn with_chunks(backing: impl ChunkBacking, options: PoolOptions) -> Self {
+        Self::new(Backing::Chunks(Box::new(backing)), None, options)
+    }
+
+    /// A pool that maps extents into ranges of addresses. It wastes less than one on chunks, since
+    /// it can move idle memory to where it is needed.
+    pub fn with_virtual_memory(backing: impl VirtualBacking, options: PoolOptions) -> Self {
+        Self::new(Backing::Virtual(Box::new(backing)), Some(AddressSpace::default()), options)
+    }
+
+    fn new(backing: Backing, space: Option<AddressSpace>, options: PoolOptions) -> Self {
+        let central = Central::new(options, space);
+        Self {
+            map: central.map.map(),
+            caches: Box::new(std::array::from_fn(|_| Link::default())),
+            options,
+            backing,
+            backing_call_ended: Condvar::new(),
+            labels: Mutex::new(Labels::default()),
+            central: Box::new(Mutex::new(central)),
+        }
+    }
+
+    /// Allocates `size` bytes at a multiple of `align`. Even zero bytes get an address of their own.
+    #[inline]
+    pub fn allocate(&self, size: u64, align: u64) -> Result<Address, AllocError> {
+        let shape = Shape::of(size, align)?;
+        match self.take(shape, size) {
+            Some(slot) => Ok(slot.issue(size)),
+            None => self.allocate_by_growing(shape, size),
+        }
+    }
+
+    /// Like [`allocate`](Self::allocate), but gives `None` where that would turn to other threads'
+    /// caches and then to the backing.
+    #[inline]
+    pub fn try_allocate(&self, size: u64, align: u64) -> Result<Option<Address>, AllocError> {
+        Ok(self.take(Shape::of(size, align)?, size).map(|slot| slot.issue(size)))
+    }
+
+    /// Frees the block that starts at `address`.
+    ///
+    /// A second free is caught only until the address is handed out again. After that it frees the
+    /// new block.
+    #[inline]
+    pub fn free(&self, address: Address) -> Result<(), FreeError> {
+        let block = self.end_life(address, Phase::Free)?;
+        self.recycle(block.slot, Change::Freed(block.size()));
+        Ok(())
+    }
+
+    /// The live block whose requested bytes include `address`. It takes no lock.
+    #[inline]
+    pub fn lookup(&self, address: Address) -> Option<Block> {
+        let found = self.find_live(address)?;
+        found.confirm().then(|| self.block(&found))
+    }
+
+    /// Like [`lookup`](Self::lookup), with the chunk or range around the block. It serves memory
+    /// that is named by a handle and an offset.
+    #[inline]
+    pub fn locate(&self, address: Address) -> Option<(Block, Chunk)> {
+        let found = self.find_live(address)?;
+        let chunk = found.chunk()?;
+        found.confirm().then(|| (self.block(&found), chunk))
+    }
+
+    /// Empties every thread's cache, gives all idle chunks and extents back, and says how many
+    /// bytes that was. It goes on past failures, and reports those of earlier frees too.
+    pub fn trim(&self) -> Result<u64, BackingFailures> {
+        self.drain_caches();
+        let mut visit = Visit::new(self);
+        let unreported = visit.central().unreported.take();
+        visit.failures.extend(unreported);
+        let bytes = visit.shrink(u64::MAX);
+        visit.release_empty_ranges();
+        if visit.failures.is_empty() { Ok(bytes) } else { Err(BackingFailures(visit.failures)) }
+    }
+
+    /// The current counts.
+    pub fn stats(&self) -> Stats {
+        let mut thread_cached_bytes = 0;
+        self.for_each_cache(|cache, _| thread_cached_bytes += cache.bytes());
+        self.central().stats(thread_cached_bytes)
+    }
+
+    pub(super) fn block(&self, found: &Sighting) -> Block {
+        let PoolOptions { kind, owner, .. } = self.options;
+        Block { base: found.base, size: found.size(), kind, owner }
+    }
+
+    #[inline(always)]
+    pub(super) fn find_live(&self, address: Address) -> Option<Sighting> {
+        let found = self.map.find(address.0)?;
+        (found.state.is(Phase::Live) && found.holds(address)).then_some(found)
+    }
+
+    /// Moves the live block at `address` to `phase`. The caller alone holds it afterwards.
+    #[inline(always)]
+    pub(super) fn end_life(&self, address: Address, phase: Phase) -> Result<Sighting, FreeError> {
+        if let Some(found) = self.map.find(address.0)
+            && found.base == address
+            && found.state.is(Phase::Live)
+            && found.change_to(found.state.with(phase))
+        {
+            return Ok(found);
+        }
+        Err(self.why_not_a_block(address))
+    }
+
+    #[cold]
+    pub(super) fn why_not_a_block(&self, address: Address) -> FreeError {
+        match self.lookup(address) {
+            Some(Block { base, .. }) if base != address => FreeError::Interior { address, base },
+            _ => FreeError::NotAllocated(address),
+        }
+    }
+
+    #[inline(always)]
+    fn take(&self, shape: Shape, size: u64) -> Option<Slot> {
+        let mut cache = self.own_cache();
+        if let Some(cache) = &mut cache
+            && let Some(slot) = cache.take(shape)
+        {
+            cache.tally.count(Change::Issued(size));
+            return Some(slot);
+        }
+        self.take_from_central(cache, shape, size)
+    }
+
+    #[inline(never)]
+    fn take_from_central(
+        &self,
+        cache: Option<OwnerGuard<'_, ThreadCache>>,
+        shape: Shape,
+        size: u64,
+    ) -> Option<Slot> {
+        let mut central = self.central();
+        let slot = central.take(shape)?;
+        if let Some(mut cache) = cache {
+            cache.report(&mut central);
+            if let Shape::Small(class) = shape {
+                cache.refill(class, &mut central);
+            }
+        }
+        central.tally.count(Change::Issued(size));
+        Some(slot)
+    }
+
+    #[cold]
+    fn allocate_by_growing(&self, shape: Shape, size: u64) -> Result<Address, AllocError> {
+        let slot = self.grow_or_report(shape, size, |central| {
+            central.take(shape).inspect(|_| central.tally.count(Change::Issued(size)))
+        })?;
+        Ok(slot.issue(size))
+    }
+
+    pub(super) fn grow_or_report<T>(
+        &self,
+        shape: Shape,
+        requested: u64,
+        take: impl FnMut(&mut Central) -> Option<T>,
+    ) -> Result<T, AllocError> {
+        // A request that can never fit must not cost the pool its idle memory.
+        if self.options.budget.is_some_and(|budget| requested > budget) {
+            return Err(self.out_of_memory(requested));
+        }
+        let taken = self.grow(shape.span(), take).map_err(AllocError::Backing)?;
+        taken.ok_or_else(|| self.out_of_memory(requested))
+    }
+
+    pub(super) fn out_of_memory(&self, requested: u64) -> AllocError {
+        let report = OutOfMemory { requested, budget: self.options.budget, stats: self.stats() };
+        AllocError::OutOfMemory(Box::new(report))
+    }
+
+    /// Takes back a block that has just become free.
+    #[inline(always)]
+    pub(super) fn recycle(&self, slot: Slot, change: Change) {
+        let mut cache = self.own_cache();
+        if let Some(cache) = &mut cache
+            && slot.record.origin == Origin::Main
+            && cache.keep(slot)
+        {
+            return cache.tally.count(change);
+        }
+        self.recycle_in_central(cache, slot, change);
+    }
+
+    #[inline(never)]
+    fn recycle_in_central(
+        &self,
+        mut cache: Option<OwnerGuard<'_, ThreadCache>>,
+        slot: Slot,
+        change: Change,
+    ) {
+        let mut central = self.central();
+        if let Some(cache) = &mut cache {
+            cache.report(&mut central);
+        }
+        central.tally.count(change);
+        match (&mut cache, slot.record.origin) {
+            (Some(cache), Origin::Main) => cache.overflow(slot, &mut central),
+            (None, Origin::Main) => central.put(slot),
+            // A kernel may be waiting for this free, so it must not reach the backing.
+            (_, Origin::Reserve) => return central.put(slot),
+        }
+        if central.should_shed() {
+            drop((central, cache));
+            self.shed();
+        }
+    }
+
+    #[cold]
+    fn shed(&self) {
+        self.drain_caches();
+        let mut visit = Visit::new(self);
+        let excess = visit.central().idle_past_threshold();
+        visit.shrink(excess);
+        let first_failure = visit.failures.drain(..).next();
+        let unreported = &mut visit.central().unreported;
+        *unreported = unreported.take().or(first_failure);
+    }
+
+    #[inline]
+    pub(super) fn count(&self, change: Change) {
+        match self.own_cache() {
+            Some(mut cache) => cache.tally.count(change),
+            None => self.central().tally.count(change),
+        }
+    }
+
+    /// `None` while another thread is using the cache, or this one is exiting.
+    #[inline(always)]
+    fn own_cache(&self) -> Option<OwnerGuard<'_, ThreadCache>> {
+        let link = &self.caches[thread_slot::current()?];
+        link.get_ref().or_else(|| self.create_cache(link))?.try_lock()
+    }
+
+    #[cold]
+    fn create_cache<'a>(
+        &self,
+        link: &'a Link<OwnerLock<ThreadCache>>,
+    ) -> Option<&'a OwnerLock<ThreadCache>> {
+        let mut central = self.central();
+        if link.get().is_none() {
+            link.set(Some(central.caches.add(OwnerLock::new(ThreadCache::new()))));
+        }
+        link.get_ref()
+    }
+
+    fn for_each_cache(&self, mut visit: impl FnMut(&mut ThreadCache, &mut Central)) {
+        for cache in self.caches.iter().filter_map(Link::get_ref) {
+            let mut cache = cache.lock();
+            let mut central = self.central();
+            cache.report(&mut central);
+            visit(&mut cache, &mut central);
+        }
+    }
+
+    pub(super) fn drain_caches(&self) {
+        self.for_each_cache(ThreadCache::drain);
+    }
+
+    #[inline]
+    pub(super) fn central(&self) -> MutexGuard<'_, Central> {
+        self.central.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl Drop for Pool {
+    fn drop(&mut self) {
+        self.give_back_everything();
+    }
+}
+
+impl fmt::Debug for Pool {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Pool").field("options", &self.options).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,41 @@
+//! A pool's settings.
+
+use super::MemoryKind;
+
+/// A pool's settings. By default it has no budget, and keeps idle memory until it is trimmed.
+#[derive(Clone, Copy, Debug, Default)]
+#[must_use]
+pub struct PoolOptions {
+    pub(super) kind: MemoryKind,
+    pub(super) owner: u64,
+    pub(super) budget: Option<u64>,
+    pub(super) release_threshold: Option<u64>,
+}
+
+impl PoolOptions {
+    /// The defaults.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// The kind that lookups report.
+    pub fn kind(self, kind: MemoryKind) -> Self {
+        Self { kind, ..self }
+    }
+
+    /// A number that lookups report, such as a device's index.
+    pub fn owner(self, owner: u64) -> Self {
+        Self { owner, ..self }
+    }
+
+    /// The most bytes to hold from the backing at any moment.
+    pub fn budget(self, bytes: u64) -> Self {
+        Self { budget: Some(bytes), ..self }
+    }
+
+    /// The most idle bytes to keep. Past it, a free gives whole chunks or extents back, and so may
+    /// call the backing.
+    pub fn release_threshold(self, bytes: u64) -> Self {
+        Self { release_threshold: Some(bytes), ..self }
+    }
+}

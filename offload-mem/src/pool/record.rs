@@ -1,0 +1,221 @@
+//! What the pool knows of one span: a large block, or a slab of small ones.
+//!
+//! Records are recycled while lookups read them. A record moves only when all its blocks are free,
+//! and each allocation gives a block's state a new generation. So whatever is read between two
+//! equal readings of a state that is not free belongs to that block. Every store here is Release
+//! and pairs with the Acquire loads here, which keeps the readings in that order.
+
+use super::size_class::Class;
+use super::store::{Link, Stored};
+use super::sync::AtomicU64;
+use super::{Address, Chunk};
+use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
+
+/// A block's capacity exceeds its requested size by this much at most.
+pub(super) const MAX_SLACK: u64 = (1 << SLACK_BITS) - 1;
+const PHASE_BITS: u32 = 2;
+const SLACK_BITS: u32 = 24;
+const RECIPROCAL_BITS: u32 = 40;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Phase {
+    Free = 0,
+    Live = 1,
+    Pending = 2,
+}
+
+/// From the high bits down: generation, slack, phase.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct State(u64);
+
+impl State {
+    #[inline(always)]
+    pub(super) fn is(self, phase: Phase) -> bool {
+        self.0 & ((1 << PHASE_BITS) - 1) == phase as u64
+    }
+
+    #[inline(always)]
+    pub(super) fn with(self, phase: Phase) -> Self {
+        Self(self.0 >> PHASE_BITS << PHASE_BITS | phase as u64)
+    }
+
+    /// The state of the block's next allocation.
+    #[inline(always)]
+    pub(super) fn reissued(self, slack: u64) -> Self {
+        debug_assert!(slack <= MAX_SLACK);
+        let next_generation = (self.0 | ((1 << (PHASE_BITS + SLACK_BITS)) - 1)).wrapping_add(1);
+        Self(next_generation | slack << PHASE_BITS | Phase::Live as u64)
+    }
+
+    #[inline(always)]
+    fn slack(self) -> u64 {
+        self.0 >> PHASE_BITS & MAX_SLACK
+    }
+}
+
+/// Which heap a record belongs to.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Origin {
+    Main,
+    Reserve,
+}
+
+#[repr(align(64))]
+pub(super) struct Record {
+    base: AtomicU64,
+    /// The capacity of each block.
+    stride: AtomicU64,
+    large_state: AtomicU64,
+    small_states: Box<[AtomicU64]>,
+    reciprocal: u64,
+    chunk: Link<ChunkRecord>,
+    pub(super) id: u32,
+    pub(super) class: Option<Class>,
+    pub(super) origin: Origin,
+}
+
+impl Record {
+    pub(super) fn new(id: u32, class: Option<Class>, origin: Origin) -> Self {
+        let blocks = class.map_or(0, Class::slab_blocks);
+        Self {
+            base: AtomicU64::new(0),
+            stride: AtomicU64::new(0),
+            large_state: AtomicU64::new(0),
+            small_states: (0..blocks).map(|_| AtomicU64::new(0)).collect(),
+            reciprocal: class.map_or(0, |class| (1u64 << RECIPROCAL_BITS).div_ceil(class.bytes())),
+            chunk: Link::default(),
+            id,
+            class,
+            origin,
+        }
+    }
+
+    /// Points the record, all of whose blocks are free, at another span.
+    #[inline]
+    pub(super) fn move_to(&self, base: u64, stride: u64, chunk: Stored<ChunkRecord>) {
+        self.base.store(base, Release);
+        self.stride.store(stride, Release);
+        self.chunk.set(Some(chunk));
+    }
+
+    #[inline(always)]
+    pub(super) fn base(&self) -> u64 {
+        self.base.load(Acquire)
+    }
+
+    #[inline(always)]
+    pub(super) fn stride(&self) -> u64 {
+        self.stride.load(Acquire)
+    }
+
+    pub(super) fn blocks(&self) -> u64 {
+        self.small_states.len().max(1) as u64
+    }
+
+    /// A large block has index 0 and no small states.
+    #[inline(always)]
+    fn state(&self, index: usize) -> &AtomicU64 {
+        self.small_states.get(index).unwrap_or(&self.large_state)
+    }
+}
+
+/// One block of a record.
+#[derive(Clone, Copy)]
+pub(super) struct Slot {
+    pub(super) record: Stored<Record>,
+    pub(super) index: usize,
+}
+
+impl Slot {
+    /// Makes a free block live. The caller alone holds it.
+    #[inline(always)]
+    pub(super) fn issue(self, size: u64) -> Address {
+        let (state, stride) = (self.record.state(self.index), self.record.stride());
+        let address = Address(self.record.base() + self.index as u64 * stride);
+        // Relaxed: the lock that handed the block over also ordered its last change.
+        state.store(State(state.load(Relaxed)).reissued(stride - size).0, Release);
+        address
+    }
+}
+
+/// A live or pending block as one lookup saw it. It counts only once confirmed or changed.
+#[derive(Clone, Copy)]
+pub(super) struct Sighting {
+    pub(super) slot: Slot,
+    pub(super) state: State,
+    pub(super) base: Address,
+    pub(super) capacity: u64,
+}
+
+impl Sighting {
+    /// The block of `record` whose capacity covers `address`, unless it is free.
+    #[inline(always)]
+    pub(super) fn of(record: Stored<Record>, address: u64) -> Option<Self> {
+        let (base, stride) = (record.base(), record.stride());
+        let offset = address.wrapping_sub(base);
+        // Wrong for offsets outside the slab, which the next check or the unused large state rejects.
+        let index = offset.wrapping_mul(record.reciprocal) >> RECIPROCAL_BITS;
+        let within = offset.wrapping_sub(index.wrapping_mul(stride));
+        if within >= stride {
+            return None;
+        }
+        let slot = Slot { record, index: index as usize };
+        let state = State(record.state(slot.index).load(Acquire));
+        let unmoved = record.base() == base && record.stride() == stride;
+        (unmoved && !state.is(Phase::Free)).then_some(Self {
+            slot,
+            state,
+            base: Address(address.wrapping_sub(within)),
+            capacity: stride,
+        })
+    }
+
+    /// The size that was requested. It wraps for a sighting that will fail to be confirmed.
+    #[inline(always)]
+    pub(super) fn size(&self) -> u64 {
+        self.capacity.wrapping_sub(self.state.slack())
+    }
+
+    /// Whether `address`, within the capacity, is one of the requested bytes or the base.
+    #[inline(always)]
+    pub(super) fn holds(&self, address: Address) -> bool {
+        address.0.wrapping_sub(self.base.0) < self.size().max(1)
+    }
+
+    #[inline]
+    pub(super) fn chunk(&self) -> Option<Chunk> {
+        self.slot.record.chunk.get().map(|chunk| chunk.get())
+    }
+
+    #[inline(always)]
+    pub(super) fn confirm(&self) -> bool {
+        self.slot.record.state(self.slot.index).load(Acquire) == self.state.0
+    }
+
+    /// Changes the state if it is still as seen. Of racing callers, one wins.
+    #[inline(always)]
+    pub(super) fn change_to(&self, next: State) -> bool {
+        let state = self.slot.record.state(self.slot.index);
+        state.compare_exchange(self.state.0, next.0, AcqRel, Relaxed).is_ok()
+    }
+}
+
+/// A [`Chunk`] that lookups can read. It changes only while it holds no block.
+pub(super) struct ChunkRecord([AtomicU64; 4]);
+
+impl ChunkRecord {
+    pub(super) fn new() -> Self {
+        Self(std::array::from_fn(|_| AtomicU64::new(0)))
+    }
+
+    pub(super) fn set(&self, chunk: Chunk) {
+        let words = [chunk.address.0, chunk.size, chunk.handle, chunk.mapping];
+        self.0.iter().zip(words).for_each(|(cell, word)| cell.store(word, Release));
+    }
+
+    #[inline]
+    pub(super) fn get(&self) -> Chunk {
+        let [address, size, handle, mapping] = self.0.each_ref().map(|cell| cell.load(Acquire));
+        Chunk { address: Address(address), size, handle, mapping }
+    }
+}

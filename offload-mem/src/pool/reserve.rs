@@ -1,0 +1,64 @@
+//! Mapped slabs set aside for requests that must not reach the backing.
+
+use super::central::Central;
+use super::size_class::{Shape, Span};
+use super::stats::Change;
+use super::{Address, AllocError, Pool};
+use crate::arena::{Allocation, SLAB_BYTES};
+
+/// The reserve: memory for a request that something is waiting on, such as a running kernel.
+impl Pool {
+    /// Grows the reserve to `bytes`, rounded up to 2 MiB slabs, or shrinks it towards that as far as
+    /// its blocks allow. Returns its size. Neither ordinary allocation nor trimming touches it.
+    pub fn set_reserve(&self, bytes: u64) -> Result<u64, AllocError> {
+        Shape::of(bytes, 1)?;
+        let wanted = bytes.next_multiple_of(SLAB_BYTES);
+        let held = self.central().shrink_reserve(wanted);
+        if held >= wanted {
+            return Ok(held);
+        }
+        let span = Span::new(wanted - held, 1);
+        self.grow_or_report(Shape::Large(span), span.bytes, |central| {
+            let block = central.main.allocate_span(span)?;
+            central.add_to_reserve(block)
+        })
+    }
+
+    /// Allocates from the reserve. It neither calls the backing nor waits for a thread that does.
+    /// Freeing the block refills the reserve at once.
+    pub fn allocate_reserved(&self, size: u64, align: u64) -> Result<Address, AllocError> {
+        let shape = Shape::of(size, align)?;
+        let slot = {
+            let Central { reserve, map, .. } = &mut *self.central();
+            reserve.take(shape, map)
+        };
+        let slot = slot.ok_or_else(|| self.out_of_memory(size))?;
+        self.count(Change::Issued(size));
+        Ok(slot.issue(size))
+    }
+}
+
+impl Central {
+    fn add_to_reserve(&mut self, block: Allocation) -> Option<u64> {
+        let (address, chunk) = (self.main.arena.address(&block), *self.main.arena.chunk(&block)?);
+        let whole = self.reserve.arena.add_taken_chunk(chunk, address, block.size()).ok()?;
+        self.reserve.arena.release(whole);
+        self.lent.insert(address, block);
+        Some(self.reserve.arena.capacity())
+    }
+
+    /// It may go below `wanted`, since a part of the reserve goes back whole.
+    fn shrink_reserve(&mut self, wanted: u64) -> u64 {
+        let arena = &mut self.reserve.arena;
+        while arena.capacity() > wanted {
+            let Some(idle) = arena.free_ranges(1).find(|range| arena.is_whole_chunk(*range)) else {
+                break;
+            };
+            let block = self.lent.remove(&arena.range_address(idle));
+            let whole = arena.claim(idle, 0, idle.size);
+            arena.remove_taken_chunk(whole);
+            self.main.free_span(block.expect("every chunk of the reserve is lent"));
+        }
+        arena.capacity()
+    }
+}

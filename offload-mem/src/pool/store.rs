@@ -1,0 +1,88 @@
+//! Metadata that stays in place until its pool is dropped, so that lookups need no lock.
+//!
+//! Every [`Store`] belongs to a pool's central state, and no [`Stored`] or [`Link`] leaves that
+//! pool or is followed while it is being dropped. That makes each dereference here valid.
+
+use super::sync::AtomicPtr;
+use std::ptr::{self, NonNull};
+use std::sync::atomic::Ordering::{Acquire, Release};
+
+pub(super) struct Store<T> {
+    /// None of these ever grows past its first capacity.
+    groups: Vec<Vec<T>>,
+}
+
+impl<T> Default for Store<T> {
+    fn default() -> Self {
+        Self { groups: Vec::new() }
+    }
+}
+
+impl<T> Store<T> {
+    pub(super) fn add(&mut self, value: T) -> Stored<T> {
+        const GROUP_BYTES: usize = 64 << 10;
+        if self.groups.last().is_none_or(|group| group.len() == group.capacity()) {
+            let doubled = 1 << self.groups.len().min(16);
+            self.groups.push(Vec::with_capacity(doubled.min(GROUP_BYTES.div_ceil(size_of::<T>()))));
+        }
+        let group = self.groups.last_mut().expect("a group with room was just ensured");
+        group.push(value);
+        let newest = group.as_mut_ptr().wrapping_add(group.len() - 1);
+        Stored(NonNull::new(newest).expect("a vector's elements are not at null"))
+    }
+}
+
+/// A shared reference to a value in a [`Store`].
+pub(super) struct Stored<T>(NonNull<T>);
+
+// SAFETY: it acts as `&T`.
+unsafe impl<T: Sync> Send for Stored<T> {}
+// SAFETY: it acts as `&T`.
+unsafe impl<T: Sync> Sync for Stored<T> {}
+
+impl<T> Clone for Stored<T> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<T> Copy for Stored<T> {}
+
+impl<T> std::ops::Deref for Stored<T> {
+    type Target = T;
+
+    #[inline(always)]
+    fn deref(&self) -> &T {
+        // SAFETY: the store outlives this, and never moves or mutably borrows its values.
+        unsafe { self.0.as_ref() }
+    }
+}
+
+/// An atomic `Option<Stored<T>>`.
+pub(super) struct Link<T>(AtomicPtr<T>);
+
+impl<T> Default for Link<T> {
+    fn default() -> Self {
+        Self(AtomicPtr::new(ptr::null_mut()))
+    }
+}
+
+impl<T> Link<T> {
+    #[inline(always)]
+    pub(super) fn get(&self) -> Option<Stored<T>> {
+        // Acquire pairs with the Release in `set`, which publishes the value.
+        NonNull::new(self.0.load(Acquire)).map(Stored)
+    }
+
+    /// Like `get`, for a guard that must outlive the local that holds the pointer.
+    #[inline(always)]
+    pub(super) fn get_ref(&self) -> Option<&T> {
+        // SAFETY: the store outlives this link.
+        self.get().map(|stored| unsafe { stored.0.as_ref() })
+    }
+
+    #[inline]
+    pub(super) fn set(&self, value: Option<Stored<T>>) {
+        self.0.store(value.map_or(ptr::null_mut(), |stored| stored.0.as_ptr()), Release);
+    }
+}
