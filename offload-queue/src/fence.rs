@@ -1,0 +1,99 @@
+//! A ticket together with the timeline that can answer for it.
+
+use crate::pending::{Cargo, defer};
+use crate::{Completion, Timeline};
+use offload_hal::{Progress, Result, Seq, Ticket};
+use smallvec::SmallVec;
+use std::{fmt, sync::Arc, time::Duration};
+
+/// One operation of one queue, with all that came before it there. It outlives the queue.
+#[derive(Clone)]
+pub struct Fence {
+    timeline: Arc<Timeline>,
+    seq: Seq,
+}
+
+impl Fence {
+    /// A fence on `seq`, or on the newest operation if there has been no such one yet.
+    #[inline]
+    pub fn new(timeline: &Arc<Timeline>, seq: Seq) -> Self {
+        Self { timeline: Arc::clone(timeline), seq: seq.min(timeline.submitted()) }
+    }
+
+    /// Its timeline.
+    #[inline]
+    pub fn timeline(&self) -> &Arc<Timeline> {
+        &self.timeline
+    }
+
+    /// The operation.
+    #[inline]
+    pub fn ticket(&self) -> Ticket {
+        Ticket { queue: self.timeline.id(), seq: self.seq }
+    }
+
+    #[inline]
+    pub(crate) fn seq(&self) -> Seq {
+        self.seq
+    }
+
+    /// Whether the work is known to be over, well or badly. It asks no driver.
+    #[inline]
+    pub fn has_passed(&self) -> bool {
+        self.timeline.has_passed(self.seq)
+    }
+
+    /// See [`Timeline::poll`].
+    pub fn poll(&self) -> Result<Progress> {
+        self.timeline.poll(self.seq)
+    }
+
+    /// See [`Timeline::wait`].
+    pub fn wait(&self) -> Result<()> {
+        self.timeline.wait(self.seq)
+    }
+
+    /// See [`Timeline::wait_timeout`].
+    pub fn wait_timeout(&self, timeout: Duration) -> Result<Progress> {
+        self.timeline.wait_timeout(self.seq, timeout)
+    }
+}
+
+impl IntoFuture for Fence {
+    type Output = Result<()>;
+    type IntoFuture = Completion;
+
+    fn into_future(self) -> Completion {
+        Completion::new(self)
+    }
+}
+
+impl fmt::Debug for Fence {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "#{} of {}", self.seq.0, self.timeline)
+    }
+}
+
+/// All the work that something waits for.
+#[derive(Debug, Default)]
+pub struct Fences(pub(crate) SmallVec<[Fence; 2]>);
+
+impl Fences {
+    /// Drops `value` once every fence has passed, in whichever call first sees that.
+    pub fn keep_alive(self, value: impl Send + 'static) {
+        defer(self, Cargo::Owned(Box::new(value)));
+    }
+
+    /// Removes a fence that has not passed, and any that have on the way to it.
+    #[inline]
+    pub(crate) fn pop_unpassed(&mut self) -> Option<Fence> {
+        std::iter::from_fn(|| self.0.pop()).find(|fence| !fence.has_passed())
+    }
+}
+
+impl FromIterator<Fence> for Fences {
+    #[inline]
+    fn from_iter<I: IntoIterator<Item = Fence>>(fences: I) -> Self {
+        Self(fences.into_iter().collect())
+    }
+}

@@ -1,0 +1,112 @@
+//! What waits on a timeline for its work to end.
+
+use crate::marker::Marker;
+use crate::queue_pool::PendingBlock;
+use crate::{DeferredList, Fences};
+
+/// The timeline is marked and polled each time that this many more values or bytes wait on it.
+pub(crate) const UPKEEP_COUNT: usize = 64;
+pub(crate) const UPKEEP_BYTES: u64 = 16 << 20;
+
+pub(crate) enum Cargo {
+    Block(PendingBlock),
+    /// Another queue's event, which must not be recorded again while this queue waits for it.
+    Marker(Marker),
+    Owned(Box<dyn Send>),
+}
+
+/// Cargo waits on one timeline at a time, and moves on to the next of its fences.
+pub(crate) struct Pending {
+    pub(crate) cargo: Cargo,
+    pub(crate) rest: Fences,
+}
+
+impl Pending {
+    #[inline]
+    pub(crate) fn block(&self) -> Option<&PendingBlock> {
+        match &self.cargo {
+            Cargo::Block(block) => Some(block),
+            _ => None,
+        }
+    }
+
+    #[inline]
+    fn bytes(&self) -> u64 {
+        self.block().map_or(0, PendingBlock::size)
+    }
+}
+
+/// Releases `cargo` once every fence has passed, which may be now. Call it with no lock held.
+#[inline]
+pub(crate) fn defer(rest: Fences, cargo: Cargo) {
+    let mut pending = Pending { cargo, rest };
+    while let Some(fence) = pending.rest.pop_unpassed() {
+        match fence.timeline().hold(fence.seq(), pending) {
+            Some(passed_meanwhile) => pending = passed_meanwhile,
+            None => return,
+        }
+    }
+    match pending.cargo {
+        Cargo::Block(block) => block.release(),
+        Cargo::Marker(marker) => drop(marker),
+        Cargo::Owned(value) => drop(value),
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct PendingList {
+    list: DeferredList<Pending>,
+    bytes: u64,
+    /// The lowest that the count and the bytes have been since the last upkeep.
+    floor: (usize, u64),
+}
+
+impl PendingList {
+    #[inline]
+    pub(crate) fn push(&mut self, until: u64, pending: Pending) {
+        self.bytes += pending.bytes();
+        self.list.push(until, pending);
+    }
+
+    #[inline]
+    pub(crate) fn pop(&mut self, completed: u64) -> Option<Pending> {
+        let pending = self.list.reclaim(completed).next()?;
+        self.removed(&pending);
+        Some(pending)
+    }
+
+    #[inline]
+    pub(crate) fn take_newest(
+        &mut self,
+        depth: usize,
+        wanted: impl FnMut(u64, &Pending) -> bool,
+    ) -> Option<(u64, Pending)> {
+        self.list.take_newest(depth, wanted).inspect(|(_, pending)| self.removed(pending))
+    }
+
+    pub(crate) fn list(&self) -> &DeferredList<Pending> {
+        &self.list
+    }
+
+    #[inline]
+    pub(crate) fn needs_upkeep(&self) -> bool {
+        self.list.len() >= self.floor.0 + UPKEEP_COUNT || self.bytes >= self.floor.1 + UPKEEP_BYTES
+    }
+
+    pub(crate) fn upkeep_done(&mut self) {
+        self.floor = (self.list.len(), self.bytes);
+    }
+
+    #[inline]
+    fn removed(&mut self, pending: &Pending) {
+        self.bytes -= pending.bytes();
+        self.floor = (self.floor.0.min(self.list.len()), self.floor.1.min(self.bytes));
+    }
+}
+
+impl Drop for PendingList {
+    /// Whatever is still here was never seen to be out of use.
+    fn drop(&mut self) {
+        self.list.reclaim(u64::MAX).for_each(std::mem::forget);
+    }
+}

@@ -1,0 +1,187 @@
+//! One queue's numbered operations: `submit` adds to them, `observe` learns of their end, and
+//! `close` ends the queue.
+
+mod close;
+mod observe;
+mod submit;
+
+pub use submit::Pace;
+
+use crate::completion::Sleepers;
+use crate::history::History;
+use crate::lock::lock;
+use crate::marker::Marker;
+use crate::pending::{Pending, PendingList};
+use crate::{Fence, QueueDevice};
+use offload_hal::{Error, Process, Queue, QueueId, Result, Seq};
+use smallvec::SmallVec;
+use std::collections::VecDeque;
+use std::fmt;
+use std::sync::atomic::Ordering::{Acquire, Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU64};
+use std::sync::{Arc, Mutex, OnceLock};
+
+/// A queue and what is known of its progress. Made by [`Timelines::open`](crate::Timelines::open).
+pub struct Timeline {
+    id: QueueId,
+    device: Arc<QueueDevice>,
+    process: Process,
+    /// The submit lock. It comes before the others here, and `pending` before `ordered_after`.
+    intake: Mutex<Intake>,
+    submitted: AtomicU64,
+    /// Work up to here is over, whether or not it succeeded.
+    passed: AtomicU64,
+    /// Recorded and not yet seen complete, oldest first.
+    markers: Mutex<VecDeque<(Seq, Marker)>>,
+    pending: Mutex<PendingList>,
+    /// Work of other queues that this one has been made to wait for.
+    ordered_after: Mutex<SmallVec<[Fence; 2]>>,
+    history: Mutex<History>,
+    fault: OnceLock<Fault>,
+    pub(crate) sleepers: Sleepers,
+    // The flags are hints that order nothing, hence Relaxed.
+    needs_upkeep: AtomicBool,
+    abandoned: AtomicBool,
+}
+
+struct Intake {
+    queue: Option<Box<dyn Queue>>,
+    stopped: bool,
+    /// The newest operation that a marker covers.
+    marked: Seq,
+}
+
+/// The failure that ended the queue's useful life.
+struct Fault {
+    /// The first operation that may not have succeeded.
+    from: Seq,
+    error: Error,
+    reported: AtomicBool,
+}
+
+impl Fault {
+    fn report(&self) -> Error {
+        self.reported.store(true, Relaxed);
+        self.error.clone()
+    }
+}
+
+impl Timeline {
+    pub(crate) fn new(device: &Arc<QueueDevice>) -> Result<Arc<Self>> {
+        device.check()?;
+        let queue = device.hal().create_queue().map_err(|error| device.observe(error))?;
+        Ok(Arc::new(Self {
+            id: QueueId::fresh(),
+            device: Arc::clone(device),
+            process: Process::current(),
+            intake: Mutex::new(Intake { queue: Some(queue), stopped: false, marked: Seq(0) }),
+            submitted: AtomicU64::new(0),
+            passed: AtomicU64::new(0),
+            markers: Mutex::default(),
+            pending: Mutex::default(),
+            ordered_after: Mutex::default(),
+            history: Mutex::default(),
+            fault: OnceLock::new(),
+            sleepers: Sleepers::default(),
+            needs_upkeep: AtomicBool::new(false),
+            abandoned: AtomicBool::new(false),
+        }))
+    }
+
+    /// The queue's identity.
+    #[inline]
+    pub fn id(&self) -> QueueId {
+        self.id
+    }
+
+    /// The queue's device.
+    #[inline]
+    pub fn device(&self) -> &Arc<QueueDevice> {
+        &self.device
+    }
+
+    /// The newest operation.
+    #[inline]
+    pub fn submitted(&self) -> Seq {
+        // Acquire pairs with the Release in `commit`.
+        Seq(self.submitted.load(Acquire))
+    }
+
+    /// A fence on everything submitted so far.
+    #[inline]
+    pub fn tail(self: &Arc<Self>) -> Fence {
+        Fence::new(self, self.submitted())
+    }
+
+    /// Whether work up to `seq` is known to be over, well or badly. It asks no driver.
+    #[inline]
+    pub fn has_passed(&self, seq: Seq) -> bool {
+        seq <= self.passed()
+    }
+
+    #[inline]
+    fn passed(&self) -> Seq {
+        // Acquire pairs with the Release in `pass`, so the work's results and its fault are seen.
+        Seq(self.passed.load(Acquire))
+    }
+
+    /// Fails if work up to `seq` is known to have failed.
+    #[inline]
+    pub fn outcome(&self, seq: Seq) -> Result<()> {
+        self.fault_by(seq).map_or(Ok(()), |fault| Err(fault.report()))
+    }
+
+    #[inline]
+    pub(crate) fn has_failed(&self, seq: Seq) -> bool {
+        self.fault_by(seq).is_some()
+    }
+
+    #[inline]
+    fn fault_by(&self, seq: Seq) -> Option<&Fault> {
+        self.fault.get().filter(|fault| fault.from <= seq)
+    }
+
+    pub(crate) fn is_inherited(&self) -> bool {
+        !self.process.is_current()
+    }
+
+    /// Whether work submitted here from now on runs after `seq` of `other`.
+    #[inline]
+    pub(crate) fn follows(&self, other: &Timeline, seq: Seq) -> bool {
+        let covers = |fence: &Fence| fence.timeline().id == other.id && fence.seq() >= seq;
+        self.id == other.id || other.has_passed(seq) || lock(&self.ordered_after).iter().any(covers)
+    }
+
+    /// Lists `pending` until `seq` passes, or returns it if that has happened.
+    #[inline]
+    pub(crate) fn hold(&self, seq: Seq, pending: Pending) -> Option<Pending> {
+        self.with_pending(|list| {
+            // Checked under the lock, which `pass` takes after it moves the counter.
+            if self.has_passed(seq) {
+                return Some(pending);
+            }
+            list.push(seq.0, pending);
+            None
+        })
+    }
+
+    #[inline]
+    pub(crate) fn with_pending<T>(&self, visit: impl FnOnce(&mut PendingList) -> T) -> T {
+        let mut list = lock(&self.pending);
+        let result = visit(&mut list);
+        self.needs_upkeep.store(list.needs_upkeep(), Relaxed);
+        result
+    }
+}
+
+impl fmt::Display for Timeline {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} on {}", self.id, self.device.name())
+    }
+}
+
+impl fmt::Debug for Timeline {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}

@@ -1,0 +1,219 @@
+//! Learning that work has ended. Every path here ends in `pass`, which reclaims.
+
+use super::{Fault, Timeline};
+use crate::lock::{lock, try_lock};
+use crate::marker::Marker;
+use crate::pending::{PendingList, defer};
+use offload_hal::{Error, ErrorKind, Progress, Result, Seq, in_worker};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::{Relaxed, Release};
+use std::time::{Duration, Instant};
+
+impl Timeline {
+    /// Looks whether work up to `seq` has finished. It never blocks.
+    pub fn poll(&self, seq: Seq) -> Result<Progress> {
+        self.check_submitted(seq, "poll")?;
+        if !self.has_passed(seq) {
+            self.look(seq)?;
+        }
+        self.progress(seq)
+    }
+
+    /// Blocks until work up to `seq` has finished. In a callback or a host kernel, it fails instead
+    /// of blocking.
+    #[inline]
+    pub fn wait(&self, seq: Seq) -> Result<()> {
+        self.check_submitted(seq, "wait")?;
+        self.outlast(seq, None)?;
+        self.outcome(seq)
+    }
+
+    /// Like [`wait`](Self::wait), for at most `timeout`.
+    pub fn wait_timeout(&self, seq: Seq, timeout: Duration) -> Result<Progress> {
+        self.check_submitted(seq, "wait")?;
+        self.outlast(seq, Some(timeout))?;
+        self.progress(seq)
+    }
+
+    #[inline]
+    fn check_submitted(&self, seq: Seq, call: &'static str) -> Result<()> {
+        self.process.check(call)?;
+        if seq <= self.submitted() {
+            return Ok(());
+        }
+        let message = format!("operation #{} has not been submitted to {self}", seq.0);
+        Err(Error::new(ErrorKind::InvalidArgument, call, message))
+    }
+
+    fn progress(&self, seq: Seq) -> Result<Progress> {
+        if !self.has_passed(seq) {
+            return Ok(Progress::Pending);
+        }
+        self.outcome(seq).map(|()| Progress::Complete)
+    }
+
+    /// Blocks until `seq` has passed or the time is up. A failure of the work is no error here.
+    #[inline]
+    pub(crate) fn outlast(&self, seq: Seq, timeout: Option<Duration>) -> Result<()> {
+        if in_worker() && !self.has_passed(seq) {
+            return self.refuse_to_block(seq);
+        }
+        let started = timeout.map(|timeout| (Instant::now(), timeout));
+        while !self.has_passed(seq) {
+            let left = started.map(|(start, timeout)| timeout.saturating_sub(start.elapsed()));
+            // A timed wait stays clear of the submit lock, which a slow driver call may hold.
+            let marker =
+                if left.is_some() { self.try_marker_for(seq) } else { self.marker_for(seq) };
+            match marker? {
+                Some((covered, marker)) => {
+                    self.learn(covered, marker.with(|event| event.wait(left)))?;
+                }
+                None if self.has_passed(seq) => {}
+                None => std::thread::sleep(Duration::from_micros(20)),
+            }
+            if left == Some(Duration::ZERO) {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    #[cold]
+    fn refuse_to_block(&self, seq: Seq) -> Result<()> {
+        self.look(seq)?;
+        if self.has_passed(seq) {
+            return Ok(());
+        }
+        let message = format!(
+            "a callback or host kernel cannot wait for {self}; poll, or wait on another thread"
+        );
+        Err(Error::new(ErrorKind::WouldDeadlock, "wait", message))
+    }
+
+    /// Marks `seq` if the submit lock is free, and polls.
+    pub(crate) fn look(&self, seq: Seq) -> Result<()> {
+        self.try_marker_for(seq)?;
+        self.poll_markers()
+    }
+
+    /// Marks `newest`, and waits for the oldest marker. It suits a waiter with several targets.
+    pub(crate) fn outlast_oldest_marker(&self, newest: Seq, timeout: Duration) -> Result<()> {
+        self.marker_for(newest)?;
+        let oldest = lock(&self.markers).front().map(|(seq, _)| *seq);
+        oldest.map_or(Ok(()), |oldest| self.outlast(oldest, Some(timeout)))
+    }
+
+    #[inline]
+    pub(crate) fn upkeep_if_needed(&self) {
+        if self.needs_upkeep.load(Relaxed) {
+            self.with_pending(PendingList::upkeep_done);
+            // A failure shows again in the next poll or wait, whose caller can act on it.
+            let _ = self.look(self.submitted());
+        }
+    }
+
+    /// The earliest marker that covers `seq`, or `None` if `seq` has passed.
+    #[inline]
+    pub(super) fn marker_for(&self, seq: Seq) -> Result<Option<(Seq, Marker)>> {
+        self.marker_after(seq, || self.mark_tail(&mut lock(&self.intake)).map(drop))
+    }
+
+    /// Also `None` if that needs the submit lock, and another thread has it.
+    fn try_marker_for(&self, seq: Seq) -> Result<Option<(Seq, Marker)>> {
+        self.marker_after(seq, || match try_lock(&self.intake) {
+            Some(mut intake) => self.mark_tail(&mut intake).map(drop),
+            None => {
+                self.needs_upkeep.store(true, Relaxed);
+                Ok(())
+            }
+        })
+    }
+
+    #[inline]
+    fn marker_after(
+        &self,
+        seq: Seq,
+        mark: impl FnOnce() -> Result<()>,
+    ) -> Result<Option<(Seq, Marker)>> {
+        let listed = || {
+            let markers = lock(&self.markers);
+            let earliest = markers.get(markers.partition_point(|(covered, _)| *covered < seq));
+            earliest.filter(|_| !self.has_passed(seq)).cloned()
+        };
+        let found = self.device.check().and_then(|()| match listed() {
+            None if !self.has_passed(seq) => mark().map(|()| listed()),
+            found => Ok(found),
+        });
+        found.or_else(|error| self.learn_of_failure(error).map(|()| None))
+    }
+
+    pub(super) fn poll_markers(&self) -> Result<()> {
+        loop {
+            let Some((covered, marker)) = lock(&self.markers).front().cloned() else {
+                return Ok(());
+            };
+            match marker.with(|event| event.poll()) {
+                Ok(Progress::Pending) => return Ok(()),
+                Ok(Progress::Complete) => self.pass(covered),
+                Err(error) if error.kind() == ErrorKind::Fault => self.fail(covered, error),
+                Err(error) => return self.learn_of_failure(error),
+            }
+        }
+    }
+
+    #[inline]
+    fn learn(&self, covered: Seq, answer: Result<Progress>) -> Result<()> {
+        match answer {
+            Ok(Progress::Pending) => {}
+            Ok(Progress::Complete) => self.pass(covered),
+            Err(error) if error.kind() == ErrorKind::Fault => {
+                // Earlier markers may show that their work succeeded. If not, it counts as failed.
+                let _ = self.poll_markers();
+                self.fail(covered, error);
+            }
+            // Shutdown destroys the events of work that it has seen end.
+            Err(_) if self.has_passed(covered) => {}
+            Err(error) => return self.learn_of_failure(error),
+        }
+        Ok(())
+    }
+
+    /// The loss of the device ends all work. Any other error leaves it running, and its memory held.
+    #[cold]
+    fn learn_of_failure(&self, error: Error) -> Result<()> {
+        if error.kind() != ErrorKind::DeviceLost {
+            return Err(self.with_suspects(error));
+        }
+        self.fail(self.submitted(), self.device.observe(error));
+        Ok(())
+    }
+
+    #[cold]
+    pub(super) fn fail(&self, through: Seq, error: Error) {
+        self.note_fault(Seq(self.passed().0 + 1), error);
+        self.pass(through);
+    }
+
+    pub(super) fn note_fault(&self, from: Seq, error: Error) {
+        let error = self.with_suspects(error);
+        self.fault.get_or_init(|| Fault { from, error, reported: AtomicBool::new(false) });
+    }
+
+    fn with_suspects(&self, error: Error) -> Error {
+        let suspects = lock(&self.history).since(self.passed().0);
+        error.with_note(format_args!("in {self}, not known to be complete: {suspects}"))
+    }
+
+    /// Records that work up to `seq` is over, and releases what waited for it.
+    #[inline]
+    fn pass(&self, seq: Seq) {
+        // Release pairs with the Acquire in `passed`.
+        self.passed.fetch_max(seq.0, Release);
+        let mut markers = lock(&self.markers);
+        while markers.pop_front_if(|(covered, _)| *covered <= seq).is_some() {}
+        drop(markers);
+        while let Some(pending) = self.with_pending(|list| list.pop(seq.0)) {
+            defer(pending.rest, pending.cargo);
+        }
+    }
+}

@@ -1,0 +1,182 @@
+//! Adding operations and markers to a timeline.
+
+use super::{Intake, Timeline};
+use crate::lock::lock;
+use crate::marker::Marker;
+use crate::pending::{Cargo, defer};
+use crate::{Fence, Fences, Operation, Timestamp};
+use offload_hal::{Callback, Error, ErrorKind, EventKind, Queue, Result, Seq, run_user_code};
+use std::sync::atomic::Ordering::{Relaxed, Release};
+use std::sync::{Arc, Mutex, MutexGuard};
+
+/// With more markers than this outstanding, recording another also polls, so that events recycle.
+const UNPOLLED_MARKERS: usize = 32;
+
+/// What the submitter does next.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Pace {
+    /// It goes on with other things.
+    RunAhead,
+    /// It waits for the operation, which a CPU device may then run on that very thread.
+    Wait,
+}
+
+impl Intake {
+    #[inline]
+    fn queue(&mut self) -> Result<&mut dyn Queue> {
+        self.queue.as_deref_mut().ok_or_else(shut_down)
+    }
+}
+
+fn shut_down() -> Error {
+    Error::new(ErrorKind::ShutDown, "submit", "the queue's back end has been shut down")
+}
+
+impl Timeline {
+    /// Submits one operation under the submit lock, and numbers it if that succeeds.
+    #[inline]
+    pub fn submit(
+        &self,
+        operation: Operation<'_>,
+        pace: Pace,
+        submit: impl FnOnce(&mut dyn Queue) -> Result<()>,
+    ) -> Result<Seq> {
+        let mut intake = self.open_intake()?;
+        let queue = intake.queue()?;
+        if pace == Pace::Wait {
+            queue.expect_wait();
+        }
+        let seq = self.commit(operation, submit(queue))?;
+        drop(intake);
+        self.upkeep_if_needed();
+        Ok(seq)
+    }
+
+    /// Runs `callback` on the host in queue order. If it panics, the queue has failed.
+    pub fn callback(self: &Arc<Self>, callback: Callback) -> Result<Seq> {
+        // Shared with the driver's closure, so that a failed submit drops it outside the lock.
+        let callback = Arc::new(Mutex::new(Some(callback)));
+        let (timeline, to_run) = (Arc::clone(self), Arc::clone(&callback));
+        self.submit_blocker(Operation::Callback, |queue, seq| {
+            queue.callback(Box::new(move || {
+                let callback = lock(&to_run).take().filter(|_| !timeline.has_failed(seq));
+                if let Err(panic) = run_user_code("callback", || callback.map_or((), |run| run())) {
+                    timeline.note_fault(seq, panic);
+                }
+            }))
+        })
+    }
+
+    /// Holds later work back until `fence` passes. Where the device cannot wait for that queue,
+    /// the caller does.
+    pub fn order_after(self: &Arc<Self>, fence: &Fence) -> Result<()> {
+        self.process.check("wait_for")?;
+        let other = fence.timeline();
+        if self.follows(other, fence.seq()) {
+            return Ok(());
+        }
+        // The other queue's marker comes first, so that no thread holds two submit locks.
+        let Some((covered, marker)) = other.marker_for(fence.seq())? else { return Ok(()) };
+        let waited = self.submit_blocker(Operation::Wait, |queue, _| {
+            // SAFETY: the marker is recorded, and is kept from reuse below.
+            marker.with(|event| unsafe { queue.wait_for(event) })
+        });
+        match waited {
+            Ok(seq) => defer(Fences::from_iter([Fence::new(self, seq)]), Cargo::Marker(marker)),
+            Err(error) if error.kind() == ErrorKind::Unsupported => return fence.wait(),
+            Err(error) => return Err(error),
+        }
+        let mut ordered_after = lock(&self.ordered_after);
+        ordered_after.retain(|known| known.timeline().id != other.id && !known.has_passed());
+        ordered_after.push(Fence::new(other, covered));
+        Ok(())
+    }
+
+    /// A fence on everything submitted so far, which later work cannot delay.
+    pub fn mark(self: &Arc<Self>) -> Result<Fence> {
+        self.process.check("event")?;
+        let seq = self.mark_tail(&mut lock(&self.intake))?;
+        self.recycle_markers();
+        Ok(Fence::new(self, seq))
+    }
+
+    /// Notes the time at which the queue gets here.
+    pub fn timestamp(self: &Arc<Self>) -> Result<Timestamp> {
+        let mut intake = self.open_intake()?;
+        let marker = self.record(&mut intake, EventKind::Timed)?;
+        let seq = self.commit(Operation::Timestamp, Ok(()))?;
+        self.list_marker(&mut intake, seq, marker.clone());
+        drop(intake);
+        self.recycle_markers();
+        Ok(Timestamp { fence: Fence::new(self, seq), marker })
+    }
+
+    /// Submits an operation that may block the queue. Earlier work is marked first: a marker
+    /// recorded later would make a wait for that work wait for this too.
+    fn submit_blocker(
+        &self,
+        operation: Operation<'_>,
+        submit: impl FnOnce(&mut dyn Queue, Seq) -> Result<()>,
+    ) -> Result<Seq> {
+        let mut intake = self.open_intake()?;
+        let next = Seq(self.mark_tail(&mut intake)?.0 + 1);
+        let seq = self.commit(operation, submit(intake.queue()?, next))?;
+        drop(intake);
+        self.recycle_markers();
+        Ok(seq)
+    }
+
+    #[inline]
+    fn open_intake(&self) -> Result<MutexGuard<'_, Intake>> {
+        self.process.check("submit")?;
+        self.outcome(Seq(u64::MAX))?;
+        self.device.check()?;
+        Some(lock(&self.intake)).filter(|intake| !intake.stopped).ok_or_else(shut_down)
+    }
+
+    /// Needs the submit lock.
+    #[inline]
+    fn commit(&self, operation: Operation<'_>, result: Result<()>) -> Result<Seq> {
+        result.map_err(|error| self.device.observe(error))?;
+        // Relaxed: the submit lock orders the writers. Release pairs with `submitted`.
+        let seq = self.submitted.load(Relaxed) + 1;
+        lock(&self.history).note(seq, operation);
+        self.submitted.store(seq, Release);
+        Ok(Seq(seq))
+    }
+
+    /// Sees that a marker covers the newest operation, and returns that operation.
+    #[inline]
+    pub(super) fn mark_tail(&self, intake: &mut Intake) -> Result<Seq> {
+        let tail = self.submitted();
+        if intake.marked < tail && !self.has_passed(tail) {
+            let marker = self.record(intake, EventKind::Plain)?;
+            self.list_marker(intake, tail, marker);
+        }
+        Ok(tail)
+    }
+
+    #[inline]
+    fn record(&self, intake: &mut Intake, kind: EventKind) -> Result<Marker> {
+        let queue = intake.queue()?;
+        let recorded = self.device.take_marker(kind).and_then(|marker| {
+            // SAFETY: nobody else holds the marker, so it is complete and no queue waits for it.
+            marker.with_mut(|event| unsafe { queue.record(event) }).map(|()| marker)
+        });
+        recorded.map_err(|error| self.device.observe(error))
+    }
+
+    #[inline]
+    fn list_marker(&self, intake: &mut Intake, seq: Seq, marker: Marker) {
+        intake.marked = seq;
+        lock(&self.markers).push_back((seq, marker));
+    }
+
+    fn recycle_markers(&self) {
+        if lock(&self.markers).len() > UNPOLLED_MARKERS {
+            // A failure shows again in the next poll or wait, whose caller can act on it.
+            let _ = self.poll_markers();
+        }
+        self.upkeep_if_needed();
+    }
+}

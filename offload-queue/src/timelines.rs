@@ -1,0 +1,120 @@
+//! The open queues of one back end.
+
+use crate::lock::lock;
+use crate::{Fences, QueueDevice, Timeline};
+use offload_hal::{Error, Result, in_worker};
+use smallvec::SmallVec;
+use std::sync::{Arc, Mutex, PoisonError, RwLock};
+
+/// Failures of queues that nobody holds any more are kept for shutdown, up to this many.
+const KEPT_ERRORS: usize = 16;
+
+/// The timelines whose work can reach one back end's memory.
+#[derive(Debug, Default)]
+pub struct Timelines {
+    open: Mutex<Vec<Arc<Timeline>>>,
+    /// Shared by threads that close an abandoned queue, so that `close_all` can outwait them.
+    closing: RwLock<()>,
+    errors: Mutex<Vec<Error>>,
+}
+
+impl Timelines {
+    /// A set with no timelines.
+    pub fn new() -> Arc<Self> {
+        Arc::default()
+    }
+
+    /// Creates a queue on `device`.
+    pub fn open(&self, device: &Arc<QueueDevice>) -> Result<Arc<Timeline>> {
+        self.close_finished();
+        let timeline = Timeline::new(device)?;
+        lock(&self.open).push(Arc::clone(&timeline));
+        Ok(timeline)
+    }
+
+    /// Says that nothing more will be submitted to `timeline`. It does not wait: the queue is
+    /// destroyed by the first later call that finds its work over.
+    pub fn abandon(&self, timeline: &Timeline) {
+        if !timeline.is_inherited() {
+            timeline.abandon();
+            self.close_finished();
+        }
+    }
+
+    /// A fence on the newest work of every busy queue.
+    pub fn tails(&self) -> Fences {
+        let open = lock(&self.open);
+        open.iter().filter(|timeline| !timeline.is_idle()).map(Timeline::tail).collect()
+    }
+
+    /// Polls every queue on which something waits.
+    pub fn reclaim(&self) {
+        for timeline in self.snapshot() {
+            if timeline.with_pending(|pending| !pending.list().is_empty()) {
+                // The queue's own next poll or wait reports a failure.
+                let _ = timeline.look(timeline.submitted());
+            }
+        }
+        self.close_finished();
+    }
+
+    /// Waits for the work submitted so far to the queues of `device`, going on past errors.
+    pub fn synchronize(&self, device: &Arc<QueueDevice>) -> Result<()> {
+        let tails = self.tails().0.into_iter();
+        let own = tails.filter(|tail| Arc::ptr_eq(tail.timeline().device(), device));
+        let result = Error::collect(own.map(|tail| tail.wait()));
+        self.close_finished();
+        result
+    }
+
+    /// Stops intake, drains, and destroys every queue, going on past errors. A queue whose work
+    /// could not be seen to end stays in [`tails`](Self::tails), and so does its memory.
+    pub fn close_all(&self) -> Result<()> {
+        let all = {
+            let _no_other_closers = self.closing.write().unwrap_or_else(PoisonError::into_inner);
+            let all = self.snapshot();
+            lock(&self.open).clear();
+            all
+        };
+        all.iter().for_each(|timeline| timeline.stop_intake());
+        let earlier = std::mem::take(&mut *lock(&self.errors)).into_iter().map(Err);
+        let result = Error::collect(earlier.chain(all.iter().map(|timeline| timeline.close())));
+        lock(&self.open).extend(all.into_iter().filter(|timeline| !timeline.is_idle()));
+        result
+    }
+
+    /// Whether all work of all queues is known to be over.
+    pub fn are_idle(&self) -> bool {
+        lock(&self.open).iter().all(|timeline| timeline.is_idle())
+    }
+
+    pub(crate) fn snapshot(&self) -> SmallVec<[Arc<Timeline>; 8]> {
+        lock(&self.open).iter().cloned().collect()
+    }
+
+    fn close_finished(&self) {
+        // Closing joins threads, which a worker must not wait for.
+        if in_worker() {
+            return;
+        }
+        for timeline in self.snapshot().into_iter().filter(|timeline| timeline.is_abandoned()) {
+            let _ = timeline.look(timeline.submitted());
+            let Ok(_closing) = self.closing.try_read() else { return };
+            if timeline.is_idle()
+                && self.remove(&timeline)
+                && let Err(error) = timeline.close()
+            {
+                let mut errors = lock(&self.errors);
+                errors.push(error);
+                errors.truncate(KEPT_ERRORS);
+            }
+        }
+    }
+
+    /// Whether this call was the one that removed it.
+    fn remove(&self, timeline: &Timeline) -> bool {
+        let mut open = lock(&self.open);
+        let position = open.iter().position(|open| open.id() == timeline.id());
+        position.map(|position| open.swap_remove(position)).is_some()
+    }
+}
