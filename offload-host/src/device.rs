@@ -1,0 +1,69 @@
+//! One CPU device.
+
+use crate::event::HostEvent;
+use crate::memory::{Ram, describe};
+use crate::module::HostModule;
+use crate::queue::HostQueue;
+use crate::team::Team;
+use offload_hal::{
+    Device, Event, EventKind, HostPtr, HostRegistration, Image, Memory, MemoryKind, Module, Queue,
+    Result, VirtualMemory,
+};
+use std::{any::Any, sync::Arc};
+
+pub(crate) struct HostDevice {
+    pub(crate) team: Arc<Team>,
+    pub(crate) ram: Arc<Ram>,
+}
+
+// SAFETY: allocations are fresh private mappings, whose device address is their host address.
+unsafe impl Device for HostDevice {
+    fn allocate(&self, kind: MemoryKind, size: u64, align: u64) -> Result<Memory> {
+        self.ram.allocate(kind, size, align)
+    }
+
+    unsafe fn free(&self, memory: Memory) -> Result<()> {
+        // SAFETY: the caller's contract is the same.
+        unsafe { self.ram.free(memory) }
+    }
+
+    fn create_queue(&self) -> Result<Box<dyn Queue>> {
+        Ok(Box::new(HostQueue::new(&self.team)))
+    }
+
+    fn create_event(&self, kind: EventKind) -> Result<Box<dyn Event>> {
+        Ok(Box::new(HostEvent::new(kind)))
+    }
+
+    unsafe fn load(&self, image: Image<'_>) -> Result<Box<dyn Module>> {
+        // SAFETY: the caller trusts the image.
+        Ok(Box::new(unsafe { HostModule::load(image) }?))
+    }
+
+    unsafe fn destroy(&self) -> Result<()> {
+        Ok(())
+    }
+
+    fn virtual_memory(&self, _kind: MemoryKind) -> Option<&dyn VirtualMemory> {
+        Some(&*self.ram)
+    }
+
+    fn host_registration(&self) -> Option<&dyn HostRegistration> {
+        Some(self)
+    }
+
+    fn can_copy_from(&self, peer: &dyn Device) -> bool {
+        (peer as &dyn Any).is::<Self>()
+    }
+}
+
+// SAFETY: the CPU reaches the caller's memory as it is.
+unsafe impl HostRegistration for HostDevice {
+    unsafe fn register(&self, start: HostPtr, size: u64) -> Result<Memory> {
+        Ok(describe(start.as_ptr(), size, MemoryKind::Host))
+    }
+
+    unsafe fn unregister(&self, _memory: Memory) -> Result<()> {
+        Ok(())
+    }
+}

@@ -1,0 +1,105 @@
+//! Running one kernel.
+
+use crate::job::Line;
+use crate::plain_call;
+use crate::team::Team;
+use offload_hal::{BlockRange, Geometry, HostKernel, Result, run_user_code};
+use std::cell::Cell;
+use std::ops::Range;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::time::{Duration, Instant};
+
+/// Work shorter than this is over before a sleeping helper could join it.
+const WORTH_SPREADING: Duration = Duration::from_micros(20);
+
+pub(crate) type GridFunction = unsafe extern "C" fn(*const BlockRange, *const u8);
+
+pub(crate) enum Code {
+    Rust(HostKernel),
+    Grid(GridFunction),
+    Plain(plain_call::Function),
+}
+
+pub(crate) struct Kernel {
+    name: String,
+    pub(crate) code: Code,
+    /// Picoseconds of one core that a block took last time. Only an estimate, hence Relaxed.
+    block_cost: AtomicU64,
+}
+
+thread_local! {
+    static BLOCK_MEMORY: Cell<Vec<Line>> = const { Cell::new(Vec::new()) };
+}
+
+impl Kernel {
+    pub(crate) fn new(name: &str, code: Code) -> Self {
+        Self { name: name.into(), code, block_cost: AtomicU64::new(u64::MAX) }
+    }
+
+    /// Whether a launch is expected to be worth several cores.
+    #[inline]
+    pub(crate) fn is_long(&self, geometry: &Geometry) -> bool {
+        let picoseconds = self.block_cost.load(Relaxed).saturating_mul(geometry.blocks());
+        geometry.blocks() > 1 && picoseconds / 1000 > WORTH_SPREADING.as_nanos() as u64
+    }
+
+    /// # Safety
+    /// The arguments meet the kernel's own conditions.
+    pub(crate) unsafe fn run(
+        &self,
+        team: &Arc<Team>,
+        geometry: &Geometry,
+        arguments: &[u8],
+    ) -> Result<()> {
+        // SAFETY: the caller's contract; the ranges below cover the grid once.
+        let run = |blocks| unsafe { self.run_blocks(geometry, blocks, arguments) };
+        let blocks = geometry.blocks();
+        if blocks == 1 || team.threads() == 1 || matches!(self.code, Code::Plain(_)) {
+            return run(0..blocks);
+        }
+
+        let start = Instant::now();
+        // Cost may depend on the data, so a launch that should be short is timed on a sample first.
+        let sampled = if self.is_long(geometry) { 0 } else { blocks.div_ceil(8) };
+        let is_short =
+            sampled > 0 && run(0..sampled).map(|()| start.elapsed() < WORTH_SPREADING / 2)?;
+        let cores = if is_short { 1 } else { team.threads() as u64 };
+        if is_short { run(sampled..blocks) } else { team.spread(sampled..blocks, &run) }?;
+        let picoseconds = (start.elapsed().as_nanos() as u64).saturating_mul(1000 * cores);
+        self.block_cost.store(picoseconds / blocks, Relaxed);
+        Ok(())
+    }
+
+    /// # Safety
+    /// As `run`.
+    #[inline]
+    unsafe fn run_blocks(
+        &self,
+        geometry: &Geometry,
+        blocks: Range<u64>,
+        arguments: &[u8],
+    ) -> Result<()> {
+        let mut scratch = Vec::new();
+        if geometry.block_memory > 0 {
+            scratch = BLOCK_MEMORY.try_with(Cell::take).unwrap_or_default();
+            scratch.resize(
+                scratch.len().max(Line::count_for(geometry.block_memory as usize)),
+                Line::ZERO,
+            );
+        }
+        let range = BlockRange::new(geometry, blocks, scratch.as_mut_ptr().cast());
+        // SAFETY: the caller's contract, and the module's word for each function's convention.
+        let result = run_user_code("kernel", || unsafe {
+            match &self.code {
+                Code::Rust(kernel) => kernel.call(&range, arguments),
+                Code::Grid(function) => function(&range, arguments.as_ptr()),
+                Code::Plain(function) => plain_call::call(*function, arguments),
+            }
+        });
+        if geometry.block_memory > 0 {
+            let _ = BLOCK_MEMORY.try_with(|kept| kept.set(scratch));
+        }
+        result.map_err(|error| error.with_note(format_args!("the kernel is {}", self.name)))
+    }
+}

@@ -1,0 +1,33 @@
+//! The CPU as a device: asynchronous queues, kernels spread over all cores, and virtual memory.
+//!
+//! Programs use it through `offload-rt`, where it is always present. Make one yourself to choose
+//! its settings:
+//!
+//! ```
+//! use offload_hal::Backend;
+//! use offload_host::HostBackend;
+//!
+//! let backend = HostBackend::new().with_devices(4).with_threads(2);
+//! let devices = backend.discover()?;
+//! assert_eq!((devices.len(), devices[0].compute_units), (4, 2));
+//! # Ok::<(), offload_hal::Unavailable>(())
+//! ```
+
+mod backend;
+mod device;
+mod elf;
+mod event;
+mod job;
+mod kernel;
+mod library;
+mod memory;
+mod module;
+mod plain_call;
+mod queue;
+mod runner;
+mod team;
+
+pub use backend::HostBackend;
+
+/// The C declarations that a kernel in a shared object needs: the text of `offload_host.h`.
+pub const KERNEL_HEADER: &str = include_str!("../include/offload_host.h");

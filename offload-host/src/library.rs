@@ -1,0 +1,77 @@
+//! A shared object loaded from memory. It leaves no file behind, and each load has its own globals.
+
+use crate::elf::{self, Export};
+use crate::memory::os_error;
+use offload_hal::{Error, ErrorKind, HostPtr, Result};
+use std::collections::HashMap;
+use std::ffi::{CStr, CString};
+use std::fs::File;
+use std::io::Write;
+use std::os::fd::{AsRawFd, FromRawFd};
+
+pub(crate) struct Library {
+    handle: HostPtr,
+    /// The loader knows libraries by path, so the descriptor in this one's path must not be reused
+    /// while it is loaded.
+    file: File,
+    exports: HashMap<String, Export>,
+}
+
+fn path_of(file: &File) -> CString {
+    CString::new(format!("/proc/self/fd/{}", file.as_raw_fd())).expect("digits hold no NUL")
+}
+
+fn loader_message() -> String {
+    // SAFETY: `dlerror` gives null or a string that lasts until this thread's next loader call.
+    let message = unsafe { libc::dlerror().as_ref().map(|first| CStr::from_ptr(first)) };
+    let message = message.map_or("no reason given".into(), CStr::to_string_lossy);
+    let without_path = message.strip_prefix("/proc/self/fd/").and_then(|m| m.split_once(": "));
+    without_path.map_or(&*message, |(_, reason)| reason).to_owned()
+}
+
+impl Library {
+    /// # Safety
+    /// The image's constructors run.
+    pub(crate) unsafe fn open(image: &[u8]) -> Result<Self> {
+        let exports = elf::exports(image)?;
+        // SAFETY: the name is a C string.
+        let descriptor =
+            unsafe { libc::memfd_create(c"offload-image".as_ptr(), libc::MFD_CLOEXEC) };
+        if descriptor < 0 {
+            return Err(os_error("memfd_create"));
+        }
+        // SAFETY: the descriptor is new, and nothing else owns it.
+        let mut file = unsafe { File::from_raw_fd(descriptor) };
+        file.write_all(image)
+            .map_err(|cause| Error::caused_by(ErrorKind::Driver, "load", cause))?;
+        // SAFETY: the path is a C string, and the caller trusts the code.
+        let handle = unsafe { libc::dlopen(path_of(&file).as_ptr(), libc::RTLD_NOW) };
+        let handle = HostPtr::new(handle.cast()).ok_or_else(|| elf::invalid(loader_message()))?;
+        Ok(Self { handle, file, exports })
+    }
+
+    /// Finds only the image's own symbols, where the loader would also search its dependencies.
+    pub(crate) fn find(&self, name: &str) -> Option<(Export, HostPtr)> {
+        let (export, name) = (*self.exports.get(name)?, CString::new(name).ok()?);
+        // SAFETY: the library is open, and the name is a C string.
+        let address = unsafe { libc::dlsym(self.handle.as_ptr().cast(), name.as_ptr()) };
+        Some((export, HostPtr::new(address.cast())?))
+    }
+
+    /// # Safety
+    /// Nothing uses the library's code or data any more.
+    pub(crate) unsafe fn close(self) -> Result<()> {
+        let path = path_of(&self.file);
+        // SAFETY: the caller's contract. Opening without loading runs no code.
+        let (closed, still_loaded) = unsafe {
+            let closed = libc::dlclose(self.handle.as_ptr().cast()) == 0;
+            let failure = || Error::new(ErrorKind::Driver, "dlclose", loader_message());
+            let closed = closed.then_some(()).ok_or_else(failure);
+            (closed, !libc::dlopen(path.as_ptr(), libc::RTLD_NOW | libc::RTLD_NOLOAD).is_null())
+        };
+        if still_loaded {
+            std::mem::forget(self.file);
+        }
+        closed
+    }
+}

@@ -1,0 +1,189 @@
+//! The threads that spread one piece of work over the cores.
+
+use crossbeam_utils::Backoff;
+use offload_hal::{Error, Result};
+use std::ops::Range;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicU64, AtomicUsize};
+use std::sync::{Arc, Condvar, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::thread::{self, JoinHandle};
+use std::time::{Duration, Instant};
+
+/// How long a thread looks for the next step before it sleeps. A solver's launches come this close.
+const LOOKOUT: Duration = Duration::from_micros(100);
+
+type Body<'a> = dyn Fn(Range<u64>) -> Result<()> + Sync + 'a;
+
+/// Helpers for whoever runs a job. That thread always takes part, so the work gets done even if no
+/// helper is free or could be started. The atomics are Relaxed: the lock orders all results.
+#[derive(Debug)]
+pub(crate) struct Team {
+    threads: usize,
+    roster: Mutex<Roster>,
+    /// The length of `Roster::tasks`, for helpers on the lookout.
+    open_tasks: AtomicUsize,
+    task_posted: Condvar,
+    helper_left: Condvar,
+}
+
+#[derive(Debug, Default)]
+struct Roster {
+    tasks: Vec<Posted>,
+    helpers: Vec<JoinHandle<()>>,
+    sleeping_helpers: usize,
+    sleeping_owners: usize,
+    disbanded: bool,
+}
+
+struct Task<'a> {
+    body: &'a Body<'a>,
+    next: AtomicU64,
+    end: u64,
+    least_share: u64,
+    /// Changed only under the roster's lock.
+    helpers: AtomicUsize,
+    failure: OnceLock<Error>,
+}
+
+/// A task on its owner's stack. The owner waits until it is unlisted and has no helpers.
+#[derive(Clone, Copy, Debug, PartialEq)]
+struct Posted(*const Task<'static>);
+
+// SAFETY: a `Task` is `Sync`.
+unsafe impl Send for Posted {}
+
+impl Task<'_> {
+    /// Shares shrink towards the end: long runs for the prefetcher, and an even finish.
+    fn work(&self, threads: usize) {
+        let end_of_share = |first: u64| {
+            let share = ((self.end - first) / (2 * threads as u64)).max(self.least_share);
+            self.end.min(first + share)
+        };
+        let claim = |first| (first < self.end).then(|| end_of_share(first));
+        while let Ok(first) = self.next.fetch_update(Relaxed, Relaxed, claim) {
+            if let Err(error) = (self.body)(first..end_of_share(first)) {
+                self.failure.get_or_init(|| error);
+                self.next.store(self.end, Relaxed);
+            }
+        }
+    }
+}
+
+/// Spins, then yields, until `ready` or the lookout ends.
+fn look_out(ready: impl Fn() -> bool) {
+    let (start, backoff) = (Instant::now(), Backoff::new());
+    while !ready() && start.elapsed() < LOOKOUT {
+        backoff.snooze();
+    }
+}
+
+impl Team {
+    pub(crate) fn new(threads: usize) -> Arc<Self> {
+        Arc::new(Self {
+            threads,
+            roster: Mutex::default(),
+            open_tasks: AtomicUsize::new(0),
+            task_posted: Condvar::new(),
+            helper_left: Condvar::new(),
+        })
+    }
+
+    pub(crate) fn threads(&self) -> usize {
+        self.threads
+    }
+
+    /// Calls `body`, which must not unwind, on shares that cover `units` once. Stops at an error.
+    pub(crate) fn spread(self: &Arc<Self>, units: Range<u64>, body: &Body<'_>) -> Result<()> {
+        let count = units.end - units.start;
+        if self.threads == 1 || count <= 1 {
+            return body(units);
+        }
+        let task = Task {
+            body,
+            next: AtomicU64::new(units.start),
+            end: units.end,
+            least_share: count.div_ceil(32 * self.threads as u64),
+            helpers: AtomicUsize::new(0),
+            failure: OnceLock::new(),
+        };
+        let posted = Posted(std::ptr::from_ref(&task).cast());
+        self.post(posted);
+        task.work(self.threads);
+
+        self.unlist(&mut self.roster(), posted);
+        look_out(|| task.helpers.load(Relaxed) == 0);
+        let mut roster = self.roster();
+        while task.helpers.load(Relaxed) > 0 {
+            roster.sleeping_owners += 1;
+            roster = self.helper_left.wait(roster).unwrap_or_else(PoisonError::into_inner);
+            roster.sleeping_owners -= 1;
+        }
+        drop(roster);
+        task.failure.into_inner().map_or(Ok(()), Err)
+    }
+
+    /// Ends and joins the helpers.
+    pub(crate) fn disband(&self) {
+        let mut roster = self.roster();
+        roster.disbanded = true;
+        let helpers = std::mem::take(&mut roster.helpers);
+        drop(roster);
+        self.task_posted.notify_all();
+        helpers.into_iter().for_each(|helper| drop(helper.join()));
+    }
+
+    fn post(self: &Arc<Self>, task: Posted) {
+        let mut roster = self.roster();
+        while roster.helpers.len() + 1 < self.threads && !roster.disbanded {
+            let team = Arc::clone(self);
+            let thread = thread::Builder::new().name("offload-helper".into());
+            let thread = thread.stack_size(crate::runner::STACK_BYTES);
+            let Ok(helper) = thread.spawn(move || team.help()) else { break };
+            roster.helpers.push(helper);
+        }
+        roster.tasks.push(task);
+        self.open_tasks.store(roster.tasks.len(), Relaxed);
+        let anyone_asleep = roster.sleeping_helpers > 0;
+        drop(roster);
+        if anyone_asleep {
+            self.task_posted.notify_all();
+        }
+    }
+
+    fn unlist(&self, roster: &mut Roster, task: Posted) {
+        roster.tasks.retain(|listed| *listed != task);
+        self.open_tasks.store(roster.tasks.len(), Relaxed);
+    }
+
+    fn help(&self) {
+        loop {
+            look_out(|| self.open_tasks.load(Relaxed) > 0);
+            let mut roster = self.roster();
+            if roster.disbanded {
+                return;
+            }
+            let Some(&posted) = roster.tasks.first() else {
+                roster.sleeping_helpers += 1;
+                roster = self.task_posted.wait(roster).unwrap_or_else(PoisonError::into_inner);
+                roster.sleeping_helpers -= 1;
+                continue;
+            };
+            // SAFETY: the task is listed, and from here on it counts this helper.
+            let task = unsafe { &*posted.0 };
+            task.helpers.fetch_add(1, Relaxed);
+            drop(roster);
+            task.work(self.threads);
+
+            let mut roster = self.roster();
+            self.unlist(&mut roster, posted);
+            task.helpers.fetch_sub(1, Relaxed);
+            if roster.sleeping_owners > 0 {
+                self.helper_left.notify_all();
+            }
+        }
+    }
+
+    fn roster(&self) -> MutexGuard<'_, Roster> {
+        self.roster.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
