@@ -49,6 +49,8 @@ pub struct Properties {
     /// Copies take any host pointer, in queue order and without blocking. Otherwise the runtime
     /// stages through host-kind memory.
     pub pageable_copies: bool,
+    /// Device memory is mapped, and the CPU uses it as fast as its own.
+    pub unified_memory: bool,
     /// Events can be [timed](crate::EventKind::Timed).
     pub timing: bool,
 }
@@ -71,6 +73,7 @@ impl Properties {
             max_block_memory: 0,
             max_argument_bytes: 128,
             pageable_copies: false,
+            unified_memory: false,
             timing: false,
         }
     }

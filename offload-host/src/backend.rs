@@ -86,6 +86,7 @@ unsafe impl Backend for HostBackend {
         properties.max_block_memory = 1 << 20;
         properties.max_argument_bytes = 32 << 10;
         properties.pageable_copies = true;
+        properties.unified_memory = true;
         properties.timing = true;
         Ok(vec![properties; count])
     }

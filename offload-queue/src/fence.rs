@@ -84,6 +84,11 @@ impl Fences {
         defer(self, Cargo::Owned(Box::new(value)));
     }
 
+    /// Blocks until every fence has passed, whether or not its work succeeded.
+    pub fn outlast(&self) -> Result<()> {
+        self.0.iter().try_for_each(|fence| fence.timeline.outlast(fence.seq, None))
+    }
+
     /// Removes a fence that has not passed, and any that have on the way to it.
     #[inline]
     pub(crate) fn pop_unpassed(&mut self) -> Option<Fence> {

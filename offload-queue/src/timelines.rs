@@ -13,7 +13,7 @@ const KEPT_ERRORS: usize = 16;
 #[derive(Debug, Default)]
 pub struct Timelines {
     open: Mutex<Vec<Arc<Timeline>>>,
-    /// Shared by threads that close an abandoned queue, so that `close_all` can outwait them.
+    /// Shared by threads that close an abandoned queue, and exclusive to `close_all`.
     closing: RwLock<()>,
     errors: Mutex<Vec<Error>>,
 }
@@ -70,16 +70,12 @@ impl Timelines {
     /// Stops intake, drains, and destroys every queue, going on past errors. A queue whose work
     /// could not be seen to end stays in [`tails`](Self::tails), and so does its memory.
     pub fn close_all(&self) -> Result<()> {
-        let all = {
-            let _no_other_closers = self.closing.write().unwrap_or_else(PoisonError::into_inner);
-            let all = self.snapshot();
-            lock(&self.open).clear();
-            all
-        };
+        let _sole_closer = self.closing.write().unwrap_or_else(PoisonError::into_inner);
+        let all = self.snapshot();
         all.iter().for_each(|timeline| timeline.stop_intake());
         let earlier = std::mem::take(&mut *lock(&self.errors)).into_iter().map(Err);
         let result = Error::collect(earlier.chain(all.iter().map(|timeline| timeline.close())));
-        lock(&self.open).extend(all.into_iter().filter(|timeline| !timeline.is_idle()));
+        lock(&self.open).retain(|timeline| !timeline.is_idle());
         result
     }
 

@@ -1,6 +1,6 @@
 //! Why a pool did not do as asked.
 
-use super::{Address, BackingError, MAX_ALLOCATION_BYTES, Stats};
+use super::{Address, BackingError, MAX_ALLOCATION_BYTES, Pool, Stats};
 use std::{error::Error, fmt};
 
 /// Why an allocation failed. The pool is still usable.
@@ -44,6 +44,19 @@ pub struct OutOfMemory {
     pub budget: Option<u64>,
     /// The pool's statistics just afterwards.
     pub stats: Stats,
+}
+
+impl OutOfMemory {
+    /// A report on `pool` as it is now, for an embedder that refuses a request itself.
+    pub fn new(requested: u64, pool: &Pool) -> Self {
+        Self { requested, budget: pool.options.budget, stats: pool.stats() }
+    }
+
+    /// Whether the budget has no room for the request, whatever the backing has.
+    pub fn is_over_budget(&self) -> bool {
+        let total = self.stats.reserved_bytes.saturating_add(self.requested);
+        self.budget.is_some_and(|budget| total > budget)
+    }
 }
 
 impl fmt::Display for OutOfMemory {

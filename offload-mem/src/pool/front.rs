@@ -209,8 +209,7 @@ impl Pool {
     }
 
     pub(super) fn out_of_memory(&self, requested: u64) -> AllocError {
-        let report = OutOfMemory { requested, budget: self.options.budget, stats: self.stats() };
-        AllocError::OutOfMemory(Box::new(report))
+        AllocError::OutOfMemory(Box::new(OutOfMemory::new(requested, self)))
     }
 
     /// Takes back a block that has just become free.

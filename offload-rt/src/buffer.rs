@@ -1,0 +1,139 @@
+//! Typed, owned memory.
+
+use crate::slice::{Slice, SliceMut};
+use crate::storage::Storage;
+use crate::{MemoryKind, Pod, Result, raw};
+use offload_hal::DevicePtr;
+use offload_queue::{Access, Timeline};
+use std::alloc::Layout;
+use std::marker::PhantomData;
+use std::ops::RangeBounds;
+use std::ptr::NonNull;
+use std::{fmt, sync::Arc};
+
+mod sealed {
+    pub trait Sealed {}
+}
+
+/// A kind of memory, as a type.
+pub trait Kind: sealed::Sealed + 'static {
+    /// The same kind as a value.
+    const KIND: MemoryKind;
+}
+
+/// The kinds that the CPU can use directly.
+pub trait HostVisible: Kind {}
+
+macro_rules! kind {
+    ($(#[$doc:meta])* $name:ident = $value:ident $(: $visible:ident)?) => {
+        $(#[$doc])*
+        #[derive(Debug)]
+        pub enum $name {}
+        impl sealed::Sealed for $name {}
+        impl Kind for $name {
+            const KIND: MemoryKind = MemoryKind::$value;
+        }
+        $(impl $visible for $name {})?
+    };
+}
+
+kind!(
+    /// Device memory.
+    OnDevice = Device
+);
+kind!(
+    /// Pinned host memory.
+    Pinned = Host: HostVisible
+);
+kind!(
+    /// Shared memory.
+    Shared = Shared: HostVisible
+);
+
+/// A buffer in pinned host memory.
+pub type PinnedBuffer<T> = Buffer<T, Pinned>;
+/// A buffer in shared memory.
+pub type SharedBuffer<T> = Buffer<T, Shared>;
+
+/// Elements of `T` that one device can reach.
+///
+/// It remembers the work that uses it. Other queues and the CPU are ordered behind that work, and
+/// dropping the buffer neither waits nor frees too early. Uses are tracked for the whole buffer,
+/// even through slices.
+pub struct Buffer<T: Pod, K: Kind = OnDevice> {
+    pub(crate) storage: Storage,
+    len: usize,
+    types: PhantomData<fn() -> (T, K)>,
+}
+
+impl<T: Pod, K: Kind> Buffer<T, K> {
+    /// The contents are uninitialised.
+    #[inline]
+    pub(crate) fn allocate(
+        device: &raw::Device,
+        queue: Option<&Arc<Timeline>>,
+        len: usize,
+    ) -> Result<Self> {
+        let storage = Storage::new(device, queue, K::KIND, Layout::new::<T>(), len)?;
+        Ok(Self { storage, len, types: PhantomData })
+    }
+
+    /// How many elements it holds.
+    #[inline]
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
+    /// Whether it holds none.
+    pub fn is_empty(&self) -> bool {
+        self.len == 0
+    }
+
+    /// Its address as kernels see it, or null if it is empty.
+    pub fn address(&self) -> DevicePtr {
+        self.storage.start.address
+    }
+
+    /// Some of its elements, for reading.
+    pub fn slice(&self, range: impl RangeBounds<usize>) -> Result<Slice<'_, T>> {
+        Slice::from(self).slice(range)
+    }
+
+    /// Some of its elements, for writing.
+    pub fn slice_mut(&mut self, range: impl RangeBounds<usize>) -> Result<SliceMut<'_, T>> {
+        SliceMut::from(self).slice(range)
+    }
+}
+
+impl<T: Pod, K: HostVisible> Buffer<T, K> {
+    /// Waits for the work that writes it, and lends its elements.
+    pub fn read(&self) -> Result<&[T]> {
+        self.settle(Access::Read)?;
+        // SAFETY: no work writes it, and none can be submitted while `self` is borrowed.
+        Ok(unsafe { self.host_elements().as_ref() })
+    }
+
+    /// Waits for all work that uses it, and lends its elements.
+    pub fn write(&mut self) -> Result<&mut [T]> {
+        self.settle(Access::Write)?;
+        // SAFETY: no work uses it, and none can be submitted while `self` is borrowed.
+        Ok(unsafe { self.host_elements().as_mut() })
+    }
+
+    fn settle(&self, access: Access) -> Result<()> {
+        self.storage.device().check_not_inherited("buffer access")?;
+        self.storage.usage.wait(access)
+    }
+
+    pub(crate) fn host_elements(&self) -> NonNull<[T]> {
+        let first = self.storage.start.host.and_then(|host| NonNull::new(host.as_ptr().cast()));
+        assert!(first.is_some() || self.len == 0, "the back end left host-visible memory unmapped");
+        NonNull::slice_from_raw_parts(first.unwrap_or(NonNull::dangling()), self.len)
+    }
+}
+
+impl<T: Pod, K: Kind> fmt::Debug for Buffer<T, K> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Buffer<{}>({:?})", std::any::type_name::<T>(), self.storage)
+    }
+}

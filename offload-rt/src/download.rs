@@ -1,0 +1,135 @@
+//! A copy on its way to the host.
+
+use crate::raw::Completion;
+use crate::{Buffer, Error, ErrorKind, Event, PinnedBuffer, Pod, Progress, Queue, Result, Slice};
+use offload_hal::{Endpoint, HostPtr};
+use offload_queue::{Access, Fence, Fences};
+use std::pin::Pin;
+use std::ptr::NonNull;
+use std::task::{Context, Poll, ready};
+
+/// Elements on their way to a `Vec`. [Wait](Self::wait) for it, or await it on any executor.
+/// Dropping it does not wait.
+#[derive(Debug)]
+#[must_use = "the elements arrive only through `wait` or `.await`"]
+pub struct Download<T: Pod> {
+    /// `None` once delivered.
+    landing: Option<Landing<T>>,
+    event: Event,
+    completion: Option<Completion>,
+}
+
+#[derive(Debug)]
+enum Landing<T: Pod> {
+    Direct(Spare<T>),
+    Staged(PinnedBuffer<T>),
+}
+
+/// An empty vector that the device fills.
+#[derive(Debug)]
+struct Spare<T> {
+    vector: Vec<T>,
+    len: usize,
+}
+
+// SAFETY: `Pod` types hold no pointers or cells, so any thread may own them.
+unsafe impl<T: Pod> Send for Spare<T> {}
+// SAFETY: as above.
+unsafe impl<T: Pod> Sync for Spare<T> {}
+
+// Nothing in it is pinned.
+impl<T: Pod> Unpin for Download<T> {}
+
+fn vector_for<T>(len: usize) -> Result<Vec<T>> {
+    let mut vector = Vec::new();
+    let reserved = vector.try_reserve_exact(len);
+    reserved.map_err(|cause| Error::caused_by(ErrorKind::OutOfMemory, "download", cause))?;
+    Ok(vector)
+}
+
+impl<T: Pod> Landing<T> {
+    /// Lets go of it once `fence` has passed.
+    fn abandon(self, fence: Fence) {
+        if let Self::Direct(spare) = self {
+            Fences::from_iter([fence]).keep_alive(spare);
+        }
+    }
+}
+
+impl<T: Pod> Download<T> {
+    pub(crate) fn start(queue: &Queue, from: Slice<'_, T>) -> Result<Self> {
+        let (device, len) = (queue.0.device(), from.len());
+        let landing = if device.properties().pageable_copies {
+            let mut vector = vector_for::<T>(len)?;
+            let to = HostPtr::from(NonNull::from(vector.spare_capacity_mut()).cast::<u8>());
+            let (to, place) = (Endpoint::Pageable(to), Endpoint::Place(from.place()));
+            // SAFETY: the vector has room, and is neither used nor freed until the copy is over.
+            queue.transfer("download", from.bytes(), [from.as_use(Access::Read)], || unsafe {
+                queue.0.copy_between(to, place, from.bytes())
+            })?;
+            Landing::Direct(Spare { vector, len })
+        } else {
+            let mut stage = Buffer::allocate(device, None, len)?;
+            queue.copy(&mut stage, from)?;
+            Landing::Staged(stage)
+        };
+        match queue.event() {
+            Ok(event) => Ok(Self { landing: Some(landing), event, completion: None }),
+            Err(error) => {
+                landing.abandon(queue.0.timeline.tail());
+                Err(error)
+            }
+        }
+    }
+
+    /// Looks, without blocking, whether the elements have arrived.
+    pub fn progress(&self) -> Result<Progress> {
+        self.event.poll()
+    }
+
+    /// Blocks until the elements have arrived.
+    pub fn wait(mut self) -> Result<Vec<T>> {
+        self.event.wait()?;
+        self.deliver()
+    }
+
+    /// Only once the event has completed.
+    fn deliver(&mut self) -> Result<Vec<T>> {
+        match self.landing.take() {
+            Some(Landing::Direct(Spare { mut vector, len })) => {
+                // SAFETY: the copy has filled `len` elements.
+                unsafe { vector.set_len(len) };
+                Ok(vector)
+            }
+            Some(Landing::Staged(stage)) => {
+                let mut vector = vector_for(stage.len())?;
+                vector.extend_from_slice(stage.read()?);
+                Ok(vector)
+            }
+            None => {
+                let message = "the download was polled again after it had delivered";
+                Err(Error::new(ErrorKind::InvalidArgument, "download", message))
+            }
+        }
+    }
+}
+
+impl<T: Pod> Future for Download<T> {
+    type Output = Result<Vec<T>>;
+
+    fn poll(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Self::Output> {
+        let Self { completion, event, .. } = &mut *self;
+        let completion = completion.get_or_insert_with(|| event.clone().into_future());
+        ready!(Pin::new(completion).poll(context))?;
+        Poll::Ready(self.deliver())
+    }
+}
+
+impl<T: Pod> Drop for Download<T> {
+    fn drop(&mut self) {
+        let inherited = self.event.device().check_not_inherited("download").is_err();
+        if let Some(landing) = self.landing.take().filter(|_| !inherited) {
+            landing.abandon(self.event.fence.clone());
+        }
+    }
+}

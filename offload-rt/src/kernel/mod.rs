@@ -1,0 +1,14 @@
+//! Typed kernels: a signature is declared once, and every launch is checked against it.
+
+mod arguments;
+mod length;
+mod parameters;
+mod per_item;
+mod signature;
+mod typed;
+
+pub use arguments::{Argument, Arguments};
+pub use length::Len;
+pub use parameters::{Parameter, Parameters, Reads, Scalar, Writes};
+pub use signature::{ItemCount, Launch, Signature};
+pub use typed::{Kernel, Module};

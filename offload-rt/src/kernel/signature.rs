@@ -1,0 +1,218 @@
+//! What a kernel's declaration promises, and the launches that it allows.
+
+use super::arguments::Bound;
+use super::parameters::{Declaration, Role};
+use crate::{Coverage, ErrorKind, Geometry, Parameters, Result, raw};
+use offload_hal::ArgumentPack;
+use std::marker::PhantomData;
+
+/// Where a kernel takes the number of items, as a 64-bit integer.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum ItemCount {
+    /// After the declared parameters.
+    #[default]
+    Last,
+    /// Before them.
+    First,
+    /// Nowhere. The kernel must stay in bounds by other means.
+    Omitted,
+}
+
+/// How much a launch covers. A plain `usize` is a number of items, with the geometry left open.
+#[derive(Clone, Copy, Debug)]
+pub struct Launch {
+    pub(super) items: u64,
+    geometry: Option<Geometry>,
+}
+
+impl Launch {
+    /// `items` items with a geometry of your own.
+    pub fn new(items: usize, geometry: Geometry) -> Self {
+        Self { items: items as u64, geometry: Some(geometry) }
+    }
+}
+
+impl From<usize> for Launch {
+    #[inline]
+    fn from(items: usize) -> Self {
+        Self { items: items as u64, geometry: None }
+    }
+}
+
+/// A kernel's parameters, and the geometries that it tolerates.
+///
+/// By default it takes the item count last, is [strided](Coverage::Strided), accepts any
+/// one-dimensional geometry, and needs no block memory.
+#[derive(Debug)]
+#[must_use]
+pub struct Signature<P> {
+    pub(super) terms: Terms,
+    parameters: PhantomData<fn(P) -> P>,
+}
+
+/// A signature without its types.
+#[derive(Clone, Debug)]
+pub(super) struct Terms {
+    declarations: Vec<Declaration>,
+    item_count: ItemCount,
+    coverage: Coverage,
+    block: Option<[u32; 3]>,
+    axes: usize,
+    block_memory: u32,
+}
+
+impl<P: Parameters> Signature<P> {
+    /// A signature with this tuple of parameters.
+    pub fn new(parameters: P) -> Self {
+        let terms = Terms {
+            declarations: parameters.declarations(),
+            item_count: ItemCount::default(),
+            coverage: Coverage::default(),
+            block: None,
+            axes: 1,
+            block_memory: 0,
+        };
+        Self { terms, parameters: PhantomData }
+    }
+
+    /// Where the kernel takes the number of items.
+    pub fn item_count(mut self, position: ItemCount) -> Self {
+        self.terms.item_count = position;
+        self
+    }
+
+    /// How its threads find their items.
+    pub fn coverage(mut self, coverage: Coverage) -> Self {
+        self.terms.coverage = coverage;
+        self
+    }
+
+    /// The only block shape that it tolerates.
+    pub fn block(mut self, shape: [u32; 3]) -> Self {
+        self.terms.block = Some(shape);
+        self
+    }
+
+    /// How many axes its geometry may use: x alone, x and y, or all three.
+    pub fn axes(mut self, count: usize) -> Self {
+        self.terms.axes = count.clamp(1, 3);
+        self
+    }
+
+    /// The least dynamic block memory that it needs.
+    pub fn block_memory(mut self, bytes: u32) -> Self {
+        self.terms.block_memory = bytes;
+        self
+    }
+}
+
+impl Terms {
+    /// The size of each argument as the kernel gets it.
+    pub(super) fn sizes(&self) -> Vec<usize> {
+        let count_at = |position| (self.item_count == position).then_some(size_of::<u64>());
+        let declared = self.declarations.iter().map(|declared| declared.layout.size());
+        count_at(ItemCount::First)
+            .into_iter()
+            .chain(declared)
+            .chain(count_at(ItemCount::Last))
+            .collect()
+    }
+
+    /// Checks the signature against itself and against the image.
+    pub(super) fn check(&self, kernel: &raw::Kernel) -> Result<()> {
+        let is_integer = |index: usize| {
+            matches!(
+                self.declarations.get(index),
+                Some(Declaration { role: Role::Scalar(Some(_)), .. })
+            )
+        };
+        for (index, Declaration { layout, role }) in self.declarations.iter().enumerate() {
+            let why = match role {
+                Role::Buffer(_, len) if !len.arguments().all(is_integer) => {
+                    "has a length that names an argument which is not an integer"
+                }
+                _ if layout.align() > 64 => "is aligned to more than 64 bytes",
+                _ => continue,
+            };
+            let why = format!("parameter {index} of the signature {why}");
+            return Err(kernel.refuse(ErrorKind::InvalidArgument, why));
+        }
+        kernel.check_sizes(self.sizes().into_iter())
+    }
+
+    #[inline]
+    pub(super) fn geometry(&self, kernel: &raw::Kernel, launch: Launch) -> Result<Geometry> {
+        let Some(geometry) = launch.geometry else {
+            let chosen = kernel.geometry_for(launch.items, self.coverage, self.block)?;
+            return Ok(chosen.with_block_memory(self.block_memory));
+        };
+        let Geometry { grid, block, block_memory, .. } = geometry;
+        let needed = || launch.items.div_ceil(geometry.block_threads().max(1));
+        let flat_beyond = |shape: [u32; 3]| shape[self.axes..].iter().all(|extent| *extent == 1);
+        let why = if let Some(declared) = self.block.filter(|declared| *declared != block) {
+            format!("its signature fixes the block at {declared:?}, not {block:?}")
+        } else if !flat_beyond(grid) || self.block.is_none() && !flat_beyond(block) {
+            format!("its signature allows {} axes, and the geometry uses more", self.axes)
+        } else if block_memory < self.block_memory {
+            format!("it needs {} bytes of block memory, not {block_memory}", self.block_memory)
+        } else if self.coverage == Coverage::ThreadPerItem && geometry.blocks() != needed() {
+            format!("a thread for each item takes {} blocks, not {}", needed(), geometry.blocks())
+        } else if geometry.blocks() == 0 && launch.items > 0 {
+            format!("the grid {grid:?} has no blocks for {} items", launch.items)
+        } else {
+            return Ok(geometry);
+        };
+        Err(kernel.refuse(ErrorKind::InvalidGeometry, why))
+    }
+
+    /// Checks each buffer's length, and lays the arguments out.
+    #[inline]
+    pub(super) fn pack(
+        &self,
+        kernel: &raw::Kernel,
+        items: u64,
+        arguments: &[Bound<'_>],
+        pack: &mut ArgumentPack,
+    ) -> Result<()> {
+        let integer = |index: usize| match (self.declarations[index].role, arguments[index]) {
+            (Role::Scalar(Some(read)), Bound::Scalar(bytes)) => read(bytes),
+            _ => u64::MAX,
+        };
+        if self.item_count == ItemCount::First {
+            pack.push_word(items);
+        }
+        for (index, (argument, declared)) in arguments.iter().zip(&self.declarations).enumerate() {
+            match (*argument, &declared.role) {
+                (Bound::Buffer { address, len, .. }, Role::Buffer(_, least)) => {
+                    let least = least.evaluate(items, integer);
+                    if (len as u64) < least {
+                        return Err(too_short(kernel, index, len, least, items));
+                    }
+                    pack.push_word(address)
+                }
+                (Bound::Scalar(bytes), _) => pack.push(bytes, declared.layout.align()),
+                _ => unreachable!("the types pair buffers with buffer parameters"),
+            };
+        }
+        if self.item_count == ItemCount::Last {
+            pack.push_word(items);
+        }
+        Ok(())
+    }
+}
+
+#[cold]
+fn too_short(
+    kernel: &raw::Kernel,
+    index: usize,
+    len: usize,
+    least: u64,
+    items: u64,
+) -> crate::Error {
+    let why = match least {
+        u64::MAX => format!("the length needed of argument {index} is negative or too large"),
+        _ => format!("argument {index} has {len} elements, and {items} items need {least}"),
+    };
+    kernel.refuse(ErrorKind::OutOfRange, why)
+}

@@ -1,0 +1,101 @@
+//! A kernel with its signature.
+
+use super::arguments::Bound;
+use super::signature::Terms;
+use crate::{Arguments, Launch, Parameters, Queue, Result, Signature, raw};
+use offload_hal::{ArgumentPack, Convention, Seq};
+use offload_queue::Pace;
+use std::{fmt, marker::PhantomData};
+
+/// A loaded image.
+#[derive(Clone, Debug)]
+pub struct Module(raw::Module);
+
+impl From<raw::Module> for Module {
+    fn from(module: raw::Module) -> Self {
+        Self(module)
+    }
+}
+
+impl Module {
+    /// Finds a kernel, and declares its signature. Sizes are compared where the image tells them.
+    ///
+    /// # Safety
+    /// In every launch that the signature allows, with any scalars and any contents of its buffers,
+    /// the kernel:
+    /// - takes exactly these parameters;
+    /// - touches no memory but its own and the declared lengths of its buffers;
+    /// - writes no buffer that it declares as [`Reads`](crate::Reads);
+    /// - has no data race, within a launch or with another launch of itself.
+    pub unsafe fn kernel<P: Parameters>(
+        &self,
+        name: &str,
+        signature: Signature<P>,
+    ) -> Result<Kernel<P>> {
+        let raw = self.0.kernel(name, Convention::Grid)?;
+        signature.terms.check(&raw)?;
+        Ok(Kernel { raw, terms: signature.terms, parameters: PhantomData })
+    }
+
+    /// The same module, for globals and untyped kernels.
+    pub fn raw(&self) -> &raw::Module {
+        &self.0
+    }
+}
+
+/// A kernel whose launches are safe. `P` is its tuple of parameters.
+pub struct Kernel<P> {
+    raw: raw::Kernel,
+    terms: Terms,
+    parameters: PhantomData<fn(P) -> P>,
+}
+
+impl<P: Parameters> Kernel<P> {
+    /// The same kernel, without its signature.
+    pub fn raw(&self) -> &raw::Kernel {
+        &self.raw
+    }
+
+    #[inline]
+    pub(crate) fn submit(
+        &self,
+        queue: &Queue,
+        pace: Pace,
+        launch: Launch,
+        arguments: impl Arguments<P>,
+    ) -> Result<Seq> {
+        submit(queue, pace, &self.raw, &self.terms, launch, arguments.bind_all().as_ref())
+    }
+}
+
+fn submit(
+    queue: &Queue,
+    pace: Pace,
+    kernel: &raw::Kernel,
+    terms: &Terms,
+    launch: Launch,
+    arguments: &[Bound<'_>],
+) -> Result<Seq> {
+    let uses = arguments.iter().filter_map(|argument| match argument {
+        Bound::Buffer { used, .. } => Some(*used),
+        Bound::Scalar(_) => None,
+    });
+    uses.clone().try_for_each(|used| queue.check_owner("launch", used))?;
+    let mut pack = ArgumentPack::new();
+    terms.pack(kernel, launch.items, arguments, &mut pack)?;
+    let geometry = terms.geometry(kernel, launch)?;
+    // SAFETY: the signature allows this launch, and its buffers are tracked.
+    queue.track(uses, || unsafe { queue.0.launch_at(pace, kernel, &geometry, pack.arguments()) })
+}
+
+impl<P> Clone for Kernel<P> {
+    fn clone(&self) -> Self {
+        Self { raw: self.raw.clone(), terms: self.terms.clone(), parameters: PhantomData }
+    }
+}
+
+impl<P> fmt::Debug for Kernel<P> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Kernel({:?} on {})", self.raw.name(), self.raw.device())
+    }
+}

@@ -1,0 +1,57 @@
+//! One safe API over accelerators and the CPU.
+//!
+//! Buffers remember which queues use them, so queues order themselves, and a buffer can be dropped
+//! while work on it is in flight. [`raw`] has the same runtime with bare pointers.
+//!
+//! ```
+//! use offload_rt::{Device, Kernel, Reads, Scalar, Writes};
+//!
+//! type Saxpy = Kernel<(Scalar<f32>, Reads<f32>, Writes<f32>)>;
+//!
+//! let device = Device::open("host")?;
+//! let saxpy = Saxpy::per_item(&device, "saxpy", |(a, x, y)| {
+//!     y.iter_mut().zip(x).for_each(|(y, x)| *y += a * x);
+//! })?;
+//! let queue = device.queue()?;
+//! let x = queue.upload(&[1.0, 2.0, 3.0])?;
+//! let mut y = queue.upload(&[10.0, 20.0, 30.0])?;
+//! queue.launch(&saxpy, x.len(), (2.0, &x, &mut y))?;
+//! drop(x); // freed once the launch is over
+//! assert_eq!(queue.download(&y)?.wait()?, [12.0, 24.0, 36.0]);
+//! # Ok::<(), offload_rt::Error>(())
+//! ```
+
+mod buffer;
+mod context;
+mod device;
+mod download;
+mod kernel;
+mod queue;
+pub mod raw;
+mod scope;
+mod slice;
+mod storage;
+
+pub use buffer::{Buffer, HostVisible, Kind, OnDevice, Pinned, PinnedBuffer, Shared, SharedBuffer};
+pub use context::Context;
+pub use device::Device;
+pub use download::Download;
+pub use kernel::{
+    Argument, Arguments, ItemCount, Kernel, Launch, Len, Module, Parameter, Parameters, Reads,
+    Scalar, Signature, Writes,
+};
+pub use queue::Queue;
+pub use raw::{BackendReport, Coverage, Event, Growth, Options};
+pub use scope::Scope;
+pub use slice::{Slice, SliceMut};
+pub use storage::BufferUse;
+
+pub use bytemuck::Pod;
+pub use offload_hal as hal;
+pub use offload_hal::{
+    BlockRange, DeviceClass, Error, ErrorKind, Geometry, HostKernel, Image, ImageFormat,
+    MemoryKind, Progress, Properties, Result, Unavailable,
+};
+pub use offload_host::HostBackend;
+pub use offload_mem::{OutOfMemory, Stats};
+pub use offload_queue::Timestamp;

@@ -1,0 +1,312 @@
+//! A queue of operations on buffers.
+
+use crate::raw::{self, may_block};
+use crate::{
+    Arguments, Buffer, BufferUse, Device, Download, Error, ErrorKind, Event, Geometry, Kernel,
+    Launch, Parameters, Pod, Progress, Result, Scope, Slice, SliceMut, Timestamp,
+};
+use offload_hal::{HostPtr, Seq};
+use offload_queue::{Access, Pace};
+use std::ptr::NonNull;
+
+/// An in-order queue. Its calls return before their work is done, unless they say otherwise.
+///
+/// Work that shares a buffer with another queue's is ordered behind it. A refused operation leaves
+/// the queue usable; after a [fault](ErrorKind::Fault) it takes no more work. Dropping it does not
+/// wait, and its work goes on.
+#[derive(Debug)]
+pub struct Queue(pub(crate) raw::Queue);
+
+impl From<raw::Queue> for Queue {
+    fn from(queue: raw::Queue) -> Self {
+        Self(queue)
+    }
+}
+
+pub(crate) fn same_len(call: &'static str, to: usize, from: usize) -> Result<()> {
+    if to == from {
+        return Ok(());
+    }
+    let message = format!("the target has {to} elements and the source {from}; slice the longer");
+    Err(Error::new(ErrorKind::OutOfRange, call, message))
+}
+
+pub(crate) fn host_ptr<T>(elements: NonNull<[T]>) -> HostPtr {
+    elements.cast::<u8>().into()
+}
+
+/// Memory.
+impl Queue {
+    /// Allocates `len` zeroed elements of device memory.
+    pub fn zeros<T: Pod>(&self, len: usize) -> Result<Buffer<T>> {
+        // SAFETY: it is filled before anything can read it.
+        let mut buffer = unsafe { self.uninitialized(len) }?;
+        self.fill_bytes(SliceMut::from(&mut buffer), &[0])?;
+        Ok(buffer)
+    }
+
+    /// Allocates `len` elements of device memory, with no work for the device.
+    ///
+    /// # Safety
+    /// No element is read before it has been written.
+    #[inline]
+    pub unsafe fn uninitialized<T: Pod>(&self, len: usize) -> Result<Buffer<T>> {
+        Buffer::allocate(self.0.device(), Some(&self.0.timeline), len)
+    }
+
+    /// Allocates device memory with a copy of `elements`, which are free again on return.
+    pub fn upload<T: Pod>(&self, elements: &[T]) -> Result<Buffer<T>> {
+        // Where the CPU can write device memory, an idle block saves staging.
+        let in_order =
+            Some(&self.0.timeline).filter(|_| !self.0.device().properties().unified_memory);
+        let mut buffer = Buffer::allocate(self.0.device(), in_order, elements.len())?;
+        self.write(&mut buffer, elements)?;
+        Ok(buffer)
+    }
+
+    /// Overwrites `to` with `from`, which is free again on return.
+    pub fn write<'a, T: Pod>(&self, to: impl Into<SliceMut<'a, T>>, from: &[T]) -> Result<()> {
+        let SliceMut(to) = to.into();
+        same_len("write", to.len(), from.len())?;
+        let (target, place, bytes) = (to.as_use(Access::Write), to.place(), to.bytes());
+        self.check_owner("write", target)?;
+        self.0.check_usable("write")?;
+        let from = host_ptr(from.into());
+        if let Some(mapped) = place.host.filter(|_| target.storage.usage.is_settled(Access::Write))
+        {
+            // SAFETY: no work uses the target, which is borrowed exclusively and as long as `from`.
+            unsafe { mapped.as_ptr().copy_from_nonoverlapping(from.as_ptr(), bytes as usize) };
+            return Ok(());
+        }
+        // SAFETY: both ranges are `bytes` long, and the use is tracked.
+        self.transfer("write", bytes, [target], || unsafe {
+            self.0.upload_staged(place, from, bytes)
+        })
+    }
+
+    /// Blocks until `to` holds a copy of `from`.
+    pub fn read<'a, T: Pod>(&self, to: &mut [T], from: impl Into<Slice<'a, T>>) -> Result<()> {
+        let from = from.into();
+        same_len("read", to.len(), from.len())?;
+        let (source, place, bytes) = (from.as_use(Access::Read), from.place(), from.bytes());
+        self.check_owner("read", source)?;
+        self.0.check_usable("read")?;
+        let to = host_ptr(to.into());
+        if let Some(mapped) = place.host.filter(|_| self.0.device().properties().unified_memory) {
+            source.storage.usage.wait(Access::Read)?;
+            // SAFETY: no work writes the source, and `to` is borrowed exclusively and as long.
+            unsafe { to.as_ptr().copy_from_nonoverlapping(mapped.as_ptr(), bytes as usize) };
+            return Ok(());
+        }
+        // SAFETY: both ranges are `bytes` long, and the use is tracked.
+        self.transfer("read", bytes, [source], || unsafe {
+            self.0.download_staged(to, place, bytes)
+        })
+    }
+
+    /// Starts copying `from` into a new `Vec`.
+    pub fn download<'a, T: Pod>(&self, from: impl Into<Slice<'a, T>>) -> Result<Download<T>> {
+        Download::start(self, from.into())
+    }
+
+    /// Copies between buffers of this device, of any kinds.
+    pub fn copy<'a, T: Pod>(
+        &self,
+        to: impl Into<SliceMut<'a, T>>,
+        from: impl Into<Slice<'a, T>>,
+    ) -> Result<()> {
+        let (SliceMut(to), from) = (to.into(), from.into());
+        same_len("copy", to.len(), from.len())?;
+        let uses = [to.as_use(Access::Write), from.as_use(Access::Read)];
+        // SAFETY: the ranges are equally long, the borrows keep them apart, and the uses are tracked.
+        self.transfer("copy", to.bytes(), uses, || unsafe {
+            self.0.copy_places(to.place(), from.place(), to.bytes())
+        })
+    }
+
+    /// Copies from a buffer of any device into one of this device. Without a direct path it goes
+    /// through the host, and blocks.
+    pub fn copy_from_peer<'a, T: Pod>(
+        &self,
+        to: impl Into<SliceMut<'a, T>>,
+        from: impl Into<Slice<'a, T>>,
+    ) -> Result<()> {
+        const CALL: &str = "copy_from_peer";
+        let (SliceMut(to), from) = (to.into(), from.into());
+        let (target, source) = (to.as_use(Access::Write), from.as_use(Access::Read));
+        let (peer, bytes) = (source.storage.device(), to.bytes());
+        if peer == self.0.device() {
+            return self.copy(SliceMut(to), from);
+        }
+        same_len(CALL, to.len(), from.len())?;
+        self.check_owner(CALL, target)?;
+        self.0.check_usable(CALL)?;
+        peer.check_not_inherited(CALL)?;
+        if bytes > 0 && self.0.reaches(peer) {
+            // SAFETY: the ranges are equally long, and the uses are tracked.
+            let submit = || unsafe { self.0.copy_across(to.place(), peer, from.place(), bytes) };
+            return self.track([target, source].into_iter(), submit).map(drop);
+        }
+        source.storage.usage.wait(Access::Read)?;
+        // SAFETY: the ranges are equally long, the source is settled, and the target is tracked.
+        self.transfer(CALL, bytes, [target], || unsafe {
+            self.0.relay(to.place(), peer, from.place(), bytes)
+        })
+    }
+
+    /// Sets every element of `to` to `value`.
+    pub fn fill<'a, T: Pod>(&self, to: impl Into<SliceMut<'a, T>>, value: T) -> Result<()> {
+        self.fill_bytes(to.into(), bytemuck::bytes_of(&value))
+    }
+
+    /// Runs `body`, which may lend slices to this queue, and waits for their transfers before it
+    /// returns or unwinds. If it can see neither their end nor the device's, it aborts the process.
+    pub fn scope<'lent, R>(&self, body: impl FnOnce(&Scope<'_, 'lent>) -> Result<R>) -> Result<R> {
+        may_block("scope")?;
+        Scope::run(self, body)
+    }
+
+    fn fill_bytes<T: Pod>(&self, SliceMut(to): SliceMut<'_, T>, pattern: &[u8]) -> Result<()> {
+        // SAFETY: the pattern is a byte or an element, and the use is tracked.
+        self.transfer("fill", to.bytes(), [to.as_use(Access::Write)], || unsafe {
+            self.0.fill_place(to.place(), pattern, to.bytes())
+        })
+    }
+}
+
+/// Kernels.
+impl Queue {
+    /// Launches `kernel` over a number of items, or a [`Launch`] with a geometry of your own. It
+    /// checks the buffers' lengths and the geometry against the kernel's signature.
+    #[inline]
+    pub fn launch<P: Parameters>(
+        &self,
+        kernel: &Kernel<P>,
+        launch: impl Into<Launch>,
+        arguments: impl Arguments<P>,
+    ) -> Result<()> {
+        kernel.submit(self, Pace::RunAhead, launch.into(), arguments).map(drop)
+    }
+
+    /// Launches and waits. On an idle CPU queue the kernel runs on the calling thread.
+    #[inline]
+    pub fn run<P: Parameters>(
+        &self,
+        kernel: &Kernel<P>,
+        launch: impl Into<Launch>,
+        arguments: impl Arguments<P>,
+    ) -> Result<()> {
+        may_block("run")?;
+        self.0.timeline.wait(kernel.submit(self, Pace::Wait, launch.into(), arguments)?)
+    }
+
+    /// Launches a kernel that has no signature, such as one that follows stored pointers.
+    ///
+    /// # Safety
+    /// The geometry and arguments meet the kernel's own conditions, and `uses` names every buffer
+    /// that it reads or writes.
+    pub unsafe fn launch_raw(
+        &self,
+        kernel: &raw::Kernel,
+        geometry: &Geometry,
+        arguments: raw::Arguments<'_>,
+        uses: &[BufferUse<'_>],
+    ) -> Result<()> {
+        uses.iter().try_for_each(|used| self.check_owner("launch", *used))?;
+        // SAFETY: the caller's contract.
+        let submit = || unsafe { self.0.launch_at(Pace::RunAhead, kernel, geometry, arguments) };
+        self.track(uses.iter().copied(), submit).map(drop)
+    }
+}
+
+/// Order and completion.
+impl Queue {
+    /// See [`raw::Queue::callback`].
+    pub fn callback(&self, callback: impl FnOnce() + Send + 'static) -> Result<()> {
+        self.0.callback(callback)
+    }
+
+    /// An event for everything submitted so far.
+    pub fn event(&self) -> Result<Event> {
+        self.0.event()
+    }
+
+    /// See [`raw::Queue::wait_for`]. Buffers need no such call.
+    pub fn wait_for(&self, event: &Event) -> Result<()> {
+        self.0.wait_for(event)
+    }
+
+    /// Notes the device's time when the queue gets here.
+    pub fn timestamp(&self) -> Result<Timestamp> {
+        self.0.timestamp()
+    }
+
+    /// Looks whether everything submitted so far has finished.
+    pub fn poll(&self) -> Result<Progress> {
+        self.0.poll()
+    }
+
+    /// Blocks until everything submitted so far has finished.
+    #[inline]
+    pub fn synchronize(&self) -> Result<()> {
+        self.0.synchronize()
+    }
+
+    /// Its device.
+    pub fn device(&self) -> Device {
+        self.0.device().clone().into()
+    }
+
+    /// The same queue, for bare pointers.
+    pub fn raw(&self) -> &raw::Queue {
+        &self.0
+    }
+
+    #[inline]
+    pub(crate) fn check_owner(&self, call: &'static str, used: BufferUse<'_>) -> Result<()> {
+        let (owner, own) = (used.storage.device(), self.0.device());
+        if owner == own {
+            return own.check_not_inherited(call);
+        }
+        let message = format!(
+            "the buffer belongs to {owner} and the queue to another device, {own}; bring it over \
+             with copy_from_peer"
+        );
+        Err(Error::new(ErrorKind::WrongDevice, call, message))
+    }
+
+    /// Submits a transfer of `bytes` between this device's buffers, unless there are none to move.
+    #[inline]
+    pub(crate) fn transfer<const N: usize>(
+        &self,
+        call: &'static str,
+        bytes: u64,
+        uses: [BufferUse<'_>; N],
+        submit: impl FnOnce() -> Result<Seq>,
+    ) -> Result<()> {
+        uses.iter().try_for_each(|used| self.check_owner(call, *used))?;
+        if bytes > 0 {
+            self.track(uses.into_iter(), submit)?;
+        }
+        Ok(())
+    }
+
+    /// Orders the queue behind the buffers' other users, submits, and records the new uses.
+    #[inline]
+    pub(crate) fn track<'a>(
+        &self,
+        uses: impl Iterator<Item = BufferUse<'a>> + Clone,
+        submit: impl FnOnce() -> Result<Seq>,
+    ) -> Result<Seq> {
+        let timeline = &self.0.timeline;
+        uses.clone().try_for_each(|used| used.storage.usage.admit(timeline, used.access))?;
+        let before = timeline.submitted();
+        let result = submit();
+        // A transfer in pieces may fail after some of them have been submitted.
+        let last = result.as_ref().map_or_else(|_| timeline.submitted(), |seq| *seq);
+        if last > before {
+            uses.for_each(|used| used.storage.usage.record(timeline, last, used.access));
+        }
+        result
+    }
+}

@@ -1,0 +1,68 @@
+//! Keeps calls away from a driver that is being torn down, or that a forked child inherited.
+
+use offload_hal::{Error, ErrorKind, Process, Result};
+use std::sync::atomic::Ordering::SeqCst;
+use std::sync::atomic::{AtomicBool, AtomicUsize};
+use std::time::Duration;
+
+/// Not a lock, since an image's constructor may come back in while it is being loaded. SeqCst: of
+/// a thread that enters and one that closes, at least one sees the other.
+pub(super) struct Gate {
+    process: Process,
+    closed: AtomicBool,
+    inside: AtomicUsize,
+}
+
+pub(super) struct Pass<'a>(&'a Gate);
+
+/// A back end's two gates, in the order that they close.
+pub(super) struct Gates {
+    /// For calls that take something from the driver.
+    pub(super) acquire: Gate,
+    /// For calls that give something back.
+    pub(super) release: Gate,
+}
+
+impl Gates {
+    pub(super) fn new() -> Self {
+        let gate = || Gate { process: Process::current(), closed: false.into(), inside: 0.into() };
+        Self { acquire: gate(), release: gate() }
+    }
+}
+
+impl Gate {
+    #[inline]
+    pub(super) fn process(&self) -> Process {
+        self.process
+    }
+
+    #[inline]
+    pub(super) fn check(&self, call: &'static str) -> Result<()> {
+        self.process.check(call)?;
+        if self.closed.load(SeqCst) {
+            let message = "the back end has been shut down; make a new context";
+            return Err(Error::new(ErrorKind::ShutDown, call, message));
+        }
+        Ok(())
+    }
+
+    pub(super) fn enter(&self, call: &'static str) -> Result<Pass<'_>> {
+        self.inside.fetch_add(1, SeqCst);
+        let pass = Pass(self);
+        self.check(call).map(|()| pass)
+    }
+
+    /// Refuses new calls, and waits for those inside.
+    pub(super) fn close(&self) {
+        self.closed.store(true, SeqCst);
+        while self.inside.load(SeqCst) > 0 {
+            std::thread::sleep(Duration::from_micros(100));
+        }
+    }
+}
+
+impl Drop for Pass<'_> {
+    fn drop(&mut self) {
+        self.0.inside.fetch_sub(1, SeqCst);
+    }
+}

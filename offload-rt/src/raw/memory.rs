@@ -1,0 +1,196 @@
+//! One device's pools, and what its pointers mean.
+
+use super::backing::{DeviceBacking, to_memory};
+use super::gate::Gates;
+use super::imports::Imports;
+use super::options::{Growth, PoolSettings};
+use offload_hal::{DevicePtr, Error, ErrorKind, Memory, MemoryKind, Place, Properties, Result};
+use offload_mem::{Address, BlockState, OutOfMemory, Pool, PoolOptions};
+use offload_queue::{Fences, Granted, QueueDevice, QueuePool, Timeline, Timelines};
+use std::sync::Arc;
+
+pub(super) struct DeviceMemory {
+    /// By kind.
+    pools: [QueuePool; 3],
+    pub(super) imports: Arc<Imports>,
+    min_alignment: u64,
+    max_allocation: u64,
+}
+
+/// A new block.
+#[derive(Clone, Copy)]
+pub(crate) struct Fresh {
+    pub(crate) address: DevicePtr,
+    /// Earlier work of the asking queue may still touch it.
+    pub(crate) in_queue_order: bool,
+}
+
+/// The allocation around a pointer.
+pub(super) struct Found {
+    pub(super) start: Place,
+    pub(super) size: u64,
+    pub(super) pooled: bool,
+}
+
+impl DeviceMemory {
+    pub(super) fn new(
+        device: &Arc<QueueDevice>,
+        properties: &Properties,
+        settings: PoolSettings,
+        gates: &Arc<Gates>,
+        timelines: &Arc<Timelines>,
+    ) -> Self {
+        let max_allocation = properties.max_allocation_bytes;
+        let pools = MemoryKind::ALL.map(|kind| {
+            let (device, gates) = (Arc::clone(device), Arc::clone(gates));
+            let is_virtual =
+                settings.growth != Growth::Chunks && device.hal().virtual_memory(kind).is_some();
+            let backing = DeviceBacking { device, gates, kind, max_chunk: max_allocation };
+            let options = settings.budget.into_iter().fold(PoolOptions::new(), PoolOptions::budget);
+            let pool = match is_virtual {
+                true => Pool::with_virtual_memory(backing, options),
+                false => Pool::with_chunks(backing, options),
+            };
+            QueuePool::new(pool, timelines, settings.pending_limit)
+        });
+        let min_alignment = properties.min_alignment;
+        Self { pools, imports: Arc::default(), min_alignment, max_allocation }
+    }
+
+    #[inline]
+    pub(super) fn pool(&self, kind: MemoryKind) -> &QueuePool {
+        &self.pools[kind as usize]
+    }
+
+    #[inline]
+    pub(super) fn allocate(
+        &self,
+        kind: MemoryKind,
+        size: u64,
+        align: u64,
+        queue: Option<&Arc<Timeline>>,
+    ) -> Result<Fresh> {
+        if !align.is_power_of_two() {
+            let message = format!("alignment {align} is not a power of two");
+            return Err(Error::new(ErrorKind::InvalidArgument, "allocate", message));
+        }
+        if size == 0 {
+            return Ok(Fresh { address: DevicePtr::NULL, in_queue_order: false });
+        }
+        if size > self.max_allocation {
+            let report = OutOfMemory::new(size, self.pool(kind).pool());
+            let note = format!("the device's largest allocation is {}", self.max_allocation);
+            return Err(
+                Error::caused_by(ErrorKind::OutOfMemory, "allocate", report).with_note(note)
+            );
+        }
+        // The CPU cannot be put in a queue's order, so what it touches must be idle.
+        let queue = queue.filter(|_| kind == MemoryKind::Device);
+        let attempt = || self.pool(kind).allocate(size, align.max(self.min_alignment), queue);
+        let granted = attempt().or_else(|error| self.retry_after_trimming(kind, error, attempt))?;
+        let (Granted::Idle(Address(address)) | Granted::InQueueOrder(Address(address))) = granted;
+        let in_queue_order = matches!(granted, Granted::InQueueOrder(_));
+        Ok(Fresh { address: DevicePtr(address), in_queue_order })
+    }
+
+    /// The kinds may draw on the same memory, so the other pools give theirs back.
+    #[cold]
+    fn retry_after_trimming(
+        &self,
+        kind: MemoryKind,
+        mut error: Error,
+        attempt: impl Fn() -> Result<Granted>,
+    ) -> Result<Granted> {
+        let others = || MemoryKind::ALL.into_iter().filter(|k| *k != kind).map(|k| self.pool(k));
+        for waits_for_pending in [false, true] {
+            let by_budget = error.cause::<OutOfMemory>().is_some_and(OutOfMemory::is_over_budget);
+            if error.kind() != ErrorKind::OutOfMemory || by_budget {
+                break;
+            }
+            let drained = others().filter(|_| waits_for_pending).try_for_each(QueuePool::drain);
+            match drained.and_then(|()| others().map(QueuePool::trim).sum::<Result<u64>>()) {
+                Ok(0) => {}
+                Ok(_) => match attempt() {
+                    Err(again) => error = again,
+                    granted => return granted,
+                },
+                Err(failure) => return Err(error.with_cleanup(Err(failure))),
+            }
+        }
+        Err(error)
+    }
+
+    /// Frees a block of any kind once every fence has passed.
+    #[inline]
+    pub(super) fn free_after(&self, pointer: DevicePtr, fences: Fences) -> Result<()> {
+        let address = Address(pointer.0);
+        match self.pools.iter().find(|pool| pool.pool().lookup(address).is_some()) {
+            Some(pool) => pool
+                .free_after(address, fences)
+                .map_err(|cause| Error::caused_by(ErrorKind::InvalidPointer, "free", cause)),
+            None if self.imports.find(pointer).is_some() => {
+                let message =
+                    format!("{pointer:?} is imported memory or a global; its owner frees it");
+                Err(Error::new(ErrorKind::InvalidPointer, "free", message))
+            }
+            None => Err(unknown_pointer("free", pointer)),
+        }
+    }
+
+    #[inline]
+    pub(super) fn find_pooled(&self, kind: MemoryKind, pointer: DevicePtr) -> Option<Found> {
+        let (block, chunk) = self.pool(kind).pool().locate(Address(pointer.0))?;
+        let start = to_memory(chunk, kind).start().advance(block.base.0 - chunk.address.0);
+        Some(Found { start, size: block.size, pooled: true })
+    }
+
+    #[inline]
+    pub(super) fn find(&self, pointer: DevicePtr) -> Option<Found> {
+        let imported =
+            |memory: Memory| Found { start: memory.start(), size: memory.size, pooled: false };
+        let pooled = MemoryKind::ALL.into_iter().find_map(|kind| self.find_pooled(kind, pointer));
+        pooled.or_else(|| self.imports.find(pointer).map(imported))
+    }
+
+    /// The place of `pointer`, if `size` bytes from there lie in one allocation.
+    #[inline]
+    pub(super) fn resolve(
+        &self,
+        call: &'static str,
+        pointer: DevicePtr,
+        size: u64,
+    ) -> Result<Place> {
+        let found = self.find(pointer).ok_or_else(|| unknown_pointer(call, pointer))?;
+        let offset = pointer.0 - found.start.address.0;
+        if size > found.size - offset {
+            let message = format!(
+                "{size} bytes at offset {offset} pass the end of the {} bytes at {:?}",
+                found.size, found.start.address
+            );
+            return Err(Error::new(ErrorKind::OutOfRange, call, message));
+        }
+        Ok(found.start.advance(offset))
+    }
+
+    /// Gives idle memory back, going on past errors.
+    pub(super) fn trim(&self) -> Result<u64> {
+        let mut bytes = 0;
+        Error::collect(self.pools.iter().map(|pool| pool.trim().map(|trimmed| bytes += trimmed)))?;
+        Ok(bytes)
+    }
+
+    /// Frees every block. No work may be running, and no safe handle may hold one.
+    pub(super) fn free_all(&self) {
+        for pool in self.pools.iter().map(QueuePool::pool) {
+            let live = pool.snapshot().into_iter().filter(|entry| entry.state == BlockState::Live);
+            // A failure means that the block's owner freed it just now.
+            live.for_each(|entry| _ = pool.free(entry.block.base));
+        }
+    }
+}
+
+#[cold]
+pub(super) fn unknown_pointer(call: &'static str, pointer: DevicePtr) -> Error {
+    let message = format!("{pointer:?} is not allocated here: it is foreign, or was freed already");
+    Error::new(ErrorKind::InvalidPointer, call, message)
+}

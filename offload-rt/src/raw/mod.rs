@@ -1,0 +1,47 @@
+//! The runtime with bare pointers. Validation, pooling and lifetimes are all here; the safe API and
+//! the C libraries add only their own types.
+//!
+//! ```
+//! use offload_rt::{ErrorKind, MemoryKind, raw};
+//!
+//! let context = raw::Context::new();
+//! let device = context.device("host")?;
+//! let pointer = device.allocate(MemoryKind::Shared, 1000, 8)?;
+//!
+//! let found = context.lookup(pointer.offset(999))?;
+//! assert_eq!((found.base, found.size, found.kind), (pointer, 1000, MemoryKind::Shared));
+//!
+//! // SAFETY: no buffer of the safe API owns the pointer.
+//! unsafe {
+//!     context.free(pointer)?;
+//!     assert_eq!(context.free(pointer).unwrap_err().kind(), ErrorKind::InvalidPointer);
+//! }
+//! # Ok::<(), offload_rt::Error>(())
+//! ```
+
+mod backing;
+mod context;
+mod device;
+mod event;
+mod gate;
+mod imports;
+mod kernel;
+mod lock;
+mod memory;
+mod module;
+mod options;
+mod platform;
+mod queue;
+mod selector;
+mod transfer;
+
+pub use context::{BackendReport, Context};
+pub use device::{Allocation, Device};
+pub use event::{Completion, Event};
+pub use kernel::{Coverage, Kernel};
+pub use module::Module;
+pub use offload_hal::{ArgumentPack, Arguments, Convention, DevicePtr, HostPtr, Memory};
+pub use options::{Growth, Options};
+pub use queue::Queue;
+
+pub(crate) use {platform::Lease, queue::may_block};

@@ -1,0 +1,81 @@
+//! A context's settings.
+
+use offload_hal::Backend;
+use offload_host::HostBackend;
+use std::{fmt, sync::Arc};
+
+/// How pools get memory from a device.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Growth {
+    /// Virtual memory where the device has it, and chunks elsewhere.
+    #[default]
+    Automatic,
+    /// Separate chunks, always.
+    Chunks,
+}
+
+/// A context's settings. Limits apply to each pool: one for each device and kind of memory.
+#[derive(Clone, Default)]
+#[must_use]
+pub struct Options {
+    backends: Vec<Arc<dyn Backend>>,
+    pub(super) pools: PoolSettings,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct PoolSettings {
+    pub(super) growth: Growth,
+    pub(super) budget: Option<u64>,
+    pub(super) pending_limit: u64,
+}
+
+impl Default for PoolSettings {
+    fn default() -> Self {
+        Self { growth: Growth::default(), budget: None, pending_limit: 256 << 20 }
+    }
+}
+
+impl Options {
+    /// The defaults.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Adds a back end, which must not be in another context. A context that is given any uses
+    /// those alone, in place of the built-in ones.
+    pub fn backend(mut self, backend: Arc<dyn Backend>) -> Self {
+        self.backends.push(backend);
+        self
+    }
+
+    /// How pools grow.
+    pub fn growth(mut self, growth: Growth) -> Self {
+        self.pools.growth = growth;
+        self
+    }
+
+    /// The most bytes that a pool holds. There is no budget by default.
+    pub fn budget(mut self, bytes: u64) -> Self {
+        self.pools.budget = Some(bytes);
+        self
+    }
+
+    /// While more freed bytes than this wait for work, an allocation waits for them before it
+    /// grows the pool. The default is 256 MiB.
+    pub fn pending_limit(mut self, bytes: u64) -> Self {
+        self.pools.pending_limit = bytes;
+        self
+    }
+
+    pub(super) fn into_backends(self) -> Vec<Arc<dyn Backend>> {
+        if self.backends.is_empty() { vec![Arc::new(HostBackend::new())] } else { self.backends }
+    }
+}
+
+impl fmt::Debug for Options {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let backends: Vec<_> = self.backends.iter().map(|backend| backend.name()).collect();
+        f.debug_struct("Options").field("backends", &backends).field("pools", &self.pools).finish()
+    }
+}

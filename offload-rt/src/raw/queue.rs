@@ -1,0 +1,231 @@
+//! An in-order queue of operations on bare pointers.
+
+use super::{Device, Event, Kernel};
+use offload_hal::{
+    Arguments, DevicePtr, Endpoint, Error, ErrorKind, Geometry, MemoryKind, Place, Progress,
+    QueueId, Result, Seq, in_worker,
+};
+use offload_queue::{Operation, Pace, Timeline, Timestamp};
+use std::sync::Arc;
+
+/// An in-order queue. Operations of zero bytes or no blocks do nothing, whatever their pointers.
+///
+/// A refused operation leaves the queue usable. After a [fault](ErrorKind::Fault) it takes no more
+/// work. Dropping it does not wait, and its work goes on.
+#[derive(Debug)]
+pub struct Queue {
+    pub(crate) timeline: Arc<Timeline>,
+    device: Device,
+}
+
+impl Queue {
+    pub(super) fn new(device: &Device, timeline: Arc<Timeline>) -> Self {
+        Self { timeline, device: device.clone() }
+    }
+
+    /// Its device.
+    #[inline]
+    pub fn device(&self) -> &Device {
+        &self.device
+    }
+
+    /// Its identity, as errors give it.
+    pub fn id(&self) -> QueueId {
+        self.timeline.id()
+    }
+
+    /// Allocates device memory for this queue's later work. Its earlier work may still be using
+    /// the block, so another queue must [wait](Self::wait_for) before it does.
+    #[inline]
+    pub fn allocate(&self, size: u64, align: u64) -> Result<DevicePtr> {
+        let fresh = self.device.allocate_for(Some(&self.timeline), MemoryKind::Device, size, align);
+        fresh.map(|fresh| fresh.address)
+    }
+
+    /// Copies between two ranges of this device, of any kinds, that do not overlap.
+    ///
+    /// # Safety
+    /// Until the copy is over, nothing else writes either range or reads `to`.
+    pub unsafe fn copy(&self, to: DevicePtr, from: DevicePtr, size: u64) -> Result<()> {
+        if size == 0 {
+            return Ok(());
+        }
+        let (to, from) = (self.resolve("copy", to, size)?, self.resolve("copy", from, size)?);
+        if to.address.0.abs_diff(from.address.0) < size {
+            let message =
+                format!("{size} bytes at {:?} and {:?} overlap", to.address, from.address);
+            return Err(Error::new(ErrorKind::InvalidArgument, "copy", message));
+        }
+        // SAFETY: checked above, and the caller's contract.
+        unsafe { self.copy_between(Endpoint::Place(to), Endpoint::Place(from), size) }.map(drop)
+    }
+
+    /// Repeats `pattern` over `size` bytes, a multiple of its length.
+    ///
+    /// # Safety
+    /// Until the fill is over, nothing else uses the range.
+    pub unsafe fn fill(&self, to: DevicePtr, pattern: &[u8], size: u64) -> Result<()> {
+        if size == 0 {
+            return Ok(());
+        }
+        if !size.is_multiple_of(pattern.len() as u64) {
+            let message =
+                format!("{size} bytes are no whole number of {}-byte patterns", pattern.len());
+            return Err(Error::new(ErrorKind::InvalidArgument, "fill", message));
+        }
+        // SAFETY: checked here, and the caller's contract.
+        unsafe { self.fill_place(self.resolve("fill", to, size)?, pattern, size) }.map(drop)
+    }
+
+    /// Launches a kernel.
+    ///
+    /// # Safety
+    /// The geometry and arguments meet the kernel's own conditions, and nothing races with it.
+    #[inline]
+    pub unsafe fn launch(
+        &self,
+        kernel: &Kernel,
+        geometry: &Geometry,
+        arguments: Arguments<'_>,
+    ) -> Result<()> {
+        // SAFETY: the caller's contract.
+        unsafe { self.launch_at(Pace::RunAhead, kernel, geometry, arguments) }.map(drop)
+    }
+
+    /// Launches a kernel and waits for it. On an idle CPU queue it runs on the calling thread.
+    ///
+    /// # Safety
+    /// As [`launch`](Self::launch).
+    #[inline]
+    pub unsafe fn run(
+        &self,
+        kernel: &Kernel,
+        geometry: &Geometry,
+        arguments: Arguments<'_>,
+    ) -> Result<()> {
+        may_block("run")?;
+        // SAFETY: the caller's contract.
+        self.timeline.wait(unsafe { self.launch_at(Pace::Wait, kernel, geometry, arguments) }?)
+    }
+
+    /// Runs `callback` on the host, after earlier work and before later work. It must not wait for
+    /// a queue. If it panics, the queue has a [fault](ErrorKind::Fault).
+    pub fn callback(&self, callback: impl FnOnce() + Send + 'static) -> Result<()> {
+        self.timeline.callback(Box::new(callback)).map(drop)
+    }
+
+    /// An event for everything submitted so far.
+    pub fn event(&self) -> Result<Event> {
+        Ok(Event { fence: self.timeline.mark()?, device: self.device.clone() })
+    }
+
+    /// Holds later work back until `event` completes. If the device cannot wait for the event's
+    /// queue, as across back ends, the caller waits instead.
+    pub fn wait_for(&self, event: &Event) -> Result<()> {
+        self.timeline.order_after(&event.fence)?;
+        event.fence.timeline().outcome(event.ticket().seq)
+    }
+
+    /// Notes the device's time when the queue gets here.
+    pub fn timestamp(&self) -> Result<Timestamp> {
+        if !self.device.properties().timing {
+            let message = format!("{} does not time events", self.device);
+            return Err(Error::new(ErrorKind::Unsupported, "timestamp", message));
+        }
+        self.timeline.timestamp()
+    }
+
+    /// Looks whether everything submitted so far has finished.
+    pub fn poll(&self) -> Result<Progress> {
+        self.timeline.poll(self.timeline.submitted())
+    }
+
+    /// Blocks until everything submitted so far has finished.
+    #[inline]
+    pub fn synchronize(&self) -> Result<()> {
+        self.timeline.wait(self.timeline.submitted())
+    }
+
+    #[inline]
+    pub(super) fn resolve(
+        &self,
+        call: &'static str,
+        pointer: DevicePtr,
+        size: u64,
+    ) -> Result<Place> {
+        self.device.started().gates.acquire.check(call)?;
+        self.device.state.memory.resolve(call, pointer, size)
+    }
+
+    /// Fails as a submission would, for work that the CPU does in its place.
+    #[inline]
+    pub(crate) fn check_usable(&self, call: &'static str) -> Result<()> {
+        self.device.started().gates.acquire.check(call)?;
+        self.timeline.outcome(self.timeline.submitted())?;
+        self.device.state.shared.check()
+    }
+
+    /// # Safety
+    /// The conditions of the back end's `copy`.
+    #[inline]
+    pub(crate) unsafe fn copy_between(
+        &self,
+        to: Endpoint,
+        from: Endpoint,
+        size: u64,
+    ) -> Result<Seq> {
+        // SAFETY: the caller's contract.
+        self.timeline
+            .submit(Operation::Copy, Pace::RunAhead, |hal| unsafe { hal.copy(to, from, size) })
+    }
+
+    /// # Safety
+    /// The conditions of the back end's `fill`.
+    #[inline]
+    pub(crate) unsafe fn fill_place(&self, to: Place, pattern: &[u8], size: u64) -> Result<Seq> {
+        // SAFETY: the caller's contract.
+        self.timeline
+            .submit(Operation::Fill, Pace::RunAhead, |hal| unsafe { hal.fill(to, pattern, size) })
+    }
+
+    /// # Safety
+    /// As [`launch`](Self::launch).
+    #[inline]
+    pub(crate) unsafe fn launch_at(
+        &self,
+        pace: Pace,
+        kernel: &Kernel,
+        geometry: &Geometry,
+        arguments: Arguments<'_>,
+    ) -> Result<Seq> {
+        if *kernel.device() != self.device {
+            let why = format!("the queue is on {}", self.device);
+            return Err(kernel.refuse(ErrorKind::WrongDevice, why));
+        }
+        kernel.check_geometry(geometry)?;
+        kernel.check_arguments(arguments)?;
+        if geometry.grid.contains(&0) {
+            return Ok(Seq(0));
+        }
+        // SAFETY: checked above, and the caller's contract. The module outlives submitted work.
+        self.timeline.submit(Operation::Launch(&kernel.name), pace, |hal| unsafe {
+            hal.launch(kernel.info().handle, geometry, arguments)
+        })
+    }
+}
+
+/// Refuses, before anything is submitted, a call that would have to wait inside a callback.
+#[inline]
+pub(crate) fn may_block(call: &'static str) -> Result<()> {
+    if in_worker() {
+        let message = "a callback or host kernel cannot wait for a queue; use another thread";
+        return Err(Error::new(ErrorKind::WouldDeadlock, call, message));
+    }
+    Ok(())
+}
+
+impl Drop for Queue {
+    fn drop(&mut self) {
+        self.device.started().timelines.abandon(&self.timeline);
+    }
+}

@@ -1,0 +1,90 @@
+//! Lending slices to a queue.
+
+use crate::queue::{host_ptr, same_len};
+use crate::{ErrorKind, Pod, Queue, Result, Slice, SliceMut};
+use offload_hal::Seq;
+use offload_queue::Access;
+use std::cell::Cell;
+use std::marker::PhantomData;
+use std::time::Duration;
+
+/// A failed wait is tried this often, this far apart, before the process is given up.
+const ATTEMPTS: u32 = 100;
+const PAUSE: Duration = Duration::from_millis(10);
+
+/// Transfers that borrow host slices until the end of [`Queue::scope`], and so need no staging on
+/// devices that take any host pointer. On other devices they are staged, and reads block.
+#[derive(Debug)]
+pub struct Scope<'queue, 'lent> {
+    queue: &'queue Queue,
+    /// The last operation that may touch a lent slice.
+    last: Cell<Seq>,
+    /// Invariant, so that a loan cannot be shortened.
+    loans: PhantomData<fn(&'lent ()) -> &'lent ()>,
+}
+
+impl<'queue, 'lent> Scope<'queue, 'lent> {
+    /// The body gets only a reference, so it can neither forget nor outlive the scope.
+    pub(crate) fn run<R>(queue: &'queue Queue, body: impl FnOnce(&Self) -> Result<R>) -> Result<R> {
+        let scope = Self { queue, last: Cell::new(Seq(0)), loans: PhantomData };
+        match (body(&scope), scope.outlast()) {
+            (Ok(value), ended) => ended.map(|()| value),
+            (Err(error), ended) => Err(error.with_cleanup(ended)),
+        }
+    }
+
+    /// Starts copying `from` into `to`.
+    pub fn write<'a, T: Pod>(
+        &self,
+        to: impl Into<SliceMut<'a, T>>,
+        from: &'lent [T],
+    ) -> Result<()> {
+        let SliceMut(to) = to.into();
+        same_len("write", to.len(), from.len())?;
+        // SAFETY: the ranges are equally long, and `from` is lent until the scope has waited.
+        self.queue.transfer("write", to.bytes(), [to.as_use(Access::Write)], || unsafe {
+            self.lend(self.queue.0.upload_lent(to.place(), host_ptr(from.into()), to.bytes()))
+        })
+    }
+
+    /// Starts copying `from` into `to`, which holds the elements once the scope has ended.
+    pub fn read<'a, T: Pod>(
+        &self,
+        to: &'lent mut [T],
+        from: impl Into<Slice<'a, T>>,
+    ) -> Result<()> {
+        let from = from.into();
+        same_len("read", to.len(), from.len())?;
+        // SAFETY: the ranges are equally long, and `to` is lent until the scope has waited.
+        self.queue.transfer("read", from.bytes(), [from.as_use(Access::Read)], || unsafe {
+            self.lend(self.queue.0.download_lent(host_ptr(to.into()), from.place(), from.bytes()))
+        })
+    }
+
+    fn lend(&self, submitted: Result<Seq>) -> Result<Seq> {
+        submitted.inspect(|seq| self.last.set(*seq))
+    }
+
+    /// Returns only when no work can touch a lent slice.
+    fn outlast(&self) -> Result<()> {
+        let (timeline, last) = (&self.queue.0.timeline, self.last.replace(Seq(0)));
+        for _ in 0..ATTEMPTS {
+            match timeline.wait(last) {
+                // A forked child has none of its parent's running work.
+                Err(error) if error.kind() != ErrorKind::Forked && !timeline.has_passed(last) => {
+                    std::thread::sleep(PAUSE);
+                }
+                ended => return ended,
+            }
+        }
+        eprintln!("offload: {timeline} may still use borrowed memory and cannot be waited for");
+        std::process::abort()
+    }
+}
+
+impl Drop for Scope<'_, '_> {
+    fn drop(&mut self) {
+        // Only when the body unwinds is there anything left to wait for.
+        let _ = self.outlast();
+    }
+}

@@ -1,0 +1,141 @@
+//! Borrowed parts of a buffer.
+
+use crate::storage::{BufferUse, Storage};
+use crate::{Buffer, Error, ErrorKind, Kind, Pod, Result};
+use offload_hal::{DevicePtr, Place};
+use offload_queue::Access;
+use std::marker::PhantomData;
+use std::ops::{Bound, RangeBounds};
+
+/// Elements of a buffer that work may read.
+#[derive(Clone, Copy, Debug)]
+pub struct Slice<'a, T: Pod> {
+    storage: &'a Storage,
+    first: usize,
+    len: usize,
+    element: PhantomData<fn() -> T>,
+}
+
+/// Elements of a buffer that work may write. No other slice overlaps it.
+#[derive(Debug)]
+pub struct SliceMut<'a, T: Pod>(pub(crate) Slice<'a, T>);
+
+impl<'a, T: Pod> Slice<'a, T> {
+    /// How many elements it covers.
+    #[inline]
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
+    /// Whether it covers none.
+    #[inline]
+    pub fn is_empty(&self) -> bool {
+        self.len == 0
+    }
+
+    /// The address of its first element, as kernels see it.
+    #[inline]
+    pub fn address(&self) -> DevicePtr {
+        self.place().address
+    }
+
+    /// Some of its elements.
+    pub fn slice(self, range: impl RangeBounds<usize>) -> Result<Self> {
+        // Wider than an index, so that `..=usize::MAX` does not wrap.
+        let start = match range.start_bound() {
+            Bound::Included(&start) => start as u128,
+            Bound::Excluded(&before) => before as u128 + 1,
+            Bound::Unbounded => 0,
+        };
+        let end = match range.end_bound() {
+            Bound::Included(&last) => last as u128 + 1,
+            Bound::Excluded(&end) => end as u128,
+            Bound::Unbounded => self.len as u128,
+        };
+        if start > end || end > self.len as u128 {
+            let message = format!("{start}..{end} is not a range within {} elements", self.len);
+            return Err(Error::new(ErrorKind::OutOfRange, "slice", message));
+        }
+        Ok(Self { first: self.first + start as usize, len: (end - start) as usize, ..self })
+    }
+
+    #[inline]
+    pub(crate) fn place(&self) -> Place {
+        self.storage.start.advance((self.first * size_of::<T>()) as u64)
+    }
+
+    #[inline]
+    pub(crate) fn bytes(&self) -> u64 {
+        (self.len * size_of::<T>()) as u64
+    }
+
+    #[inline]
+    pub(crate) fn as_use(&self, access: Access) -> BufferUse<'a> {
+        BufferUse { storage: self.storage, access }
+    }
+}
+
+impl<T: Pod> SliceMut<'_, T> {
+    /// How many elements it covers.
+    pub fn len(&self) -> usize {
+        self.0.len
+    }
+
+    /// Whether it covers none.
+    pub fn is_empty(&self) -> bool {
+        self.0.len == 0
+    }
+
+    /// The address of its first element, as kernels see it.
+    pub fn address(&self) -> DevicePtr {
+        self.0.address()
+    }
+
+    /// Some of its elements.
+    pub fn slice(self, range: impl RangeBounds<usize>) -> Result<Self> {
+        self.0.slice(range).map(Self)
+    }
+
+    /// The elements before `middle`, and the rest.
+    pub fn split_at(self, middle: usize) -> Result<(Self, Self)> {
+        Ok((Self(self.0.slice(..middle)?), Self(self.0.slice(middle..)?)))
+    }
+}
+
+impl<'a, T: Pod, K: Kind> From<&'a Buffer<T, K>> for Slice<'a, T> {
+    #[inline]
+    fn from(buffer: &'a Buffer<T, K>) -> Self {
+        Self { storage: &buffer.storage, first: 0, len: buffer.len(), element: PhantomData }
+    }
+}
+
+impl<'a, T: Pod> From<&'a SliceMut<'_, T>> for Slice<'a, T> {
+    fn from(slice: &'a SliceMut<'_, T>) -> Self {
+        slice.0
+    }
+}
+
+impl<'a, T: Pod, K: Kind> From<&'a mut Buffer<T, K>> for SliceMut<'a, T> {
+    #[inline]
+    fn from(buffer: &'a mut Buffer<T, K>) -> Self {
+        Self(Slice::from(&*buffer))
+    }
+}
+
+impl<'a, T: Pod> From<&'a mut SliceMut<'_, T>> for SliceMut<'a, T> {
+    fn from(slice: &'a mut SliceMut<'_, T>) -> Self {
+        Self(slice.0)
+    }
+}
+
+impl<'a, T: Pod, K: Kind> From<&'a Buffer<T, K>> for BufferUse<'a> {
+    fn from(buffer: &'a Buffer<T, K>) -> Self {
+        Slice::from(buffer).as_use(Access::Read)
+    }
+}
+
+impl<'a, T: Pod, K: Kind> From<&'a mut Buffer<T, K>> for BufferUse<'a> {
+    fn from(buffer: &'a mut Buffer<T, K>) -> Self {
+        Slice::from(&*buffer).as_use(Access::Write)
+    }
+}
