@@ -23,6 +23,16 @@ pub struct Arena<C> {
 struct Chunk<C> {
     value: C,
     base: u64,
+    /// Smaller blocks go here only as a last resort.
+    least_block: u64,
+}
+
+/// Whether a block may go into a chunk that is kept for larger ones.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Placement {
+    #[cfg_attr(not(feature = "std"), expect(dead_code))]
+    AmongEquals,
+    Anywhere,
 }
 
 /// The least that an allocator holding `capacity` bytes should grow by.
@@ -60,6 +70,16 @@ impl<C> Arena<C> {
 
     /// Allocates `size` bytes at an offset that is a multiple of `align`.
     pub fn allocate(&mut self, size: u64, align: u64) -> Result<Allocation, ArenaError> {
+        self.place(size, align, Placement::Anywhere)
+    }
+
+    #[inline]
+    pub(crate) fn place(
+        &mut self,
+        size: u64,
+        align: u64,
+        placement: Placement,
+    ) -> Result<Allocation, ArenaError> {
         if size == 0 {
             return Err(ArenaError::ZeroSize);
         }
@@ -69,8 +89,8 @@ impl<C> Arena<C> {
         if !self.spans.has_room() {
             return Err(ArenaError::Full);
         }
-        let best = self.best_fit(size, align, CANDIDATES);
-        match best.or_else(|| self.best_fit(size, align, usize::MAX)) {
+        let best_among = |candidates| self.best_fit(size, align, placement, candidates);
+        match best_among(CANDIDATES).or_else(|| best_among(usize::MAX)) {
             Some((range, offset)) => Ok(self.claim(range, offset, size)),
             None => {
                 let rounded = size.checked_next_multiple_of(SLAB_BYTES).unwrap_or(size);
@@ -117,9 +137,17 @@ impl<C> Arena<C> {
     }
 
     #[inline]
-    fn best_fit(&self, size: u64, align: u64, candidates: usize) -> Option<(FreeRange, u64)> {
+    fn best_fit(
+        &self,
+        size: u64,
+        align: u64,
+        placement: Placement,
+        candidates: usize,
+    ) -> Option<(FreeRange, u64)> {
         self.spans.bins_from(size).find_map(|bin| {
-            let ranges = self.spans.in_bin(bin).take(candidates);
+            let ranges = self.spans.in_bin(bin).take(candidates).filter(|range| {
+                placement == Placement::Anywhere || size >= self.chunk_of(range.span).least_block
+            });
             let fits = ranges.filter_map(|range| Some((range, self.fit(range, size, align)?)));
             fits.min_by_key(|(range, _)| (range.size, range.offset))
         })
@@ -163,7 +191,7 @@ impl<C> Arena<C> {
             self.chunks.push(None);
             (self.chunks.len() - 1) as u32
         });
-        self.chunks[index as usize] = Some(Chunk { value, base });
+        self.chunks[index as usize] = Some(Chunk { value, base, least_block: 0 });
         let span = self.spans.cover(index, size);
         Ok(self.allocation(span))
     }
@@ -205,13 +233,19 @@ impl<C> Arena<C> {
     }
 }
 
-/// What the pool needs to keep unmapped addresses as blocks.
+/// What only the pool needs.
 #[cfg(feature = "std")]
 impl<C> Arena<C> {
     /// The address of a block, in a chunk added at its real base.
     #[inline]
     pub(crate) fn address(&self, block: &Allocation) -> u64 {
         self.chunk_of(block.span).base + block.offset
+    }
+
+    /// Keeps the chunk around `block` for blocks of `least_block` bytes or more.
+    pub(crate) fn keep_chunk_for(&mut self, block: &Allocation, least_block: u64) {
+        let chunk = &mut self.chunks[self.spans[block.span].chunk as usize];
+        chunk.as_mut().expect("a chunk outlives its spans").least_block = least_block;
     }
 
     pub(crate) fn range_address(&self, range: FreeRange) -> u64 {

@@ -26,7 +26,7 @@ mod spans;
 pub use allocation::{Allocation, ArenaError};
 pub use allocator::Arena;
 #[cfg(feature = "std")]
-pub(crate) use {allocation::FreeRange, allocator::chunk_step};
+pub(crate) use {allocation::FreeRange, allocator::Placement, allocator::chunk_step};
 
 /// The unit in which memory is mapped and looked up: 2 MiB.
 pub const SLAB_BYTES: u64 = 2 << 20;

@@ -12,6 +12,8 @@ use std::collections::BTreeMap;
 pub(super) struct AddressSpace {
     holes: BTreeMap<u64, Allocation>,
     pub(super) extents: BTreeMap<u64, Extent>,
+    /// Addresses whose unmapping failed. They are never mapped again.
+    pub(super) stranded: Vec<Allocation>,
 }
 
 /// What one `map` call mapped.

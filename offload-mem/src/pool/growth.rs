@@ -7,7 +7,7 @@ use super::plan::{Idle, Pressure, Step};
 use super::size_class::Span;
 use super::sync::MutexGuard;
 use super::{Address, BackingError, BackingFailures, Chunk, ChunkBacking, Pool, VirtualBacking};
-use crate::arena::SLAB_BYTES;
+use crate::arena::{Placement, SLAB_BYTES};
 use std::sync::PoisonError;
 
 /// How often a refused request waits for another thread's backing call, which may make room.
@@ -52,8 +52,11 @@ impl Pool {
                 }
             }
             if pressure == Pressure::Refused {
-                if let Some(taken) = take(visit.central()) {
-                    return Ok(Some(taken));
+                visit.central().main.placement = Placement::Anywhere;
+                let last_resort = take(visit.central());
+                visit.central().main.placement = Placement::AmongEquals;
+                if last_resort.is_some() {
+                    return Ok(last_resort);
                 }
                 if visit.central().ledger.callers == 0 || patience == 0 {
                     return Ok(None);
@@ -152,6 +155,8 @@ impl<'a> Visit<'a> {
         let Some(whole) = (chunk.size == bytes).then(|| central.add_chunk(chunk)).flatten() else {
             return Err(unusable(chunk, bytes));
         };
+        let least_block = central.least_block_for(span);
+        central.main.arena.keep_chunk_for(&whole, least_block);
         central.ledger.obtained(bytes);
         let padding = chunk.address.0.wrapping_neg() % align;
         central.misaligns |= padding != 0;
@@ -222,7 +227,9 @@ impl<'a> Visit<'a> {
         }
         if result.is_ok() {
             main.arena.release(unmapped);
-        } else if !still_mapped {
+        } else if still_mapped {
+            space.stranded.push(unmapped);
+        } else {
             space.add_hole(&mut main.arena, unmapped);
         }
         result
@@ -256,10 +263,11 @@ impl<'a> Visit<'a> {
                 }
                 (Idle::Extent(extent, block), Backing::Virtual(backing)) => {
                     let reusable = self.unmap(&**backing, extent);
-                    if let Central { main, space: Some(space), .. } = self.central()
-                        && reusable
-                    {
-                        space.add_hole(&mut main.arena, block);
+                    if let Central { main, space: Some(space), .. } = self.central() {
+                        match reusable {
+                            true => space.add_hole(&mut main.arena, block),
+                            false => space.stranded.push(block),
+                        }
                     }
                 }
                 _ => unreachable!("idle memory is of its backing's kind"),
@@ -270,7 +278,13 @@ impl<'a> Visit<'a> {
 
     pub(super) fn release_empty_ranges(&mut self) {
         let Backing::Virtual(backing) = &self.pool.backing else { return };
-        let Central { main, space: Some(space), .. } = self.central() else { return };
+        let Central { main, space: Some(space), ledger, .. } = self.central() else { return };
+        if space.extents.is_empty() && ledger.callers == 0 {
+            // Every range is about to go, so these will not be mapped.
+            for stranded in std::mem::take(&mut space.stranded) {
+                space.add_hole(&mut main.arena, stranded);
+            }
+        }
         for hole in space.take_empty_ranges(&main.arena) {
             let range = self.central().remove_chunk(hole);
             let result = self.call(|| backing.release(range));

@@ -4,7 +4,7 @@ use super::page_map::MapWriter;
 use super::record::{ChunkRecord, Origin, Record, Slot};
 use super::size_class::{CLASSES, Class, Shape, Span};
 use super::store::{Store, Stored};
-use crate::arena::{Allocation, Arena};
+use crate::arena::{Allocation, Arena, Placement};
 use std::array::from_fn;
 
 pub(super) type ChunkArena = Arena<Stored<ChunkRecord>>;
@@ -17,6 +17,7 @@ pub(super) struct Heap {
     pub(super) peak_used: u64,
     /// The largest range that a free has left since this was last reset.
     pub(super) largest_freed: u64,
+    pub(super) placement: Placement,
     origin: Origin,
     records: Store<Record>,
     /// By record id.
@@ -45,6 +46,7 @@ impl Heap {
             used: 0,
             peak_used: 0,
             largest_freed: 0,
+            placement: Placement::AmongEquals,
             origin,
             records: Store::default(),
             entries: Vec::new(),
@@ -96,7 +98,7 @@ impl Heap {
     }
 
     pub(super) fn allocate_span(&mut self, span: Span) -> Option<Allocation> {
-        let block = self.arena.allocate(span.bytes, span.align).ok()?;
+        let block = self.arena.place(span.bytes, span.align, self.placement).ok()?;
         self.used += span.bytes;
         self.peak_used = self.peak_used.max(self.used);
         Some(block)

@@ -86,6 +86,12 @@ impl Central {
         Step::Map { claim: space.claim(&mut self.main.arena, site, bytes), extent_bytes }
     }
 
+    /// A chunk made for one large span is kept from much smaller ones, any of which would pin it.
+    pub(super) fn least_block_for(&self, span: Span) -> u64 {
+        let is_dedicated = span.bytes > 4 * chunk_step(self.ledger.reserved);
+        if is_dedicated { span.bytes / 8 } else { 0 }
+    }
+
     fn expected_peak(&self, span: Span) -> u64 {
         self.main.peak_used.max(self.main.used + span.bytes)
     }

@@ -10,7 +10,7 @@ pub(super) use base::sync::{Condvar, Mutex, MutexGuard};
 
 use std::cell::UnsafeCell;
 use std::ops::{Deref, DerefMut};
-use std::sync::atomic::Ordering::{Acquire, Release};
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
 /// A lock that is nearly always taken by one thread. It costs a single atomic exchange, where a
 /// mutex costs two.
@@ -32,7 +32,7 @@ impl<T> OwnerLock<T> {
     #[inline(always)]
     pub(super) fn try_lock(&self) -> Option<OwnerGuard<'_, T>> {
         // Acquire pairs with the Release in the guard's drop.
-        (!self.locked.swap(true, Acquire)).then(|| OwnerGuard(self))
+        self.locked.compare_exchange(false, true, Acquire, Relaxed).ok().map(|_| OwnerGuard(self))
     }
 
     pub(super) fn lock(&self) -> OwnerGuard<'_, T> {
