@@ -1,0 +1,46 @@
+//! The cases. Each also fails if it leaves a driver object behind or breaks a condition of the HAL.
+
+use crate::rig::Workshop;
+use offload_rt::Result;
+
+#[derive(Clone, Copy)]
+pub(crate) struct Case {
+    pub(crate) name: &'static str,
+    pub(crate) run: fn(&Workshop) -> Result<()>,
+}
+
+/// Lists a file's cases. One that is left out shows up as dead code.
+macro_rules! cases {
+    ($($name:ident),* $(,)?) => {
+        pub(super) const CASES: &[super::Case] = &[$(super::Case { name: stringify!($name), run: $name }),*];
+    };
+}
+
+mod completion;
+mod failures;
+mod in_flight;
+mod launches;
+mod ownership;
+mod pressure;
+mod reclaim;
+mod refusals;
+mod teardown;
+mod threads;
+mod transfers;
+
+pub(crate) fn all() -> impl Iterator<Item = Case> {
+    let files = [
+        completion::CASES,
+        failures::CASES,
+        in_flight::CASES,
+        launches::CASES,
+        ownership::CASES,
+        pressure::CASES,
+        reclaim::CASES,
+        refusals::CASES,
+        teardown::CASES,
+        threads::CASES,
+        transfers::CASES,
+    ];
+    files.into_iter().flatten().copied()
+}

@@ -1,0 +1,27 @@
+//! The suite that every back end passes, and [`Hostile`], which makes any back end misbehave as
+//! far as real drivers may.
+//!
+//! ```
+//! use offload_conformance::{Hostile, Profile};
+//! use offload_rt::{Context, ErrorKind, HostBackend, Options};
+//! use std::sync::Arc;
+//!
+//! let (backend, controls) = Hostile::wrap(Arc::new(HostBackend::new()), Profile::Discrete);
+//! let device = Context::with_options(Options::new().backend(backend)).device("host")?;
+//! controls.fail_next("create_queue", 1);
+//! assert_eq!(device.queue().unwrap_err().kind(), ErrorKind::Driver);
+//! drop(device);
+//! assert_eq!(controls.handles(), 0);
+//! # Ok::<(), offload_rt::Error>(())
+//! ```
+
+mod cases;
+mod hostile;
+mod kernels;
+mod rig;
+mod subject;
+mod suite;
+
+pub use hostile::{Controls, Hold, Hostile, Profile, QueueControls};
+pub use subject::Subject;
+pub use suite::trials;

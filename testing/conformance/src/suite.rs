@@ -1,0 +1,87 @@
+//! Turns the cases into tests of one back end.
+
+use crate::cases::{self, Case};
+use crate::rig::Workshop;
+use crate::{Profile, Subject};
+use libtest_mimic::{Completion, Failed, Trial};
+use offload_rt::ErrorKind;
+use std::collections::BTreeMap;
+use std::sync::mpsc::{RecvTimeoutError, channel};
+use std::time::Duration;
+
+/// A case that takes longer has hung.
+const WATCHDOG: Duration = Duration::from_secs(180);
+
+/// Every case, in every profile. A case on the back end's unsupported list must answer
+/// "unsupported", and is reported as ignored; any other case must pass.
+pub fn trials(subject: Subject) -> Result<Vec<Trial>, String> {
+    let excuses = parse_unsupported(subject.unsupported)?;
+    let mut trials = Vec::new();
+    for case in cases::all() {
+        let excuse = excuses.get(case.name).copied();
+        for profile in [Profile::Native, Profile::Discrete] {
+            let name = format!("{}::{profile:?}::{}", subject.name, case.name).to_lowercase();
+            let run = move || judge(run_watched(subject, profile, case)?, excuse);
+            trials.push(Trial::ignorable_test(name, run));
+        }
+    }
+    Ok(trials)
+}
+
+fn parse_unsupported(list: &str) -> Result<BTreeMap<&str, &str>, String> {
+    let entries = list.lines().filter(|line| !line.is_empty() && !line.starts_with('#'));
+    entries
+        .map(|line| match line.split_once(": ") {
+            Some((name, reason)) if cases::all().any(|case| case.name == name) => {
+                Ok((name, reason))
+            }
+            _ => Err(format!("in the unsupported list, {line:?} is not `known_case: reason`")),
+        })
+        .collect()
+}
+
+fn run_watched(
+    subject: Subject,
+    profile: Profile,
+    case: Case,
+) -> Result<offload_rt::Result<()>, Failed> {
+    let (sender, receiver) = channel();
+    std::thread::Builder::new().name(case.name.into()).spawn(move || {
+        let workshop = Workshop::new(subject, profile);
+        let result = (case.run)(&workshop);
+        workshop.check_nothing_is_left();
+        sender.send(result)
+    })?;
+    receiver.recv_timeout(WATCHDOG).map_err(|error| match error {
+        RecvTimeoutError::Timeout => format!("it hung for {WATCHDOG:?}").into(),
+        RecvTimeoutError::Disconnected => "it panicked; the message is above".into(),
+    })
+}
+
+fn judge(result: offload_rt::Result<()>, excuse: Option<&str>) -> Result<Completion, Failed> {
+    match (result, excuse) {
+        (Ok(()), None) => Ok(Completion::Completed),
+        (Ok(()), Some(_)) => Err("it passes, so take it off the unsupported list".into()),
+        (Err(error), Some(reason)) if error.kind() == ErrorKind::Unsupported => {
+            Ok(Completion::ignored_with(format!("unsupported: {reason}")))
+        }
+        (Err(error), _) => Err(format!("{error:?}").into()),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use offload_rt::Error;
+
+    #[test]
+    fn any_difference_from_the_unsupported_list_fails() {
+        let error = |kind| Err(Error::new(kind, "call", "no"));
+        assert!(judge(Ok(()), None).is_ok());
+        assert!(judge(error(ErrorKind::Unsupported), Some("listed")).is_ok());
+        assert!(judge(error(ErrorKind::Unsupported), None).is_err());
+        assert!(judge(error(ErrorKind::Driver), Some("listed")).is_err());
+        assert!(judge(Ok(()), Some("listed")).is_err());
+        assert!(parse_unsupported("no_such_case: a reason").is_err());
+    }
+}
