@@ -1,0 +1,220 @@
+//! Behaviour that needs a process of its own: fork, exit, the environment, and counts of heap
+//! allocations and wake-ups. Each case runs this program again with its name in `CASE`.
+
+use libtest_mimic::{Arguments, Trial};
+use offload_rt::{Buffer, Context, Device, ErrorKind, Kernel, Queue, Result, Writes};
+use std::alloc::{GlobalAlloc, Layout, System};
+use std::process::{Command, ExitCode};
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::time::Duration;
+
+struct CountingHeap;
+
+static HEAP_ALLOCATIONS: AtomicU64 = AtomicU64::new(0);
+
+// SAFETY: it only forwards to the system's allocator.
+unsafe impl GlobalAlloc for CountingHeap {
+    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        HEAP_ALLOCATIONS.fetch_add(1, Relaxed);
+        // SAFETY: the caller's contract.
+        unsafe { System.alloc(layout) }
+    }
+
+    unsafe fn dealloc(&self, pointer: *mut u8, layout: Layout) {
+        // SAFETY: the caller's contract.
+        unsafe { System.dealloc(pointer, layout) }
+    }
+}
+
+#[global_allocator]
+static HEAP: CountingHeap = CountingHeap;
+
+macro_rules! cases {
+    ($($name:ident $(with $device:literal)?),* $(,)?) => {
+        const CASES: &[(&str, &str, fn() -> Result<()>)] = &[$((stringify!($name), concat!("" $(, $device)?), $name)),*];
+    };
+}
+
+cases!(
+    a_child_forked_before_first_use_works,
+    a_child_forked_later_gets_errors_and_fresh_devices,
+    exit_with_live_handles_and_running_work_is_silent,
+    a_steady_loop_allocates_nothing_on_the_heap,
+    idle_workers_sleep,
+    teardown_joins_every_thread,
+    the_environment_picks_the_default_device with " Host:0 ",
+    a_default_device_that_does_not_exist_is_an_error with "quantum:1",
+);
+
+fn main() -> ExitCode {
+    if let Ok(wanted) = std::env::var("CASE") {
+        // SAFETY: `alarm` has no conditions. It turns a hang into a failure.
+        unsafe { libc::alarm(120) };
+        CASES.iter().find(|(name, ..)| *name == wanted).unwrap().2().unwrap();
+        return ExitCode::SUCCESS;
+    }
+    let trials = CASES.iter().map(|&(name, device, _)| {
+        Trial::test(name, move || {
+            let mut case = Command::new(std::env::current_exe()?);
+            let output = case.env("CASE", name).env("OFFLOAD_DEVICE", device).output()?;
+            let silent = output.stdout.is_empty() && output.stderr.is_empty();
+            if output.status.success() && silent {
+                Ok(())
+            } else {
+                Err(format!("{output:?}").into())
+            }
+        })
+    });
+    libtest_mimic::run(&Arguments::from_args(), trials.collect()).exit_code()
+}
+
+fn increment(device: &Device) -> Result<Kernel<(Writes<u32>,)>> {
+    Kernel::<(Writes<u32>,)>::per_item(device, "increment", |(out,)| {
+        out.iter_mut().for_each(|n| *n += 1)
+    })
+}
+
+/// Enough work to start a queue's worker, the helpers and the waiter thread.
+fn exercise(device: &Device) -> Result<(Queue, Buffer<u32>)> {
+    let queue = device.queue()?;
+    let mut buffer = queue.zeros(1 << 20)?;
+    queue.launch(&increment(device)?, 1 << 20, (&mut buffer,))?;
+    assert!(pollster::block_on(queue.download(&buffer)?)? == vec![1; 1 << 20]);
+    Ok((queue, buffer))
+}
+
+fn in_a_child(child: impl FnOnce() -> Result<()>) {
+    let mut status = -1;
+    // SAFETY: the child runs only the code under test, and leaves without unwinding.
+    unsafe {
+        let process = libc::fork();
+        if process == 0 {
+            libc::alarm(60);
+            child().unwrap();
+            libc::_exit(0);
+        }
+        libc::waitpid(process, &raw mut status, 0);
+    }
+    assert_eq!(status, 0);
+}
+
+/// The `/proc` status of every thread but the main one.
+fn other_threads() -> Vec<String> {
+    let tasks = std::fs::read_dir("/proc/self/task").unwrap().map(|task| task.unwrap().path());
+    let others = tasks.filter(|task| !task.ends_with(std::process::id().to_string()));
+    others.filter_map(|task| std::fs::read_to_string(task.join("status")).ok()).collect()
+}
+
+fn settles(mut condition: impl FnMut() -> bool) -> bool {
+    (0..100).any(|_| {
+        std::thread::sleep(Duration::from_millis(100));
+        condition()
+    })
+}
+
+fn a_child_forked_before_first_use_works() -> Result<()> {
+    let context = Context::new();
+    in_a_child(|| exercise(&context.device("host")?).map(drop));
+    exercise(&context.device("host")?).map(drop)
+}
+
+fn a_child_forked_later_gets_errors_and_fresh_devices() -> Result<()> {
+    let context = Context::new();
+    let (device, default) = (context.device("host")?, Device::open("host")?);
+    let ((queue, buffer), kernel) = (exercise(&device)?, increment(&device)?);
+    let (release, blocked) = std::sync::mpsc::channel::<()>();
+    queue.callback(move || _ = blocked.recv())?;
+    let download = queue.download(&buffer)?;
+    let mut handles = Some((download, buffer, kernel, queue, device, context));
+    in_a_child(|| {
+        let (download, mut buffer, kernel, queue, device, context) = handles.take().unwrap();
+        let results = [
+            queue.launch(&kernel, 1, (&mut buffer,)),
+            queue.synchronize(),
+            download.progress().map(drop),
+            device.pinned::<u8>(1).map(drop),
+            default.queue().map(drop),
+            context.shutdown(),
+        ];
+        assert_eq!(results.map(|result| result.unwrap_err().kind()), [ErrorKind::Forked; 6]);
+        drop((download, buffer, kernel, queue, device, context));
+        exercise(&Device::open("host")?).map(drop)
+    });
+    drop(release);
+    Ok(())
+}
+
+fn exit_with_live_handles_and_running_work_is_silent() -> Result<()> {
+    static KEPT: OnceLock<(Queue, Buffer<u32>)> = OnceLock::new();
+    let handles = exercise(&Device::open("host")?)?;
+    KEPT.get_or_init(|| handles).0.callback(|| std::thread::sleep(Duration::MAX))
+}
+
+fn a_steady_loop_allocates_nothing_on_the_heap() -> Result<()> {
+    let device = Device::open("host")?;
+    let (queue, kernel) = (device.queue()?, increment(&device)?);
+    let mut kept = queue.zeros(64)?;
+    let mut batch = |size| {
+        for _ in 0..size {
+            queue.launch(&kernel, 64, (&mut kept,))?;
+            queue.launch(&kernel, 64, (&mut queue.zeros(64)?,))?;
+        }
+        queue.synchronize()
+    };
+    // Both of the queue's batches must have grown to the longest backlog, so it is blocked for that.
+    for _ in 0..4 {
+        let (meeting, release) = (std::sync::mpsc::channel(), std::sync::mpsc::channel::<()>());
+        queue.callback(move || meeting.0.send(()).map_or((), |()| _ = release.1.recv()))?;
+        meeting.1.recv().unwrap();
+        let mut filler = queue.zeros(1)?;
+        (0..4000).try_for_each(|_| queue.launch(&kernel, 1, (&mut filler,)))?;
+        queue.callback(|| {})?;
+        drop(release.0);
+        queue.synchronize()?;
+        queue.run(&kernel, 1, (&mut filler,))?;
+    }
+    batch(1000)?;
+    let warm = HEAP_ALLOCATIONS.load(Relaxed);
+    [1000, 1, 300].into_iter().cycle().take(90).try_for_each(batch)?;
+    assert_eq!(HEAP_ALLOCATIONS.load(Relaxed), warm);
+    Ok(())
+}
+
+fn idle_workers_sleep() -> Result<()> {
+    let _kept = exercise(&Device::open("host")?)?;
+    let (mut earlier, mut quiet_rounds) = (Vec::new(), 0);
+    assert!(settles(|| {
+        // The status counts context switches, so a thread that wakes changes it.
+        let is_schedule = |line: &&str| line.contains("ctxt_switches") || line.starts_with("State");
+        let now =
+            Vec::from_iter(other_threads().concat().lines().filter(is_schedule).map(String::from));
+        let asleep = !now.is_empty() && !now.concat().contains("running");
+        quiet_rounds = if asleep && now == earlier { quiet_rounds + 1 } else { 0 };
+        earlier = now;
+        quiet_rounds == 5
+    }));
+    Ok(())
+}
+
+fn teardown_joins_every_thread() -> Result<()> {
+    let handles = exercise(&Context::new().device("host")?)?;
+    assert!(!other_threads().is_empty());
+    drop(handles);
+    assert!(settles(|| other_threads().is_empty()));
+    Ok(())
+}
+
+fn the_environment_picks_the_default_device() -> Result<()> {
+    assert_eq!(Device::best()?, Device::open("host")?);
+    Ok(())
+}
+
+fn a_default_device_that_does_not_exist_is_an_error() -> Result<()> {
+    let error = Device::best().unwrap_err();
+    assert_eq!(error.kind(), ErrorKind::Unavailable);
+    assert!(
+        ["quantum", "host", "OFFLOAD_DEVICE"].iter().all(|part| error.to_string().contains(part))
+    );
+    Ok(())
+}
