@@ -1,0 +1,47 @@
+//! Timing rivals fairly on a noisy machine.
+
+use anyhow::{Result, ensure};
+use std::time::{Duration, Instant};
+
+const ROUNDS: usize = 21;
+
+/// Does some operations, and says how many nanoseconds one took.
+pub type Trial<'a> = &'a mut dyn FnMut() -> f64;
+
+/// Nanoseconds for each of the `operations` that `work` does.
+pub fn per_operation(operations: usize, work: impl FnOnce()) -> f64 {
+    let start = Instant::now();
+    work();
+    start.elapsed().as_nanos() as f64 / operations as f64
+}
+
+/// The median of each rival. They take turns, after one round to warm up.
+pub fn medians<const N: usize>(mut rivals: [Trial<'_>; N]) -> [f64; N] {
+    let mut samples = [[0.0; ROUNDS + 1]; N];
+    for round in 0..=ROUNDS {
+        for (rival, samples) in rivals.iter_mut().zip(&mut samples) {
+            // Lets the previous rival's threads stop spinning.
+            std::thread::sleep(Duration::from_millis(3));
+            samples[round] = rival();
+        }
+    }
+    samples.map(|[_warm_up, mut samples @ ..]| {
+        samples.sort_by(f64::total_cmp);
+        samples[ROUNDS / 2]
+    })
+}
+
+/// Runs `work` on one core, with every thread that it starts.
+pub fn on_one_core<T: Send>(work: impl FnOnce() -> Result<T> + Send) -> Result<T> {
+    let pinned = || {
+        // SAFETY: an all-zero set is valid, and the calls affect only this new thread.
+        let status = unsafe {
+            let mut set: libc::cpu_set_t = std::mem::zeroed();
+            libc::CPU_SET(libc::sched_getcpu() as usize, &mut set);
+            libc::sched_setaffinity(0, size_of_val(&set), &raw const set)
+        };
+        ensure!(status == 0, "cannot pin a thread: {}", std::io::Error::last_os_error());
+        work()
+    };
+    std::thread::scope(|threads| threads.spawn(pinned).join().expect("the benchmark panicked"))
+}

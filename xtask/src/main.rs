@@ -1,0 +1,33 @@
+//! The workspace's commands: `cargo xtask --help`.
+
+mod bench;
+mod needs;
+mod shell;
+mod test;
+
+use clap::Parser;
+use std::process::ExitCode;
+
+/// Tests, benchmarks and packages offload.
+#[derive(Parser)]
+#[command(bin_name = "cargo xtask")]
+enum Task {
+    /// Runs every test that this machine can, and lists what it left out
+    Test(test::Options),
+    /// Runs the benchmarks beside their peers
+    Bench(bench::Options),
+}
+
+fn main() -> ExitCode {
+    let result = match Task::parse() {
+        Task::Test(options) => test::run(&options),
+        Task::Bench(options) => bench::run(&options),
+    };
+    match result {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("xtask: {error:#}");
+            ExitCode::FAILURE
+        }
+    }
+}
