@@ -52,7 +52,8 @@ pub unsafe trait Queue: Any + Send {
     /// The event is this device's. It is new, or complete with no queue still waiting for it.
     unsafe fn record(&mut self, event: &mut dyn Event) -> Result<()>;
 
-    /// Holds later work back until `event` completes. An event of another device may be refused
+    /// Holds later work and events back until the work before `event` is over, well or badly, even
+    /// if this queue has had a fault. An event of another device may be refused
     /// with [`ErrorKind::Unsupported`].
     ///
     /// # Safety
@@ -66,7 +67,8 @@ pub unsafe trait Queue: Any + Send {
     /// Nothing calls the queue afterwards.
     unsafe fn destroy(&mut self) -> Result<()>;
 
-    /// Hints that the caller will wait, with no timeout, right after the next operation.
+    /// Hints that the caller will wait, with no timeout, right after the next operation. The
+    /// hint lapses if that fails.
     fn expect_wait(&mut self) {}
 
     /// Copies `size` bytes from another device.

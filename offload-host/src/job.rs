@@ -94,7 +94,11 @@ impl Job {
                 kernel_of(kernel).run(team, &geometry, payload)
             },
             Self::Callback(callback) => run_user_code("callback", callback),
-            Self::Wait { other, count } => other.wait(count),
+            Self::Wait { other, count } => {
+                // A wait only orders. The other queue's events report its fault.
+                let _ = other.wait(count);
+                Ok(())
+            }
             Self::Stamp(time) => {
                 *time.lock().unwrap_or_else(PoisonError::into_inner) = Instant::now();
                 Ok(())

@@ -62,7 +62,11 @@ unsafe impl Queue for HostQueue {
         let job = Job::Launch { kernel, geometry: *geometry };
         // SAFETY: the caller keeps the kernel valid.
         match unsafe { kernel_of(kernel) }.code {
-            Code::Plain(_) => self.submit(job, plain_call::words(arguments)?.as_flattened()),
+            Code::Plain(_) => {
+                let words = plain_call::words(arguments)
+                    .inspect_err(|_| self.next_start = Start::OnWorker)?;
+                self.submit(job, words.as_flattened())
+            }
             _ => self.submit(job, arguments.bytes()),
         }
     }

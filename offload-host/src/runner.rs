@@ -26,7 +26,8 @@ pub(crate) struct Runner {
     team: Arc<Team>,
     state: Mutex<State>,
     progress: CachePadded<Counters>,
-    /// How many jobs had finished before one failed. Later jobs are skipped.
+    /// How many jobs had finished before one failed. Later jobs are skipped, except waits:
+    /// whoever sees this queue pass a wait relies on the awaited work being over.
     fault: OnceLock<(u64, Error)>,
     work_arrived: Condvar,
     job_finished: Condvar,
@@ -261,7 +262,7 @@ impl Runner {
         drop(state);
 
         while let Some((job, payload)) = (finished < count).then(|| batch.pop()).flatten() {
-            let result = match self.fault.get() {
+            let result = match self.fault.get().filter(|_| !matches!(job, Job::Wait { .. })) {
                 // SAFETY: the submitter's conditions hold until the job has finished.
                 None => unsafe { job.run(payload, &self.team) },
                 Some(_) => run_user_code("callback", || drop(job)),

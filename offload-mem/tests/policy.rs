@@ -69,6 +69,13 @@ fn a_budget_can_be_used_to_the_last_byte() {
 }
 
 #[test]
+fn virtual_memory_maps_no_padding_for_a_huge_alignment() {
+    let [_, (pool, backing)] = both(PoolOptions::new().budget(64 * MIB));
+    (0..5).for_each(|_| assert!(pool.allocate(64, 1 << 30).unwrap().0.is_multiple_of(1 << 30)));
+    assert_eq!(backing.counts().peak_held_bytes, 10 * MIB);
+}
+
+#[test]
 fn idle_memory_past_the_release_threshold_goes_back() {
     for (pool, backing) in both(PoolOptions::new().release_threshold(8 * MIB)) {
         for size in [4 * MIB, 100_000, 4096] {

@@ -43,6 +43,13 @@ struct Sleeper {
     failed_wait: Option<Error>,
 }
 
+impl Room {
+    fn targets(&self) -> impl Iterator<Item = Seq> {
+        let asleep = self.sleepers.iter().filter(|(_, sleeper)| sleeper.waker.is_some());
+        asleep.map(|(_, sleeper)| sleeper.seq)
+    }
+}
+
 impl Completion {
     pub(crate) fn new(fence: Fence) -> Self {
         Self { fence, key: None }
@@ -84,6 +91,11 @@ impl Future for Completion {
             return Poll::Ready(Ok(()));
         }
         self.sleep(context.waker().clone())?;
+        // The waiter may have seen the work end, and moved on, before this future was listed.
+        if self.fence.has_passed() {
+            self.leave();
+            return Poll::Ready(self.fence.poll().map(drop));
+        }
         Poll::Pending
     }
 }
@@ -108,10 +120,7 @@ impl Sleepers {
 
     /// The newest operation that a future sleeps on, or `None` when the thread should leave.
     fn next_target(&self) -> Option<Seq> {
-        let newest = |room: &Room| {
-            let asleep = room.sleepers.iter().filter(|(_, sleeper)| sleeper.waker.is_some());
-            asleep.map(|(_, sleeper)| sleeper.seq).max()
-        };
+        let newest = |room: &Room| room.targets().max();
         let nothing_to_do = |room: &mut Room| !room.dismissed && newest(room).is_none();
         let waited = self.changed.wait_timeout_while(lock(&self.room), LINGER, nothing_to_do);
         let (mut room, _) = waited.unwrap_or_else(PoisonError::into_inner);
@@ -126,7 +135,12 @@ impl Sleepers {
 fn serve(timeline: &Timeline) {
     let mut wakers = Vec::new();
     while let Some(newest) = timeline.sleepers.next_target() {
-        let failed_wait = timeline.outlast_oldest_marker(newest, LINGER).err();
+        // Whoever falls asleep after this waits for that marker or a later one.
+        let waited = timeline.oldest_marked(newest).and_then(|marked| {
+            let oldest = lock(&timeline.sleepers.room).targets().fold(marked, Seq::min);
+            timeline.outlast(oldest, Some(LINGER))
+        });
+        let failed_wait = waited.err();
         let mut room = lock(&timeline.sleepers.room);
         for (_, sleeper) in room.sleepers.iter_mut().filter(|(_, entry)| entry.waker.is_some()) {
             let passed = timeline.has_passed(sleeper.seq);

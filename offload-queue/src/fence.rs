@@ -79,9 +79,10 @@ impl fmt::Debug for Fence {
 pub struct Fences(pub(crate) SmallVec<[Fence; 2]>);
 
 impl Fences {
-    /// Drops `value` once every fence has passed, in whichever call first sees that.
-    pub fn keep_alive(self, value: impl Send + 'static) {
-        defer(self, Cargo::Owned(Box::new(value)));
+    /// Drops `value` once every fence has passed, in whichever call first sees that. The more
+    /// `bytes` it holds, the sooner a call looks.
+    pub fn keep_alive(self, value: impl Send + 'static, bytes: u64) {
+        defer(self, Cargo::Owned(Box::new(value), bytes));
     }
 
     /// Blocks until every fence has passed, whether or not its work succeeded.

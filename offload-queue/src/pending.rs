@@ -3,6 +3,7 @@
 use crate::marker::Marker;
 use crate::queue_pool::PendingBlock;
 use crate::{DeferredList, Fences};
+use offload_hal::run_user_code;
 
 /// The timeline is marked and polled each time that this many more values or bytes wait on it.
 pub(crate) const UPKEEP_COUNT: usize = 64;
@@ -12,7 +13,8 @@ pub(crate) enum Cargo {
     Block(PendingBlock),
     /// Another queue's event, which must not be recorded again while this queue waits for it.
     Marker(Marker),
-    Owned(Box<dyn Send>),
+    /// A value, and the bytes that it holds.
+    Owned(Box<dyn Send>, u64),
 }
 
 /// Cargo waits on one timeline at a time, and moves on to the next of its fences.
@@ -32,7 +34,11 @@ impl Pending {
 
     #[inline]
     fn bytes(&self) -> u64 {
-        self.block().map_or(0, PendingBlock::size)
+        match &self.cargo {
+            Cargo::Block(block) => block.size(),
+            Cargo::Marker(_) => 0,
+            Cargo::Owned(_, bytes) => *bytes,
+        }
     }
 }
 
@@ -49,7 +55,8 @@ pub(crate) fn defer(rest: Fences, cargo: Cargo) {
     match pending.cargo {
         Cargo::Block(block) => block.release(),
         Cargo::Marker(marker) => drop(marker),
-        Cargo::Owned(value) => drop(value),
+        // A destructor must not unwind through a caller who has yet to track what it submitted.
+        Cargo::Owned(value, _) => _ = run_user_code("drop", || drop(value)),
     }
 }
 

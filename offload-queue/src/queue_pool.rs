@@ -8,7 +8,7 @@ use smallvec::SmallVec;
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 /// How many of a queue's newest pending frees an allocation looks through, short of running out.
 const REUSE_DEPTH: usize = 32;
@@ -263,7 +263,7 @@ impl QueuePool {
         }
         let horizon: SmallVec<[Fence; 8]> =
             self.timelines.snapshot().iter().map(Timeline::tail).collect();
-        let (mut quiet_turns, mut tried_at) = (0, u64::MAX);
+        let (mut quiet_turns, mut tried_at, mut tried) = (0, u64::MAX, Instant::now());
         while quiet_turns < TURNS_FOR_STRAGGLERS && tried_at > 0 {
             let mut waited = false;
             for tail in &horizon {
@@ -273,8 +273,9 @@ impl QueuePool {
                 }
             }
             let pending = self.pending_blocks();
-            if pending != tried_at {
-                tried_at = pending;
+            // Now and then also without progress: another thread may have freed an idle block.
+            if pending != tried_at || tried.elapsed() > 10 * TURN {
+                (tried_at, tried) = (pending, Instant::now());
                 if let Some(done) = attempt()? {
                     return Ok(Some(done));
                 }

@@ -6,7 +6,7 @@ use offload_hal::{Error, Result, in_worker};
 use smallvec::SmallVec;
 use std::sync::{Arc, Mutex, PoisonError, RwLock};
 
-/// Failures of queues that nobody holds any more are kept for shutdown, up to this many.
+/// Failures of queues that nobody holds any more are kept for a later caller, up to this many.
 const KEPT_ERRORS: usize = 16;
 
 /// The timelines whose work can reach one back end's memory.
@@ -15,7 +15,7 @@ pub struct Timelines {
     open: Mutex<Vec<Arc<Timeline>>>,
     /// Shared by threads that close an abandoned queue, and exclusive to `close_all`.
     closing: RwLock<()>,
-    errors: Mutex<Vec<Error>>,
+    errors: Mutex<Vec<(Arc<QueueDevice>, Error)>>,
 }
 
 impl Timelines {
@@ -58,13 +58,20 @@ impl Timelines {
         self.close_finished();
     }
 
-    /// Waits for the work submitted so far to the queues of `device`, going on past errors.
+    /// Waits for the work submitted so far to the queues of `device`, going on past errors. It also
+    /// reports their earlier faults that nobody has heard of.
     pub fn synchronize(&self, device: &Arc<QueueDevice>) -> Result<()> {
-        let tails = self.tails().0.into_iter();
-        let own = tails.filter(|tail| Arc::ptr_eq(tail.timeline().device(), device));
-        let result = Error::collect(own.map(|tail| tail.wait()));
+        let own =
+            self.snapshot().into_iter().filter(|timeline| Arc::ptr_eq(timeline.device(), device));
+        let waited = Error::collect(
+            Vec::from_iter(own.map(|timeline| timeline.tail())).iter().map(|tail| {
+                if tail.has_passed() { tail.timeline().unreported_fault() } else { tail.wait() }
+            }),
+        );
         self.close_finished();
-        result
+        let mut errors = lock(&self.errors);
+        let kept = errors.extract_if(.., |(source, _)| Arc::ptr_eq(source, device));
+        Error::collect(kept.map(|(_, error)| Err(error)).chain([waited]))
     }
 
     /// Stops intake, drains, and destroys every queue, going on past errors. A queue whose work
@@ -73,7 +80,8 @@ impl Timelines {
         let _sole_closer = self.closing.write().unwrap_or_else(PoisonError::into_inner);
         let all = self.snapshot();
         all.iter().for_each(|timeline| timeline.stop_intake());
-        let earlier = std::mem::take(&mut *lock(&self.errors)).into_iter().map(Err);
+        let earlier =
+            std::mem::take(&mut *lock(&self.errors)).into_iter().map(|(_, error)| Err(error));
         let result = Error::collect(earlier.chain(all.iter().map(|timeline| timeline.close())));
         lock(&self.open).retain(|timeline| !timeline.is_idle());
         result
@@ -101,7 +109,7 @@ impl Timelines {
                 && let Err(error) = timeline.close()
             {
                 let mut errors = lock(&self.errors);
-                errors.push(error);
+                errors.push((Arc::clone(timeline.device()), error));
                 errors.truncate(KEPT_ERRORS);
             }
         }

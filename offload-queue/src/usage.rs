@@ -49,7 +49,7 @@ impl Usage {
         }
         self.unsettled(access).iter().try_for_each(|last| {
             queue.order_after(&Fence::new(&last.timeline, last.conflict(access)))?;
-            last.timeline.outcome(last.write)
+            queue.depend_on(&Fence::new(&last.timeline, last.write))
         })
     }
 

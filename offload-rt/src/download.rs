@@ -51,7 +51,8 @@ impl<T: Pod> Landing<T> {
     /// Lets go of it once `fence` has passed.
     fn abandon(self, fence: Fence) {
         if let Self::Direct(spare) = self {
-            Fences::from_iter([fence]).keep_alive(spare);
+            let bytes = (spare.len * size_of::<T>()) as u64;
+            Fences::from_iter([fence]).keep_alive(spare, bytes);
         }
     }
 }

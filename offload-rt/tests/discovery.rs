@@ -77,3 +77,12 @@ fn devices_are_told_apart_by_index() -> Result<()> {
     assert_eq!(error.to_string(), "open failed: there is no host:3; the last is host:2");
     Ok(())
 }
+
+#[test]
+fn a_back_end_serves_one_context() -> Result<()> {
+    let options = Options::new().backend(Arc::new(HostBackend::new()));
+    let device = Context::with_options(options.clone()).device("host")?;
+    let error = Context::with_options(options).device("host").unwrap_err();
+    assert!(error.to_string().contains("another context"), "{error}");
+    device.queue().map(drop)
+}

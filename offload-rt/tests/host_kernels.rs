@@ -161,3 +161,40 @@ fn per_item_functions_get_scalars_of_any_size_and_alignment() -> Result<()> {
     assert_eq!(out.read()?, [(1 << 100) + 21; 5]);
     Ok(())
 }
+
+#[test]
+fn a_faulted_queue_still_honours_its_waits() -> Result<()> {
+    let device = device_with(2)?;
+    let explode = Output::per_item(&device, "explode", |_| resume_unwind(Box::new("on purpose")))?;
+    let (slow, failing) = (device.queue()?, device.queue()?);
+    let [(release_slow, slow_gate), (release_failing, failing_gate)] =
+        [(); 2].map(|()| channel::<()>());
+    slow.callback(move || _ = slow_gate.recv())?;
+    failing.callback(move || _ = failing_gate.recv())?;
+    failing.launch(&explode, 1, (&mut device.shared(1)?,))?;
+    failing.wait_for(&slow.event()?)?;
+    let event = failing.event()?;
+    drop(release_failing);
+    assert!(!event.wait_timeout(Duration::from_millis(50))?.is_complete());
+    drop(release_slow);
+    assert_eq!(event.wait().unwrap_err().kind(), ErrorKind::Fault);
+    Ok(())
+}
+
+#[test]
+fn a_kernel_that_panics_when_dropped_does_not_unwind_through_a_wait() -> Result<()> {
+    struct Bomb;
+    impl Drop for Bomb {
+        fn drop(&mut self) {
+            resume_unwind(Box::new("on purpose"));
+        }
+    }
+    let (device, bomb) = (device_with(1)?, Bomb);
+    let kernel =
+        Output::per_item(&device, "armed", move |(out,)| out[0] = 1 + size_of_val(&bomb) as u32)?;
+    let (queue, mut out) = (device.queue()?, device.shared(1)?);
+    queue.launch(&kernel, 1, (&mut out,))?;
+    drop(kernel);
+    assert_eq!(out.read()?, [1]);
+    Ok(())
+}

@@ -125,7 +125,7 @@ fn a_child_forked_later_gets_errors_and_fresh_devices() -> Result<()> {
     let ((queue, buffer), kernel) = (exercise(&device)?, increment(&device)?);
     let (release, blocked) = std::sync::mpsc::channel::<()>();
     queue.callback(move || _ = blocked.recv())?;
-    let download = queue.download(&buffer)?;
+    let (download, event) = (queue.download(&buffer)?, queue.event()?);
     let mut handles = Some((download, buffer, kernel, queue, device, context));
     in_a_child(|| {
         let (download, mut buffer, kernel, queue, device, context) = handles.take().unwrap();
@@ -135,9 +135,10 @@ fn a_child_forked_later_gets_errors_and_fresh_devices() -> Result<()> {
             download.progress().map(drop),
             device.pinned::<u8>(1).map(drop),
             default.queue().map(drop),
+            Device::open("host")?.queue()?.wait_for(&event),
             context.shutdown(),
         ];
-        assert_eq!(results.map(|result| result.unwrap_err().kind()), [ErrorKind::Forked; 6]);
+        assert_eq!(results.map(|result| result.unwrap_err().kind()), [ErrorKind::Forked; 7]);
         drop((download, buffer, kernel, queue, device, context));
         exercise(&Device::open("host")?).map(drop)
     });

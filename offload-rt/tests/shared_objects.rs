@@ -78,3 +78,19 @@ fn an_unusable_image_is_refused_with_the_cause() {
         );
     }
 }
+
+#[test]
+fn work_after_a_refused_synchronous_call_still_starts_by_itself() -> Result<()> {
+    let module = load(&compile("void k(int n) {}", &["-shared"]))?;
+    let (queue, kernel) =
+        (Device::open("host")?.queue()?, module.raw().kernel("k", Convention::PlainCall)?);
+    let (mut pack, (report, ran)) = (ArgumentPack::new(), std::sync::mpsc::channel());
+    // SAFETY: it is refused.
+    let refused = unsafe {
+        queue.raw().run(&kernel, &Geometry::linear(1, 1), pack.push(&[0], 1).arguments())
+    };
+    assert_eq!(refused.unwrap_err().kind(), ErrorKind::ArgumentMismatch);
+    queue.callback(move || report.send(()).unwrap())?;
+    ran.recv_timeout(std::time::Duration::from_secs(30)).unwrap();
+    Ok(())
+}

@@ -31,7 +31,7 @@ pub(super) struct Site {
     side: Side,
     /// The fewest bytes to map.
     pub(super) least: u64,
-    /// The size of the hole.
+    /// The most that can be mapped there.
     pub(super) most: u64,
     /// The free ranges beside the hole that the span will also use.
     pub(super) leans_on: [Option<FreeRange>; 2],
@@ -39,7 +39,8 @@ pub(super) struct Site {
 
 #[derive(Clone, Copy)]
 enum Side {
-    Front,
+    /// After this many bytes, which alignment leaves out.
+    Front(u64),
     Back,
 }
 
@@ -87,9 +88,16 @@ impl AddressSpace {
                 let back = arena.split_off(&mut front, site.most - bytes);
                 (back.expect("`bytes` is not zero"), Some(front))
             }
-            _ => {
+            Side::Back | Side::Front(0) => {
                 let rest = arena.split_off(&mut front, bytes);
                 (front, rest)
+            }
+            Side::Front(skipped) => {
+                let mut middle =
+                    arena.split_off(&mut front, skipped).expect("the site is in the hole");
+                self.holes.insert(site.hole, front);
+                let rest = arena.split_off(&mut middle, bytes);
+                (middle, rest)
             }
         };
         self.holes.extend(rest.map(|rest| (arena.address(&rest), rest)));
@@ -117,19 +125,22 @@ fn sites_in(
     let (bytes, align) = (u128::from(span.bytes), u128::from(span.align));
     let (start, end) = (u128::from(hole), u128::from(hole) + u128::from(hole_size));
     let (floor, ceiling) = (start - size_of(below), end + size_of(above));
-    let site = |side, needed: u128, leans_on| {
-        let least = (needed.max(1).min(end - start) as u64).next_multiple_of(SLAB_BYTES);
-        Site { hole, side, least, most: hole_size, leans_on }
+    let site = |side, needed: u128, most: u64, leans_on| {
+        let least = (needed.clamp(1, most.into()) as u64).next_multiple_of(SLAB_BYTES);
+        Site { hole, side, least, most, leans_on }
     };
 
-    let lowest_end = floor.next_multiple_of(align) + bytes;
-    let front = (lowest_end <= ceiling).then(|| {
-        let leans_on = [below, above.filter(|_| lowest_end > end)];
-        site(Side::Front, lowest_end.saturating_sub(start), leans_on)
+    let lowest_start = floor.next_multiple_of(align);
+    let lowest_end = lowest_start + bytes;
+    let front = (lowest_start < end && lowest_end <= ceiling).then(|| {
+        let skipped = lowest_start.saturating_sub(start) as u64 / SLAB_BYTES * SLAB_BYTES;
+        let leans_on = [below.filter(|_| skipped == 0), above.filter(|_| lowest_end > end)];
+        let needed = lowest_end.saturating_sub(start + u128::from(skipped));
+        site(Side::Front(skipped), needed, hole_size - skipped, leans_on)
     });
     let highest_start = ceiling.checked_sub(bytes).map(|at| at / align * align);
     let back = highest_start
         .filter(|at| *at >= start && above.is_some())
-        .map(|at| site(Side::Back, end.saturating_sub(at), [None, above]));
+        .map(|at| site(Side::Back, end.saturating_sub(at), hole_size, [None, above]));
     [front, back]
 }

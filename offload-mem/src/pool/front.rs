@@ -22,8 +22,7 @@ use std::sync::{Arc, PoisonError};
 
 /// A thread-safe pool of memory that it never touches.
 ///
-/// Dropping it gives all its memory back, live blocks included. To hear of a backing's failures,
-/// [`trim`](Self::trim) first.
+/// Dropping it is [`close`](Self::close) with nobody to hear of failures.
 pub struct Pool {
     pub(super) map: Arc<PageMap>,
     caches: Box<[Link<OwnerLock<ThreadCache>>; SLOTS]>,
@@ -109,11 +108,14 @@ impl Pool {
     pub fn trim(&self) -> Result<u64, BackingFailures> {
         self.drain_caches();
         let mut visit = Visit::new(self);
-        let unreported = visit.central().unreported.take();
-        visit.failures.extend(unreported);
         let bytes = visit.shrink(u64::MAX);
         visit.release_empty_ranges();
-        if visit.failures.is_empty() { Ok(bytes) } else { Err(BackingFailures(visit.failures)) }
+        visit.finish().map(|()| bytes)
+    }
+
+    /// Gives all memory back, live blocks included, going on past failures.
+    pub fn close(self) -> Result<(), BackingFailures> {
+        self.give_back_everything()
     }
 
     /// The current counts.
@@ -308,7 +310,7 @@ impl Pool {
 
 impl Drop for Pool {
     fn drop(&mut self) {
-        self.give_back_everything();
+        let _ = self.give_back_everything();
     }
 }
 

@@ -69,22 +69,21 @@ impl Pool {
     }
 
     /// Gives back every chunk, extent and range, whatever blocks are in them.
-    pub(super) fn give_back_everything(&self) {
+    pub(super) fn give_back_everything(&self) -> Result<(), BackingFailures> {
         let mut visit = Visit::new(self);
         let chunks = std::mem::take(&mut visit.central().chunks);
         let space = visit.central().space.take();
-        // Only `Drop` comes here, and it has nobody to tell of a failure.
-        match &self.backing {
-            Backing::Chunks(backing) => {
-                chunks.into_values().for_each(|chunk| drop(visit.call(|| backing.free(chunk))));
-            }
-            Backing::Virtual(backing) => {
-                for extent in space.into_iter().flat_map(|space| space.extents.into_values()) {
-                    visit.unmap(&**backing, extent);
-                }
-                chunks.into_values().for_each(|range| drop(visit.call(|| backing.release(range))));
-            }
+        if let (Backing::Virtual(backing), Some(space)) = (&self.backing, space) {
+            space.extents.into_values().for_each(|extent| _ = visit.unmap(&**backing, extent));
         }
+        for chunk in chunks.into_values() {
+            let result = visit.call(|| match &self.backing {
+                Backing::Chunks(backing) => backing.free(chunk),
+                Backing::Virtual(backing) => backing.release(chunk),
+            });
+            visit.failures.extend(result.err());
+        }
+        visit.finish()
     }
 }
 
@@ -107,6 +106,13 @@ impl<'a> Visit<'a> {
         self.central().ledger.callers -= 1;
         self.pool.backing_call_ended.notify_all();
         result
+    }
+
+    /// Reports this visit's failures, after one that an earlier free could not report.
+    pub(super) fn finish(mut self) -> Result<(), BackingFailures> {
+        let unreported = self.central().unreported.take();
+        let failures = Vec::from_iter(unreported.into_iter().chain(self.failures));
+        if failures.is_empty() { Ok(()) } else { Err(BackingFailures(failures)) }
     }
 
     fn wait_for_another_caller(&mut self) {

@@ -24,6 +24,12 @@ impl Timeline {
         lock(&self.intake).stopped = true;
     }
 
+    /// Fails with the queue's fault, unless some caller has had it already.
+    pub(crate) fn unreported_fault(&self) -> Result<()> {
+        let unreported = self.fault.get().filter(|fault| !fault.reported.load(Relaxed));
+        unreported.map_or(Ok(()), |fault| Err(fault.report()))
+    }
+
     /// Drains and destroys the queue. Unless it [is idle](Self::is_idle) afterwards, its work may
     /// still be running.
     pub(crate) fn close(&self) -> Result<()> {
@@ -38,14 +44,15 @@ impl Timeline {
         // SAFETY: the queue is out of every caller's reach.
         let destroyed = queue.map_or(Ok(()), |mut queue| unsafe { queue.destroy() });
 
-        let unreported = self.fault.get().filter(|fault| !fault.reported.load(Relaxed));
-        let fault = unreported.map_or(Ok(()), |fault| Err(fault.report()));
+        let fault = self.unreported_fault();
         if let (Err(error), Ok(()), false) = (&drained, &destroyed, self.has_passed(tail)) {
             self.fail(tail, error.clone());
         }
         self.sleepers.dismiss();
+        // Timelines that waited for each other would otherwise keep each other alive.
         let ordered_after = std::mem::take(&mut *lock(&self.ordered_after));
-        drop(ordered_after);
+        let dependencies = std::mem::take(&mut *lock(&self.dependencies));
+        drop((ordered_after, dependencies));
         Error::collect([fault, drained, destroyed])
     }
 }

@@ -1,7 +1,8 @@
-//! One queue's numbered operations: `submit` adds to them, `observe` learns of their end, and
-//! `close` ends the queue.
+//! One queue's numbered operations: `submit` adds to them, `observe` learns of their end,
+//! `dependencies` passes faults between queues, and `close` ends the queue.
 
 mod close;
+mod dependencies;
 mod observe;
 mod submit;
 
@@ -36,6 +37,8 @@ pub struct Timeline {
     pending: Mutex<PendingList>,
     /// Work of other queues that this one has been made to wait for.
     ordered_after: Mutex<SmallVec<[Fence; 2]>>,
+    /// Work of other queues whose failure is a failure of this one, from the given operation on.
+    dependencies: Mutex<VecDeque<(Seq, Fence)>>,
     history: Mutex<History>,
     fault: OnceLock<Fault>,
     pub(crate) sleepers: Sleepers,
@@ -80,6 +83,7 @@ impl Timeline {
             markers: Mutex::default(),
             pending: Mutex::default(),
             ordered_after: Mutex::default(),
+            dependencies: Mutex::default(),
             history: Mutex::default(),
             fault: OnceLock::new(),
             sleepers: Sleepers::default(),

@@ -93,14 +93,13 @@ impl Timeline {
     /// Marks `seq` if the submit lock is free, and polls.
     pub(crate) fn look(&self, seq: Seq) -> Result<()> {
         self.try_marker_for(seq)?;
-        self.poll_markers()
+        self.poll_markers(self.submitted())
     }
 
-    /// Marks `newest`, and waits for the oldest marker. It suits a waiter with several targets.
-    pub(crate) fn outlast_oldest_marker(&self, newest: Seq, timeout: Duration) -> Result<()> {
+    /// Marks `newest`, and gives the operation that the oldest marker covers.
+    pub(crate) fn oldest_marked(&self, newest: Seq) -> Result<Seq> {
         self.marker_for(newest)?;
-        let oldest = lock(&self.markers).front().map(|(seq, _)| *seq);
-        oldest.map_or(Ok(()), |oldest| self.outlast(oldest, Some(timeout)))
+        Ok(lock(&self.markers).front().map_or(Seq(0), |(seq, _)| *seq))
     }
 
     #[inline]
@@ -147,28 +146,31 @@ impl Timeline {
         found.or_else(|error| self.learn_of_failure(error).map(|()| None))
     }
 
-    pub(super) fn poll_markers(&self) -> Result<()> {
-        loop {
-            let Some((covered, marker)) = lock(&self.markers).front().cloned() else {
-                return Ok(());
-            };
+    /// Polls the markers in order, until one is pending or `through` has passed.
+    pub(super) fn poll_markers(&self, through: Seq) -> Result<()> {
+        while !self.has_passed(through) {
+            let Some((covered, marker)) = lock(&self.markers).front().cloned() else { break };
             match marker.with(|event| event.poll()) {
-                Ok(Progress::Pending) => return Ok(()),
-                Ok(Progress::Complete) => self.pass(covered),
                 Err(error) if error.kind() == ErrorKind::Fault => self.fail(covered, error),
-                Err(error) => return self.learn_of_failure(error),
+                answer => self.learn(covered, answer)?,
+            }
+            if !self.has_passed(covered) {
+                break;
             }
         }
+        Ok(())
     }
 
     #[inline]
     fn learn(&self, covered: Seq, answer: Result<Progress>) -> Result<()> {
         match answer {
-            Ok(Progress::Pending) => {}
-            Ok(Progress::Complete) => self.pass(covered),
+            Ok(Progress::Complete) if self.settle_dependencies(covered)?.is_complete() => {
+                self.pass(covered)
+            }
+            Ok(_) => {}
             Err(error) if error.kind() == ErrorKind::Fault => {
                 // Earlier markers may show that their work succeeded. If not, it counts as failed.
-                let _ = self.poll_markers();
+                let _ = self.poll_markers(covered);
                 self.fail(covered, error);
             }
             // Shutdown destroys the events of work that it has seen end.

@@ -59,19 +59,21 @@ impl Timeline {
         let (timeline, to_run) = (Arc::clone(self), Arc::clone(&callback));
         self.submit_blocker(Operation::Callback, |queue, seq| {
             queue.callback(Box::new(move || {
-                let callback = lock(&to_run).take().filter(|_| !timeline.has_failed(seq));
-                if let Err(panic) = run_user_code("callback", || callback.map_or((), |run| run())) {
+                let callback = lock(&to_run).take();
+                let run_or_drop =
+                    || callback.filter(|_| !timeline.has_failed(seq)).map_or((), |run| run());
+                if let Err(panic) = run_user_code("callback", run_or_drop) {
                     timeline.note_fault(seq, panic);
                 }
             }))
         })
     }
 
-    /// Holds later work back until `fence` passes. Where the device cannot wait for that queue,
+    /// Holds later work back until `fence` passes, well or badly. Where the device cannot wait for that queue,
     /// the caller does.
     pub fn order_after(self: &Arc<Self>, fence: &Fence) -> Result<()> {
-        self.process.check("wait_for")?;
         let other = fence.timeline();
+        self.process.check("wait_for").and(other.process.check("wait_for"))?;
         if self.follows(other, fence.seq()) {
             return Ok(());
         }
@@ -83,7 +85,9 @@ impl Timeline {
         });
         match waited {
             Ok(seq) => defer(Fences::from_iter([Fence::new(self, seq)]), Cargo::Marker(marker)),
-            Err(error) if error.kind() == ErrorKind::Unsupported => return fence.wait(),
+            Err(error) if error.kind() == ErrorKind::Unsupported => {
+                return other.outlast(fence.seq(), None);
+            }
             Err(error) => return Err(error),
         }
         let mut ordered_after = lock(&self.ordered_after);
@@ -175,7 +179,7 @@ impl Timeline {
     fn recycle_markers(&self) {
         if lock(&self.markers).len() > UNPOLLED_MARKERS {
             // A failure shows again in the next poll or wait, whose caller can act on it.
-            let _ = self.poll_markers();
+            let _ = self.poll_markers(self.submitted());
         }
         self.upkeep_if_needed();
     }

@@ -8,6 +8,9 @@ use crate::{
 impl<P: Parameters> Kernel<P> {
     /// Makes a CPU kernel of a function over slices. Each buffer has an element for each item, and
     /// each call gets the same run of items from all of them.
+    ///
+    /// The function is dropped by the first call that sees its last launch end. If it holds a
+    /// handle of its own context, that context lives until then.
     pub fn per_item(
         device: &Device,
         name: &str,

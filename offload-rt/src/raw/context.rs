@@ -110,7 +110,8 @@ impl Context {
 
     fn owner(&self, call: &'static str, pointer: DevicePtr) -> Result<Device> {
         let mut owners = self.platforms.iter().flat_map(|platform| {
-            let open = platform.if_started().into_iter().flat_map(|started| started.open_devices());
+            let own = platform.if_started().filter(|started| !started.is_inherited());
+            let open = own.into_iter().flat_map(|started| started.open_devices());
             let holders = open.filter(|state| state.memory.find(pointer).is_some());
             holders.map(|state| Device::from_parts(platform, state))
         });

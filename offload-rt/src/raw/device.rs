@@ -108,7 +108,10 @@ impl Device {
     }
 
     /// The back end's own object, to be downcast for native handles.
-    pub fn hal(&self) -> &dyn hal::Device {
+    ///
+    /// # Safety
+    /// It is not used once a shutdown has begun, and what is made through it is released before then.
+    pub unsafe fn hal(&self) -> &dyn hal::Device {
         self.state.hal()
     }
 
@@ -127,7 +130,7 @@ impl Device {
         let _pass = self.started().gates.acquire.enter("load")?;
         self.state.shared.check()?;
         // SAFETY: the caller's contract.
-        let loaded = unsafe { self.hal().load(image) };
+        let loaded = unsafe { self.state.hal().load(image) };
         Ok(Module::new(self, loaded.map_err(|error| self.state.shared.observe(error))?))
     }
 
@@ -260,7 +263,8 @@ impl Device {
     ) -> Result<Fresh> {
         self.started().gates.acquire.check("allocate")?;
         self.state.shared.check()?;
-        self.state.memory.allocate(kind, size, align, queue)
+        let neighbours = || self.started().open_devices().flat_map(|device| device.memory.pools());
+        self.state.memory.allocate(kind, size, align, queue, neighbours)
     }
 
     /// Allocates for a caller who tracks the block's uses. The flag says that earlier work of

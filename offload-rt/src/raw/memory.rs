@@ -62,13 +62,19 @@ impl DeviceMemory {
         &self.pools[kind as usize]
     }
 
+    pub(super) fn pools(&self) -> &[QueuePool] {
+        &self.pools
+    }
+
+    /// `neighbours` are all the pools of the back end.
     #[inline]
-    pub(super) fn allocate(
+    pub(super) fn allocate<'a, Pools: Iterator<Item = &'a QueuePool>>(
         &self,
         kind: MemoryKind,
         size: u64,
         align: u64,
         queue: Option<&Arc<Timeline>>,
+        neighbours: impl Fn() -> Pools,
     ) -> Result<Fresh> {
         if !align.is_power_of_two() {
             let message = format!("alignment {align} is not a power of two");
@@ -87,21 +93,21 @@ impl DeviceMemory {
         // The CPU cannot be put in a queue's order, so what it touches must be idle.
         let queue = queue.filter(|_| kind == MemoryKind::Device);
         let attempt = || self.pool(kind).allocate(size, align.max(self.min_alignment), queue);
-        let granted = attempt().or_else(|error| self.retry_after_trimming(kind, error, attempt))?;
+        let others = || neighbours().filter(|pool| !std::ptr::eq(*pool, self.pool(kind)));
+        let granted =
+            attempt().or_else(|error| Self::retry_after_trimming(others, error, attempt))?;
         let (Granted::Idle(Address(address)) | Granted::InQueueOrder(Address(address))) = granted;
         let in_queue_order = matches!(granted, Granted::InQueueOrder(_));
         Ok(Fresh { address: DevicePtr(address), in_queue_order })
     }
 
-    /// The kinds may draw on the same memory, so the other pools give theirs back.
+    /// Other kinds and devices may draw on the same memory, so their pools give theirs back.
     #[cold]
-    fn retry_after_trimming(
-        &self,
-        kind: MemoryKind,
+    fn retry_after_trimming<'a, Pools: Iterator<Item = &'a QueuePool>>(
+        others: impl Fn() -> Pools,
         mut error: Error,
         attempt: impl Fn() -> Result<Granted>,
     ) -> Result<Granted> {
-        let others = || MemoryKind::ALL.into_iter().filter(|k| *k != kind).map(|k| self.pool(k));
         for waits_for_pending in [false, true] {
             let by_budget = error.cause::<OutOfMemory>().is_some_and(OutOfMemory::is_over_budget);
             if error.kind() != ErrorKind::OutOfMemory || by_budget {

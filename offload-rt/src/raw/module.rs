@@ -86,7 +86,7 @@ impl Drop for Handle {
         let started = self.device.started();
         if !started.is_inherited() {
             let modules = Arc::clone(&self.device.state.modules);
-            started.timelines.tails().keep_alive(Unload { modules, number: self.number });
+            started.timelines.tails().keep_alive(Unload { modules, number: self.number }, 0);
         }
     }
 }

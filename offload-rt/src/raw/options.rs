@@ -42,7 +42,7 @@ impl Options {
         Self::default()
     }
 
-    /// Adds a back end, which must not be in another context. A context that is given any uses
+    /// Adds a back end, which serves only the first context to use it. A context that is given any uses
     /// those alone, in place of the built-in ones.
     pub fn backend(mut self, backend: Arc<dyn Backend>) -> Self {
         self.backends.push(backend);

@@ -7,7 +7,7 @@ use super::options::PoolSettings;
 use offload_hal::{Backend, Error, ErrorKind, Properties, Result, Unavailable, in_worker};
 use offload_queue::Timelines;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock, Weak};
 
 /// Every handle holds this, and the last to go runs the teardown.
 pub(super) struct Platform {
@@ -42,6 +42,20 @@ enum Stage {
     Over,
 }
 
+/// A back end is discovered and destroyed once, so only the first context to use it gets it.
+fn claim(backend: &Arc<dyn Backend>) -> Result<(), Unavailable> {
+    static CLAIMED: Mutex<Vec<Weak<dyn Backend>>> = Mutex::new(Vec::new());
+    let (mut claimed, backend) = (lock(&CLAIMED), Arc::downgrade(backend));
+    claimed.retain(|other| other.strong_count() > 0);
+    if claimed.iter().any(|other| other.ptr_eq(&backend)) {
+        return Err(Unavailable::NoDevices(
+            "another context has this back end; make a new one".into(),
+        ));
+    }
+    claimed.push(backend);
+    Ok(())
+}
+
 impl Platform {
     pub(super) fn new(backend: Arc<dyn Backend>, settings: PoolSettings) -> Arc<Self> {
         Arc::new(Self { backend, settings, started: OnceLock::new() })
@@ -57,7 +71,7 @@ impl Platform {
 
     /// The first call loads the driver.
     pub(super) fn start(&self) -> &Arc<Started> {
-        self.start_with(|| self.backend.discover())
+        self.start_with(|| claim(&self.backend).and_then(|()| self.backend.discover()))
     }
 
     fn start_with(

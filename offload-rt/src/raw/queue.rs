@@ -119,11 +119,10 @@ impl Queue {
         Ok(Event { fence: self.timeline.mark()?, device: self.device.clone() })
     }
 
-    /// Holds later work back until `event` completes. If the device cannot wait for the event's
+    /// Holds later work back until `event` completes, and fails it if the event fails. If the device cannot wait for the event's
     /// queue, as across back ends, the caller waits instead.
     pub fn wait_for(&self, event: &Event) -> Result<()> {
-        self.timeline.order_after(&event.fence)?;
-        event.fence.timeline().outcome(event.ticket().seq)
+        self.timeline.depend_on(&event.fence)
     }
 
     /// Notes the device's time when the queue gets here.

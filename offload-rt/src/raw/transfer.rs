@@ -108,7 +108,10 @@ impl Queue {
     }
 
     pub(crate) fn reaches(&self, peer: &Device) -> bool {
-        self.device().shares_backend_with(peer) && self.device().hal().can_copy_from(peer.hal())
+        self.device().shares_backend_with(peer) && {
+            let pass = self.device().started().gates.acquire.enter("copy_from_peer");
+            pass.is_ok_and(|_pass| self.device().state.hal().can_copy_from(peer.state.hal()))
+        }
     }
 
     /// # Safety
@@ -122,7 +125,7 @@ impl Queue {
     ) -> Result<Seq> {
         // SAFETY: the caller's contract.
         self.timeline.submit(Operation::Copy, Pace::RunAhead, |hal| unsafe {
-            hal.copy_from_peer(to, peer.hal(), from, size)
+            hal.copy_from_peer(to, peer.state.hal(), from, size)
         })
     }
 

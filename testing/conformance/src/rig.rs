@@ -119,8 +119,8 @@ pub(crate) fn eventually(mut condition: impl FnMut() -> bool) -> bool {
     false
 }
 
-/// Runs `blocked`, which must not return before the hold is released, and releases it meanwhile.
-pub(crate) fn outwaits<T: Send>(hold: Hold, blocked: impl FnOnce() -> T + Send) -> T {
+/// Runs `blocked`, which must not return before `hold` is dropped, and drops it meanwhile.
+pub(crate) fn outwaits<T: Send>(hold: impl Sized, blocked: impl FnOnce() -> T + Send) -> T {
     std::thread::scope(|threads| {
         let waiter = threads.spawn(blocked);
         std::thread::sleep(Duration::from_millis(30));

@@ -11,6 +11,8 @@ cases!(
     a_failed_clean_up_is_reported_with_its_cause,
     a_panicking_callback_is_an_error_that_names_its_queue_and_operations,
     device_loss_is_sticky_and_releases_pending_memory,
+    a_fault_reaches_the_users_of_its_results_but_not_of_its_memory,
+    synchronizing_a_device_reports_the_fault_of_a_dropped_queue_once,
 );
 
 /// Makes every kind of call at least once.
@@ -138,5 +140,37 @@ fn device_loss_is_sticky_and_releases_pending_memory(workshop: &Workshop) -> Res
     assert_eq!(kind_of(idle.callback(|| {})), ErrorKind::DeviceLost);
     assert_eq!(kind_of(rig.device.pinned::<u8>(1)), ErrorKind::DeviceLost);
     assert_eq!(kind_of(rig.device.queue()), ErrorKind::DeviceLost);
+    Ok(())
+}
+
+fn a_fault_reaches_the_users_of_its_results_but_not_of_its_memory(
+    workshop: &Workshop,
+) -> Result<()> {
+    let rig = workshop.capped_rig(32 * MIB)?;
+    let (failing, reader, heir) = (rig.queue()?, rig.queue()?, rig.queue()?);
+    let hold = failing.hold();
+    failing.callback(|| resume_unwind(Box::new("on purpose")))?;
+    let (result, scratch) = (failing.zeros::<u8>(1)?, failing.zeros::<u8>(20 * MIB)?);
+    let download = reader.download(&result)?;
+    drop(scratch);
+    let inherited = heir.zeros::<u8>(20 * MIB)?;
+    drop(hold);
+    assert_eq!(kind_of(download.wait()), ErrorKind::Fault);
+    assert_eq!(heir.download(inherited.slice(..1)?)?.wait()?, [0]);
+    Ok(())
+}
+
+fn synchronizing_a_device_reports_the_fault_of_a_dropped_queue_once(
+    workshop: &Workshop,
+) -> Result<()> {
+    let rig = workshop.rig()?;
+    for pause in [0, 20].map(std::time::Duration::from_millis) {
+        let queue = rig.queue()?;
+        queue.callback(|| resume_unwind(Box::new("on purpose")))?;
+        std::thread::sleep(pause);
+        drop(queue);
+        assert_eq!(kind_of(rig.device.synchronize()), ErrorKind::Fault);
+        rig.device.synchronize()?;
+    }
     Ok(())
 }

@@ -99,10 +99,10 @@ fn equal_addresses_on_two_devices_stay_distinct(workshop: &Workshop) -> Result<(
 fn imported_memory_never_reaches_the_drivers_free(workshop: &Workshop) -> Result<()> {
     let rig = workshop.rig()?;
     let (device, queue) = (rig.device.raw(), rig.queue()?);
-    let memory = device.hal().allocate(MemoryKind::Device, 4096, 256)?;
     let mut last = 0u8;
     // SAFETY: the memory stays allocated until it is forgotten, and `last` outlives that wait.
     unsafe {
+        let memory = device.hal().allocate(MemoryKind::Device, 4096, 256)?;
         let pointer = device.import(memory)?;
         assert_eq!(kind_of(device.import(memory)), InvalidArgument);
         assert!(device.lookup(pointer.offset(4095))?.imported);

@@ -12,6 +12,8 @@ cases!(
     a_queue_reuses_anothers_block_behind_a_device_side_wait,
     an_oversized_request_is_refused_and_the_next_one_works,
     the_error_says_where_the_memory_is,
+    idle_memory_of_one_device_serves_another_that_shares_it,
+    a_waiting_allocation_takes_memory_that_another_thread_frees,
 );
 
 fn a_few_small_blocks_do_not_keep_a_huge_one_from_returning(workshop: &Workshop) -> Result<()> {
@@ -99,4 +101,18 @@ fn the_error_says_where_the_memory_is(workshop: &Workshop) -> Result<()> {
                     the largest free block is 1048576";
     assert!(error.to_string().contains(expected), "{error}");
     Ok(())
+}
+
+fn idle_memory_of_one_device_serves_another_that_shares_it(workshop: &Workshop) -> Result<()> {
+    let rig = workshop.capped_rig(32 * MIB)?;
+    drop(rig.device.pinned::<u8>(30 * MIB)?);
+    rig.second_device()?.pinned::<u8>(30 * MIB).map(drop)
+}
+
+fn a_waiting_allocation_takes_memory_that_another_thread_frees(workshop: &Workshop) -> Result<()> {
+    let rig = workshop.capped_rig(32 * MIB)?;
+    let (queue, idle) = (rig.queue()?, rig.device.pinned::<u8>(16 * MIB)?);
+    let _hold = queue.hold();
+    queue.fill(&mut rig.device.pinned::<u8>(16 * MIB)?, 1)?;
+    outwaits(idle, || rig.device.pinned::<u8>(16 * MIB)).map(drop)
 }

@@ -143,7 +143,7 @@ fn trim_returns_every_idle_byte_of_every_thread(workshop: &Workshop) -> Result<(
     let (queue, trimmed) = (rig.queue()?, std::sync::Barrier::new(2));
     std::thread::scope(|threads| {
         threads.spawn(|| {
-            for len in [1, 300, 30_000, 300_000, 3 * MIB] {
+            for len in [3 * MIB, 300_000, 30_000, 300, 1] {
                 drop_every_kind_in_flight(&rig, &queue, len).unwrap();
             }
             queue.synchronize().unwrap();

@@ -9,6 +9,7 @@ cases!(
     one_thread_interleaves_two_devices,
     a_thousand_queues_keep_memory_and_handles_flat,
     a_thousand_threads_keep_memory_flat,
+    two_queues_pass_a_buffer_back_and_forth_unobserved,
 );
 
 fn sixteen_threads_share_queues_and_buffers(workshop: &Workshop) -> Result<()> {
@@ -99,5 +100,17 @@ fn a_thousand_threads_keep_memory_flat(workshop: &Workshop) -> Result<()> {
         })?;
     }
     assert!(rig.controls.peak_bytes() <= 8 * MIB as u64, "{}", rig.controls.peak_bytes());
+    Ok(())
+}
+
+fn two_queues_pass_a_buffer_back_and_forth_unobserved(workshop: &Workshop) -> Result<()> {
+    let rig = workshop.rig()?;
+    let (queues, saxpy) = ([rig.queue()?, rig.queue()?], rig.saxpy()?);
+    let (one, mut sum) = (queues[0].upload(&[1.0])?, queues[0].zeros(1)?);
+    let hold = queues[0].hold();
+    (0..3000).try_for_each(|round| queues[round % 2].launch(&saxpy, 1, (1.0, &one, &mut sum)))?;
+    let download = queues[1].download(&sum)?;
+    drop(hold);
+    assert_eq!(download.wait()?, [3000.0]);
     Ok(())
 }
