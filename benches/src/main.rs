@@ -1,12 +1,15 @@
 //! Benchmarks of the shipped configuration, each beside its peer in the same run.
 
 mod host;
+mod memory;
+mod pool;
 mod report;
 mod timing;
 
 use anyhow::Result;
 use clap::{Parser, ValueEnum};
 use report::Report;
+use std::path::PathBuf;
 
 #[derive(Parser)]
 #[command(bin_name = "cargo xtask bench")]
@@ -16,20 +19,36 @@ struct Options {
     /// Prints JSON in place of a table
     #[arg(long)]
     json: bool,
+    /// A folder of traces with a baselines.csv
+    #[arg(long)]
+    traces: PathBuf,
+    /// The offloadctl that replays them
+    #[arg(long)]
+    offloadctl: PathBuf,
+    /// The folder that holds libumf.so.1 and libhwloc.so.15
+    #[arg(long)]
+    umf: PathBuf,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
 enum Group {
     Host,
+    Pool,
+    Memory,
 }
 
 fn main() -> Result<()> {
+    if pool::churn_if_asked()? {
+        return Ok(());
+    }
     let options = Options::parse();
     let groups = if options.groups.is_empty() { Group::value_variants() } else { &options.groups };
     let mut report = Report::new()?;
     for group in groups {
         match group {
             Group::Host => host::run(&mut report)?,
+            Group::Pool => pool::run(&mut report, &options.umf)?,
+            Group::Memory => memory::run(&mut report, &options.offloadctl, &options.traces)?,
         }
     }
     report.print(options.json)

@@ -35,8 +35,8 @@ impl Row {
     }
 
     pub fn ratio_at_least(&mut self, least: f64) {
-        self.target = Some(format!("ratio ≥ {least:.2}"));
         self.met = self.ratio.map(|ratio| ratio >= least);
+        self.target = self.met.map(|_| format!("ratio ≥ {least:.2}"));
     }
 
     pub fn at_most(&mut self, most: f64) {
@@ -64,6 +64,10 @@ impl Report {
     pub fn add(&mut self, work: impl Into<String>, unit: &'static str, ours: f64) -> &mut Row {
         let (work, peer, theirs, ratio, target, met) = (work.into(), None, None, None, None, None);
         self.results.push_mut(Row { work, unit, ours, peer, theirs, ratio, target, met })
+    }
+
+    pub fn skip(&mut self, what: &str, why: impl std::fmt::Display) {
+        self.skipped.push(format!("{what}: {why:#}"));
     }
 
     pub fn print(&self, as_json: bool) -> Result<()> {

@@ -1,6 +1,8 @@
 //! The workspace's commands: `cargo xtask --help`.
 
 mod bench;
+mod c_tests;
+mod dist;
 mod needs;
 mod shell;
 mod test;
@@ -16,12 +18,15 @@ enum Task {
     Test(test::Options),
     /// Runs the benchmarks beside their peers
     Bench(bench::Options),
+    /// Builds the release artefacts into target/dist
+    Dist,
 }
 
 fn main() -> ExitCode {
     let result = match Task::parse() {
         Task::Test(options) => test::run(&options),
         Task::Bench(options) => bench::run(&options),
+        Task::Dist => dist::build().map(|folder| println!("{}", folder.display())),
     };
     match result {
         Ok(()) => ExitCode::SUCCESS,

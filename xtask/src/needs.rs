@@ -2,6 +2,7 @@
 
 use crate::shell::{Run, command};
 use anyhow::{Result, ensure};
+use std::path::{Path, PathBuf};
 
 /// Something that Debian packages provide.
 pub struct Need {
@@ -11,6 +12,25 @@ pub struct Need {
 
 pub const C_COMPILER: Need =
     Need { packages: &["gcc", "libc6-dev"], is_met: || command("cc --version").succeeds() };
+
+pub const C_TOOLS: Need = Need {
+    packages: &["g++", "pkg-config"],
+    is_met: || command("c++ --version").succeeds() && command("pkg-config --version").succeeds(),
+};
+
+pub const LAVAPIPE: Need = Need {
+    packages: &["libvulkan1", "mesa-vulkan-drivers"],
+    is_met: || lavapipe_manifest().is_some(),
+};
+
+/// The file that makes the Vulkan loader use lavapipe, Mesa's software driver.
+pub fn lavapipe_manifest() -> Option<PathBuf> {
+    let names = [format!("lvp_icd.{}.json", std::env::consts::ARCH), "lvp_icd.json".into()];
+    names
+        .into_iter()
+        .map(|name| Path::new("/usr/share/vulkan/icd.d").join(name))
+        .find(|path| path.exists())
+}
 
 /// The packages of those needs that are not met.
 pub fn missing<'a>(needs: impl IntoIterator<Item = &'a Need>) -> Vec<&'static str> {

@@ -1,6 +1,6 @@
 //! `cargo xtask test`.
 
-use crate::needs::{self, C_COMPILER, Need};
+use crate::needs::{self, C_COMPILER, C_TOOLS, LAVAPIPE, Need};
 use crate::shell::{Run, command, target_dir};
 use anyhow::{Result, bail, ensure};
 
@@ -36,6 +36,18 @@ const SUITES: &[Suite] = &[
     },
     Suite { name: "the pool under loom", backend: None, needs: &[], run: loom },
     Suite {
+        name: "the pool's C API and example",
+        backend: None,
+        needs: &[C_TOOLS],
+        run: crate::c_tests::pool,
+    },
+    Suite {
+        name: "the arena over wgpu buffers",
+        backend: None,
+        needs: &[LAVAPIPE],
+        run: wgpu_example,
+    },
+    Suite {
         name: "host",
         backend: Some("host"),
         needs: &[C_COMPILER],
@@ -46,6 +58,11 @@ const SUITES: &[Suite] = &[
 fn loom() -> Result<()> {
     let mut test = command("cargo test --release -p offload-mem --test loom");
     test.env("RUSTFLAGS", "--cfg loom").env("CARGO_TARGET_DIR", target_dir().join("loom")).run()
+}
+
+fn wgpu_example() -> Result<()> {
+    let mut example = command("cargo run --locked --manifest-path examples/wgpu-arena/Cargo.toml");
+    example.env("CARGO_TARGET_DIR", target_dir().join("benches")).run()
 }
 
 fn conformance(backend: &str) -> Result<()> {

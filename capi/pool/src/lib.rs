@@ -1,0 +1,17 @@
+//! `liboffload_pool`: [`offload_mem::Pool`] for C. `include/offload_pool.h` is generated from these
+//! items, and `examples/embed.c` shows them in use.
+//!
+//! Every function takes the conditions at the top of that header.
+#![allow(non_camel_case_types, clippy::missing_safety_doc)]
+
+mod backing;
+mod deferred;
+mod inspect;
+mod pool;
+mod status;
+
+pub use backing::*;
+pub use deferred::*;
+pub use inspect::*;
+pub use pool::*;
+pub use status::*;

@@ -1,0 +1,180 @@
+//! Creating a pool, allocating and freeing.
+
+use crate::backing::{Callbacks, offload_pool_backing};
+use crate::deferred::Deferred;
+use crate::status::{Result, all_zero, boundary, invalid, offload_pool_status, required};
+use offload_mem::{Address, MemoryKind, Pool, PoolOptions};
+use std::mem::MaybeUninit;
+
+/// A pool.
+#[derive(Debug)]
+pub struct offload_pool {
+    pub(crate) pool: Pool,
+    pub(crate) callbacks: Callbacks,
+    pub(crate) deferred: Deferred,
+}
+
+/// Where a pool's memory lives. The pool only reports it.
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub enum offload_pool_kind {
+    /// On the device.
+    OFFLOAD_POOL_DEVICE = 0,
+    /// Pinned host memory.
+    OFFLOAD_POOL_HOST = 1,
+    /// Memory that both use.
+    OFFLOAD_POOL_SHARED = 2,
+}
+
+/// By `offload_pool_kind`.
+pub(crate) const KINDS: [MemoryKind; 3] =
+    [MemoryKind::Device, MemoryKind::Host, MemoryKind::Shared];
+
+/// A pool's settings. All zeros are the defaults.
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Default)]
+pub struct offload_pool_options {
+    /// An `offload_pool_kind`, which lookups report.
+    pub kind: u32,
+    /// Whether `release_threshold` applies. If not, idle memory stays until it is trimmed.
+    pub use_release_threshold: u32,
+    /// A number that lookups report, such as a device's index.
+    pub owner: u64,
+    /// The most bytes to hold from the backing, or 0 for no limit.
+    pub budget: u64,
+    /// The most idle bytes to keep. Past it, a free may call the backing.
+    pub release_threshold: u64,
+    /// Zero.
+    pub reserved: [u64; 8],
+}
+
+impl offload_pool_options {
+    fn to_options(self) -> Result<PoolOptions> {
+        all_zero(&self.reserved, "options")?;
+        let kind = KINDS.get(self.kind as usize);
+        let kind = kind.ok_or_else(|| invalid(format!("{} is not a kind of memory", self.kind)))?;
+        let mut options = PoolOptions::new().kind(*kind).owner(self.owner);
+        if self.budget != 0 {
+            options = options.budget(self.budget);
+        }
+        if self.use_release_threshold != 0 {
+            options = options.release_threshold(self.release_threshold);
+        }
+        Ok(options)
+    }
+}
+
+/// Views an output argument, which may be uninitialised.
+///
+/// # Safety
+/// It is null or writable, and nothing else uses it meanwhile.
+#[inline]
+pub(crate) unsafe fn output<'a, T>(pointer: *mut T) -> Option<&'a mut MaybeUninit<T>> {
+    // SAFETY: the caller's contract.
+    unsafe { pointer.cast::<MaybeUninit<T>>().as_mut() }
+}
+
+/// Creates a pool. It copies `backing` and the optional `options`, and calls nothing yet.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn offload_pool_create(
+    backing: Option<&offload_pool_backing>,
+    options: Option<&offload_pool_options>,
+    pool: *mut *mut offload_pool,
+) -> offload_pool_status {
+    boundary(|| {
+        // SAFETY: the header's conditions.
+        let (callbacks, created) =
+            unsafe { (Callbacks::new(required(backing, "backing")?)?, output(pool)) };
+        let created = required(created, "pool")?;
+        let pool = callbacks.into_pool(options.copied().unwrap_or_default().to_options()?)?;
+        let deferred = Deferred::default();
+        created.write(Box::into_raw(Box::new(offload_pool { pool, callbacks, deferred })));
+        Ok(())
+    })
+}
+
+/// Gives all memory back, live and deferred blocks too, so your work must be over. The pool is gone
+/// even if a callback fails. Null is accepted.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn offload_pool_destroy(pool: *mut offload_pool) -> offload_pool_status {
+    // SAFETY: it came from `offload_pool_create`, and nothing else uses it.
+    let owned = (!pool.is_null()).then(|| unsafe { Box::from_raw(pool) });
+    boundary(|| Ok(owned.map_or(Ok(()), |owned| owned.pool.close())?))
+}
+
+/// Allocates `size` bytes at a multiple of `align`, a power of two. Even zero bytes get an address
+/// of their own.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn offload_pool_allocate(
+    pool: Option<&offload_pool>,
+    size: u64,
+    align: u64,
+    address: *mut u64,
+) -> offload_pool_status {
+    boundary(|| {
+        // SAFETY: the header's conditions.
+        let (pool, address) =
+            (required(pool, "pool")?, required(unsafe { output(address) }, "address")?);
+        address.write(match pool.pool.try_allocate(size, align)? {
+            Some(block) => block.0,
+            None => pool.reclaim_and_allocate(size, align)?.0,
+        });
+        Ok(())
+    })
+}
+
+/// Frees the block that starts at `address`. A second free is caught until the address is handed
+/// out again.
+#[unsafe(no_mangle)]
+pub extern "C" fn offload_pool_free(
+    pool: Option<&offload_pool>,
+    address: u64,
+) -> offload_pool_status {
+    boundary(|| Ok(required(pool, "pool")?.pool.free(Address(address))?))
+}
+
+/// Empties every thread's cache and gives all idle memory back. `released` is optional.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn offload_pool_trim(
+    pool: Option<&offload_pool>,
+    released: *mut u64,
+) -> offload_pool_status {
+    boundary(|| {
+        let pool = required(pool, "pool")?;
+        pool.poll_counters()?;
+        let bytes = pool.pool.trim()?;
+        // SAFETY: the header's conditions.
+        unsafe { output(released) }.map(|released| released.write(bytes));
+        Ok(())
+    })
+}
+
+/// Sets `bytes` of mapped memory aside for `offload_pool_allocate_reserved`, or shrinks the reserve
+/// towards that as far as its blocks allow.
+#[unsafe(no_mangle)]
+pub extern "C" fn offload_pool_set_reserve(
+    pool: Option<&offload_pool>,
+    bytes: u64,
+) -> offload_pool_status {
+    boundary(|| {
+        let pool = required(pool, "pool")?;
+        pool.with_reclaiming(|| pool.pool.set_reserve(bytes)).map(drop)
+    })
+}
+
+/// Allocates from the reserve. It neither runs a callback nor waits for a thread that does, and
+/// freeing the block refills the reserve at once.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn offload_pool_allocate_reserved(
+    pool: Option<&offload_pool>,
+    size: u64,
+    align: u64,
+    address: *mut u64,
+) -> offload_pool_status {
+    boundary(|| {
+        // SAFETY: the header's conditions.
+        let address = required(unsafe { output(address) }, "address")?;
+        address.write(required(pool, "pool")?.pool.allocate_reserved(size, align)?.0);
+        Ok(())
+    })
+}
