@@ -19,6 +19,7 @@ use umf::Umf;
 use workload::Churn;
 
 pub fn run(report: &mut Report, umf_folder: &Path) -> Result<()> {
+    lookups(report);
     let load = || Umf::load(umf_folder);
     match load() {
         Ok(umf) => {
@@ -39,7 +40,6 @@ pub fn run(report: &mut Report, umf_folder: &Path) -> Result<()> {
     let [ours, theirs] =
         medians([&mut churn(our_pool(), 1), &mut churn(OffsetAllocator::new(), 1)]);
     report.add(MIXED, "ns", ours).beside("offset-allocator", theirs).ratio_at_least(1.0);
-    lookups(report);
     scaling::run(report);
     Ok(())
 }
@@ -49,6 +49,8 @@ const MIXED: &str = "256 B to 1 MiB, 10,000 live";
 
 fn pairs(allocator: impl Allocator) -> impl FnMut() -> f64 {
     const COUNT: usize = 200_000;
+    // One block stays, so that no allocator spends its time retiring an empty slab.
+    allocator.allocate(4096);
     move || {
         let pair = |_| allocator.free(black_box(allocator.allocate(black_box(4096))));
         per_operation(COUNT, || (0..COUNT).for_each(pair))
@@ -76,7 +78,7 @@ fn churn(allocator: impl Allocator, threads: usize) -> impl FnMut() -> f64 {
 }
 
 fn lookups(report: &mut Report) {
-    const COUNT: usize = 200_000;
+    const COUNT: usize = 1_000_000;
     let (pool, mut random) = (our_pool(), fastrand::Rng::with_seed(1));
     let sizes = std::iter::repeat_with(|| workload::size(&mut random)).take(100_000);
     let blocks = Vec::from_iter(sizes.map(|size| (Allocator::allocate(&pool, size), size)));
@@ -92,12 +94,11 @@ fn lookups(report: &mut Report) {
         let (base, size) = tree.range(..=address).next_back()?;
         (address - base < *size).then_some(*base)
     };
-    let time = |find: &dyn Fn(u64) -> Option<u64>| {
-        per_operation(COUNT, || {
-            assert!(probes.iter().all(|&(address, base)| find(address) == Some(base)))
-        })
-    };
-    let [ours, theirs] = medians([&mut || time(&in_pool), &mut || time(&in_tree)]);
+    fn time(probes: &[(u64, u64)], find: impl Fn(u64) -> Option<u64>) -> f64 {
+        let all_found = || probes.iter().all(|&(address, base)| find(address) == Some(base));
+        per_operation(probes.len(), || assert!(all_found()))
+    }
+    let [ours, theirs] = medians([&mut || time(&probes, in_pool), &mut || time(&probes, in_tree)]);
     report
         .add("interior lookup, 100,000 live", "ns", ours)
         .beside("RwLock<BTreeMap>", theirs)

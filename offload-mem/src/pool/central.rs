@@ -96,10 +96,10 @@ impl Central {
         }
     }
 
-    /// How many bytes of medium blocks one thread may keep.
+    /// Up to how many cached bytes a thread may keep medium blocks.
     #[inline]
-    pub(super) fn shelf_allowance(&self) -> u64 {
-        let allowance = (self.ledger.reserved / 16).clamp(2 << 20, 64 << 20);
+    pub(super) fn cache_allowance(&self) -> u64 {
+        let allowance = (self.ledger.reserved / 16).clamp(4 << 20, 128 << 20);
         allowance.min(self.options.release_threshold.map_or(u64::MAX, |idle| idle / 8))
     }
 

@@ -5,11 +5,11 @@ use super::backing::Backing;
 use super::central::Central;
 use super::growth::Visit;
 use super::page_map::PageMap;
-use super::record::{Origin, Phase, Sighting, Slot};
+use super::record::{Origin, Phase, Record, Sighting, Slot};
 use super::size_class::Shape;
 use super::snapshot::Labels;
 use super::stats::Change;
-use super::store::Link;
+use super::store::{Link, Stored};
 use super::sync::{Condvar, Mutex, MutexGuard, OwnerGuard, OwnerLock};
 use super::thread_cache::ThreadCache;
 use super::thread_slot::{self, SLOTS};
@@ -62,18 +62,17 @@ impl Pool {
     /// Allocates `size` bytes at a multiple of `align`. Even zero bytes get an address of their own.
     #[inline]
     pub fn allocate(&self, size: u64, align: u64) -> Result<Address, AllocError> {
-        let shape = Shape::of(size, align)?;
-        match self.take(shape, size) {
-            Some(slot) => Ok(slot.issue(size)),
-            None => self.allocate_by_growing(shape, size),
-        }
+        self.take_cached(size, align).map_or_else(|| self.allocate_uncached(size, align), Ok)
     }
 
     /// Like [`allocate`](Self::allocate), but gives `None` where that would turn to other threads'
     /// caches and then to the backing.
     #[inline]
     pub fn try_allocate(&self, size: u64, align: u64) -> Result<Option<Address>, AllocError> {
-        Ok(self.take(Shape::of(size, align)?, size).map(|slot| slot.issue(size)))
+        match self.take_cached(size, align) {
+            None => Ok(self.take_from_central(Shape::of(size, align)?, size)),
+            cached => Ok(cached),
+        }
     }
 
     /// Frees the block that starts at `address`.
@@ -82,13 +81,21 @@ impl Pool {
     /// new block.
     #[inline]
     pub fn free(&self, address: Address) -> Result<(), FreeError> {
+        let cache = self.own_cache();
+        if let Some(block) = cache.as_ref().and_then(|cache| cache.newest)
+            && block.base() == address
+            && block.change_to(block.state.with(Phase::Free))
+        {
+            self.recycle(cache, block.slot, Change::Freed(block.size()));
+            return Ok(());
+        }
         let block = self.end_life(address, Phase::Free)?;
-        self.recycle(block.slot, Change::Freed(block.size()));
+        self.recycle(cache, block.slot, Change::Freed(block.size()));
         Ok(())
     }
 
     /// The live block whose requested bytes include `address`. It takes no lock.
-    #[inline]
+    #[inline(always)]
     pub fn lookup(&self, address: Address) -> Option<Block> {
         let found = self.find_live(address)?;
         found.confirm().then(|| self.block(&found))
@@ -121,13 +128,13 @@ impl Pool {
     /// The current counts.
     pub fn stats(&self) -> Stats {
         let mut thread_cached_bytes = 0;
-        self.for_each_cache(|cache, _| thread_cached_bytes += cache.bytes());
+        self.for_each_cache(|cache, _| thread_cached_bytes += cache.bytes);
         self.central().stats(thread_cached_bytes)
     }
 
     pub(super) fn block(&self, found: &Sighting) -> Block {
         let PoolOptions { kind, owner, .. } = self.options;
-        Block { base: found.base, size: found.size(), kind, owner }
+        Block { base: found.base(), size: found.size(), kind, owner }
     }
 
     #[inline(always)]
@@ -140,7 +147,7 @@ impl Pool {
     #[inline(always)]
     pub(super) fn end_life(&self, address: Address, phase: Phase) -> Result<Sighting, FreeError> {
         if let Some(found) = self.map.find(address.0)
-            && found.base == address
+            && found.base() == address
             && found.state.is(Phase::Live)
             && found.change_to(found.state.with(phase))
         {
@@ -158,25 +165,17 @@ impl Pool {
     }
 
     #[inline(always)]
-    fn take(&self, shape: Shape, size: u64) -> Option<Slot> {
-        let mut cache = self.own_cache();
-        if let Some(cache) = &mut cache
-            && let Some(slot) = cache.take(shape)
-        {
-            cache.tally.count(Change::Issued(size));
-            return Some(slot);
-        }
-        self.take_from_central(cache, shape, size)
+    fn take_cached(&self, size: u64, align: u64) -> Option<Address> {
+        let mut cache = self.own_cache()?;
+        let block = cache.take(size, align)?.issue(size);
+        cache.tally.count(Change::Issued(size));
+        cache.newest = Some(block);
+        Some(block.base())
     }
 
     #[inline(never)]
-    fn take_from_central(
-        &self,
-        cache: Option<OwnerGuard<'_, ThreadCache>>,
-        shape: Shape,
-        size: u64,
-    ) -> Option<Slot> {
-        let mut central = self.central();
+    fn take_from_central(&self, shape: Shape, size: u64) -> Option<Address> {
+        let (cache, mut central) = (self.own_cache(), self.central());
         let slot = central.take(shape)?;
         if let Some(mut cache) = cache {
             cache.report(&mut central);
@@ -185,15 +184,19 @@ impl Pool {
             }
         }
         central.tally.count(Change::Issued(size));
-        Some(slot)
+        Some(slot.issue(size).base())
     }
 
-    #[cold]
-    fn allocate_by_growing(&self, shape: Shape, size: u64) -> Result<Address, AllocError> {
+    #[inline(never)]
+    fn allocate_uncached(&self, size: u64, align: u64) -> Result<Address, AllocError> {
+        let shape = Shape::of(size, align)?;
+        if let Some(address) = self.take_from_central(shape, size) {
+            return Ok(address);
+        }
         let slot = self.grow_or_report(shape, size, |central| {
             central.take(shape).inspect(|_| central.tally.count(Change::Issued(size)))
         })?;
-        Ok(slot.issue(size))
+        Ok(slot.issue(size).base())
     }
 
     pub(super) fn grow_or_report<T>(
@@ -216,25 +219,31 @@ impl Pool {
 
     /// Takes back a block that has just become free.
     #[inline(always)]
-    pub(super) fn recycle(&self, slot: Slot, change: Change) {
-        let mut cache = self.own_cache();
+    pub(super) fn recycle(
+        &self,
+        mut cache: Option<OwnerGuard<'_, ThreadCache>>,
+        slot: Slot,
+        change: Change,
+    ) {
         if let Some(cache) = &mut cache
             && slot.record.origin == Origin::Main
             && cache.keep(slot)
         {
             return cache.tally.count(change);
         }
-        self.recycle_in_central(cache, slot, change);
+        self.recycle_in_central(cache, slot.record, slot.address, change);
     }
 
+    /// It takes no `Slot`, which would have to be built in memory on the quick path too.
     #[inline(never)]
     fn recycle_in_central(
         &self,
         mut cache: Option<OwnerGuard<'_, ThreadCache>>,
-        slot: Slot,
+        record: Stored<Record>,
+        address: Address,
         change: Change,
     ) {
-        let mut central = self.central();
+        let (slot, mut central) = (Slot::at(record, address), self.central());
         if let Some(cache) = &mut cache {
             cache.report(&mut central);
         }
@@ -272,7 +281,7 @@ impl Pool {
 
     /// `None` while another thread is using the cache, or this one is exiting.
     #[inline(always)]
-    fn own_cache(&self) -> Option<OwnerGuard<'_, ThreadCache>> {
+    pub(super) fn own_cache(&self) -> Option<OwnerGuard<'_, ThreadCache>> {
         let link = &self.caches[thread_slot::current()?];
         link.get_ref().or_else(|| self.create_cache(link))?.try_lock()
     }

@@ -58,7 +58,7 @@ impl Heap {
     /// A free block, if the arena has room for one.
     pub(super) fn take(&mut self, shape: Shape, map: &mut MapWriter) -> Option<Slot> {
         match shape {
-            Shape::Large(span) => Some(Slot { record: self.open(None, span, map)?, index: 0 }),
+            Shape::Large(span) => Slot::new(self.open(None, span, map)?, 0),
             Shape::Small(class) => self.take_from_slab(class).or_else(|| {
                 let slab = self.open(Some(class), class.slab(), map)?;
                 self.add_partial(class, slab.id);
@@ -76,14 +76,15 @@ impl Heap {
         if entry.free_blocks.is_empty() {
             partial.pop();
         }
-        Some(Slot { record: entry.record, index })
+        Slot::new(entry.record, index)
     }
 
     /// Takes a free block back.
-    pub(super) fn put(&mut self, Slot { record, index }: Slot, map: &mut MapWriter) {
+    pub(super) fn put(&mut self, slot: Slot, map: &mut MapWriter) {
+        let record = slot.record;
         let Some(class) = record.class else { return self.close(record, map) };
         let free_blocks = &mut self.entries[record.id as usize].free_blocks;
-        free_blocks.push(index as u16);
+        free_blocks.push(record.index_of(slot.address) as u16);
         if free_blocks.len() == 1 {
             self.add_partial(class, record.id);
         } else if free_blocks.len() as u64 == record.blocks() {

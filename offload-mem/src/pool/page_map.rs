@@ -7,10 +7,11 @@
 
 use super::record::{Record, Sighting};
 use super::size_class::SMALL_BYTES;
-use super::store::{Link, Store, Stored};
+use super::store::{Link, Store, Stored, TAGS, TaggedLink};
 use super::sync::AtomicU64;
 use crate::arena::SLAB_BYTES;
 use std::array::from_fn;
+use std::hint::select_unpredictable;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
@@ -20,6 +21,8 @@ const STARTS: usize = (SLAB_BYTES / SMALL_BYTES) as usize;
 
 pub(super) struct PageMap {
     buckets: [Link<Leaf>; BUCKETS],
+    /// Stands in for a page in which no span starts.
+    no_starts: Starts,
 }
 
 #[repr(C)]
@@ -36,10 +39,22 @@ struct Page {
     /// One bit for each entry of `starts` that is in use.
     occupied: AtomicU64,
     starts: Link<Starts>,
-    from_below: Link<Record>,
+    from_below: TaggedLink<Record>,
 }
 
-struct Starts([Link<Record>; STARTS]);
+/// Each tag says roughly where in its 32 KiB the span starts.
+struct Starts([TaggedLink<Record>; STARTS]);
+
+impl Starts {
+    fn new() -> Self {
+        Self(from_fn(|_| TaggedLink::default()))
+    }
+}
+
+#[inline(always)]
+fn start_tag(address: u64) -> usize {
+    (address % SMALL_BYTES) as usize / (SMALL_BYTES as usize / TAGS)
+}
 
 #[inline(always)]
 fn start_index(address: u64) -> usize {
@@ -47,25 +62,31 @@ fn start_index(address: u64) -> usize {
 }
 
 impl PageMap {
-    /// The live or pending block whose capacity covers `address`.
+    /// The block whose capacity covers `address`.
     #[inline(always)]
     pub(super) fn find(&self, address: u64) -> Option<Sighting> {
         let page = self.page(address / SLAB_BYTES)?;
-        let mut candidates = page.occupied.load(Acquire) << (STARTS - 1 - start_index(address));
-        // The nearest start may lie just above the address, in its own 32 KiB, so try two.
-        for _ in 0..2 {
-            if candidates == 0 {
-                break;
+        let (starts, own) =
+            (&page.starts.get_ref().unwrap_or(&self.no_starts).0, start_index(address));
+        let occupied = page.occupied.load(Acquire);
+        // Branches here would be guesses, and each wrong one would cost more than the rest together.
+        let lower = occupied & ((1 << own) - 1);
+        let below = select_unpredictable(
+            lower == 0,
+            &page.from_below,
+            &starts[(lower | 1).ilog2() as usize],
+        );
+        let beside = select_unpredictable(occupied >> own & 1 == 0, below, &starts[own]);
+        let ((below, _), (beside, tag)) = (below.get(), beside.get());
+        let likeliest = select_unpredictable(tag <= start_tag(address), beside, below);
+        match likeliest.and_then(|record| Sighting::of(record, address)) {
+            None => {
+                // Tags are coarse, so the span that starts beside the address may yet be above it.
+                std::hint::cold_path();
+                Sighting::of(below?, address)
             }
-            let distance = candidates.leading_zeros() as usize;
-            let index = (start_index(address) - distance) % STARTS;
-            let record = page.starts.get_ref().and_then(|starts| starts.0[index].get());
-            if let Some(sighting) = record.and_then(|record| Sighting::of(record, address)) {
-                return Some(sighting);
-            }
-            candidates ^= 1 << (STARTS - 1 - distance);
+            found => found,
         }
-        Sighting::of(page.from_below.get()?, address)
     }
 
     #[inline(always)]
@@ -146,7 +167,10 @@ fn later_pages(base: u64, size: u64) -> std::ops::Range<u64> {
 impl MapWriter {
     pub(super) fn new() -> Self {
         Self {
-            map: Arc::new(PageMap { buckets: from_fn(|_| Link::default()) }),
+            map: Arc::new(PageMap {
+                buckets: from_fn(|_| Link::default()),
+                no_starts: Starts::new(),
+            }),
             leaves: Store::default(),
             starts: Store::default(),
             spare_starts: Vec::new(),
@@ -162,16 +186,15 @@ impl MapWriter {
         let page = self.map.enter(base / SLAB_BYTES, &mut self.leaves);
         let starts = page.starts.get().unwrap_or_else(|| {
             let spare = self.spare_starts.pop();
-            let starts =
-                spare.unwrap_or_else(|| self.starts.add(Starts(from_fn(|_| Link::default()))));
+            let starts = spare.unwrap_or_else(|| self.starts.add(Starts::new()));
             page.starts.set(Some(starts));
             starts
         });
-        starts.0[start_index(base)].set(Some(record));
+        starts.0[start_index(base)].set(Some(record), start_tag(base));
         // Relaxed: only this writer changes it.
         page.occupied.store(page.occupied.load(Relaxed) | 1 << start_index(base), Release);
         for page in later_pages(base, size) {
-            self.map.enter(page, &mut self.leaves).from_below.set(Some(record));
+            self.map.enter(page, &mut self.leaves).from_below.set(Some(record), 0);
         }
     }
 
@@ -186,7 +209,7 @@ impl MapWriter {
             page.starts.set(None);
         }
         for page in later_pages(base, size) {
-            self.map.leave(page).from_below.set(None);
+            self.map.leave(page).from_below.set(None, 0);
         }
     }
 }

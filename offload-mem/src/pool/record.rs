@@ -9,6 +9,7 @@ use super::size_class::Class;
 use super::store::{Link, Stored};
 use super::sync::AtomicU64;
 use super::{Address, Chunk};
+use std::hint::select_unpredictable;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 
 /// A block's capacity exceeds its requested size by this much at most.
@@ -112,74 +113,101 @@ impl Record {
         self.small_states.len().max(1) as u64
     }
 
-    /// A large block has index 0 and no small states.
     #[inline(always)]
-    fn state(&self, index: usize) -> &AtomicU64 {
-        self.small_states.get(index).unwrap_or(&self.large_state)
+    fn states(&self) -> &[AtomicU64] {
+        let large = std::slice::from_ref(&self.large_state);
+        select_unpredictable(self.small_states.is_empty(), large, &self.small_states)
+    }
+
+    #[inline]
+    pub(super) fn index_of(&self, Address(address): Address) -> u64 {
+        self.index_at(address.wrapping_sub(self.base()))
+    }
+
+    /// Exact for offsets inside the span, and anything for others. It is 0 for a large block.
+    #[inline(always)]
+    fn index_at(&self, offset: u64) -> u64 {
+        offset.wrapping_mul(self.reciprocal) >> RECIPROCAL_BITS
     }
 }
 
-/// One block of a record.
+/// One block of a record, with all that issuing it takes.
 #[derive(Clone, Copy)]
 pub(super) struct Slot {
     pub(super) record: Stored<Record>,
-    pub(super) index: usize,
+    state: Stored<AtomicU64>,
+    pub(super) address: Address,
+    pub(super) capacity: u64,
 }
 
 impl Slot {
+    #[inline]
+    pub(super) fn new(record: Stored<Record>, index: usize) -> Option<Self> {
+        let (state, capacity) =
+            (record.part(|record| record.states().get(index))?, record.stride());
+        Some(Self {
+            record,
+            state,
+            address: Address(record.base() + index as u64 * capacity),
+            capacity,
+        })
+    }
+
+    /// The block at `address`, which the caller alone holds.
+    #[inline]
+    pub(super) fn at(record: Stored<Record>, address: Address) -> Self {
+        Self::new(record, record.index_of(address) as usize).expect("the record has a block there")
+    }
+
     /// Makes a free block live. The caller alone holds it.
     #[inline(always)]
-    pub(super) fn issue(self, size: u64) -> Address {
-        let (state, stride) = (self.record.state(self.index), self.record.stride());
-        let address = Address(self.record.base() + self.index as u64 * stride);
+    pub(super) fn issue(self, size: u64) -> Sighting {
         // Relaxed: the lock that handed the block over also ordered its last change.
-        state.store(State(state.load(Relaxed)).reissued(stride - size).0, Release);
-        address
+        let state = State(self.state.load(Relaxed)).reissued(self.capacity - size);
+        self.state.store(state.0, Release);
+        Sighting { slot: self, state }
     }
 }
 
-/// A live or pending block as one lookup saw it. It counts only once confirmed or changed.
+/// A block as one lookup saw it. Unless it was free, it counts once confirmed or changed.
 #[derive(Clone, Copy)]
 pub(super) struct Sighting {
     pub(super) slot: Slot,
     pub(super) state: State,
-    pub(super) base: Address,
-    pub(super) capacity: u64,
 }
 
 impl Sighting {
-    /// The block of `record` whose capacity covers `address`, unless it is free.
+    /// The block of `record` whose capacity covers `address`.
     #[inline(always)]
     pub(super) fn of(record: Stored<Record>, address: u64) -> Option<Self> {
-        let (base, stride) = (record.base(), record.stride());
+        let (base, capacity) = (record.base(), record.stride());
         let offset = address.wrapping_sub(base);
-        // Wrong for offsets outside the slab, which the next check or the unused large state rejects.
-        let index = offset.wrapping_mul(record.reciprocal) >> RECIPROCAL_BITS;
-        let within = offset.wrapping_sub(index.wrapping_mul(stride));
-        if within >= stride {
-            return None;
-        }
-        let slot = Slot { record, index: index as usize };
-        let state = State(record.state(slot.index).load(Acquire));
-        let unmoved = record.base() == base && record.stride() == stride;
-        (unmoved && !state.is(Phase::Free)).then_some(Self {
-            slot,
-            state,
-            base: Address(address.wrapping_sub(within)),
-            capacity: stride,
-        })
+        let index = record.index_at(offset);
+        let within = offset.wrapping_sub(index.wrapping_mul(capacity));
+        let cell = record
+            .part(|record| record.states().get(index as usize))
+            .filter(|_| within < capacity)?;
+        let state = State(cell.load(Acquire));
+        let slot =
+            Slot { record, state: cell, address: Address(address.wrapping_sub(within)), capacity };
+        (record.base() == base && record.stride() == capacity).then_some(Self { slot, state })
+    }
+
+    #[inline(always)]
+    pub(super) fn base(&self) -> Address {
+        self.slot.address
     }
 
     /// The size that was requested. It wraps for a sighting that will fail to be confirmed.
     #[inline(always)]
     pub(super) fn size(&self) -> u64 {
-        self.capacity.wrapping_sub(self.state.slack())
+        self.slot.capacity.wrapping_sub(self.state.slack())
     }
 
     /// Whether `address`, within the capacity, is one of the requested bytes or the base.
     #[inline(always)]
     pub(super) fn holds(&self, address: Address) -> bool {
-        address.0.wrapping_sub(self.base.0) < self.size().max(1)
+        address.0.wrapping_sub(self.base().0) < self.size().max(1)
     }
 
     #[inline]
@@ -189,14 +217,13 @@ impl Sighting {
 
     #[inline(always)]
     pub(super) fn confirm(&self) -> bool {
-        self.slot.record.state(self.slot.index).load(Acquire) == self.state.0
+        self.slot.state.load(Acquire) == self.state.0
     }
 
     /// Changes the state if it is still as seen. Of racing callers, one wins.
     #[inline(always)]
     pub(super) fn change_to(&self, next: State) -> bool {
-        let state = self.slot.record.state(self.slot.index);
-        state.compare_exchange(self.state.0, next.0, AcqRel, Relaxed).is_ok()
+        self.slot.state.compare_exchange(self.state.0, next.0, AcqRel, Relaxed).is_ok()
     }
 }
 

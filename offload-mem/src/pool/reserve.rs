@@ -34,7 +34,7 @@ impl Pool {
         };
         let slot = slot.ok_or_else(|| self.out_of_memory(size))?;
         self.count(Change::Issued(size));
-        Ok(slot.issue(size))
+        Ok(slot.issue(size).base())
     }
 }
 

@@ -45,7 +45,7 @@ impl Pool {
     pub fn retire(&self, address: Address) -> Result<Retired, FreeError> {
         let block = self.end_life(address, Phase::Pending)?;
         self.count(Change::Retired(block.size()));
-        let (size, capacity) = (block.size(), block.capacity);
+        let (size, capacity) = (block.size(), block.slot.capacity);
         let state = block.state.with(Phase::Pending);
         Ok(Retired { pool: self.identity(), address, size, capacity, state })
     }
@@ -56,7 +56,7 @@ impl Pool {
         let Some(found) = self.leave_pending(&block, block.state.with(Phase::Free)) else {
             return Err(block);
         };
-        self.recycle(found.slot, Change::Released(block.size));
+        self.recycle(self.own_cache(), found.slot, Change::Released(block.size));
         Ok(())
     }
 
@@ -77,8 +77,8 @@ impl Pool {
     #[inline]
     fn leave_pending(&self, block: &Retired, next: State) -> Option<Sighting> {
         let found = self.map.find(block.address.0).filter(|_| block.pool == self.identity())?;
-        let same = found.base == block.address && found.state == block.state;
-        (same && found.capacity == block.capacity && found.change_to(next)).then_some(found)
+        let same = found.base() == block.address && found.state == block.state;
+        (same && found.slot.capacity == block.capacity && found.change_to(next)).then_some(found)
     }
 
     fn identity(&self) -> usize {

@@ -9,7 +9,7 @@ pub const MAX_ALLOCATION_BYTES: u64 = 1 << 42;
 pub(super) const SMALL_BYTES: u64 = 32 << 10;
 /// Spans start and end at multiples of this.
 pub(super) const GRANULE: u64 = 256;
-const MAX_SMALL_ALIGN: u64 = 4096;
+pub(super) const MAX_SMALL_ALIGN: u64 = 4096;
 const QUANTUM: u64 = 16;
 
 pub(super) const CLASSES: usize = 40;
@@ -46,8 +46,10 @@ static CLASS_OF: [u8; (SMALL_BYTES / QUANTUM) as usize] = {
 pub(super) struct Class(u8);
 
 impl Class {
-    pub(super) fn all() -> impl Iterator<Item = Self> {
-        (0..CLASSES as u8).map(Self)
+    /// The class that holds offsets up to `last_byte`. It is arbitrary from 32 KiB on.
+    #[inline(always)]
+    pub(super) fn holding(last_byte: u64) -> Self {
+        Self(CLASS_OF[(last_byte % SMALL_BYTES / QUANTUM) as usize])
     }
 
     #[inline]
@@ -102,7 +104,7 @@ impl Shape {
         }
         let last_byte = size.saturating_sub(1) | (align - 1);
         if last_byte < SMALL_BYTES && align <= MAX_SMALL_ALIGN {
-            return Ok(Self::Small(Class(CLASS_OF[(last_byte / QUANTUM) as usize])));
+            return Ok(Self::Small(Class::holding(last_byte)));
         }
         if size > MAX_ALLOCATION_BYTES {
             return Err(AllocError::TooLarge(size));

@@ -65,14 +65,13 @@ pub(super) struct Labels {
 #[derive(PartialEq, Eq)]
 struct Life {
     record: usize,
-    index: usize,
     state: State,
 }
 
 impl Life {
     fn of(found: &Sighting) -> Self {
         let record = std::ptr::from_ref(&*found.slot.record).addr();
-        Self { record, index: found.slot.index, state: found.state.with(Phase::Live) }
+        Self { record, state: found.state.with(Phase::Live) }
     }
 }
 
@@ -81,14 +80,16 @@ impl Pool {
     /// Names the live block at `address` in snapshots and leak reports, until it is freed.
     pub fn set_label(&self, address: Address, label: impl Into<Arc<str>>) -> Result<(), FreeError> {
         let found =
-            self.find_live(address).filter(|found| found.base == address && found.confirm());
+            self.find_live(address).filter(|found| found.base() == address && found.confirm());
         let life = Life::of(&found.ok_or_else(|| self.why_not_a_block(address))?);
         let label = label.into();
         let mut labels = self.labels();
         labels.by_address.insert(address, (life, label));
         if labels.by_address.len() > 64 + 2 * labels.size_after_purge {
             labels.by_address.retain(|address, (life, _)| {
-                self.map.find(address.0).is_some_and(|found| Life::of(&found) == *life)
+                self.map
+                    .find(address.0)
+                    .is_some_and(|found| !found.state.is(Phase::Free) && Life::of(&found) == *life)
             });
             labels.size_after_purge = labels.by_address.len();
         }
@@ -108,14 +109,14 @@ impl Pool {
             addresses.filter_map(move |address| Sighting::of(record, address))
         });
         let mut entries: Vec<_> = blocks
-            .filter(Sighting::confirm)
+            .filter(|found| !found.state.is(Phase::Free) && found.confirm())
             .map(|found| {
-                let label = labels.by_address.get(&found.base);
+                let label = labels.by_address.get(&found.base());
                 let label = label.filter(|(life, _)| *life == Life::of(&found));
                 let live = found.state.is(Phase::Live);
                 SnapshotEntry {
                     block: self.block(&found),
-                    capacity: found.capacity,
+                    capacity: found.slot.capacity,
                     state: if live { BlockState::Live } else { BlockState::Pending },
                     label: label.map(|(_, label)| Arc::clone(label)),
                 }

@@ -48,6 +48,14 @@ impl<T> Clone for Stored<T> {
 
 impl<T> Copy for Stored<T> {}
 
+impl<T> Stored<T> {
+    /// A reference to a part of the value.
+    #[inline(always)]
+    pub(super) fn part<U>(self, part: impl FnOnce(&T) -> Option<&U>) -> Option<Stored<U>> {
+        part(&self).map(|part| Stored(NonNull::from(part)))
+    }
+}
+
 impl<T> std::ops::Deref for Stored<T> {
     type Target = T;
 
@@ -84,5 +92,32 @@ impl<T> Link<T> {
     #[inline]
     pub(super) fn set(&self, value: Option<Stored<T>>) {
         self.0.store(value.map_or(ptr::null_mut(), |stored| stored.0.as_ptr()), Release);
+    }
+}
+
+/// A [`Link`] to a value aligned to 64 bytes, with six bits of its own in the spare ones.
+pub(super) struct TaggedLink<T>(AtomicPtr<T>);
+
+pub(super) const TAGS: usize = 64;
+
+impl<T> Default for TaggedLink<T> {
+    fn default() -> Self {
+        const { assert!(align_of::<T>() >= TAGS) };
+        Self(AtomicPtr::new(ptr::null_mut()))
+    }
+}
+
+impl<T> TaggedLink<T> {
+    #[inline(always)]
+    pub(super) fn get(&self) -> (Option<Stored<T>>, usize) {
+        // Acquire pairs with the Release in `set`, which publishes the value.
+        let tagged = self.0.load(Acquire);
+        (NonNull::new(tagged.map_addr(|bits| bits & !(TAGS - 1))).map(Stored), tagged.addr() % TAGS)
+    }
+
+    #[inline]
+    pub(super) fn set(&self, value: Option<Stored<T>>, tag: usize) {
+        let pointer = value.map_or(ptr::null_mut(), |stored| stored.0.as_ptr());
+        self.0.store(pointer.map_addr(|bits| bits | (tag % TAGS)), Release);
     }
 }

@@ -1,35 +1,53 @@
 //! The free blocks that one thread keeps at hand.
 
 use super::central::Central;
-use super::record::Slot;
-use super::size_class::{CLASSES, Class, GRANULE, SMALL_BYTES, Shape, Span};
+use super::record::{Sighting, Slot};
+use super::size_class::{CLASSES, Class, MAX_SMALL_ALIGN, SMALL_BYTES};
 use super::stats::Tally;
-use std::array::from_fn;
+use std::hint::select_unpredictable;
 
 /// Larger blocks always go back to the arena.
 const MEDIUM_BYTES: u64 = 1 << 20;
-/// Each doubling of medium sizes has 2³ shelves.
+/// Each doubling of medium sizes has 2³ shelves, so their edges are multiples of 4 KiB.
 const SHELF_BITS: u32 = 3;
-const SHELVES: usize = (((MEDIUM_BYTES / SMALL_BYTES).ilog2() as usize) << SHELF_BITS) + 1;
+const SHELF_UNIT: u64 = SMALL_BYTES >> SHELF_BITS;
 const SHELF_BLOCKS: usize = 8;
+/// A power of two, so that indexing needs no check. The last few stay empty.
+const BINS: usize = 128;
 
-/// Small blocks sit in a magazine for each class. Medium blocks keep their exact size, so that
-/// caching them wastes nothing when sizes repeat, and sit on shelves of similar sizes.
+static SHELF_OF: [u8; (MEDIUM_BYTES / SHELF_UNIT) as usize] = {
+    let mut table = [0; (MEDIUM_BYTES / SHELF_UNIT) as usize];
+    let mut units = 1 << SHELF_BITS;
+    while units < table.len() {
+        let doublings = units.ilog2() - SHELF_BITS;
+        let shelf = ((doublings as usize) << SHELF_BITS) + (units >> doublings) - (1 << SHELF_BITS);
+        table[units] = (CLASSES + shelf) as u8;
+        units += 1;
+    }
+    table
+};
+
+/// The bins are a magazine for each small class, and then shelves of medium blocks. Medium blocks
+/// keep their exact size, so caching them wastes nothing when sizes repeat. Both sorts take the same
+/// path, with no branch between them to mispredict.
 #[repr(align(128))]
 pub(super) struct ThreadCache {
     pub(super) tally: Tally,
-    shelved_bytes: u64,
-    shelf_allowance: u64,
-    /// A magazine's capacity is its limit. It is zero until first use.
-    magazines: [Vec<Slot>; CLASSES],
-    shelves: [Vec<Slot>; SHELVES],
+    /// The last block that it issued, which spares a temporary's free the lookup. If that block has
+    /// changed since, its generation tells.
+    pub(super) newest: Option<Sighting>,
+    pub(super) bytes: u64,
+    /// Past this many bytes, it takes no more medium blocks.
+    allowance: u64,
+    /// A bin's capacity is its limit. It is zero until first use.
+    bins: [Vec<Slot>; BINS],
 }
 
+/// For a `last_byte` below 1 MiB.
 #[inline(always)]
-fn shelf_of(bytes: u64) -> usize {
-    let shift = bytes.ilog2() - SHELF_BITS;
-    let first_shift = SMALL_BYTES.ilog2() - SHELF_BITS;
-    (((shift - first_shift) as usize) << SHELF_BITS) + (bytes >> shift) as usize - (1 << SHELF_BITS)
+fn bin_of(last_byte: u64) -> usize {
+    let shelf = SHELF_OF[(last_byte % MEDIUM_BYTES / SHELF_UNIT) as usize].into();
+    select_unpredictable(last_byte < SMALL_BYTES, Class::holding(last_byte).index(), shelf) % BINS
 }
 
 fn magazine_limit(class: Class) -> usize {
@@ -38,61 +56,36 @@ fn magazine_limit(class: Class) -> usize {
 
 impl ThreadCache {
     pub(super) fn new() -> Self {
-        Self {
-            tally: Tally::default(),
-            shelved_bytes: 0,
-            shelf_allowance: 0,
-            magazines: from_fn(|_| Vec::new()),
-            shelves: from_fn(|_| Vec::new()),
-        }
+        let bins = std::array::from_fn(|_| Vec::new());
+        Self { tally: Tally::default(), newest: None, bytes: 0, allowance: 0, bins }
     }
 
+    /// Also `None` for a request that is not valid.
     #[inline(always)]
-    pub(super) fn take(&mut self, shape: Shape) -> Option<Slot> {
-        match shape {
-            Shape::Small(class) => self.magazines[class.index()].pop(),
-            Shape::Large(span) => self.take_medium(span),
-        }
-    }
-
-    #[inline]
-    fn take_medium(&mut self, span: Span) -> Option<Slot> {
-        if span.bytes > MEDIUM_BYTES {
+    pub(super) fn take(&mut self, size: u64, align: u64) -> Option<Slot> {
+        let last_byte = size.saturating_sub(1) | align.wrapping_sub(1);
+        if !align.is_power_of_two() || align > MAX_SMALL_ALIGN || last_byte >= MEDIUM_BYTES {
             return None;
         }
-        let fits = |slot: &mut Slot| {
-            slot.record.stride() >= span.bytes
-                && (span.align == GRANULE || slot.record.base() & (span.align - 1) == 0)
-        };
-        let mut nearest = self.shelves.iter_mut().skip(shelf_of(span.bytes)).take(2);
-        let slot = nearest.find_map(|shelf| shelf.pop_if(fits))?;
-        self.shelved_bytes -= slot.record.stride();
+        let own = bin_of(last_byte);
+        let too_short = self.bins[own].last().map_or(0, |slot| slot.capacity) < size;
+        let bin = &mut self.bins[(own + usize::from(too_short & (own >= CLASSES))) % BINS];
+        let slot = bin.pop_if(|slot| slot.address.0 & (align - 1) == 0)?;
+        self.bytes -= slot.capacity;
         Some(slot)
     }
 
     /// Keeps a free block, unless there is no room for it.
     #[inline(always)]
     pub(super) fn keep(&mut self, slot: Slot) -> bool {
-        let Some(class) = slot.record.class else { return self.keep_medium(slot) };
-        let magazine = &mut self.magazines[class.index()];
-        let has_room = magazine.len() < magazine.capacity();
+        let (bin, bytes) = (&mut self.bins[bin_of(slot.capacity - 1)], self.bytes + slot.capacity);
+        let allowance =
+            select_unpredictable(slot.capacity <= SMALL_BYTES, u64::MAX, self.allowance);
+        let has_room =
+            slot.capacity <= MEDIUM_BYTES && bytes <= allowance && bin.len() < bin.capacity();
         if has_room {
-            magazine.push(slot);
-        }
-        has_room
-    }
-
-    #[inline]
-    fn keep_medium(&mut self, slot: Slot) -> bool {
-        let bytes = slot.record.stride();
-        if bytes > MEDIUM_BYTES || self.shelved_bytes + bytes > self.shelf_allowance {
-            return false;
-        }
-        let shelf = &mut self.shelves[shelf_of(bytes)];
-        let has_room = shelf.len() < SHELF_BLOCKS;
-        if has_room {
-            shelf.push(slot);
-            self.shelved_bytes += bytes;
+            bin.push(slot);
+            self.bytes = bytes;
         }
         has_room
     }
@@ -101,37 +94,40 @@ impl ThreadCache {
     #[inline]
     pub(super) fn report(&mut self, central: &mut Central) {
         central.tally.absorb(&mut self.tally);
-        self.shelf_allowance = central.shelf_allowance();
+        self.allowance = central.cache_allowance();
     }
 
-    /// Fills an empty magazine half way, from slabs that exist already.
+    /// Fills a magazine half way, from slabs that exist already.
     pub(super) fn refill(&mut self, class: Class, central: &mut Central) {
-        let magazine = &mut self.magazines[class.index()];
-        let limit = magazine_limit(class);
-        magazine.reserve_exact(limit - magazine.len());
-        let wanted = (limit / 2).saturating_sub(magazine.len());
-        magazine.extend(std::iter::from_fn(|| central.main.take_from_slab(class)).take(wanted));
+        let (magazine, limit) = (&mut self.bins[class.index()], magazine_limit(class));
+        magazine.reserve_exact(limit.saturating_sub(magazine.len()));
+        while magazine.len() < limit / 2
+            && let Some(slot) = central.main.take_from_slab(class)
+        {
+            magazine.push(slot);
+            self.bytes += slot.capacity;
+        }
     }
 
     /// Takes a block that [`keep`](Self::keep) refused.
     pub(super) fn overflow(&mut self, slot: Slot, central: &mut Central) {
-        let Some(class) = slot.record.class else { return central.put(slot) };
-        let magazine = &mut self.magazines[class.index()];
-        let oldest_half = ..magazine.len() / 2;
-        magazine.drain(oldest_half).for_each(|slot| central.put(slot));
-        magazine.reserve_exact(magazine_limit(class) - magazine.len());
-        magazine.push(slot);
+        let bin = &mut self.bins[bin_of(slot.capacity - 1)];
+        if let Some(class) = slot.record.class {
+            for old in bin.drain(..bin.len() / 2) {
+                self.bytes -= old.capacity;
+                central.put(old);
+            }
+            bin.reserve_exact(magazine_limit(class).saturating_sub(bin.len()));
+        } else if bin.capacity() == 0 && (SMALL_BYTES + 1..=MEDIUM_BYTES).contains(&slot.capacity) {
+            bin.reserve_exact(SHELF_BLOCKS);
+        }
+        if !self.keep(slot) {
+            central.put(slot);
+        }
     }
 
     pub(super) fn drain(&mut self, central: &mut Central) {
-        for blocks in self.magazines.iter_mut().chain(&mut self.shelves) {
-            blocks.drain(..).for_each(|slot| central.put(slot));
-        }
-        self.shelved_bytes = 0;
-    }
-
-    pub(super) fn bytes(&self) -> u64 {
-        let small = Class::all().map(|c| c.bytes() * self.magazines[c.index()].len() as u64);
-        self.shelved_bytes + small.sum::<u64>()
+        self.bins.iter_mut().flat_map(|bin| bin.drain(..)).for_each(|slot| central.put(slot));
+        self.bytes = 0;
     }
 }
