@@ -51,7 +51,8 @@ fn a_budget_that_cannot_be_kept_names_the_line_and_exits_with_one() {
 #[test]
 fn files_are_read_as_people_save_them() {
     let utf16 = format!("\u{FEFF}{}", SAMPLE.replace(',', "\t"));
-    let variants: [Vec<u8>; 9] = [
+    let variants: [Vec<u8>; 10] = [
+        format!("{SAMPLE}Total,8,27,15729640\n").into(),
         format!("\u{FEFF}{}", SAMPLE.replace('\n', "\r\n")).into(),
         SAMPLE.replace('\n', "\r").into(),
         format!("sep=;\nA \"trace; of size\n;;\n\n{}\n;;;\n", SAMPLE.replace(',', " ; ")).into(),

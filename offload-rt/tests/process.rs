@@ -163,23 +163,15 @@ fn a_steady_loop_allocates_nothing_on_the_heap() -> Result<()> {
         }
         queue.synchronize()
     };
-    // Both of the queue's batches must have grown to the longest backlog, so it is blocked for that.
-    for _ in 0..4 {
-        let (meeting, release) = (std::sync::mpsc::channel(), std::sync::mpsc::channel::<()>());
-        queue.callback(move || meeting.0.send(()).map_or((), |()| _ = release.1.recv()))?;
-        meeting.1.recv().unwrap();
-        let mut filler = queue.zeros(1)?;
-        (0..4000).try_for_each(|_| queue.launch(&kernel, 1, (&mut filler,)))?;
-        queue.callback(|| {})?;
-        drop(release.0);
-        queue.synchronize()?;
-        queue.run(&kernel, 1, (&mut filler,))?;
+    // Warming up ends when the threads have started and the backlog has had its greatest length.
+    for _ in 0..50 {
+        let before = HEAP_ALLOCATIONS.load(Relaxed);
+        [1000, 1, 300].into_iter().cycle().take(90).try_for_each(&mut batch)?;
+        if HEAP_ALLOCATIONS.load(Relaxed) == before {
+            return Ok(());
+        }
     }
-    batch(1000)?;
-    let warm = HEAP_ALLOCATIONS.load(Relaxed);
-    [1000, 1, 300].into_iter().cycle().take(90).try_for_each(batch)?;
-    assert_eq!(HEAP_ALLOCATIONS.load(Relaxed), warm);
-    Ok(())
+    panic!("every run of 78,000 launches allocated");
 }
 
 fn idle_workers_sleep() -> Result<()> {

@@ -1,5 +1,7 @@
 //! Whole numbers as spreadsheets print them.
 
+const NOT_WHOLE: &str = "not a whole number";
+
 /// The marks that stand for thousands in one file.
 #[derive(Clone, Copy, Default)]
 pub struct Grouping {
@@ -30,7 +32,6 @@ impl Grouping {
 
 /// The error completes the sentence "… is".
 pub fn parse(cell: &str, grouping: Grouping) -> Result<i128, &'static str> {
-    const NOT_WHOLE: &str = "not a whole number";
     if let Ok(plain) = cell.parse() {
         return Ok(plain);
     }
@@ -38,10 +39,10 @@ pub fn parse(cell: &str, grouping: Grouping) -> Result<i128, &'static str> {
         Some(magnitude) => (-1, magnitude),
         None => (1, cell.strip_prefix(['+', '\'']).unwrap_or(cell)),
     };
-    if magnitude.contains(['e', 'E']) && magnitude.replace(',', ".").parse::<f64>().is_ok() {
-        return Err(
-            "in scientific notation, which may have lost digits; save it as a plain number",
-        );
+    if let Some((mantissa, exponent)) = magnitude.split_once(['e', 'E'])
+        && let Ok(exponent) = exponent.parse::<u8>()
+    {
+        return from_scientific(mantissa, exponent.into()).map(|value| sign * value);
     }
     let is_decimal_mark = |mark: char| matches!(mark, '.' | ',') && !grouping.has(mark);
     let (whole, fraction) = magnitude.split_once(is_decimal_mark).unwrap_or((magnitude, ""));
@@ -71,6 +72,19 @@ pub fn parse(cell: &str, grouping: Grouping) -> Result<i128, &'static str> {
     digits.parse::<i128>().map(|value| sign * value).map_err(|_| "too large")
 }
 
+/// Only where every digit is written out: spreadsheets round what they show in this form.
+fn from_scientific(mantissa: &str, exponent: usize) -> Result<i128, &'static str> {
+    let (whole, fraction) = mantissa.split_once(['.', ',']).unwrap_or((mantissa, ""));
+    let (digits, rest) = fraction
+        .split_at_checked(exponent)
+        .ok_or("in scientific notation, which may have lost digits; save it as a plain number")?;
+    let value = format!("{whole}{digits}")
+        .parse::<u64>()
+        .ok()
+        .filter(|_| rest.bytes().all(|digit| digit == b'0'));
+    value.map(i128::from).ok_or(NOT_WHOLE)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -79,7 +93,17 @@ mod tests {
     fn formatted_numbers_are_read_only_where_they_have_one_meaning() {
         let (commas, mut semicolons) =
             (Grouping::for_delimiter(b','), Grouping::for_delimiter(b';'));
-        for cell in ["1024", "+1024", "1,024", "1 024", "1'024", "1024.0", "1,024.00", "01024"] {
+        for cell in [
+            "1024",
+            "+1024",
+            "1,024",
+            "1 024",
+            "1'024",
+            "1024.0",
+            "1,024.00",
+            "01024",
+            "1.02400e+03",
+        ] {
             assert_eq!(parse(cell, commas), Ok(1024), "{cell}");
         }
         for cell in

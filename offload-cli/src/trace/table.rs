@@ -90,6 +90,9 @@ pub fn parse(text: &str) -> Result<Vec<Block>, Error> {
         blocks
             .push(header.block(line, &row, grouping).map_err(|cause| Error::BadLine(line, cause))?);
     }
+    if let Some((_, row)) = rows().filter(|(_, row)| !header.is_filler(row)).last() {
+        drop_total(&mut blocks, &row);
+    }
     // A quote that is never closed swallows every later row into one cell.
     match rows().last() {
         Some((line, row))
@@ -98,6 +101,19 @@ pub fn parse(text: &str) -> Result<Vec<Block>, Error> {
             Err(Error::BadLine(line, "a quote is never closed".into()))
         }
         _ => Ok(blocks),
+    }
+}
+
+/// Leaves out a spreadsheet's last row, if it calls itself a total and is one.
+fn drop_total(blocks: &mut Vec<Block>, last_row: &StringRecord) {
+    let says_total =
+        |cell: &str| ["total", "sum"].iter().any(|word| cell.to_lowercase().contains(word));
+    if let [others @ .., last] = &blocks[..]
+        && others.len() > 1
+        && last_row.iter().any(says_total)
+        && others.iter().map(|block| u128::from(block.size)).sum::<u128>() == last.size.into()
+    {
+        blocks.pop();
     }
 }
 
