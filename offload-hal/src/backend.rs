@@ -12,7 +12,7 @@ pub unsafe trait Backend: Send + Sync + 'static {
     /// The short lower-case name that selects this back end, such as `host` or `cuda`.
     fn name(&self) -> &str;
 
-    /// Loads the driver and lists its usable devices. Nothing reaches the driver before this call,
+    /// Loads the driver and lists its devices. Nothing reaches the driver before this call,
     /// and the runtime makes it once.
     fn discover(&self) -> Result<Vec<Properties>, Unavailable>;
 

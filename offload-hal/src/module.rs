@@ -21,6 +21,8 @@ pub enum ImageFormat {
     HostFunctions,
     /// An ELF shared object for the CPU.
     HostElf,
+    /// SPIR-V in Vulkan's dialect.
+    VulkanSpirv,
 }
 
 /// How a kernel is called.

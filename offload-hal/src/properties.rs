@@ -22,6 +22,8 @@ pub enum DeviceClass {
 pub struct Properties {
     /// The product name.
     pub name: String,
+    /// Why it cannot be opened, if it is listed only to say so.
+    pub unusable: Option<String>,
     /// The kind of device.
     pub class: DeviceClass,
     /// The instruction set, as compilers name it: `x86_64`, `sm_90`, `gfx942`.
@@ -60,6 +62,7 @@ impl Properties {
     pub fn new(name: impl Into<String>, class: DeviceClass, memory_bytes: u64) -> Self {
         Self {
             name: name.into(),
+            unusable: None,
             class,
             architecture: String::new(),
             image_formats: Vec::new(),

@@ -55,3 +55,4 @@ pub use offload_hal::{
 pub use offload_host::HostBackend;
 pub use offload_mem::{OutOfMemory, Stats};
 pub use offload_queue::Timestamp;
+pub use offload_vulkan as vulkan;

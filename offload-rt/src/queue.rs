@@ -6,7 +6,7 @@ use crate::{
     Launch, Parameters, Pod, Progress, Result, Scope, Slice, SliceMut, Timestamp,
 };
 use offload_hal::{HostPtr, Seq};
-use offload_queue::{Access, Pace};
+use offload_queue::{Access, Operation, Pace};
 use std::ptr::NonNull;
 
 /// An in-order queue. Its calls return before their work is done, unless they say otherwise.
@@ -221,6 +221,20 @@ impl Queue {
 
 /// Order and completion.
 impl Queue {
+    /// Like [`raw::Queue::native`], and ordered with the other users of the buffers in `uses`.
+    ///
+    /// # Safety
+    /// As there, and `uses` names every buffer that the work reads or writes.
+    pub unsafe fn native(
+        &self,
+        uses: &[BufferUse<'_>],
+        submit: impl FnOnce(&mut dyn offload_hal::Queue) -> Result<()>,
+    ) -> Result<()> {
+        uses.iter().try_for_each(|used| self.check_owner("native", *used))?;
+        let submit = || self.0.timeline.submit(Operation::Native, Pace::RunAhead, submit);
+        self.track(uses.iter().copied(), submit).map(drop)
+    }
+
     /// See [`raw::Queue::callback`].
     pub fn callback(&self, callback: impl FnOnce() + Send + 'static) -> Result<()> {
         self.0.callback(callback)

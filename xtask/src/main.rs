@@ -4,6 +4,7 @@ mod bench;
 mod c_tests;
 mod dist;
 mod needs;
+mod shaders;
 mod shell;
 mod test;
 
@@ -20,12 +21,15 @@ enum Task {
     Bench(bench::Options),
     /// Builds the release artefacts into target/dist
     Dist,
+    /// Compiles the GLSL kernels again, with glslangValidator
+    Shaders,
 }
 
 fn main() -> ExitCode {
     let result = match Task::parse() {
         Task::Test(options) => test::run(&options),
         Task::Bench(options) => bench::run(&options),
+        Task::Shaders => shaders::compile(),
         Task::Dist => dist::build().map(|folder| println!("{}", folder.display())),
     };
     match result {

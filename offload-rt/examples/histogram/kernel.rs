@@ -1,7 +1,8 @@
 //! The kernel: adds the bytes of some words to 256 bins.
 
 use offload_rt::{
-    BlockRange, Device, HostKernel, Image, Kernel, Len, Reads, Result, Signature, Writes,
+    BlockRange, Device, HostKernel, Image, ImageFormat, Kernel, Len, Reads, Result, Signature,
+    Writes,
 };
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
@@ -10,8 +11,12 @@ pub type Histogram = Kernel<(Reads<u32>, Writes<u32>)>;
 pub fn load(device: &Device) -> Result<Histogram> {
     let signature = Signature::new((Reads::new(Len::ITEMS), Writes::new(Len::fixed(256))));
     let on_cpu = [HostKernel::new("histogram", &[8, 8, 8], count_on_cpu)];
-    // SAFETY: the kernel reads a word for each item, and adds to 256 bins atomically.
-    unsafe { device.load(Image::HostFunctions(&on_cpu))?.kernel("histogram", signature) }
+    let image = match device.properties().image_formats.contains(&ImageFormat::VulkanSpirv) {
+        true => Image::Binary(include_bytes!("histogram.spv")),
+        false => Image::HostFunctions(&on_cpu),
+    };
+    // SAFETY: either kernel reads a word for each item, and adds to 256 bins atomically.
+    unsafe { device.load(image)?.kernel("histogram", signature) }
 }
 
 fn count_on_cpu(range: &BlockRange, arguments: &[u8]) {

@@ -42,6 +42,10 @@ pub struct Allocation {
     pub kind: MemoryKind,
     /// Its first byte as the CPU sees it, if the CPU can.
     pub host: Option<HostPtr>,
+    /// The back end's handle for the memory around it, such as a `VkBuffer`.
+    pub handle: u64,
+    /// Where it starts in that memory.
+    pub offset: u64,
     /// It was imported or is a module's global, so it cannot be freed.
     pub imported: bool,
 }
@@ -163,9 +167,9 @@ impl Device {
         self.check_not_inherited("lookup")?;
         let found = self.state.memory.find(pointer);
         let found = found.ok_or_else(|| unknown_pointer("lookup", pointer))?;
-        let Place { address: base, host, kind, .. } = found.start;
+        let Place { address: base, host, kind, handle, offset } = found.start;
         let (device, size, imported) = (self.clone(), found.size, !found.pooled);
-        Ok(Allocation { device, base, size, kind, host, imported })
+        Ok(Allocation { device, base, size, kind, host, handle, offset, imported })
     }
 
     /// Lets copies and fills name memory that was allocated elsewhere. It is never freed here.

@@ -20,6 +20,7 @@
 //! ```
 
 mod backing;
+mod built_in;
 mod context;
 mod device;
 mod event;

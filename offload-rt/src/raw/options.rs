@@ -1,7 +1,6 @@
 //! A context's settings.
 
 use offload_hal::Backend;
-use offload_host::HostBackend;
 use std::{fmt, sync::Arc};
 
 /// How pools get memory from a device.
@@ -69,7 +68,7 @@ impl Options {
     }
 
     pub(super) fn into_backends(self) -> Vec<Arc<dyn Backend>> {
-        if self.backends.is_empty() { vec![Arc::new(HostBackend::new())] } else { self.backends }
+        if self.backends.is_empty() { super::built_in::backends() } else { self.backends }
     }
 }
 

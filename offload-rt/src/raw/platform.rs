@@ -108,6 +108,11 @@ impl Platform {
                 format!("there is no {name}:{index}; the last is {name}:{}", slots.len() - 1);
             Error::new(ErrorKind::Unavailable, "open", message)
         })?;
+        if let Some(why) = &slot.properties.unusable {
+            let message =
+                format!("{name}:{index}, {}, cannot be used: {why}", slot.properties.name);
+            return Err(Error::new(ErrorKind::Unavailable, "open", message));
+        }
         let _opening = lock(&slot.opening);
         if let Some(device) = slot.device.get() {
             return Ok(Arc::clone(device));

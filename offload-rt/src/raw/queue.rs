@@ -108,6 +108,18 @@ impl Queue {
         self.timeline.wait(unsafe { self.launch_at(Pace::Wait, kernel, geometry, arguments) }?)
     }
 
+    /// Lets `submit` put work on the back end's own queue, and counts that as one operation.
+    ///
+    /// # Safety
+    /// `submit` keeps the contract of the back end's queue. It runs under the queue's lock, so it
+    /// neither unwinds nor calls the runtime.
+    pub unsafe fn native(
+        &self,
+        submit: impl FnOnce(&mut dyn offload_hal::Queue) -> Result<()>,
+    ) -> Result<()> {
+        self.timeline.submit(Operation::Native, Pace::RunAhead, submit).map(drop)
+    }
+
     /// Runs `callback` on the host, after earlier work and before later work. It must not wait for
     /// a queue. If it panics, the queue has a [fault](ErrorKind::Fault).
     pub fn callback(&self, callback: impl FnOnce() + Send + 'static) -> Result<()> {

@@ -2,24 +2,57 @@
 
 use offload_hal::Backend;
 use offload_rt::HostBackend;
+use offload_rt::vulkan::{Restrictions, VulkanBackend};
 use std::sync::Arc;
+
+type Create = fn() -> Arc<dyn Backend>;
 
 /// A back end, with its build of the suite's kernels and its list of unsupported cases.
 #[derive(Clone, Copy, Debug)]
 pub struct Subject {
     pub(crate) name: &'static str,
-    pub(crate) create: fn() -> Arc<dyn Backend>,
+    pub(crate) create: Create,
+    /// Other settings of the back end that the suite also runs on.
+    pub(crate) variants: &'static [(&'static str, Create)],
     /// The image that holds a kernel of this name.
     pub(crate) image: fn(&str) -> &'static [u8],
     pub(crate) unsupported: &'static str,
 }
 
-const SUBJECTS: &[Subject] = &[Subject {
+const VULKAN: Subject = Subject {
+    name: "vulkan",
+    create: || Arc::new(VulkanBackend::new()),
+    image: |kernel| match kernel {
+        "coordinates" => include_bytes!("../kernels/vulkan/coordinates.spv"),
+        "reverse_blocks" => include_bytes!("../kernels/vulkan/reverse_blocks.spv"),
+        "wide" => include_bytes!("../kernels/vulkan/wide.spv"),
+        _ => include_bytes!("../kernels/vulkan/saxpy.spv"),
+    },
+    unsupported: include_str!("../unsupported/vulkan.txt"),
+    variants: &[("strict", strict_vulkan)],
+};
+
+/// Spills every argument, splits most grids, stages every transfer, and shares one hardware queue.
+fn strict_vulkan() -> Arc<dyn Backend> {
+    Arc::new(VulkanBackend::restricted(Restrictions {
+        push_constant_bytes: 4,
+        groups_per_axis: 4,
+        hardware_queues: 1,
+        operations_per_submit: 7,
+        discrete_memory: true,
+        ..Restrictions::default()
+    }))
+}
+
+const HOST: Subject = Subject {
     name: "host",
     create: || Arc::new(HostBackend::new()),
     image: |_| include_bytes!(concat!(env!("OUT_DIR"), "/host.so")),
     unsupported: include_str!("../unsupported/host.txt"),
-}];
+    variants: &[],
+};
+
+const SUBJECTS: &[Subject] = &[HOST, VULKAN];
 
 impl Subject {
     /// The back end of this name, or why it cannot be tested here.

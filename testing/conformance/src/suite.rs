@@ -19,8 +19,14 @@ pub fn trials(subject: Subject) -> Result<Vec<Trial>, String> {
     let mut trials = Vec::new();
     for case in cases::all() {
         let excuse = excuses.get(case.name).copied();
-        for profile in [Profile::Native, Profile::Discrete] {
-            let name = format!("{}::{profile:?}::{}", subject.name, case.name).to_lowercase();
+        let profiles =
+            [("native", subject, Profile::Native), ("discrete", subject, Profile::Discrete)];
+        let variants = subject
+            .variants
+            .iter()
+            .map(|&(label, create)| (label, Subject { create, ..subject }, Profile::Native));
+        for (label, subject, profile) in profiles.into_iter().chain(variants) {
+            let name = format!("{}::{label}::{}", subject.name, case.name);
             let run = move || judge(run_watched(subject, profile, case)?, excuse);
             trials.push(Trial::ignorable_test(name, run));
         }

@@ -1,0 +1,209 @@
+//! One queue's timeline semaphore, and the order in which its work reaches a hardware queue.
+//!
+//! Queues share hardware queues, so a submit that waited for something not yet submitted could
+//! block the very work that it waits for. Such a submit, and everything after a callback, stays in
+//! a backlog that a thread works off. Without callbacks there is no backlog and no thread.
+
+use super::error::Named;
+use super::gpu::{Gpu, lock};
+use ash::vk;
+use offload_hal::{Callback, Error, ErrorKind, Progress, Result, run_user_code};
+use smallvec::SmallVec;
+use std::collections::VecDeque;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::{Acquire, Release};
+use std::sync::{Arc, Condvar, Mutex, PoisonError};
+use std::thread::{self, JoinHandle};
+use std::time::{Duration, Instant};
+
+/// It outlives its queue and serves another, since events and other queues may still name it.
+pub(super) struct Lane {
+    pub(super) gpu: Arc<Gpu>,
+    pub(super) semaphore: vk::Semaphore,
+    hardware_queue: usize,
+    /// The newest value whose signal has been submitted. Release pairs with Acquire, so that whoever
+    /// sees the value also sees a loss that kept it from the driver.
+    submitted: AtomicU64,
+    backlog: Mutex<Backlog>,
+    changed: Condvar,
+}
+
+#[derive(Default)]
+struct Backlog {
+    steps: VecDeque<Step>,
+    /// The thread has taken a step and not finished it.
+    busy: bool,
+    stopping: bool,
+    thread: Option<JoinHandle<()>>,
+}
+
+/// A value of a lane's semaphore.
+#[derive(Clone)]
+pub(super) struct Point {
+    pub(super) lane: Arc<Lane>,
+    pub(super) value: u64,
+}
+
+pub(super) struct Submission {
+    pub(super) commands: Option<vk::CommandBuffer>,
+    pub(super) waits: SmallVec<[Point; 2]>,
+    pub(super) value: u64,
+}
+
+pub(super) enum Step {
+    Submit(Submission),
+    Callback { after: u64, callback: Callback },
+}
+
+impl Lane {
+    pub(super) fn new(gpu: &Arc<Gpu>, number: usize) -> Result<Arc<Self>> {
+        let mut timeline =
+            vk::SemaphoreTypeCreateInfo::default().semaphore_type(vk::SemaphoreType::TIMELINE);
+        // SAFETY: the device has timeline semaphores enabled.
+        let semaphore = unsafe {
+            gpu.raw.create_semaphore(
+                &vk::SemaphoreCreateInfo::default().push_next(&mut timeline),
+                None,
+            )
+        };
+        Ok(Arc::new(Self {
+            gpu: Arc::clone(gpu),
+            semaphore: semaphore.of("vkCreateSemaphore")?,
+            hardware_queue: number % gpu.hardware_queues.len(),
+            submitted: AtomicU64::new(0),
+            backlog: Mutex::default(),
+            changed: Condvar::new(),
+        }))
+    }
+
+    pub(super) fn submitted(&self) -> u64 {
+        self.submitted.load(Acquire)
+    }
+
+    /// Needed before a callback, or a wait for a point that has not been submitted.
+    pub(super) fn start_thread(self: &Arc<Self>) -> Result<()> {
+        let mut backlog = lock(&self.backlog);
+        if backlog.thread.is_none() {
+            let lane = Arc::clone(self);
+            let thread =
+                thread::Builder::new().name("offload-vulkan".into()).spawn(move || lane.work_off());
+            let thread =
+                thread.map_err(|cause| Error::caused_by(ErrorKind::Driver, "spawn", cause))?;
+            (backlog.thread, backlog.stopping) = (Some(thread), false);
+        }
+        Ok(())
+    }
+
+    /// Works the backlog off, and joins the thread.
+    pub(super) fn stop_thread(&self) {
+        let mut backlog = lock(&self.backlog);
+        backlog.stopping = true;
+        let thread = backlog.thread.take();
+        drop(backlog);
+        self.changed.notify_all();
+        thread.map(JoinHandle::join);
+    }
+
+    /// Only the lane's queue calls this, under its own lock.
+    pub(super) fn push(&self, step: Step) {
+        let mut backlog = lock(&self.backlog);
+        let is_clear = backlog.steps.is_empty() && !backlog.busy;
+        match step {
+            Step::Submit(work)
+                if is_clear && work.waits.iter().all(|it| it.lane.submitted() >= it.value) =>
+            {
+                drop(backlog);
+                self.submit(&work);
+            }
+            step => {
+                backlog.steps.push_back(step);
+                self.changed.notify_all();
+            }
+        }
+    }
+
+    pub(super) fn completed(&self) -> Result<u64> {
+        // SAFETY: the semaphore lasts as long as the device.
+        let value = unsafe { self.gpu.raw.get_semaphore_counter_value(self.semaphore) };
+        value.of("vkGetSemaphoreCounterValue").map_err(|error| self.gpu.observe(error))
+    }
+
+    pub(super) fn wait(&self, value: u64, timeout: Option<Duration>) -> Result<Progress> {
+        let mut left = timeout;
+        if self.submitted() < value {
+            let start = Instant::now();
+            if !self.wait_until_submitted(value, timeout) {
+                return Ok(Progress::Pending);
+            }
+            left = timeout.map(|timeout| timeout.saturating_sub(start.elapsed()));
+        }
+        self.gpu.check()?;
+        let nanoseconds = left.and_then(|left| left.as_nanos().try_into().ok()).unwrap_or(u64::MAX);
+        let (semaphores, values) = ([self.semaphore], [value]);
+        let target = vk::SemaphoreWaitInfo::default().semaphores(&semaphores).values(&values);
+        // SAFETY: the semaphore lasts as long as the device.
+        match unsafe { self.gpu.raw.wait_semaphores(&target, nanoseconds) } {
+            Err(vk::Result::TIMEOUT) => Ok(Progress::Pending),
+            result => result
+                .of("vkWaitSemaphores")
+                .map(|()| Progress::Complete)
+                .map_err(|error| self.gpu.observe(error)),
+        }
+    }
+
+    fn wait_until_submitted(&self, value: u64, timeout: Option<Duration>) -> bool {
+        let (backlog, behind) = (lock(&self.backlog), |_: &mut Backlog| self.submitted() < value);
+        match timeout {
+            Some(timeout) => drop(self.changed.wait_timeout_while(backlog, timeout, behind)),
+            None => drop(self.changed.wait_while(backlog, behind)),
+        }
+        self.submitted() >= value
+    }
+
+    fn submit(&self, work: &Submission) {
+        let waits: SmallVec<[_; 2]> = work.waits.iter().map(|point| point.lane.semaphore).collect();
+        let values: SmallVec<[_; 2]> = work.waits.iter().map(|point| point.value).collect();
+        let stages: SmallVec<[_; 2]> =
+            waits.iter().map(|_| vk::PipelineStageFlags::ALL_COMMANDS).collect();
+        let (signals, signal_values) = ([self.semaphore], [work.value]);
+        let mut timeline = vk::TimelineSemaphoreSubmitInfo::default()
+            .wait_semaphore_values(&values)
+            .signal_semaphore_values(&signal_values);
+        let description = vk::SubmitInfo::default()
+            .wait_semaphores(&waits)
+            .wait_dst_stage_mask(&stages)
+            .command_buffers(work.commands.as_slice())
+            .signal_semaphores(&signals)
+            .push_next(&mut timeline);
+        // SAFETY: the commands have been ended, and every point waited for has been submitted.
+        unsafe { self.gpu.submit(self.hardware_queue, description) };
+        self.submitted.store(work.value, Release);
+    }
+
+    fn work_off(&self) {
+        loop {
+            let mut backlog = lock(&self.backlog);
+            backlog.busy = false;
+            self.changed.notify_all();
+            let idle = |backlog: &mut Backlog| backlog.steps.is_empty() && !backlog.stopping;
+            let mut backlog =
+                self.changed.wait_while(backlog, idle).unwrap_or_else(PoisonError::into_inner);
+            let Some(step) = backlog.steps.pop_front() else { return };
+            backlog.busy = true;
+            drop(backlog);
+            match step {
+                Step::Submit(work) => {
+                    for Point { lane, value } in &work.waits {
+                        lane.wait_until_submitted(*value, None);
+                    }
+                    self.submit(&work);
+                }
+                Step::Callback { after, callback } => {
+                    // A callback that cannot be put in its place leaves no way to keep the order.
+                    let reached = self.wait(after, None).map_err(|cause| self.gpu.lose(&cause));
+                    let _ = run_user_code("callback", || reached.map_or((), |_| callback()));
+                }
+            }
+        }
+    }
+}

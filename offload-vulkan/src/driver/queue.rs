@@ -1,0 +1,248 @@
+//! A logical queue. It gathers operations into a batch, and submits when there is a reason to.
+
+use super::batch::Batch;
+use super::device::Lanes;
+use super::event::VulkanEvent;
+use super::fill;
+use super::gpu::{Gpu, lock};
+use super::kernel::Kernel;
+use super::lane::{Lane, Point, Step, Submission};
+use ash::vk::{self, Handle};
+use offload_hal::{
+    Arguments, Callback, Endpoint, Error, ErrorKind, Event, Geometry, KernelHandle, Place, Queue,
+    Result,
+};
+use smallvec::SmallVec;
+use std::any::Any;
+use std::collections::VecDeque;
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+/// A batch goes once it has this many operations, or has threads and words to this number. By then
+/// the cost of a submit is small beside the work.
+const BATCH_OPERATIONS: u32 = 256;
+const BATCH_WEIGHT: u64 = 1 << 18;
+/// With this many batches in flight, the next waits a while for the oldest.
+const BATCHES_AHEAD: usize = 16;
+const STALL: Duration = Duration::from_millis(20);
+
+pub(super) struct VulkanQueue {
+    lane: Arc<Lane>,
+    home: Arc<Mutex<Lanes>>,
+    open: Option<Batch>,
+    weight: u64,
+    /// What the open batch waits for.
+    waits: SmallVec<[Point; 2]>,
+    /// A callback has come since the last value, so an event needs a new one.
+    after_callback: bool,
+    /// The newest value, whether or not it has left the backlog.
+    value: u64,
+    /// Each with the value that ends it, oldest first.
+    closed: VecDeque<(u64, Batch)>,
+}
+
+impl VulkanQueue {
+    pub(super) fn new(lane: Arc<Lane>, home: &Arc<Mutex<Lanes>>) -> Self {
+        let (value, home, closed) = (lane.submitted(), Arc::clone(home), VecDeque::new());
+        Self {
+            lane,
+            home,
+            open: None,
+            weight: 0,
+            waits: SmallVec::new(),
+            after_callback: false,
+            value,
+            closed,
+        }
+    }
+
+    /// Records one operation, and submits the batch if that fills it.
+    #[inline]
+    pub(super) fn operation(
+        &mut self,
+        weight: u64,
+        record: impl FnOnce(&Gpu, &mut Batch) -> Result<()>,
+    ) -> Result<()> {
+        self.lane.gpu.check()?;
+        let batch = match &mut self.open {
+            Some(batch) => batch,
+            None => {
+                let batch = self.begin_batch()?;
+                self.open.insert(batch)
+            }
+        };
+        let gpu = &*self.lane.gpu;
+        record(gpu, batch)?;
+        self.weight = self.weight.saturating_add(weight);
+        let most_operations = BATCH_OPERATIONS.min(gpu.adapter.restrictions.operations_per_submit);
+        if batch.operations >= most_operations
+            || self.weight >= BATCH_WEIGHT
+            || batch.has_filled_a_page()
+        {
+            self.flush();
+        }
+        Ok(())
+    }
+
+    fn begin_batch(&mut self) -> Result<Batch> {
+        let oldest = self
+            .closed
+            .front()
+            .map(|(value, _)| *value)
+            .filter(|value| *value <= self.lane.submitted());
+        let is_over = match oldest {
+            Some(value) if self.closed.len() >= BATCHES_AHEAD => {
+                self.lane.wait(value, Some(STALL))?.is_complete()
+            }
+            Some(value) => self.lane.completed()? >= value,
+            None => false,
+        };
+        let (gpu, recycled) = (&*self.lane.gpu, self.closed.pop_front_if(|_| is_over));
+        let mut batch = recycled.map_or_else(|| Batch::new(gpu), |(_, batch)| Ok(batch))?;
+        // SAFETY: the batch is new, or its work is over.
+        unsafe {
+            match batch.begin(gpu) {
+                Ok(()) => Ok(batch),
+                Err(error) => {
+                    batch.destroy(gpu);
+                    Err(error)
+                }
+            }
+        }
+    }
+
+    /// Gives everything so far a value, and sends it on its way. A failure loses the device.
+    fn flush(&mut self) {
+        let mut batch = self.open.take_if(|batch| batch.operations > 0);
+        if batch.is_none() && self.waits.is_empty() && !self.after_callback {
+            return;
+        }
+        if let Some(Err(cause)) = batch.as_mut().map(|batch| batch.end(&self.lane.gpu)) {
+            self.lane.gpu.lose(&cause);
+        }
+        (self.value, self.weight, self.after_callback) = (self.value + 1, 0, false);
+        let (commands, waits) =
+            (batch.as_ref().map(|batch| batch.commands), std::mem::take(&mut self.waits));
+        self.closed.extend(batch.map(|batch| (self.value, batch)));
+        self.lane.push(Step::Submit(Submission { commands, waits, value: self.value }));
+    }
+
+    fn own_event(&self, event: &VulkanEvent) -> bool {
+        Arc::ptr_eq(&event.gpu, &self.lane.gpu)
+    }
+}
+
+fn foreign_event(call: &'static str) -> Error {
+    Error::new(ErrorKind::Unsupported, call, "the event is not from this Vulkan device")
+}
+
+// SAFETY: barriers stand between all operations and at the end of each batch, and the lane keeps
+// batches and callbacks in order. Whatever can fail does so before a command is recorded.
+unsafe impl Queue for VulkanQueue {
+    unsafe fn copy(&mut self, to: Endpoint, from: Endpoint, size: u64) -> Result<()> {
+        let (Endpoint::Place(to), Endpoint::Place(from)) = (to, from) else {
+            return Err(Error::new(
+                ErrorKind::Unsupported,
+                "copy",
+                "Vulkan copies only between buffers",
+            ));
+        };
+        let [target, source] = [to, from].map(|place| vk::Buffer::from_raw(place.handle));
+        let region = vk::BufferCopy { src_offset: from.offset, dst_offset: to.offset, size };
+        self.operation(size / 4, |gpu, batch| {
+            // SAFETY: the batch is recording, and the caller's contract.
+            unsafe {
+                gpu.raw.cmd_copy_buffer(batch.next_operation(gpu), source, target, &[region])
+            };
+            Ok(())
+        })
+    }
+
+    unsafe fn fill(&mut self, to: Place, pattern: &[u8], size: u64) -> Result<()> {
+        // SAFETY: the batch is recording, and the caller's contract.
+        self.operation(size / 4, |gpu, batch| unsafe {
+            fill::record(gpu, batch, to, pattern, size)
+        })
+    }
+
+    unsafe fn launch(
+        &mut self,
+        kernel: KernelHandle,
+        geometry: &Geometry,
+        arguments: Arguments<'_>,
+    ) -> Result<()> {
+        // SAFETY: a handle is the address of a kernel, which the caller keeps valid.
+        self.operation(geometry.threads(), |gpu, batch| unsafe {
+            let kernel: &Kernel = &*std::ptr::with_exposed_provenance(kernel.0 as usize);
+            kernel.record(gpu, batch, geometry, arguments)
+        })
+    }
+
+    fn callback(&mut self, callback: Callback) -> Result<()> {
+        self.lane.gpu.check().and_then(|()| self.lane.start_thread())?;
+        // Callbacks in a row need no submit between them.
+        self.after_callback = false;
+        self.flush();
+        self.lane.push(Step::Callback { after: self.value, callback });
+        self.after_callback = true;
+        Ok(())
+    }
+
+    unsafe fn record(&mut self, event: &mut dyn Event) -> Result<()> {
+        let event = (event as &mut dyn Any).downcast_mut::<VulkanEvent>();
+        let event =
+            event.filter(|event| self.own_event(event)).ok_or_else(|| foreign_event("record"))?;
+        if let Some(query) = event.timestamp {
+            self.operation(0, |gpu, batch| {
+                let commands = batch.next_operation(gpu);
+                // SAFETY: the batch is recording, and the query's earlier use is over.
+                unsafe {
+                    gpu.raw.cmd_reset_query_pool(commands, query, 0, 1);
+                    gpu.raw.cmd_write_timestamp(
+                        commands,
+                        vk::PipelineStageFlags::BOTTOM_OF_PIPE,
+                        query,
+                        0,
+                    );
+                }
+                Ok(())
+            })?;
+        }
+        self.flush();
+        event.point = Some(Point { lane: Arc::clone(&self.lane), value: self.value });
+        Ok(())
+    }
+
+    unsafe fn wait_for(&mut self, event: &dyn Event) -> Result<()> {
+        let event = (event as &dyn Any).downcast_ref::<VulkanEvent>();
+        let event =
+            event.filter(|event| self.own_event(event)).ok_or_else(|| foreign_event("wait_for"))?;
+        let Some(point) = &event.point else { return Ok(()) };
+        if point.lane.submitted() < point.value {
+            self.lane.start_thread()?;
+        }
+        // A batch waits as a whole, so earlier operations must not be in it.
+        if self.open.as_ref().is_some_and(|batch| batch.operations > 0) {
+            self.flush();
+        }
+        match self.waits.iter_mut().find(|known| Arc::ptr_eq(&known.lane, &point.lane)) {
+            Some(known) => known.value = known.value.max(point.value),
+            None => self.waits.push(point.clone()),
+        }
+        Ok(())
+    }
+
+    unsafe fn destroy(&mut self) -> Result<()> {
+        self.flush();
+        self.lane.stop_thread();
+        let gpu = &*self.lane.gpu;
+        if let Err(cause) = self.lane.wait(self.value, None) {
+            gpu.lose(&cause);
+        }
+        let batches = self.closed.drain(..).map(|(_, batch)| batch).chain(self.open.take());
+        // SAFETY: the queue's work has completed, or the whole device has stopped.
+        batches.for_each(|batch| unsafe { batch.destroy(gpu) });
+        lock(&self.home).spare.push(Arc::clone(&self.lane));
+        Ok(())
+    }
+}

@@ -1,0 +1,32 @@
+//! Test equipment: makes a lenient driver behave like a strict one.
+
+/// Limits below the device's own. They force paths that a software driver would never take.
+#[derive(Clone, Copy, Debug)]
+#[allow(missing_docs)]
+pub struct Restrictions {
+    pub push_constant_bytes: u32,
+    pub groups_per_axis: u32,
+    pub allocations: u32,
+    pub allocation_bytes: u64,
+    pub hardware_queues: u32,
+    pub operations_per_submit: u32,
+    /// Device memory is not mapped, so transfers are staged.
+    pub discrete_memory: bool,
+    /// The submit after this many fails, as on a lost device.
+    pub submits_until_loss: u64,
+}
+
+impl Default for Restrictions {
+    fn default() -> Self {
+        Self {
+            push_constant_bytes: u32::MAX,
+            groups_per_axis: u32::MAX,
+            allocations: u32::MAX,
+            allocation_bytes: u64::MAX,
+            hardware_queues: u32::MAX,
+            operations_per_submit: u32::MAX,
+            discrete_memory: false,
+            submits_until_loss: u64::MAX,
+        }
+    }
+}

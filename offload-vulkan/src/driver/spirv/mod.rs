@@ -1,0 +1,13 @@
+//! Checking SPIR-V before a driver sees it, and adapting it to a device's limits.
+//!
+//! The checks catch a damaged file, the wrong dialect and a wrong interface. They are not a full
+//! validation, which is why loading an image is `unsafe`.
+
+mod adapt;
+mod interface;
+mod numbers;
+mod stream;
+
+pub(super) use adapt::{Changes, grid_offsets};
+pub(super) use interface::{EntryPoint, Extent};
+pub(super) use stream::{Spirv, invalid};
