@@ -1,7 +1,7 @@
 //! The host back end, beside rayon and a crossbeam channel.
 
 use crate::report::Report;
-use crate::timing::{medians, on_one_core, per_operation};
+use crate::timing::{medians, on_one_core, repeat};
 use anyhow::{Result, ensure};
 use offload_rt::{Context, Device, Kernel, MemoryKind, Reads, Scalar, Writes};
 use rayon::prelude::*;
@@ -74,10 +74,6 @@ fn triad(report: &mut Report) -> Result<()> {
         .beside("rayon", rayon / 1e6)
         .ratio_at_least(0.95);
     Ok(())
-}
-
-fn repeat(times: usize, mut operation: impl FnMut()) -> f64 {
-    per_operation(times, || (0..times).for_each(|_| operation()))
 }
 
 /// Only the submitting is timed. Each side is drained between batches.

@@ -5,6 +5,7 @@ mod memory;
 mod pool;
 mod report;
 mod timing;
+mod vulkan;
 
 use anyhow::Result;
 use clap::{Parser, ValueEnum};
@@ -35,6 +36,7 @@ enum Group {
     Host,
     Pool,
     Memory,
+    Vulkan,
 }
 
 fn main() -> Result<()> {
@@ -47,6 +49,7 @@ fn main() -> Result<()> {
     for group in groups {
         match group {
             Group::Host => host::run(&mut report)?,
+            Group::Vulkan => vulkan::run(&mut report)?,
             Group::Pool => pool::run(&mut report, &options.umf)?,
             Group::Memory => memory::run(&mut report, &options.offloadctl, &options.traces)?,
         }

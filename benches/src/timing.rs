@@ -15,6 +15,24 @@ pub fn per_operation(operations: usize, work: impl FnOnce()) -> f64 {
     start.elapsed().as_nanos() as f64 / operations as f64
 }
 
+/// Like [`per_operation`], but only the time that the calling thread spends on a core.
+pub fn cpu_time_per_operation(operations: usize, work: impl FnOnce()) -> f64 {
+    let now = || {
+        let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
+        // SAFETY: `time` is writable.
+        unsafe { libc::clock_gettime(libc::CLOCK_THREAD_CPUTIME_ID, &raw mut time) };
+        time.tv_sec as f64 * 1e9 + time.tv_nsec as f64
+    };
+    let start = now();
+    work();
+    (now() - start) / operations as f64
+}
+
+/// Nanoseconds for one of `times` calls.
+pub fn repeat(times: usize, mut operation: impl FnMut()) -> f64 {
+    per_operation(times, || (0..times).for_each(|_| operation()))
+}
+
 /// The median of each rival. They take turns, after one round to warm up.
 pub fn medians<const N: usize>(mut rivals: [Trial<'_>; N]) -> [f64; N] {
     let mut samples = [[0.0; ROUNDS + 1]; N];

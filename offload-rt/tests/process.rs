@@ -42,6 +42,7 @@ cases!(
     exit_with_live_handles_and_running_work_is_silent,
     a_steady_loop_allocates_nothing_on_the_heap,
     idle_workers_sleep,
+    without_a_vulkan_driver_there_is_a_reason_and_the_cpu,
     teardown_joins_every_thread,
     the_environment_picks_the_default_device with " Host:0 ",
     a_default_device_that_does_not_exist_is_an_error with "quantum:1",
@@ -209,5 +210,19 @@ fn a_default_device_that_does_not_exist_is_an_error() -> Result<()> {
     assert!(
         ["quantum", "host", "OFFLOAD_DEVICE"].iter().all(|part| error.to_string().contains(part))
     );
+    Ok(())
+}
+
+fn without_a_vulkan_driver_there_is_a_reason_and_the_cpu() -> Result<()> {
+    for (name, value) in [
+        ("VK_ICD_FILENAMES", "absent.json"),
+        ("VK_DRIVER_FILES", "absent.json"),
+        ("VK_LOADER_DEBUG", "none"),
+    ] {
+        // SAFETY: this is still the only thread.
+        unsafe { std::env::set_var(name, value) };
+    }
+    assert!(Device::open("vulkan").unwrap_err().cause::<offload_rt::Unavailable>().is_some());
+    assert_eq!(Device::best()?, Device::open("host")?);
     Ok(())
 }

@@ -7,6 +7,7 @@ mod needs;
 mod shaders;
 mod shell;
 mod test;
+mod vulkan;
 
 use clap::Parser;
 use std::process::ExitCode;

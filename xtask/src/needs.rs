@@ -4,23 +4,35 @@ use crate::shell::{Run, command};
 use anyhow::{Result, ensure};
 use std::path::{Path, PathBuf};
 
-/// Something that Debian packages provide.
 pub struct Need {
-    pub packages: &'static [&'static str],
-    is_met: fn() -> bool,
+    /// Debian's packages, or else a description.
+    pub name: &'static str,
+    /// For what Debian lacks. A machine without it, CI too, leaves its suites out.
+    pub other_installer: Option<fn() -> Result<()>>,
+    pub is_met: fn() -> bool,
 }
 
-pub const C_COMPILER: Need =
-    Need { packages: &["gcc", "libc6-dev"], is_met: || command("cc --version").succeeds() };
+const fn debian(packages: &'static str, is_met: fn() -> bool) -> Need {
+    Need { name: packages, other_installer: None, is_met }
+}
 
-pub const C_TOOLS: Need = Need {
-    packages: &["g++", "pkg-config"],
-    is_met: || command("c++ --version").succeeds() && command("pkg-config --version").succeeds(),
-};
+pub const C_COMPILER: Need = debian("gcc libc6-dev", || command("cc --version").succeeds());
 
-pub const LAVAPIPE: Need = Need {
-    packages: &["libvulkan1", "mesa-vulkan-drivers"],
-    is_met: || lavapipe_manifest().is_some(),
+pub const C_TOOLS: Need = debian("g++ pkg-config", || {
+    command("c++ --version").succeeds() && command("pkg-config --version").succeeds()
+});
+
+pub const LAVAPIPE: Need =
+    debian("libvulkan1 mesa-vulkan-drivers", || lavapipe_manifest().is_some());
+
+pub const VALIDATION_LAYER: Need = debian("vulkan-validationlayers", || {
+    Path::new("/usr/share/vulkan/explicit_layer.d/VkLayer_khronos_validation.json").exists()
+});
+
+pub const NEWER_VALIDATION_LAYER: Need = Need {
+    name: "validation layer 1.4, through micromamba",
+    other_installer: Some(crate::vulkan::install_newer_layer),
+    is_met: crate::vulkan::has_newer_layer,
 };
 
 /// The file that makes the Vulkan loader use lavapipe, Mesa's software driver.
@@ -32,27 +44,34 @@ pub fn lavapipe_manifest() -> Option<PathBuf> {
         .find(|path| path.exists())
 }
 
-/// The packages of those needs that are not met.
-pub fn missing<'a>(needs: impl IntoIterator<Item = &'a Need>) -> Vec<&'static str> {
-    let unmet = needs.into_iter().filter(|need| !(need.is_met)());
-    let mut packages: Vec<_> = unmet.flat_map(|need| need.packages).copied().collect();
-    packages.sort_unstable();
-    packages.dedup();
-    packages
+pub fn unmet<'a>(needs: impl IntoIterator<Item = &'a Need>) -> Vec<&'a Need> {
+    let mut unmet = Vec::from_iter(needs);
+    unmet.sort_unstable_by_key(|need| need.name);
+    unmet.dedup_by_key(|need| need.name);
+    unmet.retain(|need| !(need.is_met)());
+    unmet
 }
 
-pub fn install(packages: &[&str]) -> Result<()> {
+pub fn install(needs: &[&Need]) -> Result<()> {
+    let mut packages = Vec::new();
+    for need in needs {
+        match need.other_installer.map(|install| install()) {
+            None => packages.push(need.name),
+            Some(Ok(())) => {}
+            Some(Err(error)) => eprintln!("xtask: going on without {}: {error:#}", need.name),
+        }
+    }
+    let packages = packages.join(" ");
     if packages.is_empty() {
         return Ok(());
     }
     ensure!(
         command("apt-get --version").succeeds(),
-        "--setup needs apt-get; install your system's equivalents of: {}",
-        packages.join(" ")
+        "--setup needs apt-get; install your system's equivalents of: {packages}"
     );
     let is_root = command("id -u").output().is_ok_and(|id| id.stdout.trim_ascii() == b"0");
     let apt =
         format!("{} env DEBIAN_FRONTEND=noninteractive apt-get", if is_root { "" } else { "sudo" });
     command(&format!("{apt} update -qq")).run()?;
-    command(&format!("{apt} install -qq --yes --no-install-recommends")).args(packages).run()
+    command(&format!("{apt} install -qq --yes --no-install-recommends {packages}")).run()
 }

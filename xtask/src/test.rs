@@ -1,7 +1,10 @@
 //! `cargo xtask test`.
 
-use crate::needs::{self, C_COMPILER, C_TOOLS, LAVAPIPE, Need};
+use crate::needs::{
+    self, C_COMPILER, C_TOOLS, LAVAPIPE, NEWER_VALIDATION_LAYER, Need, VALIDATION_LAYER,
+};
 use crate::shell::{Run, command, target_dir};
+use crate::vulkan;
 use anyhow::{Result, bail, ensure};
 
 #[derive(clap::Args)]
@@ -53,6 +56,18 @@ const SUITES: &[Suite] = &[
         needs: &[C_COMPILER],
         run: || conformance("host"),
     },
+    Suite {
+        name: "vulkan, under synchronization validation",
+        backend: Some("vulkan"),
+        needs: &[LAVAPIPE, VALIDATION_LAYER],
+        run: vulkan::with_synchronization_validation,
+    },
+    Suite {
+        name: "vulkan, under GPU-assisted validation",
+        backend: Some("vulkan"),
+        needs: &[LAVAPIPE, NEWER_VALIDATION_LAYER],
+        run: vulkan::with_gpu_assisted_validation,
+    },
 ];
 
 fn loom() -> Result<()> {
@@ -66,7 +81,10 @@ fn wgpu_example() -> Result<()> {
 }
 
 fn conformance(backend: &str) -> Result<()> {
-    command("cargo run -p offload-conformance --").arg(backend).run()?;
+    command("cargo run -p offload-conformance --")
+        .arg(backend)
+        .env_remove("OFFLOAD_DEVICE")
+        .run()?;
     command("cargo run -p offload-rt --example histogram").env("OFFLOAD_DEVICE", backend).run()
 }
 
@@ -80,21 +98,22 @@ pub fn run(options: &Options) -> Result<()> {
         bail!("no back end is named {wanted:?}; there are: {}", known.join(", "));
     }
     if options.setup {
-        needs::install(&needs::missing(suites.iter().flat_map(|suite| suite.needs)))?;
+        needs::install(&needs::unmet(suites.iter().flat_map(|suite| suite.needs)))?;
     }
 
     let in_ci = std::env::var("CI").is_ok_and(|value| !["", "0", "false"].contains(&&*value));
     let may_leave_out = wanted.is_none() && !in_ci;
     let (mut summary, mut failures) = (Vec::new(), 0);
     for Suite { name, needs, run, .. } in suites {
-        let missing = needs::missing(*needs).join(" ");
-        let result = if missing.is_empty() {
+        let unmet = needs::unmet(*needs);
+        let names = Vec::from_iter(unmet.iter().map(|need| need.name)).join(" ");
+        let result = if unmet.is_empty() {
             run()
-        } else if may_leave_out {
-            summary.push(format!("left out  {name}: needs {missing}; --setup installs it"));
+        } else if may_leave_out || unmet.iter().all(|need| need.other_installer.is_some()) {
+            summary.push(format!("left out  {name}: needs {names}; --setup installs it"));
             continue;
         } else {
-            Err(anyhow::anyhow!("needs {missing}; --setup installs it"))
+            Err(anyhow::anyhow!("needs {names}; --setup installs it"))
         };
         failures += usize::from(result.is_err());
         summary.push(match result {

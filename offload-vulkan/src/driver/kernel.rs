@@ -156,8 +156,10 @@ impl Kernel {
                 Extent::Constant(id) if constants.contains(&(id, threads)) => {}
                 Extent::Fixed(fixed) if fixed == threads => {}
                 _ => {
-                    return Err(self
-                        .refuse(format!("the image does not allow the block {:?}", variant.block)));
+                    return Err(self.refuse(format!(
+                        "the image does not allow the block {:?}",
+                        variant.block
+                    )));
                 }
             }
         }

@@ -11,6 +11,12 @@ pub(crate) type Saxpy = Kernel<(Scalar<f32>, Reads<f32>, Writes<f32>)>;
 /// `out[i] = a + (b >> 32) + table[i]`. Its arguments have padding, and pass 256 bytes.
 pub(crate) type Wide = Kernel<(Scalar<u32>, Scalar<u64>, Scalar<[u32; 80]>, Writes<u32>)>;
 
+pub(crate) fn saxpy(device: &Device, image: &[u8]) -> Result<Saxpy> {
+    let parameters = (Scalar::new(), Reads::new(Len::ITEMS), Writes::new(Len::ITEMS));
+    // SAFETY: the images are the suite's own, and this is what their kernel does.
+    unsafe { device.load(Image::Binary(image))?.kernel("saxpy", Signature::new(parameters)) }
+}
+
 impl Rig<'_> {
     pub(crate) fn image(&self, kernel: &str) -> &'static [u8] {
         (self.workshop.subject.image)(kernel)
@@ -27,9 +33,7 @@ impl Rig<'_> {
     }
 
     pub(crate) fn saxpy_on(&self, device: &Device) -> Result<Saxpy> {
-        let parameters = (Scalar::new(), Reads::new(Len::ITEMS), Writes::new(Len::ITEMS));
-        // SAFETY: this is what the kernel does.
-        unsafe { self.module(device, "saxpy")?.kernel("saxpy", Signature::new(parameters)) }
+        saxpy(device, self.image("saxpy"))
     }
 
     /// Each thread writes its block's x, y and z and then its own, five bits each.

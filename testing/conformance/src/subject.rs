@@ -1,5 +1,6 @@
 //! The back ends that the suite knows how to run.
 
+use crate::cases::{self, Case};
 use offload_hal::Backend;
 use offload_rt::HostBackend;
 use offload_rt::vulkan::{Restrictions, VulkanBackend};
@@ -17,9 +18,11 @@ pub struct Subject {
     /// The image that holds a kernel of this name.
     pub(crate) image: fn(&str) -> &'static [u8],
     pub(crate) unsupported: &'static str,
+    /// Cases for this back end alone.
+    pub(crate) own_cases: &'static [Case],
 }
 
-const VULKAN: Subject = Subject {
+pub(crate) const VULKAN: Subject = Subject {
     name: "vulkan",
     create: || Arc::new(VulkanBackend::new()),
     image: |kernel| match kernel {
@@ -30,6 +33,7 @@ const VULKAN: Subject = Subject {
     },
     unsupported: include_str!("../unsupported/vulkan.txt"),
     variants: &[("strict", strict_vulkan)],
+    own_cases: cases::vulkan::CASES,
 };
 
 /// Spills every argument, splits most grids, stages every transfer, and shares one hardware queue.
@@ -50,6 +54,7 @@ const HOST: Subject = Subject {
     image: |_| include_bytes!(concat!(env!("OUT_DIR"), "/host.so")),
     unsupported: include_str!("../unsupported/host.txt"),
     variants: &[],
+    own_cases: &[],
 };
 
 const SUBJECTS: &[Subject] = &[HOST, VULKAN];

@@ -31,6 +31,10 @@ pub fn trials(subject: Subject) -> Result<Vec<Trial>, String> {
             trials.push(Trial::ignorable_test(name, run));
         }
     }
+    trials.extend(subject.own_cases.iter().map(|&case| {
+        let run = move || judge(run_watched(subject, Profile::Native, case)?, None);
+        Trial::ignorable_test(format!("{}::own::{}", subject.name, case.name), run)
+    }));
     Ok(trials)
 }
 

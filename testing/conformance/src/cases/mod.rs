@@ -3,7 +3,7 @@
 use crate::rig::Workshop;
 use offload_rt::Result;
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 pub(crate) struct Case {
     pub(crate) name: &'static str,
     pub(crate) run: fn(&Workshop) -> Result<()>,
@@ -12,7 +12,7 @@ pub(crate) struct Case {
 /// Lists a file's cases. One that is left out shows up as dead code.
 macro_rules! cases {
     ($($name:ident),* $(,)?) => {
-        pub(super) const CASES: &[super::Case] = &[$(super::Case { name: stringify!($name), run: $name }),*];
+        pub(crate) const CASES: &[super::Case] = &[$(super::Case { name: stringify!($name), run: $name }),*];
     };
 }
 
@@ -27,7 +27,9 @@ mod refusals;
 mod teardown;
 mod threads;
 mod transfers;
+pub(crate) mod vulkan;
 
+/// Those that every back end runs.
 pub(crate) fn all() -> impl Iterator<Item = Case> {
     let files = [
         completion::CASES,

@@ -1,0 +1,212 @@
+//! What only the Vulkan back end has. These cases use it unwrapped.
+
+use crate::rig::{MIB, Workshop, kind_of};
+use crate::{kernels, subject::VULKAN};
+use offload_rt::raw::Convention;
+use offload_rt::vulkan::ash::vk::{self, Handle};
+use offload_rt::vulkan::{NativeDevice, Restrictions, VulkanBackend, record_commands};
+use offload_rt::{
+    Context, Device, DeviceClass, ErrorKind, Geometry, Image, Launch, MemoryKind, Options, Result,
+};
+use std::sync::Arc;
+
+cases!(
+    small_operations_share_a_submit_and_large_ones_start_at_once,
+    the_limits_on_allocation_count_and_size_are_kept,
+    a_lost_submit_ends_every_wait_and_is_sticky,
+    grids_past_the_devices_own_limit_are_split,
+    spirv_1_0_is_adapted_too,
+    unfit_modules_are_refused_with_the_cause,
+    no_damage_to_a_module_panics_the_checks,
+    a_buffer_of_the_users_is_imported_and_native_commands_are_ordered,
+    a_software_driver_is_not_the_best_device,
+);
+
+fn open(restrictions: Restrictions) -> Result<Device> {
+    let backend = Arc::new(VulkanBackend::restricted(restrictions));
+    Context::with_options(Options::new().backend(backend)).device("vulkan")
+}
+
+fn native(device: &Device) -> NativeDevice<'_> {
+    // SAFETY: these cases shut nothing down.
+    NativeDevice::of(unsafe { device.raw().hal() }).unwrap()
+}
+
+fn saxpy_image() -> &'static [u8] {
+    (VULKAN.image)("saxpy")
+}
+
+fn small_operations_share_a_submit_and_large_ones_start_at_once(_: &Workshop) -> Result<()> {
+    let device = open(Restrictions::default())?;
+    let (queue, saxpy) = (device.queue()?, kernels::saxpy(&device, saxpy_image())?);
+    let (x, mut y) = (queue.upload(&[1.0])?, queue.zeros(1)?);
+    (1..=1000).try_for_each(|step| queue.launch(&saxpy, 1, (step as f32, &x, &mut y)))?;
+    assert_eq!(queue.download(&y)?.wait()?, [500_500.0]);
+    let submits = native(&device).submits();
+    assert!(submits <= 5, "{submits}");
+    let _large = queue.zeros::<u8>(4 * MIB)?;
+    assert_eq!(native(&device).submits(), submits + 1);
+    Ok(())
+}
+
+fn the_limits_on_allocation_count_and_size_are_kept(_: &Workshop) -> Result<()> {
+    let limits =
+        Restrictions { allocations: 5, allocation_bytes: 3 * MIB as u64, ..Default::default() };
+    let queue = open(limits)?.queue()?;
+    assert_eq!(kind_of(queue.zeros::<u8>(3 * MIB + 1)), ErrorKind::OutOfMemory);
+    let mut held = Vec::from_iter(std::iter::from_fn(|| queue.zeros::<u8>(3 * MIB).ok()).take(9));
+    assert_eq!(held.len(), 5);
+    // A ragged fill needs an allocation for its edge, and must change nothing without one.
+    assert_eq!(kind_of(queue.fill(held[0].slice_mut(1..)?, 1)), ErrorKind::OutOfMemory);
+    held.truncate(1);
+    assert_eq!(queue.download(held[0].slice(..8)?)?.wait()?, [0; 8]);
+    Ok(())
+}
+
+fn a_lost_submit_ends_every_wait_and_is_sticky(_: &Workshop) -> Result<()> {
+    for submits_until_loss in 0..12 {
+        let device = open(Restrictions { submits_until_loss, ..Default::default() })?;
+        let (queues, mut buffer) =
+            ([device.queue()?, device.queue()?], device.pinned::<u32>(1000)?);
+        let outcome = (0..12).try_for_each(|round| {
+            let queue = &queues[round as usize % 2];
+            drop(queue.zeros::<u32>(100)?);
+            queue.fill(&mut buffer, round)?;
+            queue.callback(std::thread::yield_now)
+        });
+        let outcome = outcome.and_then(|()| pollster::block_on(queues[1].event()?));
+        assert_eq!(kind_of(outcome), ErrorKind::DeviceLost);
+        let _ = device.synchronize();
+        assert_eq!(kind_of(device.queue()), ErrorKind::DeviceLost);
+        assert_eq!(device.stats(MemoryKind::Device).pending_bytes, 0);
+    }
+    Ok(())
+}
+
+/// Each item is updated once, though its kernel reads the grid's size and its own global id.
+fn updates_every_item_once(device: &Device, image: &[u8], blocks: u32) -> Result<()> {
+    let (queue, items) = (device.queue()?, 5 * blocks as usize + 3);
+    let (x, mut y) = (queue.upload(&vec![1.0; items])?, queue.zeros(items)?);
+    let launch = Launch::new(items, Geometry::linear(blocks, 2));
+    queue.launch(&kernels::saxpy(device, image)?, launch, (1.0, &x, &mut y))?;
+    assert!(queue.download(&y)?.wait()? == vec![1.0; items]);
+    Ok(())
+}
+
+fn grids_past_the_devices_own_limit_are_split(_: &Workshop) -> Result<()> {
+    updates_every_item_once(&open(Restrictions::default())?, saxpy_image(), 2 * 65_535 + 1)
+}
+
+fn spirv_1_0_is_adapted_too(_: &Workshop) -> Result<()> {
+    let device =
+        open(Restrictions { push_constant_bytes: 4, groups_per_axis: 3, ..Default::default() })?;
+    updates_every_item_once(&device, include_bytes!("../../kernels/vulkan/saxpy.v1_0.spv"), 10)
+}
+
+fn load(device: &Device, words: &[u32]) -> Result<offload_rt::Module> {
+    // SAFETY: loading SPIR-V runs nothing, and these modules are never launched.
+    unsafe { device.load(Image::Binary(bytemuck::cast_slice(words))) }
+}
+
+fn unfit_modules_are_refused_with_the_cause(_: &Workshop) -> Result<()> {
+    let (device, words) =
+        (open(Restrictions::default())?, bytemuck::pod_collect_to_vec::<u8, u32>(saxpy_image()));
+    let starts =
+        std::iter::successors(Some(5), |at| words.get(*at).map(|word| at + (word >> 16) as usize));
+    let first = |opcode| starts.clone().find(|at| words[*at] & 0xFFFF == opcode).unwrap();
+    let (capability, entry_point, decoration) = (first(17), first(15), first(71));
+    for (at, word, cause) in [
+        (1, 0x0001_0600, "version 1.6"),
+        (capability + 1, 6, "OpenCL's dialect"),
+        (capability + 1, 2, "capability 2"),
+        (entry_point + 1, 0, "no compute entry point"),
+        (entry_point + 2, 9999, "damaged"),
+        (decoration + 2, 33, "descriptors"),
+    ] {
+        let mut changed = words.clone();
+        changed[at] = word;
+        let error = load(&device, &changed).unwrap_err();
+        assert!(
+            error.kind() == ErrorKind::InvalidImage && error.to_string().contains(cause),
+            "{error}"
+        );
+    }
+    assert!(
+        (0..words.len())
+            .all(|length| kind_of(load(&device, &words[..length])) == ErrorKind::InvalidImage)
+    );
+    let error = load(&device, &words)?.raw().kernel("main", Convention::Grid).unwrap_err();
+    assert!(
+        error.to_string().contains(r#"no compute entry point "main", only ["saxpy"]"#),
+        "{error}"
+    );
+    Ok(())
+}
+
+fn no_damage_to_a_module_panics_the_checks(_: &Workshop) -> Result<()> {
+    let device = open(Restrictions::default())?;
+    let words = bytemuck::pod_collect_to_vec::<u8, u32>((VULKAN.image)("wide"));
+    for at in 0..words.len() {
+        for word in [0, 1, u32::MAX, words[at] ^ 1, words[at] ^ 1 << 16, words[at] ^ 1 << 31] {
+            let mut changed = words.clone();
+            changed[at] = word;
+            assert!(
+                load(&device, &changed)
+                    .err()
+                    .is_none_or(|error| error.kind() == ErrorKind::InvalidImage)
+            );
+        }
+    }
+    Ok(())
+}
+
+fn a_buffer_of_the_users_is_imported_and_native_commands_are_ordered(_: &Workshop) -> Result<()> {
+    let device = open(Restrictions::default())?;
+    let (native, queue, other) = (native(&device), device.queue()?, device.queue()?);
+    let (ash, mut result) = (native.device(), other.zeros::<u32>(4)?);
+    let target = device.raw().lookup(result.address())?;
+    // SAFETY: the buffer is made as `describe_buffer` asks, and is destroyed after `forget` has waited.
+    unsafe {
+        let description =
+            vk::BufferCreateInfo::default().size(64).usage(NativeDevice::BUFFER_USAGE);
+        let buffer = ash.create_buffer(&description, None).unwrap();
+        let needs = ash.get_buffer_memory_requirements(buffer);
+        let mut flags =
+            vk::MemoryAllocateFlagsInfo::default().flags(vk::MemoryAllocateFlags::DEVICE_ADDRESS);
+        let request =
+            vk::MemoryAllocateInfo::default().allocation_size(needs.size).push_next(&mut flags);
+        let memory = ash
+            .allocate_memory(
+                &request.memory_type_index(needs.memory_type_bits.trailing_zeros()),
+                None,
+            )
+            .unwrap();
+        ash.bind_buffer_memory(buffer, memory, 0).unwrap();
+
+        let pointer = device.raw().import(native.describe_buffer(buffer, 64))?;
+        queue.raw().fill(pointer, &7u32.to_ne_bytes(), 64)?;
+        let region = vk::BufferCopy { src_offset: 8, dst_offset: target.offset + 4, size: 8 };
+        queue.native(&[(&mut result).into()], |hal| {
+            record_commands(hal, |ash, commands| {
+                ash.cmd_copy_buffer(
+                    commands,
+                    buffer,
+                    vk::Buffer::from_raw(target.handle),
+                    &[region],
+                )
+            })
+        })?;
+        assert_eq!(other.download(&result)?.wait()?, [0, 7, 7, 0]);
+        device.raw().forget(pointer)?;
+        ash.destroy_buffer(buffer, None);
+        ash.free_memory(memory, None);
+    }
+    Ok(())
+}
+
+fn a_software_driver_is_not_the_best_device(_: &Workshop) -> Result<()> {
+    let context = Context::new();
+    let is_hardware = context.device("vulkan")?.properties().class != DeviceClass::Emulated;
+    assert_eq!(context.best_device()?.to_string().starts_with("vulkan"), is_hardware);
+    Ok(())
+}

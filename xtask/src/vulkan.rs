@@ -1,0 +1,74 @@
+//! The Vulkan suites. Under a validation layer, any message of it is a failure.
+
+use crate::needs::lavapipe_manifest;
+use crate::shell::{Run, command, target_dir};
+use anyhow::{Context, Result, ensure};
+use std::path::PathBuf;
+use std::process::Command;
+
+const CONFORMANCE: &str = "cargo run --quiet -p offload-conformance --bin conformance -- vulkan";
+const CANARY: &str = "cargo run --quiet -p offload-conformance --example vulkan_canary --";
+const HISTOGRAM: &str = "cargo run --quiet -p offload-rt --example histogram -- Cargo.lock";
+
+/// Where `--setup` puts a validation layer that is new enough for GPU-assisted validation.
+fn newer_layer() -> PathBuf {
+    target_dir().join("validation-layers")
+}
+
+pub fn has_newer_layer() -> bool {
+    newer_layer().join("lib/libVkLayer_khronos_validation.so").exists()
+}
+
+pub fn install_newer_layer() -> Result<()> {
+    let mut create =
+        command("micromamba create --yes --quiet -c conda-forge vulkan-validation-layers=1.4 -p");
+    create.arg(newer_layer()).run()
+}
+
+pub fn with_synchronization_validation() -> Result<()> {
+    validate("hazard", "SYNC-HAZARD", |run| {
+        run.env("VK_LAYER_ENABLES", "VK_VALIDATION_FEATURE_ENABLE_SYNCHRONIZATION_VALIDATION_EXT");
+    })
+}
+
+pub fn with_gpu_assisted_validation() -> Result<()> {
+    validate("early-free", "PhysicalStorageBuffer", |run| {
+        run.env("VK_LAYER_PATH", newer_layer().join("share/vulkan/explicit_layer.d"));
+        run.env("LD_LIBRARY_PATH", newer_layer().join("lib"));
+        run.envs(lavapipe_manifest().map(|manifest| ("VK_ICD_FILENAMES", manifest)));
+        run.env("VK_LAYER_GPUAV_ENABLE", "1").env("VK_LAYER_GPUAV_SAFE_MODE", "1");
+        // The other suite has the core checks. The layer warns of its own settings otherwise.
+        run.env("VK_LAYER_VALIDATE_CORE", "0").env("VK_LAYER_REPORT_FLAGS", "error");
+    })
+}
+
+fn validate(misuse: &str, expected: &str, configure: impl Fn(&mut Command)) -> Result<()> {
+    command("cargo build -p offload-conformance -p offload-rt --bins --examples").run()?;
+    let under_layer = |line: &str, device: &str| -> Result<(bool, String)> {
+        eprintln!("$ {line}");
+        let mut run = command(line);
+        configure(
+            run.env("VK_INSTANCE_LAYERS", "VK_LAYER_KHRONOS_validation")
+                .env("OFFLOAD_DEVICE", device),
+        );
+        let output = run.output().context("cannot start cargo")?;
+        let text = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into();
+        Ok((output.status.success(), text))
+    };
+    for (line, device) in [(CONFORMANCE, ""), (HISTOGRAM, "vulkan")] {
+        let (succeeded, text) = under_layer(line, device)?;
+        print!("{text}");
+        ensure!(succeeded, "`{line}` failed: {}", text.trim().lines().last().unwrap_or(""));
+        ensure!(!has_message(&text), "the validation layer objected to `{line}`");
+    }
+    let (_, text) = under_layer(&format!("{CANARY} {misuse}"), "")?;
+    ensure!(
+        has_message(&text) && text.contains(expected),
+        "the layer missed a deliberate {misuse}:\n{text}"
+    );
+    Ok(())
+}
+
+fn has_message(output: &str) -> bool {
+    ["Validation ", "VUID-", "UNASSIGNED-", "SYNC-"].iter().any(|mark| output.contains(mark))
+}
