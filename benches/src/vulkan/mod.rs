@@ -95,6 +95,8 @@ pub fn run(report: &mut Report) -> Result<()> {
         &|rival| cpu_time(&mut || rival.launches()),
         [None, Some(2.0)],
     );
+    let elapsed = |rival: &mut dyn Rival| repeat(1, || rival.launches()) / BATCH as f64;
+    compare("the same, elapsed time", &elapsed, [None, None]);
     compare(
         "temporary, upload, dispatch, drop, CPU time",
         &|rival| cpu_time(&mut || rival.temporaries(&x)),

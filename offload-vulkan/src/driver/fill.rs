@@ -1,6 +1,6 @@
 //! Fills of any pattern, from a command that repeats only aligned 32-bit words.
 
-use super::batch::Batch;
+use super::batch::{Batch, Command};
 use super::gpu::Gpu;
 use super::scratch::PAGE_BYTES;
 use ash::vk::{self, Handle};
@@ -11,7 +11,7 @@ use smallvec::SmallVec;
 const SEED_BYTES: u64 = 4096;
 
 /// # Safety
-/// The batch is recording, and the conditions of the HAL's `fill` hold.
+/// The conditions of the HAL's `fill` hold.
 pub(super) unsafe fn record(
     gpu: &Gpu,
     batch: &mut Batch,
@@ -45,15 +45,20 @@ pub(super) unsafe fn record(
         }
     }
 
-    let commands = batch.next_operation(gpu);
+    batch.next_operation();
     // SAFETY: the caller's contract. Every region lies in the range, and none overlaps its source.
     unsafe {
         copies
             .into_iter()
-            .for_each(|(page, region)| gpu.raw.cmd_copy_buffer(commands, page, buffer, &[region]));
+            .for_each(|(page, region)| batch.add(Command::Copy { from: page, to: buffer, region }));
         if repeats_every_word && head < tail {
             let word = u32::from_ne_bytes([0, 1, 2, 3].map(|at| byte_at(head + at)));
-            gpu.raw.cmd_fill_buffer(commands, buffer, to.offset + head, tail - head, word);
+            batch.add(Command::Fill {
+                to: buffer,
+                offset: to.offset + head,
+                size: tail - head,
+                word,
+            });
         }
         let mut done = if repeats_every_word { size } else { head };
         while done < size {
@@ -62,7 +67,7 @@ pub(super) unsafe fn record(
                 dst_offset: to.offset + done,
                 size: done.min(size - done),
             };
-            gpu.raw.cmd_copy_buffer(batch.next_operation(gpu), buffer, buffer, &[region]);
+            batch.next_operation().add(Command::Copy { from: buffer, to: buffer, region });
             done += region.size;
         }
     }

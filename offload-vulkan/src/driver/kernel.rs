@@ -1,6 +1,6 @@
 //! A kernel's pipelines, and recording its launches.
 
-use super::batch::Batch;
+use super::batch::{Batch, Command};
 use super::error::Named;
 use super::gpu::{Gpu, lock};
 use super::spirv::{self, EntryPoint, Extent, Spirv};
@@ -39,7 +39,7 @@ impl Kernel {
     }
 
     /// # Safety
-    /// The batch is recording, and the conditions of the HAL's `launch` hold.
+    /// The conditions of the HAL's `launch` hold.
     pub(super) unsafe fn record(
         &self,
         gpu: &Gpu,
@@ -75,34 +75,21 @@ impl Kernel {
             dispatches.push((geometry.grid, window.map(|window| (window, 0))));
         }
 
-        let (commands, compute) = (batch.next_operation(gpu), vk::PipelineBindPoint::COMPUTE);
         // SAFETY: the caller's contract. Each dispatch is within the device's limits.
         unsafe {
-            if std::mem::replace(&mut batch.bound_pipeline, pipeline) != pipeline {
-                gpu.raw.cmd_bind_pipeline(commands, compute, pipeline);
-            }
+            batch.next_operation().add(Command::BindPipeline(pipeline));
             if spilled.is_empty() && !block.is_empty() {
-                gpu.raw.cmd_push_constants(
-                    commands,
-                    gpu.layout,
-                    vk::ShaderStageFlags::COMPUTE,
-                    0,
-                    &block,
-                );
+                let constants = batch.constants(&block);
+                batch.add(Command::Push(constants));
             }
-            for &([x, y, z], windows) in &dispatches {
+            for &(groups, windows) in &dispatches {
                 if let Some((first, second_at)) = windows {
-                    let offsets = [first.offset, first.offset + second_at];
-                    gpu.raw.cmd_bind_descriptor_sets(
-                        commands,
-                        compute,
-                        gpu.layout,
-                        0,
-                        &[first.set],
-                        &offsets,
-                    );
+                    batch.add(Command::BindWindows(
+                        first.set,
+                        [first.offset, first.offset + second_at],
+                    ));
                 }
-                gpu.raw.cmd_dispatch(commands, x, y, z);
+                batch.add(Command::Dispatch(groups));
             }
         }
         Ok(())

@@ -2,8 +2,9 @@
 //!
 //! Queues share hardware queues, so a submit that waited for something not yet submitted could
 //! block the very work that it waits for. Such a submit, and everything after a callback, stays in
-//! a backlog that a thread works off. Without callbacks there is no backlog and no thread.
+//! a backlog that a thread works off. That thread also encodes long runs of small operations.
 
+use super::batch::Batch;
 use super::error::Named;
 use super::gpu::{Gpu, lock};
 use ash::vk;
@@ -31,6 +32,8 @@ pub(super) struct Lane {
 #[derive(Default)]
 struct Backlog {
     steps: VecDeque<Step>,
+    /// Batches that have left the backlog, oldest first, until their queue takes them back.
+    sent: VecDeque<Box<Batch>>,
     /// The thread has taken a step and not finished it.
     busy: bool,
     stopping: bool,
@@ -45,7 +48,7 @@ pub(super) struct Point {
 }
 
 pub(super) struct Submission {
-    pub(super) commands: Option<vk::CommandBuffer>,
+    pub(super) batch: Option<Box<Batch>>,
     pub(super) waits: SmallVec<[Point; 2]>,
     pub(super) value: u64,
 }
@@ -80,7 +83,7 @@ impl Lane {
         self.submitted.load(Acquire)
     }
 
-    /// Needed before a callback, or a wait for a point that has not been submitted.
+    /// Needed before anything can be deferred.
     pub(super) fn start_thread(self: &Arc<Self>) -> Result<()> {
         let mut backlog = lock(&self.backlog);
         if backlog.thread.is_none() {
@@ -105,27 +108,25 @@ impl Lane {
     }
 
     /// Only the lane's queue calls this, under its own lock.
-    pub(super) fn push(&self, step: Step) {
-        let mut backlog = lock(&self.backlog);
+    pub(super) fn submit_or_defer(&self, work: Submission) {
+        let backlog = lock(&self.backlog);
         let is_clear = backlog.steps.is_empty() && !backlog.busy;
-        match step {
-            Step::Submit(work)
-                if is_clear && work.waits.iter().all(|it| it.lane.submitted() >= it.value) =>
-            {
-                drop(backlog);
-                self.submit(&work);
-            }
-            step => {
-                backlog.steps.push_back(step);
-                self.changed.notify_all();
-            }
+        drop(backlog);
+        if is_clear && work.waits.iter().all(|point| point.lane.submitted() >= point.value) {
+            self.submit(work);
+        } else {
+            self.defer(Step::Submit(work));
         }
     }
 
-    pub(super) fn completed(&self) -> Result<u64> {
-        // SAFETY: the semaphore lasts as long as the device.
-        let value = unsafe { self.gpu.raw.get_semaphore_counter_value(self.semaphore) };
-        value.of("vkGetSemaphoreCounterValue").map_err(|error| self.gpu.observe(error))
+    /// The thread must have been started.
+    pub(super) fn defer(&self, step: Step) {
+        lock(&self.backlog).steps.push_back(step);
+        self.changed.notify_all();
+    }
+
+    pub(super) fn take_oldest_batch(&self) -> Option<Box<Batch>> {
+        lock(&self.backlog).sent.pop_front()
     }
 
     pub(super) fn wait(&self, value: u64, timeout: Option<Duration>) -> Result<Progress> {
@@ -160,7 +161,10 @@ impl Lane {
         self.submitted() >= value
     }
 
-    fn submit(&self, work: &Submission) {
+    fn submit(&self, mut work: Submission) {
+        let finished = work.batch.as_mut().map(|batch| batch.finish(&self.gpu));
+        let commands =
+            finished.and_then(|finished| finished.map_err(|cause| self.gpu.lose(&cause)).ok());
         let waits: SmallVec<[_; 2]> = work.waits.iter().map(|point| point.lane.semaphore).collect();
         let values: SmallVec<[_; 2]> = work.waits.iter().map(|point| point.value).collect();
         let stages: SmallVec<[_; 2]> =
@@ -172,11 +176,12 @@ impl Lane {
         let description = vk::SubmitInfo::default()
             .wait_semaphores(&waits)
             .wait_dst_stage_mask(&stages)
-            .command_buffers(work.commands.as_slice())
+            .command_buffers(commands.as_slice())
             .signal_semaphores(&signals)
             .push_next(&mut timeline);
         // SAFETY: the commands have been ended, and every point waited for has been submitted.
         unsafe { self.gpu.submit(self.hardware_queue, description) };
+        lock(&self.backlog).sent.extend(work.batch);
         self.submitted.store(work.value, Release);
     }
 
@@ -196,7 +201,7 @@ impl Lane {
                     for Point { lane, value } in &work.waits {
                         lane.wait_until_submitted(*value, None);
                     }
-                    self.submit(&work);
+                    self.submit(work);
                 }
                 Step::Callback { after, callback } => {
                     // A callback that cannot be put in its place leaves no way to keep the order.

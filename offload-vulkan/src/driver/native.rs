@@ -90,8 +90,7 @@ pub fn record_commands(
         ));
     };
     queue.operation(0, |gpu, batch| {
-        batch.bound_pipeline = vk::Pipeline::null();
-        record(&gpu.raw, batch.next_operation(gpu));
+        record(&gpu.raw, batch.native_operation(gpu)?);
         Ok(())
     })
 }

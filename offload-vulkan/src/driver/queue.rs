@@ -1,6 +1,6 @@
 //! A logical queue. It gathers operations into a batch, and submits when there is a reason to.
 
-use super::batch::Batch;
+use super::batch::{Batch, Command};
 use super::device::Lanes;
 use super::event::VulkanEvent;
 use super::fill;
@@ -9,8 +9,8 @@ use super::kernel::Kernel;
 use super::lane::{Lane, Point, Step, Submission};
 use ash::vk::{self, Handle};
 use offload_hal::{
-    Arguments, Callback, Endpoint, Error, ErrorKind, Event, Geometry, KernelHandle, Place, Queue,
-    Result,
+    Arguments, Callback, Endpoint, Error, ErrorKind, Event, Geometry, KernelHandle, Place,
+    Progress, Queue, Result,
 };
 use smallvec::SmallVec;
 use std::any::Any;
@@ -29,7 +29,7 @@ const STALL: Duration = Duration::from_millis(20);
 pub(super) struct VulkanQueue {
     lane: Arc<Lane>,
     home: Arc<Mutex<Lanes>>,
-    open: Option<Batch>,
+    open: Option<Box<Batch>>,
     weight: u64,
     /// What the open batch waits for.
     waits: SmallVec<[Point; 2]>,
@@ -37,8 +37,16 @@ pub(super) struct VulkanQueue {
     after_callback: bool,
     /// The newest value, whether or not it has left the backlog.
     value: u64,
-    /// Each with the value that ends it, oldest first.
-    closed: VecDeque<(u64, Batch)>,
+    /// The value that ends each batch that the lane has, oldest first.
+    closed: VecDeque<u64>,
+    /// The oldest has been waited for in vain, and may be waiting for the submitter.
+    stalled: bool,
+}
+
+/// Which thread turns a batch into a command buffer, if it can be submitted now.
+enum Encoder {
+    Caller,
+    Lane,
 }
 
 impl VulkanQueue {
@@ -53,6 +61,7 @@ impl VulkanQueue {
             after_callback: false,
             value,
             closed,
+            stalled: false,
         }
     }
 
@@ -75,56 +84,48 @@ impl VulkanQueue {
         record(gpu, batch)?;
         self.weight = self.weight.saturating_add(weight);
         let most_operations = BATCH_OPERATIONS.min(gpu.adapter.restrictions.operations_per_submit);
-        if batch.operations >= most_operations
-            || self.weight >= BATCH_WEIGHT
-            || batch.has_filled_a_page()
-        {
-            self.flush();
+        if self.weight >= BATCH_WEIGHT || batch.has_filled_a_page() {
+            self.flush(Encoder::Caller);
+        } else if batch.operations >= most_operations {
+            // A long run of small operations: the caller is better spent on the next ones.
+            self.flush(if self.lane.start_thread().is_ok() {
+                Encoder::Lane
+            } else {
+                Encoder::Caller
+            });
         }
         Ok(())
     }
 
-    fn begin_batch(&mut self) -> Result<Batch> {
-        let oldest = self
-            .closed
-            .front()
-            .map(|(value, _)| *value)
-            .filter(|value| *value <= self.lane.submitted());
-        let is_over = match oldest {
-            Some(value) if self.closed.len() >= BATCHES_AHEAD => {
-                self.lane.wait(value, Some(STALL))?.is_complete()
+    fn begin_batch(&mut self) -> Result<Box<Batch>> {
+        let may_wait = self.closed.len() >= BATCHES_AHEAD && !self.stalled;
+        let patience = if may_wait { STALL } else { Duration::ZERO };
+        let oldest = self.closed.front().map(|value| self.lane.wait(*value, Some(patience)));
+        let is_over = oldest.transpose()?.is_some_and(Progress::is_complete);
+        self.stalled = !is_over && (self.stalled || may_wait);
+        match self.closed.pop_front_if(|_| is_over).and_then(|_| self.lane.take_oldest_batch()) {
+            Some(mut batch) => {
+                // SAFETY: its work is over.
+                unsafe { batch.clear() };
+                Ok(batch)
             }
-            Some(value) => self.lane.completed()? >= value,
-            None => false,
-        };
-        let (gpu, recycled) = (&*self.lane.gpu, self.closed.pop_front_if(|_| is_over));
-        let mut batch = recycled.map_or_else(|| Batch::new(gpu), |(_, batch)| Ok(batch))?;
-        // SAFETY: the batch is new, or its work is over.
-        unsafe {
-            match batch.begin(gpu) {
-                Ok(()) => Ok(batch),
-                Err(error) => {
-                    batch.destroy(gpu);
-                    Err(error)
-                }
-            }
+            None => Batch::new(&self.lane.gpu),
         }
     }
 
     /// Gives everything so far a value, and sends it on its way. A failure loses the device.
-    fn flush(&mut self) {
-        let mut batch = self.open.take_if(|batch| batch.operations > 0);
+    fn flush(&mut self, encoder: Encoder) {
+        let batch = self.open.take_if(|batch| batch.operations > 0);
         if batch.is_none() && self.waits.is_empty() && !self.after_callback {
             return;
         }
-        if let Some(Err(cause)) = batch.as_mut().map(|batch| batch.end(&self.lane.gpu)) {
-            self.lane.gpu.lose(&cause);
-        }
         (self.value, self.weight, self.after_callback) = (self.value + 1, 0, false);
-        let (commands, waits) =
-            (batch.as_ref().map(|batch| batch.commands), std::mem::take(&mut self.waits));
-        self.closed.extend(batch.map(|batch| (self.value, batch)));
-        self.lane.push(Step::Submit(Submission { commands, waits, value: self.value }));
+        self.closed.extend(batch.is_some().then_some(self.value));
+        let work = Submission { batch, waits: std::mem::take(&mut self.waits), value: self.value };
+        match encoder {
+            Encoder::Caller => self.lane.submit_or_defer(work),
+            Encoder::Lane => self.lane.defer(Step::Submit(work)),
+        }
     }
 
     fn own_event(&self, event: &VulkanEvent) -> bool {
@@ -149,17 +150,17 @@ unsafe impl Queue for VulkanQueue {
         };
         let [target, source] = [to, from].map(|place| vk::Buffer::from_raw(place.handle));
         let region = vk::BufferCopy { src_offset: from.offset, dst_offset: to.offset, size };
-        self.operation(size / 4, |gpu, batch| {
-            // SAFETY: the batch is recording, and the caller's contract.
+        self.operation(size / 4, |_, batch| {
+            // SAFETY: the caller's contract.
             unsafe {
-                gpu.raw.cmd_copy_buffer(batch.next_operation(gpu), source, target, &[region])
+                batch.next_operation().add(Command::Copy { from: source, to: target, region })
             };
             Ok(())
         })
     }
 
     unsafe fn fill(&mut self, to: Place, pattern: &[u8], size: u64) -> Result<()> {
-        // SAFETY: the batch is recording, and the caller's contract.
+        // SAFETY: the caller's contract.
         self.operation(size / 4, |gpu, batch| unsafe {
             fill::record(gpu, batch, to, pattern, size)
         })
@@ -182,8 +183,8 @@ unsafe impl Queue for VulkanQueue {
         self.lane.gpu.check().and_then(|()| self.lane.start_thread())?;
         // Callbacks in a row need no submit between them.
         self.after_callback = false;
-        self.flush();
-        self.lane.push(Step::Callback { after: self.value, callback });
+        self.flush(Encoder::Caller);
+        self.lane.defer(Step::Callback { after: self.value, callback });
         self.after_callback = true;
         Ok(())
     }
@@ -193,22 +194,13 @@ unsafe impl Queue for VulkanQueue {
         let event =
             event.filter(|event| self.own_event(event)).ok_or_else(|| foreign_event("record"))?;
         if let Some(query) = event.timestamp {
-            self.operation(0, |gpu, batch| {
-                let commands = batch.next_operation(gpu);
-                // SAFETY: the batch is recording, and the query's earlier use is over.
-                unsafe {
-                    gpu.raw.cmd_reset_query_pool(commands, query, 0, 1);
-                    gpu.raw.cmd_write_timestamp(
-                        commands,
-                        vk::PipelineStageFlags::BOTTOM_OF_PIPE,
-                        query,
-                        0,
-                    );
-                }
+            self.operation(0, |_, batch| {
+                // SAFETY: the query's earlier use is over, and the event outlives this one.
+                unsafe { batch.next_operation().add(Command::Timestamp(query)) };
                 Ok(())
             })?;
         }
-        self.flush();
+        self.flush(Encoder::Caller);
         event.point = Some(Point { lane: Arc::clone(&self.lane), value: self.value });
         Ok(())
     }
@@ -223,7 +215,7 @@ unsafe impl Queue for VulkanQueue {
         }
         // A batch waits as a whole, so earlier operations must not be in it.
         if self.open.as_ref().is_some_and(|batch| batch.operations > 0) {
-            self.flush();
+            self.flush(Encoder::Caller);
         }
         match self.waits.iter_mut().find(|known| Arc::ptr_eq(&known.lane, &point.lane)) {
             Some(known) => known.value = known.value.max(point.value),
@@ -233,13 +225,13 @@ unsafe impl Queue for VulkanQueue {
     }
 
     unsafe fn destroy(&mut self) -> Result<()> {
-        self.flush();
+        self.flush(Encoder::Caller);
         self.lane.stop_thread();
         let gpu = &*self.lane.gpu;
         if let Err(cause) = self.lane.wait(self.value, None) {
             gpu.lose(&cause);
         }
-        let batches = self.closed.drain(..).map(|(_, batch)| batch).chain(self.open.take());
+        let batches = std::iter::from_fn(|| self.lane.take_oldest_batch()).chain(self.open.take());
         // SAFETY: the queue's work has completed, or the whole device has stopped.
         batches.for_each(|batch| unsafe { batch.destroy(gpu) });
         lock(&self.home).spare.push(Arc::clone(&self.lane));

@@ -1,6 +1,6 @@
 //! What only the Vulkan back end has. These cases use it unwrapped.
 
-use crate::rig::{MIB, Workshop, kind_of};
+use crate::rig::{MIB, Workshop, eventually, kind_of};
 use crate::{kernels, subject::VULKAN};
 use offload_rt::raw::Convention;
 use offload_rt::vulkan::ash::vk::{self, Handle};
@@ -45,7 +45,7 @@ fn small_operations_share_a_submit_and_large_ones_start_at_once(_: &Workshop) ->
     let submits = native(&device).submits();
     assert!(submits <= 5, "{submits}");
     let _large = queue.zeros::<u8>(4 * MIB)?;
-    assert_eq!(native(&device).submits(), submits + 1);
+    assert!(eventually(|| native(&device).submits() == submits + 1));
     Ok(())
 }
 
