@@ -25,3 +25,11 @@ mod suite;
 pub use hostile::{Controls, Hold, Hostile, Profile, QueueControls};
 pub use subject::Subject;
 pub use suite::trials;
+
+/// Runs the Rust snippets of the manual.
+#[cfg(doctest)]
+#[doc = include_str!("../../../README.md")]
+#[doc = include_str!("../../../docs/embedding-the-pool.md")]
+#[doc = include_str!("../../../docs/kernels.md")]
+#[doc = include_str!("../../../docs/runtime.md")]
+mod manual {}
