@@ -4,9 +4,10 @@ use crate::needs::lavapipe_manifest;
 use crate::shell::{Run, command, target_dir};
 use anyhow::{Context, Result, ensure};
 use std::path::PathBuf;
-use std::process::Command;
+use std::process::{Command, ExitStatus};
 
-const CONFORMANCE: &str = "cargo run --quiet -p offload-conformance --bin conformance -- vulkan";
+/// One case at a time: the layers crash if one thread makes a device while another uses its own.
+const CONFORMANCE: &str = "cargo run --quiet -p offload-conformance -- vulkan --test-threads 1";
 const CANARY: &str = "cargo run --quiet -p offload-conformance --example vulkan_canary --";
 const HISTOGRAM: &str = "cargo run --quiet -p offload-rt --example histogram -- Cargo.lock";
 
@@ -37,6 +38,8 @@ pub fn with_gpu_assisted_validation() -> Result<()> {
         run.env("LD_LIBRARY_PATH", newer_layer().join("lib"));
         run.envs(lavapipe_manifest().map(|manifest| ("VK_ICD_FILENAMES", manifest)));
         run.env("VK_LAYER_GPUAV_ENABLE", "1").env("VK_LAYER_GPUAV_SAFE_MODE", "1");
+        // With dynamic offsets, layer 1.4.341 sometimes takes a bound range of 4,096 bytes for none.
+        run.env("VK_LAYER_GPUAV_DESCRIPTOR_CHECKS", "0");
         // The other suite has the core checks. The layer warns of its own settings otherwise.
         run.env("VK_LAYER_VALIDATE_CORE", "0").env("VK_LAYER_REPORT_FLAGS", "error");
     })
@@ -44,7 +47,7 @@ pub fn with_gpu_assisted_validation() -> Result<()> {
 
 fn validate(misuse: &str, expected: &str, configure: impl Fn(&mut Command)) -> Result<()> {
     command("cargo build -p offload-conformance -p offload-rt --bins --examples").run()?;
-    let under_layer = |line: &str, device: &str| -> Result<(bool, String)> {
+    let under_layer = |line: &str, device: &str| -> Result<(ExitStatus, String)> {
         eprintln!("$ {line}");
         let mut run = command(line);
         configure(
@@ -53,12 +56,16 @@ fn validate(misuse: &str, expected: &str, configure: impl Fn(&mut Command)) -> R
         );
         let output = run.output().context("cannot start cargo")?;
         let text = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into();
-        Ok((output.status.success(), text))
+        Ok((output.status, text))
     };
     for (line, device) in [(CONFORMANCE, ""), (HISTOGRAM, "vulkan")] {
-        let (succeeded, text) = under_layer(line, device)?;
+        let (status, text) = under_layer(line, device)?;
         print!("{text}");
-        ensure!(succeeded, "`{line}` failed: {}", text.trim().lines().last().unwrap_or(""));
+        ensure!(
+            status.success(),
+            "`{line}` ended with {status}: {}",
+            text.trim().lines().last().unwrap_or("")
+        );
         ensure!(!has_message(&text), "the validation layer objected to `{line}`");
     }
     let (_, text) = under_layer(&format!("{CANARY} {misuse}"), "")?;

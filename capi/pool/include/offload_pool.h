@@ -177,7 +177,8 @@ typedef struct offload_pool_stats {
  *
  * A callback returns 0, `OFFLOAD_POOL_OUT_OF_MEMORY` to have the pool make room and ask for less,
  * or any other code to fail. It may run on any thread that calls the pool, beside other callbacks,
- * and with none of the pool's locks held. It must not unwind, or allocate from this pool.
+ * and with none of the pool's locks held. It must not unwind, and of this pool's functions
+ * it may call only those that free or look.
  */
 typedef struct offload_pool_backing {
   /**

@@ -6,17 +6,21 @@ use crate::status::{Failure, Result, boundary, required};
 use offload_mem::{Address, AllocError, BackingError, Retired};
 use offload_queue::DeferredList;
 use std::collections::BTreeMap;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard, PoisonError, RwLock};
 
 type Lists = BTreeMap<u64, DeferredList<Retired>>;
 
-/// The retired blocks of each counter. No list is empty.
 #[derive(Debug, Default)]
-pub(crate) struct Deferred(Mutex<Lists>);
+pub(crate) struct Deferred {
+    /// The retired blocks of each counter. No list is empty.
+    lists: Mutex<Lists>,
+    /// Shared while a block is in no list and not yet back in the pool.
+    in_transit: RwLock<()>,
+}
 
 impl Deferred {
     fn lists(&self) -> MutexGuard<'_, Lists> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        self.lists.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     fn pop(&self, counter: u64, completed: u64) -> Option<Retired> {
@@ -48,6 +52,7 @@ fn failed(error: BackingError) -> Failure {
 impl offload_pool {
     /// A release may call the backing, so it happens outside the lock.
     fn reclaim(&self, counter: u64, completed: u64) -> usize {
+        let _in_transit = self.deferred.in_transit.read();
         let blocks = std::iter::from_fn(|| self.deferred.pop(counter, completed));
         blocks.map(|block| self.pool.release(block).expect("this pool retired it")).count()
     }
@@ -84,8 +89,12 @@ impl offload_pool {
                 }
             }
         }
-        // Another thread may have done the reclaiming.
-        Ok(if is_full(&result) { attempt() } else { result }?)
+        if is_full(&result) {
+            // Another thread may be doing the reclaiming.
+            drop(self.deferred.in_transit.write());
+            result = attempt();
+        }
+        Ok(result?)
     }
 }
 

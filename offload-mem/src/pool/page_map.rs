@@ -62,7 +62,7 @@ fn start_index(address: u64) -> usize {
 }
 
 impl PageMap {
-    /// The block whose capacity covers `address`.
+    /// The live or pending block whose capacity covers `address`.
     #[inline(always)]
     pub(super) fn find(&self, address: u64) -> Option<Sighting> {
         let page = self.page(address / SLAB_BYTES)?;

@@ -169,7 +169,7 @@ impl Slot {
     }
 }
 
-/// A block as one lookup saw it. Unless it was free, it counts once confirmed or changed.
+/// A live or pending block as one lookup saw it. It counts only once confirmed or changed.
 #[derive(Clone, Copy)]
 pub(super) struct Sighting {
     pub(super) slot: Slot,
@@ -177,7 +177,7 @@ pub(super) struct Sighting {
 }
 
 impl Sighting {
-    /// The block of `record` whose capacity covers `address`.
+    /// The block of `record` whose capacity covers `address`, unless it is free.
     #[inline(always)]
     pub(super) fn of(record: Stored<Record>, address: u64) -> Option<Self> {
         let (base, capacity) = (record.base(), record.stride());
@@ -190,7 +190,9 @@ impl Sighting {
         let state = State(cell.load(Acquire));
         let slot =
             Slot { record, state: cell, address: Address(address.wrapping_sub(within)), capacity };
-        (record.base() == base && record.stride() == capacity).then_some(Self { slot, state })
+        let unmoved = record.base() == base && record.stride() == capacity;
+        // A record with only free blocks may be half way through a move.
+        (unmoved && !state.is(Phase::Free)).then_some(Self { slot, state })
     }
 
     #[inline(always)]

@@ -87,9 +87,7 @@ impl Pool {
         labels.by_address.insert(address, (life, label));
         if labels.by_address.len() > 64 + 2 * labels.size_after_purge {
             labels.by_address.retain(|address, (life, _)| {
-                self.map
-                    .find(address.0)
-                    .is_some_and(|found| !found.state.is(Phase::Free) && Life::of(&found) == *life)
+                self.map.find(address.0).is_some_and(|found| Life::of(&found) == *life)
             });
             labels.size_after_purge = labels.by_address.len();
         }
@@ -109,7 +107,7 @@ impl Pool {
             addresses.filter_map(move |address| Sighting::of(record, address))
         });
         let mut entries: Vec<_> = blocks
-            .filter(|found| !found.state.is(Phase::Free) && found.confirm())
+            .filter(Sighting::confirm)
             .map(|found| {
                 let label = labels.by_address.get(&found.base());
                 let label = label.filter(|(life, _)| *life == Life::of(&found));

@@ -11,7 +11,12 @@ use std::sync::Arc;
 impl Timeline {
     /// Like [`order_after`](Self::order_after), and later work fails if the work of `fence` does.
     pub fn depend_on(self: &Arc<Self>, fence: &Fence) -> Result<()> {
-        let (other, first_dependant) = (fence.timeline(), Seq(self.submitted().0 + 1));
+        let other = fence.timeline();
+        if other.id != self.id && !fence.has_passed() && !other.is_inherited() {
+            // The marker is older than every dependant, so two queues never settle each other in a ring.
+            other.marker_for(fence.seq())?;
+        }
+        let first_dependant = Seq(self.submitted().0 + 1);
         self.order_after(fence)?;
         if other.id != self.id && !fence.has_passed() {
             let mut dependencies = lock(&self.dependencies);

@@ -41,6 +41,8 @@ pub struct Timeline {
     dependencies: Mutex<VecDeque<(Seq, Fence)>>,
     history: Mutex<History>,
     fault: OnceLock<Fault>,
+    /// It goes on even if the device is lost.
+    running_callback: Mutex<Option<Seq>>,
     pub(crate) sleepers: Sleepers,
     // The flags are hints that order nothing, hence Relaxed.
     needs_upkeep: AtomicBool,
@@ -56,8 +58,9 @@ struct Intake {
 
 /// The failure that ended the queue's useful life.
 struct Fault {
-    /// The first operation that may not have succeeded.
-    from: Seq,
+    /// The first operation that may not have succeeded. It is lowered only before that operation
+    /// passes, so `passed` orders it.
+    from: AtomicU64,
     error: Error,
     reported: AtomicBool,
 }
@@ -86,6 +89,7 @@ impl Timeline {
             dependencies: Mutex::default(),
             history: Mutex::default(),
             fault: OnceLock::new(),
+            running_callback: Mutex::default(),
             sleepers: Sleepers::default(),
             needs_upkeep: AtomicBool::new(false),
             abandoned: AtomicBool::new(false),
@@ -142,7 +146,7 @@ impl Timeline {
 
     #[inline]
     fn fault_by(&self, seq: Seq) -> Option<&Fault> {
-        self.fault.get().filter(|fault| fault.from <= seq)
+        self.fault.get().filter(|fault| fault.from.load(Relaxed) <= seq.0)
     }
 
     pub(crate) fn is_inherited(&self) -> bool {

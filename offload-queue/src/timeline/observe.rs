@@ -186,7 +186,10 @@ impl Timeline {
         if error.kind() != ErrorKind::DeviceLost {
             return Err(self.with_suspects(error));
         }
-        self.fail(self.submitted(), self.device.observe(error));
+        // A callback that starts after this sees the fault, and does not run.
+        self.note_fault(Seq(self.passed().0 + 1), self.device.observe(error));
+        let running = *lock(&self.running_callback);
+        self.pass(running.map_or(self.submitted(), |Seq(callback)| Seq(callback - 1)));
         Ok(())
     }
 
@@ -198,7 +201,8 @@ impl Timeline {
 
     pub(super) fn note_fault(&self, from: Seq, error: Error) {
         let error = self.with_suspects(error);
-        self.fault.get_or_init(|| Fault { from, error, reported: AtomicBool::new(false) });
+        let first = || Fault { from: from.0.into(), error, reported: AtomicBool::new(false) };
+        self.fault.get_or_init(first).from.fetch_min(from.0, Relaxed);
     }
 
     fn with_suspects(&self, error: Error) -> Error {

@@ -60,13 +60,24 @@ impl Timeline {
         self.submit_blocker(Operation::Callback, |queue, seq| {
             queue.callback(Box::new(move || {
                 let callback = lock(&to_run).take();
-                let run_or_drop =
-                    || callback.filter(|_| !timeline.has_failed(seq)).map_or((), |run| run());
-                if let Err(panic) = run_user_code("callback", run_or_drop) {
-                    timeline.note_fault(seq, panic);
-                }
+                timeline.run_callback(seq, callback);
             }))
         })
+    }
+
+    fn run_callback(&self, seq: Seq, callback: Option<Callback>) {
+        *lock(&self.running_callback) = Some(seq);
+        let result = run_user_code("callback", || {
+            // If the other queue cannot be polled now, a later wait reports its fault.
+            let _ = self.settle_dependencies(seq);
+            if let Some(run) = callback.filter(|_| !self.has_failed(seq)) {
+                run();
+            }
+        });
+        if let Err(panic) = result {
+            self.note_fault(seq, panic);
+        }
+        *lock(&self.running_callback) = None;
     }
 
     /// Holds later work back until `fence` passes, well or badly. Where the device cannot wait for that queue,

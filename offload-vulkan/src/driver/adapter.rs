@@ -67,13 +67,16 @@ impl Adapter {
         let memory_types = MemoryTypes::new(&memory, shares_host_memory);
         let (_, heap) = memory_types.choose(MemoryKind::Device, u32::MAX).unwrap_or_default();
 
+        let largest_heap =
+            memory.memory_heaps_as_slice().iter().map(|heap| heap.size).max().unwrap_or(0);
+
         let mut limits = core.limits;
         limits.max_push_constants_size =
             limits.max_push_constants_size.min(restrictions.push_constant_bytes);
         limits.max_memory_allocation_count =
             limits.max_memory_allocation_count.min(restrictions.allocations);
-        limits.max_compute_work_group_count =
-            limits.max_compute_work_group_count.map(|most| most.min(restrictions.groups_per_axis));
+        limits.max_compute_work_group_count = [0, 1, 2]
+            .map(|axis| limits.max_compute_work_group_count[axis].min(restrictions.groups[axis]));
 
         let name = core.device_name_as_c_str().unwrap_or_default().to_string_lossy();
         let mut properties = Properties::new(name, class, heap);
@@ -81,7 +84,7 @@ impl Adapter {
         properties.architecture = "vulkan1.2".into();
         properties.image_formats = vec![ImageFormat::VulkanSpirv];
         properties.max_allocation_bytes =
-            heap.min(v1_1.max_memory_allocation_size).min(restrictions.allocation_bytes);
+            largest_heap.min(v1_1.max_memory_allocation_size).min(restrictions.allocation_bytes);
         // Larger grids than the device's are split.
         properties.max_grid = [i32::MAX as u32, 65_535, 65_535];
         properties.max_block = limits.max_compute_work_group_size;

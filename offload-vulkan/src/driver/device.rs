@@ -58,7 +58,10 @@ unsafe impl Device for VulkanDevice {
     unsafe fn destroy(&self) -> Result<()> {
         // SAFETY: every queue has been destroyed, so every lane is spare and idle.
         unsafe {
+            // A loss has been reported already.
+            let _ = self.gpu.raw.device_wait_idle();
             for lane in lock(&self.lanes).spare.drain(..) {
+                lane.destroy_oldest_batches(usize::MAX);
                 self.gpu.raw.destroy_semaphore(lane.semaphore, None);
             }
             self.gpu.destroy();

@@ -127,13 +127,6 @@ impl Kernel {
 
     #[cold]
     fn compile(&self, gpu: &Gpu, variant: Variant) -> Result<vk::Pipeline> {
-        let (fixed, most) =
-            (self.entry.static_block_memory, gpu.adapter.limits.max_compute_shared_memory_size);
-        if fixed.saturating_add(4 * variant.block_memory_words as usize) > most as usize {
-            return Err(self.refuse(format!(
-                "with its own {fixed} bytes, block memory is past the device's {most}"
-            )));
-        }
         let mut constants = vec![(BLOCK_MEMORY_CONSTANT, variant.block_memory_words.max(1))];
         for (extent, threads) in self.entry.block.into_iter().zip(variant.block) {
             match extent {
@@ -149,6 +142,14 @@ impl Kernel {
                     )));
                 }
             }
+        }
+        let specialized = self.module.entry_points(|_| true, &constants)?;
+        let own = specialized.iter().filter(|entry| entry.name == self.entry.name);
+        let most = gpu.adapter.limits.max_compute_shared_memory_size;
+        if own.map(|entry| entry.block_memory).any(|bytes| bytes > most as usize) {
+            return Err(self.refuse(format!(
+                "its block memory is past the device's {most} bytes, or cannot be told"
+            )));
         }
         let values = Vec::from_iter(constants.iter().flat_map(|(_, value)| value.to_ne_bytes()));
         let entries = Vec::from_iter((0..).zip(&constants).map(|(index, (id, _))| {

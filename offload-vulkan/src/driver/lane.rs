@@ -125,6 +125,18 @@ impl Lane {
         self.changed.notify_all();
     }
 
+    pub(super) fn batches(&self) -> usize {
+        lock(&self.backlog).sent.len()
+    }
+
+    /// # Safety
+    /// Their work is over.
+    pub(super) unsafe fn destroy_oldest_batches(&self, count: usize) {
+        let batches = std::iter::from_fn(|| self.take_oldest_batch()).take(count);
+        // SAFETY: the caller's contract.
+        batches.for_each(|batch| unsafe { batch.destroy(&self.gpu) });
+    }
+
     pub(super) fn take_oldest_batch(&self) -> Option<Box<Batch>> {
         lock(&self.backlog).sent.pop_front()
     }
@@ -143,13 +155,18 @@ impl Lane {
         let (semaphores, values) = ([self.semaphore], [value]);
         let target = vk::SemaphoreWaitInfo::default().semaphores(&semaphores).values(&values);
         // SAFETY: the semaphore lasts as long as the device.
-        match unsafe { self.gpu.raw.wait_semaphores(&target, nanoseconds) } {
-            Err(vk::Result::TIMEOUT) => Ok(Progress::Pending),
-            result => result
-                .of("vkWaitSemaphores")
-                .map(|()| Progress::Complete)
-                .map_err(|error| self.gpu.observe(error)),
-        }
+        let reached = unsafe {
+            match self.gpu.raw.wait_semaphores(&target, nanoseconds) {
+                Err(vk::Result::TIMEOUT) => return Ok(Progress::Pending),
+                // A wait may succeed on a lost device, whose counter then fails or is at its end.
+                Ok(()) => self.gpu.raw.get_semaphore_counter_value(self.semaphore),
+                Err(code) => Err(code),
+            }
+        };
+        let alive = reached.and_then(|now| {
+            (now != u64::MAX).then_some(Progress::Complete).ok_or(vk::Result::ERROR_DEVICE_LOST)
+        });
+        alive.of("vkWaitSemaphores").map_err(|error| self.gpu.observe(error))
     }
 
     fn wait_until_submitted(&self, value: u64, timeout: Option<Duration>) -> bool {

@@ -24,6 +24,8 @@ const BATCH_OPERATIONS: u32 = 256;
 const BATCH_WEIGHT: u64 = 1 << 18;
 /// With this many batches in flight, the next waits a while for the oldest.
 const BATCHES_AHEAD: usize = 16;
+/// A destroyed queue leaves this many to the next user of its lane.
+const BATCHES_KEPT: usize = 4;
 const STALL: Duration = Duration::from_millis(20);
 
 pub(super) struct VulkanQueue {
@@ -51,7 +53,8 @@ enum Encoder {
 
 impl VulkanQueue {
     pub(super) fn new(lane: Arc<Lane>, home: &Arc<Mutex<Lanes>>) -> Self {
-        let (value, home, closed) = (lane.submitted(), Arc::clone(home), VecDeque::new());
+        let (value, home) = (lane.submitted(), Arc::clone(home));
+        let closed = VecDeque::from(vec![value; lane.batches()]);
         Self {
             lane,
             home,
@@ -98,6 +101,14 @@ impl VulkanQueue {
     }
 
     fn begin_batch(&mut self) -> Result<Box<Batch>> {
+        // After a burst, the surplus goes.
+        while let Some(later) = self.closed.get(BATCHES_AHEAD)
+            && self.lane.wait(*later, Some(Duration::ZERO))?.is_complete()
+        {
+            self.closed.pop_front();
+            // SAFETY: even later work is over.
+            unsafe { self.lane.destroy_oldest_batches(1) };
+        }
         let may_wait = self.closed.len() >= BATCHES_AHEAD && !self.stalled;
         let patience = if may_wait { STALL } else { Duration::ZERO };
         let oldest = self.closed.front().map(|value| self.lane.wait(*value, Some(patience)));
@@ -231,9 +242,11 @@ unsafe impl Queue for VulkanQueue {
         if let Err(cause) = self.lane.wait(self.value, None) {
             gpu.lose(&cause);
         }
-        let batches = std::iter::from_fn(|| self.lane.take_oldest_batch()).chain(self.open.take());
         // SAFETY: the queue's work has completed, or the whole device has stopped.
-        batches.for_each(|batch| unsafe { batch.destroy(gpu) });
+        unsafe {
+            self.open.take().into_iter().for_each(|batch| batch.destroy(gpu));
+            self.lane.destroy_oldest_batches(self.closed.len().saturating_sub(BATCHES_KEPT));
+        }
         lock(&self.home).spare.push(Arc::clone(&self.lane));
         Ok(())
     }

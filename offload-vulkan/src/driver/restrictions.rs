@@ -5,7 +5,7 @@
 #[allow(missing_docs)]
 pub struct Restrictions {
     pub push_constant_bytes: u32,
-    pub groups_per_axis: u32,
+    pub groups: [u32; 3],
     pub allocations: u32,
     pub allocation_bytes: u64,
     pub hardware_queues: u32,
@@ -20,7 +20,7 @@ impl Default for Restrictions {
     fn default() -> Self {
         Self {
             push_constant_bytes: u32::MAX,
-            groups_per_axis: u32::MAX,
+            groups: [u32::MAX; 3],
             allocations: u32::MAX,
             allocation_bytes: u64::MAX,
             hardware_queues: u32::MAX,

@@ -40,7 +40,7 @@ pub(crate) const VULKAN: Subject = Subject {
 fn strict_vulkan() -> Arc<dyn Backend> {
     Arc::new(VulkanBackend::restricted(Restrictions {
         push_constant_bytes: 4,
-        groups_per_axis: 4,
+        groups: [32, 2, 1],
         hardware_queues: 1,
         operations_per_submit: 7,
         discrete_memory: true,

@@ -1,5 +1,6 @@
 //! What each entry point takes: its arguments, its block shape and its block memory.
 
+use super::constants::Constants;
 use super::numbers::{
     GL_COMPUTE, LOCAL_SIZE, LOCAL_SIZE_ID, built_in, capability, decoration, op, storage, version,
 };
@@ -16,7 +17,8 @@ pub(in crate::driver) struct EntryPoint {
     /// A multiple of four.
     pub(in crate::driver) argument_bytes: usize,
     pub(in crate::driver) block: [Extent; 3],
-    pub(in crate::driver) static_block_memory: usize,
+    /// All of it, with the specialization that was asked for.
+    pub(in crate::driver) block_memory: usize,
 }
 
 /// A block's size along one axis.
@@ -27,7 +29,7 @@ pub(in crate::driver) enum Extent {
     Constant(u32),
 }
 
-/// As a C compiler would see the type. An array of specialized length has no size.
+/// As a C compiler would see the type. An array of unknown length has the greatest size.
 #[derive(Clone, Copy, Default)]
 struct Layout {
     size: usize,
@@ -41,7 +43,11 @@ struct Tables {
     pointees: HashMap<u32, u32>,
     /// By id and decoration.
     decorations: HashMap<(u32, u32), u32>,
-    member_offsets: HashMap<(u32, u32), u32>,
+    /// By struct, member and decoration.
+    member_decorations: HashMap<(u32, u32, u32), u32>,
+    /// The component count of each vector type, and the columns and rows of each matrix type.
+    shapes: HashMap<u32, [u32; 2]>,
+    constants: Constants,
     numbers: HashMap<u32, Extent>,
     /// By entry point.
     local_sizes: HashMap<u32, [Extent; 3]>,
@@ -55,6 +61,7 @@ impl Spirv {
     pub(in crate::driver) fn entry_points(
         &self,
         allows: impl Fn(u32) -> bool,
+        specialization: &[(u32, u32)],
     ) -> Result<Vec<EntryPoint>> {
         let capabilities = self.instructions().filter(|(opcode, _)| *opcode == op::CAPABILITY);
         let mut capabilities = capabilities.filter_map(|(_, operands)| operands.first().copied());
@@ -69,7 +76,10 @@ impl Spirv {
             )));
         }
         let mut tables = Tables::default();
-        self.instructions().try_for_each(|(opcode, operands)| tables.note(opcode, operands))?;
+        for (opcode, operands) in self.instructions() {
+            tables.constants.note(opcode, operands, specialization);
+            tables.note(opcode, operands)?;
+        }
         tables
             .variables
             .retain(|(_, class, _)| [storage::PUSH_CONSTANT, storage::WORKGROUP].contains(class));
@@ -115,8 +125,9 @@ impl Tables {
                 self.local_sizes.insert(function, [x, y, z].map(Extent::Fixed));
             }
             (op::DECORATE, &[id, which, value]) => _ = self.decorations.insert((id, which), value),
-            (op::MEMBER_DECORATE, &[id, member, decoration::OFFSET, offset]) => {
-                self.member_offsets.insert((id, member), offset);
+            (op::MEMBER_DECORATE, &[id, member, which, ref value @ ..]) => {
+                self.member_decorations
+                    .insert((id, member, which), value.first().copied().unwrap_or(0));
             }
             (op::CONSTANT | op::SPEC_CONSTANT, &[_, id, value, ..]) => {
                 let specialized = self.decorations.get(&(id, decoration::SPEC_ID));
@@ -166,24 +177,33 @@ impl Tables {
                 scalar(8)
             }
             (op::TYPE_VECTOR | op::TYPE_MATRIX, &[part, count]) => {
+                self.shapes
+                    .insert(id, [count, self.shapes.get(&part).map_or(1, |[rows, _]| *rows)]);
                 repeated(self.layout(part), self.layout(part).size, count)
             }
             (op::TYPE_ARRAY, &[part, length]) => {
                 let stride = self.decorations.get(&(id, decoration::ARRAY_STRIDE));
                 let stride = stride.map_or(self.layout(part).size, |stride| *stride as usize);
-                let count = if let Some(Extent::Fixed(count)) = self.numbers.get(&length) {
-                    *count
-                } else {
-                    0
-                };
+                let count = self.constants.value(length).unwrap_or(u32::MAX);
                 repeated(self.layout(part), stride, count)
             }
             (op::TYPE_STRUCT, parts) => {
                 let (mut end, mut align) = (0, 1);
                 let fields = (0..).zip(parts).map(|(member, part)| {
-                    let Layout { size, align: own_align } = self.layout(*part);
-                    let offset =
-                        self.member_offsets.get(&(id, member)).map_or(end, |at| *at as usize);
+                    let Layout { mut size, align: own_align } = self.layout(*part);
+                    let decorated = |which| {
+                        self.member_decorations
+                            .get(&(id, member, which))
+                            .map(|value| *value as usize)
+                    };
+                    if let (Some(stride), Some(shape)) =
+                        (decorated(decoration::MATRIX_STRIDE), self.shapes.get(part))
+                    {
+                        size = stride
+                            * shape[usize::from(decorated(decoration::ROW_MAJOR).is_some())]
+                                as usize;
+                    }
+                    let offset = decorated(decoration::OFFSET).unwrap_or(end);
                     (end, align) = (offset.saturating_add(size).max(end), own_align.max(align));
                     Field { offset, size }
                 });
@@ -230,7 +250,7 @@ impl Tables {
         let block = self.workgroup_size.or(self.local_sizes.get(&function).copied());
         Ok(EntryPoint {
             block: block.ok_or_else(|| invalid(format_args!("{name:?} has no block size")))?,
-            static_block_memory: of_class(storage::WORKGROUP)
+            block_memory: of_class(storage::WORKGROUP)
                 .map(|id| self.layout(id).size)
                 .fold(0, usize::saturating_add),
             argument_bytes: end.next_multiple_of(4),

@@ -20,6 +20,7 @@ pub(super) mod op {
     pub const CONSTANT_COMPOSITE: u32 = 44;
     pub const SPEC_CONSTANT: u32 = 50;
     pub const SPEC_CONSTANT_COMPOSITE: u32 = 51;
+    pub const SPEC_CONSTANT_OP: u32 = 52;
     pub const FUNCTION: u32 = 54;
     pub const FUNCTION_END: u32 = 56;
     pub const FUNCTION_CALL: u32 = 57;
@@ -30,15 +31,24 @@ pub(super) mod op {
     pub const IN_BOUNDS_ACCESS_CHAIN: u32 = 66;
     pub const DECORATE: u32 = 71;
     pub const MEMBER_DECORATE: u32 = 72;
+    pub const COMPOSITE_EXTRACT: u32 = 81;
     pub const COPY_OBJECT: u32 = 83;
     pub const I_ADD: u32 = 128;
+    pub const I_SUB: u32 = 130;
+    pub const I_MUL: u32 = 132;
+    pub const U_DIV: u32 = 134;
+    pub const S_DIV: u32 = 135;
+    pub const SHIFT_RIGHT: u32 = 194;
+    pub const SHIFT_LEFT: u32 = 196;
     pub const EXECUTION_MODE_ID: u32 = 331;
 }
 
 pub(super) mod decoration {
     pub const SPEC_ID: u32 = 1;
     pub const BLOCK: u32 = 2;
+    pub const ROW_MAJOR: u32 = 4;
     pub const ARRAY_STRIDE: u32 = 6;
+    pub const MATRIX_STRIDE: u32 = 7;
     pub const BUILT_IN: u32 = 11;
     pub const NON_WRITABLE: u32 = 24;
     pub const BINDING: u32 = 33;

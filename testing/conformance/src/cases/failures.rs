@@ -13,6 +13,8 @@ cases!(
     device_loss_is_sticky_and_releases_pending_memory,
     a_fault_reaches_the_users_of_its_results_but_not_of_its_memory,
     synchronizing_a_device_reports_the_fault_of_a_dropped_queue_once,
+    a_callback_does_not_run_on_the_results_of_failed_work,
+    a_later_fault_does_not_hide_an_inherited_one,
 );
 
 /// Makes every kind of call at least once.
@@ -172,5 +174,31 @@ fn synchronizing_a_device_reports_the_fault_of_a_dropped_queue_once(
         assert_eq!(kind_of(rig.device.synchronize()), ErrorKind::Fault);
         rig.device.synchronize()?;
     }
+    Ok(())
+}
+
+fn a_callback_does_not_run_on_the_results_of_failed_work(workshop: &Workshop) -> Result<()> {
+    let rig = workshop.rig()?;
+    let (failing, publisher, (publish, published)) =
+        (rig.queue()?, rig.queue()?, std::sync::mpsc::channel());
+    let hold = failing.hold();
+    failing.callback(|| resume_unwind(Box::new("on purpose")))?;
+    publisher.wait_for(&failing.event()?)?;
+    publisher.callback(move || publish.send(()).unwrap())?;
+    drop(hold);
+    assert!(published.recv().is_err());
+    Ok(())
+}
+
+fn a_later_fault_does_not_hide_an_inherited_one(workshop: &Workshop) -> Result<()> {
+    let rig = workshop.rig()?;
+    let (failing, dependant) = (rig.queue()?, rig.queue()?);
+    let hold = failing.hold();
+    failing.callback(|| resume_unwind(Box::new("first")))?;
+    let download = dependant.download(&failing.zeros::<u8>(1)?)?;
+    dependant.callback(|| resume_unwind(Box::new("second")))?;
+    drop(hold);
+    assert_eq!(kind_of(dependant.synchronize()), ErrorKind::Fault);
+    assert_eq!(kind_of(download.wait()), ErrorKind::Fault);
     Ok(())
 }

@@ -1,14 +1,15 @@
 //! What only the Vulkan back end has. These cases use it unwrapped.
 
-use crate::rig::{MIB, Workshop, eventually, kind_of};
+use crate::rig::{MIB, Workshop, eventually, kind_of, outwaits};
 use crate::{kernels, subject::VULKAN};
 use offload_rt::raw::Convention;
 use offload_rt::vulkan::ash::vk::{self, Handle};
 use offload_rt::vulkan::{NativeDevice, Restrictions, VulkanBackend, record_commands};
 use offload_rt::{
-    Context, Device, DeviceClass, ErrorKind, Geometry, Image, Launch, MemoryKind, Options, Result,
+    Context, Device, DeviceClass, ErrorKind, Geometry, Image, Launch, Len, MemoryKind, Options,
+    Result, Scalar, Signature, Writes,
 };
-use std::sync::Arc;
+use std::sync::{Arc, mpsc::channel};
 
 cases!(
     small_operations_share_a_submit_and_large_ones_start_at_once,
@@ -20,6 +21,9 @@ cases!(
     no_damage_to_a_module_panics_the_checks,
     a_buffer_of_the_users_is_imported_and_native_commands_are_ordered,
     a_software_driver_is_not_the_best_device,
+    padded_matrices_and_specialized_block_memory_are_measured,
+    a_burst_of_batches_gives_its_allocations_back,
+    a_loss_does_not_release_memory_under_a_running_callback,
 );
 
 fn open(restrictions: Restrictions) -> Result<Device> {
@@ -99,7 +103,7 @@ fn grids_past_the_devices_own_limit_are_split(_: &Workshop) -> Result<()> {
 
 fn spirv_1_0_is_adapted_too(_: &Workshop) -> Result<()> {
     let device =
-        open(Restrictions { push_constant_bytes: 4, groups_per_axis: 3, ..Default::default() })?;
+        open(Restrictions { push_constant_bytes: 4, groups: [3; 3], ..Default::default() })?;
     updates_every_item_once(&device, include_bytes!("../../kernels/vulkan/saxpy.v1_0.spv"), 10)
 }
 
@@ -208,5 +212,49 @@ fn a_software_driver_is_not_the_best_device(_: &Workshop) -> Result<()> {
     let context = Context::new();
     let is_hardware = context.device("vulkan")?.properties().class != DeviceClass::Emulated;
     assert_eq!(context.best_device()?.to_string().starts_with("vulkan"), is_hardware);
+    Ok(())
+}
+
+fn padded_matrices_and_specialized_block_memory_are_measured(_: &Workshop) -> Result<()> {
+    let (device, image) =
+        (open(Restrictions::default())?, include_bytes!("../../kernels/vulkan/shapes.spv"));
+    let signature = Signature::new((Scalar::<[f32; 12]>::new(), Writes::<f32>::new(Len::ITEMS)));
+    // SAFETY: this is what the kernel does.
+    let shapes = unsafe { device.load(Image::Binary(image))?.kernel("shapes", signature) }?;
+    let (queue, mut result, matrix) =
+        (device.queue()?, device.shared(1)?, std::array::from_fn(|at| at as f32));
+    let mut launch = |threads| {
+        queue.launch(&shapes, Launch::new(1, Geometry::linear(1, threads)), (matrix, &mut result))
+    };
+    assert_eq!(
+        kind_of(launch(device.properties().max_block_memory / 1024 + 1)),
+        ErrorKind::InvalidGeometry
+    );
+    launch(8)?;
+    assert_eq!(result.read()?, [9.0]);
+    Ok(())
+}
+
+fn a_burst_of_batches_gives_its_allocations_back(_: &Workshop) -> Result<()> {
+    let queue = open(Restrictions { allocations: 60, ..Default::default() })?.queue()?;
+    let (mut bytes, (release, blocked)) = (queue.zeros::<u8>(3)?, channel::<()>());
+    queue.callback(move || _ = blocked.recv())?;
+    (0..55).try_for_each(|value| {
+        queue.fill(&mut bytes, value).and_then(|()| queue.event()).map(drop)
+    })?;
+    drop(release);
+    queue.synchronize()?;
+    (0..20).map(|_| queue.zeros::<u8>(2 * MIB)).collect::<Result<Vec<_>>>().map(drop)
+}
+
+fn a_loss_does_not_release_memory_under_a_running_callback(_: &Workshop) -> Result<()> {
+    let device = open(Restrictions { submits_until_loss: 0, ..Default::default() })?;
+    let (calling, losing) = (device.queue()?, device.queue()?);
+    let ((started, has_started), (release, blocked)) = (channel(), channel::<()>());
+    calling.callback(move || started.send(()).map_or((), |()| _ = blocked.recv()))?;
+    has_started.recv().unwrap();
+    drop(losing.zeros::<u32>(1)?);
+    assert_eq!(kind_of(losing.synchronize()), ErrorKind::DeviceLost);
+    assert_eq!(kind_of(outwaits(release, || calling.synchronize())), ErrorKind::DeviceLost);
     Ok(())
 }
