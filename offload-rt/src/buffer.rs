@@ -22,6 +22,16 @@ pub trait Kind: sealed::Sealed + 'static {
 }
 
 /// The kinds that the CPU can use directly.
+///
+/// ```
+/// fn first(x: &offload_rt::PinnedBuffer<u8>) -> offload_rt::Result<u8> { Ok(x.read()?[0]) }
+/// ```
+///
+/// Device memory is not one:
+///
+/// ```compile_fail,E0599
+/// fn first(x: &offload_rt::Buffer<u8>) -> offload_rt::Result<u8> { Ok(x.read()?[0]) }
+/// ```
 pub trait HostVisible: Kind {}
 
 macro_rules! kind {

@@ -57,6 +57,12 @@ const SUITES: &[Suite] = &[
         run: || conformance("host"),
     },
     Suite {
+        name: "vulkan",
+        backend: Some("vulkan"),
+        needs: &[LAVAPIPE],
+        run: || conformance("vulkan"),
+    },
+    Suite {
         name: "vulkan, under synchronization validation",
         backend: Some("vulkan"),
         needs: &[LAVAPIPE, VALIDATION_LAYER],
@@ -81,10 +87,16 @@ fn wgpu_example() -> Result<()> {
 }
 
 fn conformance(backend: &str) -> Result<()> {
-    command("cargo run -p offload-conformance --")
-        .arg(backend)
-        .env_remove("OFFLOAD_DEVICE")
-        .run()?;
+    // Listing opens the back end, and gives the reason if that fails.
+    command("cargo build -p offload-conformance").run()?;
+    let suite = || {
+        let mut suite = command("cargo run --quiet -p offload-conformance --");
+        suite.arg(backend).env_remove("OFFLOAD_DEVICE");
+        suite
+    };
+    let listing = suite().arg("--list").output()?;
+    ensure!(listing.status.success(), "{}", String::from_utf8_lossy(&listing.stderr).trim());
+    suite().run()?;
     command("cargo run -p offload-rt --example histogram").env("OFFLOAD_DEVICE", backend).run()
 }
 

@@ -6,6 +6,22 @@ use offload_queue::Access;
 
 /// A value for the parameter `P`: a `T` for [`Scalar`], `&buffer` or a [`Slice`] for [`Reads`],
 /// and `&mut buffer` or a [`SliceMut`] for [`Writes`].
+///
+/// ```
+/// # use offload_rt::{Buffer, Kernel, Queue, Result, Writes};
+/// fn clear(queue: &Queue, kernel: &Kernel<(Writes<u8>,)>, x: &mut Buffer<u8>) -> Result<()> {
+///     queue.launch(kernel, 1, (x,))
+/// }
+/// ```
+///
+/// A shared borrow cannot be written:
+///
+/// ```compile_fail,E0277
+/// # use offload_rt::{Buffer, Kernel, Queue, Result, Writes};
+/// fn clear(queue: &Queue, kernel: &Kernel<(Writes<u8>,)>, x: &Buffer<u8>) -> Result<()> {
+///     queue.launch(kernel, 1, (x,))
+/// }
+/// ```
 pub trait Argument<P>: Bind<P> {}
 
 impl<P, A: Bind<P>> Argument<P> for A {}
