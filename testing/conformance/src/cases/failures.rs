@@ -47,6 +47,7 @@ fn failing_each_driver_call_in_turn_leaks_nothing(workshop: &Workshop) -> Result
         if let Err(error) = busy_day(&rig) {
             assert_eq!(error.native_code(), Some(999), "after {spared} calls: {error}");
             busy_day(&rig)?;
+            rig.second_device()?.synchronize()?;
             assert_eq!(rig.total(|stats| stats.live_bytes + stats.pending_bytes), 0);
         }
         let ended = rig.context.shutdown();
