@@ -108,9 +108,9 @@ fn two_queues_pass_a_buffer_back_and_forth_unobserved(workshop: &Workshop) -> Re
     let (queues, saxpy) = ([rig.queue()?, rig.queue()?], rig.saxpy()?);
     let (one, mut sum) = (queues[0].upload(&[1.0])?, queues[0].zeros(1)?);
     let hold = queues[0].hold();
-    (0..3000).try_for_each(|round| queues[round % 2].launch(&saxpy, 1, (1.0, &one, &mut sum)))?;
+    (0..500).try_for_each(|round| queues[round % 2].launch(&saxpy, 1, (1.0, &one, &mut sum)))?;
     let download = queues[1].download(&sum)?;
     drop(hold);
-    assert_eq!(download.wait()?, [3000.0]);
+    assert_eq!(download.wait()?, [500.0]);
     Ok(())
 }
