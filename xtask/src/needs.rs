@@ -22,6 +22,8 @@ pub const C_TOOLS: Need = debian("g++ pkg-config", || {
     command("c++ --version").succeeds() && command("pkg-config --version").succeeds()
 });
 
+pub const SHELLCHECK: Need = debian("shellcheck", || command("shellcheck --version").succeeds());
+
 pub const LAVAPIPE: Need =
     debian("libvulkan1 mesa-vulkan-drivers", || lavapipe_manifest().is_some());
 

@@ -1,7 +1,7 @@
 //! `cargo xtask test`.
 
 use crate::needs::{
-    self, C_COMPILER, C_TOOLS, LAVAPIPE, NEWER_VALIDATION_LAYER, Need, VALIDATION_LAYER,
+    self, C_COMPILER, C_TOOLS, LAVAPIPE, NEWER_VALIDATION_LAYER, Need, SHELLCHECK, VALIDATION_LAYER,
 };
 use crate::shell::{Run, command, target_dir};
 use crate::vulkan;
@@ -36,6 +36,12 @@ const SUITES: &[Suite] = &[
         backend: None,
         needs: &[],
         run: || command("cargo test -p offload-mem --no-default-features --test arena").run(),
+    },
+    Suite {
+        name: "the CI script's lint",
+        backend: None,
+        needs: &[SHELLCHECK],
+        run: || command("shellcheck .ci/run").run(),
     },
     Suite { name: "the pool under loom", backend: None, needs: &[], run: loom },
     Suite {
