@@ -4,6 +4,7 @@ use super::device::DeviceState;
 use super::gate::Gates;
 use super::lock::lock;
 use super::options::PoolSettings;
+use super::queue::may_block;
 use offload_hal::{Backend, Error, ErrorKind, Properties, Result, Unavailable, in_worker};
 use offload_queue::Timelines;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
@@ -123,10 +124,7 @@ impl Platform {
     }
 
     pub(super) fn shut_down(&self) -> Result<()> {
-        if in_worker() {
-            let message = "a callback or host kernel cannot wait for queues; use another thread";
-            return Err(Error::new(ErrorKind::WouldDeadlock, "shutdown", message));
-        }
+        may_block("shutdown")?;
         let unused = || Err(Unavailable::NoDevices("the context has been shut down".into()));
         self.start_with(unused).tear_down()
     }

@@ -57,7 +57,7 @@ impl Queue {
             return Err(Error::new(ErrorKind::InvalidArgument, "copy", message));
         }
         // SAFETY: checked above, and the caller's contract.
-        unsafe { self.copy_between(Endpoint::Place(to), Endpoint::Place(from), size) }.map(drop)
+        unsafe { self.copy_places(to, from, size) }.map(drop)
     }
 
     /// Repeats `pattern` over `size` bytes, a multiple of its length.
