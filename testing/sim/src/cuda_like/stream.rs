@@ -1,0 +1,139 @@
+//! Calls about streams and events.
+
+use super::Call;
+use crate::{Handle, HostFunction, Out, Point, Reason, Result, State, StreamKind, Timing};
+use crate::{model, require};
+
+/// `CUhostFn`.
+pub type HostFn = Option<extern "C" fn(data: usize)>;
+/// `CUstreamCallback`.
+pub type Callback = Option<extern "C" fn(stream: Handle, status: u32, data: usize)>;
+
+fn ready(state: &mut State, points: impl IntoIterator<Item = Point>) -> Result {
+    let passed = points.into_iter().all(|point| state.poll(point));
+    passed.then_some(()).ok_or(Reason::NotReady.expected("work is pending"))
+}
+
+fn present<T>(function: Option<T>) -> Result<T> {
+    function.ok_or(Reason::InvalidValue.violation("the function is null"))
+}
+
+/// Makes a stream.
+pub fn create(call: &Call, out: Out<Handle>, flags: u32) -> Result {
+    require(flags <= 1, "a flag is unknown")?;
+    let kind = if flags == 1 { StreamKind::Independent } else { StreamKind::Blocking };
+    let state = &mut *model().lock();
+    out.fill(|| Ok(state.create_stream(call.device(state)?, kind)))
+}
+
+/// Destroys a stream, without waiting.
+pub fn destroy(call: &Call, stream: Handle) -> Result {
+    let mut state = model().lock();
+    call.own(&state, state.stream_device(stream)?)?;
+    state.destroy_stream(stream)
+}
+
+fn tails(call: &Call, state: &mut State, stream: Handle) -> Result<Vec<Point>> {
+    let (stream, _) = call.stream(state, stream)?;
+    state.stream_tails(stream)
+}
+
+/// Says whether a stream has finished.
+pub fn query(call: &Call, stream: Handle) -> Result {
+    let mut state = model().lock();
+    let tails = tails(call, &mut state, stream)?;
+    ready(&mut state, tails)
+}
+
+/// Waits for a stream.
+pub fn synchronize(call: &Call, stream: Handle) -> Result {
+    let tails = tails(call, &mut model().lock(), stream)?;
+    model().wait(tails)
+}
+
+/// Makes a stream wait for what an event of any device has captured by now.
+pub fn wait_event(call: &Call, stream: Handle, event: Handle, flags: u32) -> Result {
+    require(flags == 0, "flags are for stream capture only")?;
+    let state = &mut *model().lock();
+    let (stream, _) = call.stream(state, stream)?;
+    state.follow(stream, state.event_point(event)?)
+}
+
+fn call_host(call: &Call, stream: Handle, function: HostFunction) -> Result {
+    let mut state = model().lock();
+    let (stream, _) = call.stream(&mut state, stream)?;
+    state.call_host(stream, function)
+}
+
+/// Queues a function that a fault cancels.
+pub fn launch_host(call: &Call, stream: Handle, function: HostFn, data: usize) -> Result {
+    let function = present(function)?;
+    call_host(call, stream, HostFunction::Skippable(Box::new(move || function(data))))
+}
+
+/// Queues a function that is told of a fault.
+pub fn add_callback(call: &Call, stream: Handle, to: Callback, data: usize, flags: u32) -> Result {
+    require(flags == 0, "the flags must be zero")?;
+    let function = present(to)?;
+    let report = move |sticky: Option<u32>| function(stream, sticky.unwrap_or(0), data);
+    call_host(call, stream, HostFunction::Reporting(Box::new(report)))
+}
+
+/// Makes an event.
+pub fn create_event(call: &Call, out: Out<Handle>, flags: u32) -> Result {
+    const UNTIMED: u32 = 2;
+    const INTERPROCESS: u32 = 4;
+    let known = if call.is_hip() { 0xE000_0007 } else { 7 };
+    require(flags & !known == 0, "a flag is unknown")?;
+    require(flags & (UNTIMED | INTERPROCESS) != INTERPROCESS, "a shared event cannot be timed")?;
+    let timing = if flags & UNTIMED == 0 { Timing::Enabled } else { Timing::Disabled };
+    let state = &mut *model().lock();
+    out.fill(|| Ok(state.create_event(call.device(state)?, timing)))
+}
+
+/// Destroys an event, without waiting.
+pub fn destroy_event(call: &Call, event: Handle) -> Result {
+    let mut state = model().lock();
+    call.own(&state, state.event_device(event)?)?;
+    state.destroy_event(event)
+}
+
+/// Captures the end of a stream.
+pub fn record(call: &Call, event: Handle, stream: Handle) -> Result {
+    let mut state = model().lock();
+    let (stream, _) = call.stream(&mut state, stream)?;
+    state.record(event, stream)
+}
+
+/// Events may be looked at while another device is current.
+fn capture(call: &Call, state: &State, event: Handle) -> Result<Option<Point>> {
+    call.touch(state, state.event_device(event)?)?;
+    state.event_point(event)
+}
+
+/// Says whether an event has passed. Alone here, it is documented to need no context.
+pub fn query_event(call: &Call, event: Handle) -> Result {
+    let mut state = model().lock();
+    let point = capture(call, &state, event)?;
+    ready(&mut state, point)
+}
+
+/// Waits for an event.
+pub fn synchronize_event(call: &Call, event: Handle) -> Result {
+    let state = model().lock();
+    call.bound(&state)?;
+    let point = capture(call, &state, event)?;
+    drop(state);
+    model().wait(point)
+}
+
+/// Gives the milliseconds between two events of one device.
+pub fn elapsed(call: &Call, out: Out<f32>, start: Handle, end: Handle) -> Result {
+    let state = model().lock();
+    call.bound(&state)?;
+    if call.touch(&state, state.event_device(start)?)? != state.event_device(end)? {
+        return Err(Reason::InvalidHandle.violation("the events are on different devices"));
+    }
+    let (start, end) = (state.event_time(start)?, state.event_time(end)?);
+    out.set(((end - start).as_secs_f32() - (start - end).as_secs_f32()) * 1e3)
+}

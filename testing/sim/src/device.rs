@@ -1,0 +1,132 @@
+//! A device's own state: its memory budget, its peers, its reset and its loss.
+
+use crate::model::sleep;
+use crate::{Handle, MemoryKind, Model, Reason, Result, State, require};
+use std::collections::BTreeSet;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum Health {
+    #[default]
+    Sound,
+    /// Nothing new starts, but callers see no error until what runs has ended.
+    Failing,
+    Lost(u32),
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Device {
+    pub(crate) health: Health,
+    pub(crate) retains: u64,
+    pub(crate) default_stream: Option<Handle>,
+    pub(crate) peers: BTreeSet<usize>,
+    /// A plain tally: it orders nothing, and grows only under the model's lock.
+    used: Arc<AtomicU64>,
+}
+
+/// A share of a device's memory cap, given back on drop.
+#[derive(Debug)]
+pub(crate) struct Charge(Arc<AtomicU64>, u64);
+
+impl Drop for Charge {
+    fn drop(&mut self) {
+        self.0.fetch_sub(self.1, Relaxed);
+    }
+}
+
+impl State {
+    /// Checks a caller's device number. Other methods trust the index that this gives.
+    pub fn device(&self, ordinal: i32) -> Result<usize> {
+        let index = usize::try_from(ordinal).ok().filter(|&index| index < self.devices.len());
+        index.ok_or_else(|| Reason::InvalidDevice.violation(format!("no device {ordinal}")))
+    }
+
+    /// Fails with the sticky code if the device is lost.
+    pub fn check_health(&self, device: usize) -> Result {
+        match self.devices[device].health {
+            Health::Lost(code) => Err(Reason::Lost(code).expected("the device is lost")),
+            _ => Ok(()),
+        }
+    }
+
+    /// The bytes left under the cap.
+    pub fn free_bytes(&self, device: usize) -> u64 {
+        self.settings.bytes_per_device.saturating_sub(self.devices[device].used.load(Relaxed))
+    }
+
+    pub(crate) fn charge(&self, device: usize, bytes: u64) -> Result<Charge> {
+        if bytes > self.free_bytes(device) {
+            return Err(Reason::OutOfMemory.expected("the device's memory is used up"));
+        }
+        let used = &self.devices[device].used;
+        used.fetch_add(bytes, Relaxed);
+        Ok(Charge(used.clone(), bytes))
+    }
+
+    /// Lets kernels on `device` use the memory of `peer`.
+    pub fn enable_peer(&mut self, device: usize, peer: usize) -> Result {
+        require(device != peer, "a device is not its own peer")?;
+        let is_new = self.devices[device].peers.insert(peer);
+        is_new.then_some(()).ok_or(Reason::PeerAlreadyEnabled.expected("enabled before"))
+    }
+
+    /// Undoes `enable_peer`.
+    pub fn disable_peer(&mut self, device: usize, peer: usize) -> Result {
+        let was_enabled = self.devices[device].peers.remove(&peer);
+        was_enabled.then_some(()).ok_or(Reason::PeerNotEnabled.violation("it was not enabled"))
+    }
+
+    /// Takes a reference to the device, which counts as a `context` handle.
+    pub fn retain(&mut self, device: usize) {
+        self.devices[device].retains += 1;
+    }
+
+    /// Whether anyone holds a reference.
+    pub fn is_retained(&self, device: usize) -> bool {
+        self.devices[device].retains > 0
+    }
+
+    /// Gives a reference back. The last one takes the device's objects and queued work with it.
+    pub fn release(&mut self, device: usize) -> Result {
+        let retains = &mut self.devices[device].retains;
+        let unbalanced = Reason::InvalidContext.violation("released more often than retained");
+        *retains = retains.checked_sub(1).ok_or(unbalanced)?;
+        if *retains == 0 {
+            self.reset(device);
+        }
+        Ok(())
+    }
+
+    fn reset(&mut self, device: usize) {
+        let left: Vec<_> = self.resettable().filter(|object| object.1 == device).collect();
+        left.into_iter().for_each(|(sort, _)| *self.forgotten.entry(sort).or_default() += 1);
+        self.drop_queued_work(device);
+        self.streams.retain(|_, stream| stream.device != device || stream.close());
+        self.events.retain(|_, event| event.device != device);
+        self.modules.retain(|_, module| module.device != device);
+        self.functions.retain(|_, function| function.device != device);
+        self.regions.retain(|_, at| at.device != device || at.kind == MemoryKind::Mapping);
+        self.devices[device].default_stream = None;
+        self.devices[device].peers.clear();
+        for other in &mut self.devices {
+            other.peers.remove(&device);
+        }
+    }
+}
+
+impl Model {
+    /// Drops the device's queued work, and makes `code` its answer once none of its work runs.
+    pub fn lose_device(&self, device: usize, code: u32) {
+        let mut state = self.lock();
+        if state.devices[device].health != Health::Sound {
+            return;
+        }
+        state.devices[device].health = Health::Failing;
+        while let Some(busy) = state.streams.values().find(|s| s.device == device && s.running) {
+            state = sleep(&busy.progress.clone(), state);
+        }
+        state.devices[device].health = Health::Lost(code);
+        state.drop_queued_work(device);
+    }
+}

@@ -1,0 +1,135 @@
+//! Loaded images. The image says what exists, and a CPU build supplies the behaviour.
+
+use crate::image::{Global, Image, Kernel};
+use crate::library::Library;
+use crate::memory::{ALIGNMENT, Lease, Region, check_unused};
+use crate::model::unknown;
+use crate::pages::Pages;
+use crate::{Handle, MemoryKind, Model, Reason, Result, State};
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+/// A kernel's description and code.
+#[derive(Debug)]
+pub struct Program {
+    /// What the image says.
+    pub kernel: Kernel,
+    /// Its address in the CPU build, if there is one.
+    pub(crate) entry: Option<u64>,
+}
+
+/// A kernel in a loaded module.
+#[derive(Debug)]
+pub struct Function {
+    /// Whose module it is in.
+    pub device: usize,
+    /// What it is.
+    pub program: Arc<Program>,
+    /// The dynamic block memory that the client has opted into, in place of the default.
+    pub dynamic_memory_limit: Option<u64>,
+    pub(crate) module: Handle,
+}
+
+#[derive(Debug)]
+pub(crate) struct Module {
+    pub(crate) device: usize,
+    pub(crate) code: Lease,
+    functions: BTreeMap<String, Handle>,
+    globals: BTreeMap<String, u64>,
+}
+
+fn global_in_model(device: usize, global: &Global) -> Result<Region> {
+    let pages = Pages::new(global.bytes, ALIGNMENT)?;
+    pages.write(&global.initial);
+    Ok(Region::new(MemoryKind::Global, device, pages.start, global.bytes, Arc::new(pages)))
+}
+
+impl Model {
+    /// Loads an image, on a fresh copy of the newest CPU build that has all its kernels.
+    pub fn load_module(&self, device: usize, image: Image) -> Result<Handle> {
+        let builds = self.lock().builds.clone();
+        let mut newest_first = builds.iter().rev();
+        let build =
+            newest_first.find(|it| image.kernels.iter().all(|k| it.exports.contains_key(&k.name)));
+        // SAFETY: whoever registered the build trusts it.
+        let opened = build.map(|build| unsafe { Library::open(&build.bytes) }).transpose();
+        let opened = opened.map_err(|cause| Reason::Internal.violation(cause.to_string()))?;
+        let library = opened.map(|(library, _file)| Arc::new(library));
+        let find = |name: &str| Some((*build?.exports.get(name)?, library.as_ref()?.find(name)?));
+
+        let place = |global: &Global| match find(&global.name) {
+            None => global_in_model(device, global),
+            Some((bytes, host)) if bytes >= global.bytes => {
+                let lease = Arc::new(library.clone());
+                Ok(Region::new(MemoryKind::Global, device, host, global.bytes, lease))
+            }
+            Some(_) => {
+                Err(Reason::Internal.violation(format!("the CPU's {} is smaller", global.name)))
+            }
+        };
+        let regions = image.globals.iter().map(place).collect::<Result<Vec<_>>>()?;
+        let program = |kernel: Kernel| Program { entry: find(&kernel.name).map(|it| it.1), kernel };
+        let programs: Vec<_> = image.kernels.into_iter().map(program).collect();
+
+        let mut state = self.lock();
+        let module = state.new_handle();
+        let (mut functions, mut globals) = (BTreeMap::new(), BTreeMap::new());
+        for program in programs.into_iter().map(Arc::new) {
+            let handle = state.new_handle();
+            functions.insert(program.kernel.name.clone(), handle);
+            let function = Function { device, program, dynamic_memory_limit: None, module };
+            state.functions.insert(handle, function);
+        }
+        for (global, region) in image.globals.into_iter().zip(regions) {
+            globals.insert(global.name, region.host);
+            state.regions.insert(region.host, region);
+        }
+        state
+            .modules
+            .insert(module, Module { device, code: Arc::new(library), functions, globals });
+        Ok(module)
+    }
+}
+
+fn named(table: &BTreeMap<String, u64>, name: &str) -> Result<u64> {
+    table.get(name).copied().ok_or(Reason::NotFound.expected("the module has no such name"))
+}
+
+impl State {
+    fn module(&self, handle: Handle) -> Result<&Module> {
+        self.modules.get(&handle).ok_or_else(|| unknown("module", handle))
+    }
+
+    /// Checks a handle, and says whose it is.
+    pub fn module_device(&self, handle: Handle) -> Result<usize> {
+        Ok(self.module(handle)?.device)
+    }
+
+    /// Unloads a module at once, with its functions and globals.
+    pub fn unload_module(&mut self, handle: Handle) -> Result {
+        let module = self.module(handle)?;
+        check_unused(&module.code)?;
+        let globals: Vec<_> = module.globals.values().copied().collect();
+        globals.iter().try_for_each(|address| check_unused(&self.regions[address].lease))?;
+        globals.iter().for_each(|address| _ = self.regions.remove(address));
+        self.functions.retain(|_, function| function.module != handle);
+        self.modules.remove(&handle);
+        Ok(())
+    }
+
+    /// Finds a kernel by name.
+    pub fn find_function(&self, module: Handle, name: &str) -> Result<Handle> {
+        named(&self.module(module)?.functions, name)
+    }
+
+    /// Finds a variable's address and size.
+    pub fn find_global(&self, module: Handle, name: &str) -> Result<(u64, u64)> {
+        let address = named(&self.module(module)?.globals, name)?;
+        Ok((address, self.regions[&address].bytes))
+    }
+
+    /// Checks a handle, and gives what it names.
+    pub fn function(&mut self, handle: Handle) -> Result<&mut Function> {
+        self.functions.get_mut(&handle).ok_or_else(|| unknown("function", handle))
+    }
+}

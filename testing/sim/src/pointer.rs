@@ -1,0 +1,98 @@
+//! Pointers that a C caller passes. Safe code cannot make them, so the contract of the exported
+//! function that receives one is all that vouches for it.
+
+use crate::{Result, require};
+use std::ffi::{CStr, c_char};
+
+/// An address in device or host memory.
+#[repr(transparent)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Address(pub(crate) u64);
+
+impl Address {
+    /// Whether it is zero.
+    pub fn is_null(self) -> bool {
+        self.0 == 0
+    }
+}
+
+/// Null, or values to read.
+#[repr(transparent)]
+#[derive(Clone, Copy, Debug)]
+pub struct In<T>(*const T);
+
+impl<T: Copy> In<T> {
+    /// Whether the caller passed nothing.
+    pub fn is_null(self) -> bool {
+        self.0.is_null()
+    }
+
+    /// Reads the one value.
+    pub fn get(self) -> Result<T> {
+        // SAFETY: the type's invariant.
+        unsafe { self.at(0) }
+    }
+
+    /// Reads from an array.
+    ///
+    /// # Safety
+    /// The call's contract promises that many elements.
+    pub unsafe fn at(self, index: usize) -> Result<T> {
+        require(!self.is_null(), "an input pointer is null")?;
+        // SAFETY: the caller's contract.
+        Ok(unsafe { self.0.add(index).read_unaligned() })
+    }
+}
+
+impl In<c_char> {
+    /// Reads a C string.
+    pub fn text(self) -> Result<String> {
+        require(!self.is_null(), "a string is null")?;
+        // SAFETY: the type's invariant.
+        Ok(unsafe { CStr::from_ptr(self.0) }.to_string_lossy().into_owned())
+    }
+}
+
+/// Null, or a place for a result.
+#[repr(transparent)]
+#[derive(Debug)]
+pub struct Out<T>(pub(crate) *mut T);
+
+impl<T> Out<T> {
+    /// Stores a result that the caller must ask for.
+    pub fn set(self, value: T) -> Result {
+        self.fill(|| Ok(value))
+    }
+
+    /// Like `set`, but makes nothing if there is nowhere to put it.
+    pub fn fill(self, make: impl FnOnce() -> Result<T>) -> Result {
+        require(!self.0.is_null(), "an output pointer is null")?;
+        self.offer(make()?);
+        Ok(())
+    }
+
+    /// Stores a result that the caller may decline with null.
+    pub fn offer(self, value: T) {
+        if !self.0.is_null() {
+            // SAFETY: the type's invariant.
+            unsafe { self.0.write_unaligned(value) };
+        }
+    }
+}
+
+impl Out<c_char> {
+    /// Stores as much of `text` as fits before a NUL, and says how much that was.
+    ///
+    /// # Safety
+    /// The buffer has `capacity` bytes.
+    pub unsafe fn set_text(self, text: &str, capacity: usize) -> Result<usize> {
+        require(!self.0.is_null() && capacity > 0, "a text buffer is null or empty")?;
+        let length = text.len().min(capacity - 1);
+        // SAFETY: `length` is below the capacity.
+        unsafe {
+            self.0.copy_from(text.as_ptr().cast(), length);
+            self.0.add(length).write(0);
+        }
+        Ok(length)
+    }
+}

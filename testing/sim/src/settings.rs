@@ -1,0 +1,54 @@
+//! What the environment or a test may choose.
+
+use std::path::PathBuf;
+
+/// The model's settings. A switch is on when its variable is `1`.
+#[derive(Clone, Debug)]
+pub struct Settings {
+    /// `OFFLOAD_SIM_DEVICES`; two by default.
+    pub devices: usize,
+    /// 8 GiB by default.
+    pub bytes_per_device: u64,
+    /// `OFFLOAD_SIM_HIP_VERSION`: 5, 6 or, by default, 7.
+    pub hip_version: u32,
+    /// `OFFLOAD_SIM_KERNELS`: CPU builds, separated by colons.
+    pub kernels: Vec<PathBuf>,
+    /// `OFFLOAD_SIM_SKIP_KERNELS`: a kernel with no CPU build does nothing, and is no violation.
+    pub skip_kernels: bool,
+    /// `OFFLOAD_SIM_EQUAL_ADDRESSES`: all devices hand out the same addresses.
+    pub equal_addresses: bool,
+    /// `OFFLOAD_SIM_BLOCK_PAGEABLE`: asynchronous copies with pageable memory return when done.
+    pub block_pageable: bool,
+    /// `OFFLOAD_SIM_STRICT`: a violation prints a line and aborts.
+    pub strict: bool,
+    /// `OFFLOAD_SIM_CHECK_LEAKS`: handles left at exit are printed, and the status becomes 1.
+    pub check_leaks: bool,
+    /// `OFFLOAD_SIM_DEINITIALIZE_AT_EXIT`: the driver shuts down before earlier exit hooks run.
+    pub deinitialize_at_exit: bool,
+    /// `OFFLOAD_SIM_LOG`: a file that gains a line per allocation, free, copy, fill and launch.
+    pub log: Option<PathBuf>,
+}
+
+impl Settings {
+    pub(crate) fn read(variable: impl Fn(&str) -> Option<String>) -> Self {
+        let text = |name: &str| variable(&format!("OFFLOAD_SIM_{name}")).filter(|v| !v.is_empty());
+        let switch = |name| text(name).is_some_and(|value| value == "1");
+        let number = |name, default: u8| {
+            let parse = |value: String| value.parse().expect("an OFFLOAD_SIM_ number is malformed");
+            text(name).map_or(default, parse)
+        };
+        Self {
+            devices: number("DEVICES", 2).into(),
+            bytes_per_device: 8 << 30,
+            hip_version: number("HIP_VERSION", 7).into(),
+            kernels: text("KERNELS").iter().flat_map(std::env::split_paths).collect(),
+            skip_kernels: switch("SKIP_KERNELS"),
+            equal_addresses: switch("EQUAL_ADDRESSES"),
+            block_pageable: switch("BLOCK_PAGEABLE"),
+            strict: switch("STRICT"),
+            check_leaks: switch("CHECK_LEAKS"),
+            deinitialize_at_exit: switch("DEINITIALIZE_AT_EXIT"),
+            log: text("LOG").map(PathBuf::from),
+        }
+    }
+}

@@ -1,0 +1,153 @@
+//! Reserved addresses, physical memory, and the mappings between them.
+
+use crate::device::Charge;
+use crate::memory::{Region, check_unused, key};
+use crate::model::unknown;
+use crate::pages::{Extent, Pages};
+use crate::{Address, Handle, MemoryKind, Reason, Result, State, require};
+use std::sync::Arc;
+
+/// The unit of every address and size here.
+pub const GRANULARITY: u64 = 2 << 20;
+
+/// What a device may do with a mapping.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Access {
+    /// Nothing, as after mapping.
+    None,
+    /// Read.
+    Read,
+    /// Read and write.
+    Write,
+}
+
+#[derive(Debug)]
+pub(crate) struct Range {
+    pub(crate) bytes: u64,
+    pages: Arc<Pages>,
+}
+
+/// Its handle and its mappings share it, so the memory returns only when all are gone.
+#[derive(Debug)]
+pub(crate) struct Physical {
+    device: usize,
+    extent: Extent,
+    _charge: Charge,
+}
+
+fn check_size(bytes: u64) -> Result {
+    require(bytes > 0 && bytes.is_multiple_of(GRANULARITY), "the size is not whole granules")
+}
+
+/// `device` says whose address is meant, which matters only in equal-addresses mode.
+impl State {
+    pub(crate) fn range_at(&self, device: usize, address: u64) -> Option<(&Range, u64)> {
+        let key = key(device, address);
+        let mut before = self.ranges.range(..=key).map(|(start, range)| (range, key - start));
+        before.next_back().filter(|(range, offset)| *offset < range.bytes)
+    }
+
+    /// Reserves addresses. An alignment of zero asks for the default.
+    pub fn reserve(&mut self, device: usize, bytes: u64, alignment: u64) -> Result<u64> {
+        check_size(bytes)?;
+        require(alignment == 0 || alignment.is_power_of_two(), "the alignment is no power of two")?;
+        let alignment = alignment.max(GRANULARITY);
+        let pages = Arc::new(Pages::new(bytes, alignment)?);
+        let address = self.device_address(device, pages.start, bytes, alignment);
+        self.ranges.insert(key(device, address), Range { bytes, pages });
+        Ok(address)
+    }
+
+    /// Gives back exactly what `reserve` gave, with nothing mapped in it.
+    pub fn unreserve(&mut self, device: usize, address: Address, bytes: u64) -> Result {
+        let key = key(device, address.0);
+        let is_whole = self.ranges.get(&key).is_some_and(|range| range.bytes == bytes);
+        require(is_whole, "this is not a whole reserved range")?;
+        require(self.regions.range(key..key + bytes).next().is_none(), "it is still mapped")?;
+        self.ranges.remove(&key);
+        Ok(())
+    }
+
+    /// Takes memory with no address from a device.
+    pub fn create_physical(&mut self, device: usize, bytes: u64) -> Result<Handle> {
+        check_size(bytes)?;
+        let _charge = self.charge(device, bytes)?;
+        let (extent, handle) = (self.store.take(bytes)?, self.new_handle());
+        self.physical.insert(handle, Arc::new(Physical { device, extent, _charge }));
+        self.log(|| format!("allocate device={device} kind=physical bytes={bytes}"));
+        Ok(handle)
+    }
+
+    /// Gives the handle back, and says whose it was.
+    pub fn release_physical(&mut self, handle: Handle) -> Result<usize> {
+        let physical = self.physical.remove(&handle).ok_or_else(|| unknown("memory", handle))?;
+        let (device, bytes) = (physical.device, physical.extent.bytes);
+        self.log(|| format!("free device={device} kind=physical bytes={bytes}"));
+        Ok(device)
+    }
+
+    /// The device that physical memory is on.
+    pub fn physical_device(&self, handle: Handle) -> Result<usize> {
+        self.physical.get(&handle).map(|it| it.device).ok_or_else(|| unknown("memory", handle))
+    }
+
+    /// Maps the start of physical memory, with no access yet.
+    pub fn map(&mut self, device: usize, address: Address, bytes: u64, handle: Handle) -> Result {
+        check_size(bytes)?;
+        let owner = self.physical_device(handle)?;
+        let physical = &self.physical[&handle];
+        require(address.0.is_multiple_of(GRANULARITY), "the address is inside a granule")?;
+        require(bytes <= physical.extent.bytes, "the physical memory is smaller")?;
+        let room = self.range_at(device, address.0).filter(|(range, at)| bytes <= range.bytes - at);
+        let (range, offset) = room.ok_or(Reason::InvalidValue.violation("it is not reserved"))?;
+        let key = key(device, address.0);
+        let last = self.regions.range(..key + bytes).next_back();
+        require(
+            last.is_none_or(|(start, last)| start + last.bytes <= key),
+            "it is already mapped",
+        )?;
+        range.pages.show(offset, bytes, Some(&physical.extent))?;
+        let (host, lease) = (range.pages.start + offset, (range.pages.clone(), physical.clone()));
+        let region = Region::new(MemoryKind::Mapping, owner, host, bytes, Arc::new(lease));
+        self.regions.insert(key, region);
+        Ok(())
+    }
+
+    /// The starts of the whole mappings that tile these addresses.
+    pub fn mappings(&self, device: usize, address: Address, bytes: u64) -> Result<Vec<Address>> {
+        check_size(bytes)?;
+        let (mut starts, mut covered) = (Vec::new(), 0);
+        while covered < bytes {
+            let region = self.regions.get(&key(device, address.0 + covered));
+            let whole =
+                |it: &&Region| it.kind == MemoryKind::Mapping && it.bytes <= bytes - covered;
+            let partial = Reason::InvalidValue.violation("the range is not whole mappings");
+            starts.push(Address(address.0 + covered));
+            covered += region.filter(whole).ok_or(partial)?.bytes;
+        }
+        Ok(starts)
+    }
+
+    /// Sets what `user` may do with the mappings that `mappings` found.
+    pub fn grant(&mut self, device: usize, mappings: &[Address], user: usize, access: Access) {
+        for start in mappings {
+            self.regions.entry(key(device, start.0)).and_modify(|region| {
+                region.grants.insert(user, access);
+            });
+        }
+    }
+
+    /// Removes the mappings that `mappings` found, and says whose memory the first was.
+    pub fn unmap(&mut self, device: usize, mappings: &[Address]) -> Result<usize> {
+        let region = |start: &Address| &self.regions[&key(device, start.0)];
+        mappings.iter().try_for_each(|start| check_unused(&region(start).lease))?;
+        let owner = region(&mappings[0]).device;
+        for start in mappings {
+            let region = self.regions.remove(&key(device, start.0));
+            if let Some((region, (range, offset))) = region.zip(self.range_at(device, start.0)) {
+                range.pages.show(offset, region.bytes, None)?;
+            }
+        }
+        Ok(owner)
+    }
+}

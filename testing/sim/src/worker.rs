@@ -1,0 +1,148 @@
+//! The thread that runs one stream's work.
+
+use crate::device::Health;
+use crate::memory::{Lease, check_unused};
+use crate::model::{lock, sleep};
+use crate::{Handle, Reason, Result, State, model};
+use std::cell::Cell;
+use std::fmt;
+use std::sync::{Arc, Condvar, Mutex, PoisonError};
+use std::time::{Duration, Instant};
+
+/// After this long without work a thread ends, so that forgotten streams cost none.
+const PATIENCE: Duration = Duration::from_secs(1);
+
+thread_local!(static IN_HOST_FUNCTION: Cell<bool> = const { Cell::new(false) });
+
+/// Whether a stream has called into the client on this thread.
+pub fn in_host_function() -> bool {
+    IN_HOST_FUNCTION.get()
+}
+
+/// A call from a stream into the client. Only one runs at a time, over all streams.
+pub enum HostFunction {
+    /// Never runs after the device is lost.
+    Skippable(Box<dyn FnOnce() + Send>),
+    /// Always runs, and is told the sticky code if there is one.
+    Reporting(Box<dyn FnOnce(Option<u32>) + Send>),
+}
+
+impl fmt::Debug for HostFunction {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str("HostFunction")
+    }
+}
+
+pub(crate) enum Work {
+    Nothing,
+    Device { run: Box<dyn FnOnce() + Send>, leases: Vec<Lease> },
+    Host(HostFunction),
+    Free(Lease),
+}
+
+impl fmt::Debug for Work {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        std::mem::discriminant(self).fmt(formatter)
+    }
+}
+
+impl Work {
+    pub(crate) fn cancel(&mut self) {
+        if !matches!(self, Self::Host(HostFunction::Reporting(_))) {
+            *self = Self::Nothing;
+        }
+    }
+
+    pub(crate) fn uses(&self, lease: &Lease) -> bool {
+        matches!(self, Self::Device { leases, .. } if leases.iter().any(|it| Arc::ptr_eq(it, lease)))
+    }
+
+    fn run(self, sticky: Option<u32>) {
+        static HOST_TURN: Mutex<()> = Mutex::new(());
+        match self {
+            Self::Nothing => {}
+            Self::Device { run, leases: _held } => run(),
+            Self::Free(lease) => {
+                if let Err(pending) = check_unused(&lease) {
+                    model().report("stream-ordered free", &pending.message);
+                }
+            }
+            Self::Host(function) => {
+                let _turn = lock(&HOST_TURN);
+                IN_HOST_FUNCTION.set(true);
+                match function {
+                    HostFunction::Skippable(call) => call(),
+                    HostFunction::Reporting(call) => call(sticky),
+                }
+                IN_HOST_FUNCTION.set(false);
+            }
+        }
+    }
+}
+
+enum Step {
+    Run(Work, Option<u32>),
+    Sleep(Arc<Condvar>),
+    Doze(Duration),
+    Idle,
+}
+
+fn next_step(state: &mut State, handle: Handle) -> Step {
+    let stream = &state.streams[&handle];
+    let Some(next) = stream.queue.front() else { return Step::Idle };
+    let sticky = match state.devices[stream.device].health {
+        Health::Lost(code) => Some(code),
+        Health::Sound if state.holds == 0 => None,
+        _ => return Step::Sleep(stream.wake.clone()),
+    };
+    let early = next.due.saturating_duration_since(Instant::now());
+    if stream.wanted <= stream.completed && !early.is_zero() {
+        return Step::Doze(early);
+    }
+    if let Some(point) = next.after.clone().into_iter().find(|&point| !state.poll(point)) {
+        return Step::Sleep(state.streams[&point.stream].progress.clone());
+    }
+    let stream = state.stream_mut(handle);
+    stream.running = true;
+    Step::Run(stream.queue.pop_front().expect("it was at the front").work, sticky)
+}
+
+fn serve(handle: Handle) {
+    let mut state = model().lock();
+    let wake = state.streams[&handle].wake.clone();
+    let doze = |state, time| wake.wait_timeout(state, time).unwrap_or_else(PoisonError::into_inner);
+    let mut bored = false;
+    loop {
+        match next_step(&mut state, handle) {
+            Step::Run(work, sticky) => {
+                drop(state);
+                // The leases end here, before anyone can learn that the work is done.
+                work.run(sticky);
+                state = model().lock();
+                let stream = state.stream_mut(handle);
+                (stream.running, bored) = (false, false);
+                stream.completed += 1;
+                stream.progress.notify_all();
+            }
+            Step::Sleep(on) => state = sleep(&on, state),
+            Step::Doze(time) => state = doze(state, time).0,
+            Step::Idle if state.streams[&handle].closed => {
+                state.streams.remove(&handle);
+                return;
+            }
+            Step::Idle if bored => {
+                state.stream_mut(handle).has_worker = false;
+                return;
+            }
+            Step::Idle => {
+                let woken = doze(state, PATIENCE);
+                (state, bored) = (woken.0, woken.1.timed_out());
+            }
+        }
+    }
+}
+
+pub(crate) fn start(stream: Handle) -> Result {
+    let thread = std::thread::Builder::new().name("sim-stream".into()).spawn(move || serve(stream));
+    thread.map(drop).map_err(|cause| Reason::OutOfMemory.expected(format!("no thread: {cause}")))
+}
