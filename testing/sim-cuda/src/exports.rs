@@ -1,0 +1,59 @@
+//! The exported functions: those shared with HIP, then CUDA's own.
+
+use crate::{context, device};
+use offload_sim::cuda_like::transfer::{INFERRED, copy, fill_rows};
+use offload_sim::cuda_like::{Call, memory, module, stream};
+use offload_sim::{Address, Handle, Out, Result, Rows, model};
+
+offload_sim::shared_exports!(cuda);
+
+offload_sim::exports! {
+    Plain cuDeviceGetAttribute(out: Out<i32>, attribute: u32, of: i32)
+        => device::attribute(out, attribute as usize, of);
+    Plain cuDevicePrimaryCtxRetain(out: Out<Handle>, of: i32) => context::retain(out, of);
+    Release cuDevicePrimaryCtxRelease_v2(of: i32) => context::release(of);
+    Plain cuDevicePrimaryCtxGetState(of: i32, flags: Out<u32>, active: Out<i32>)
+        => context::state(of, flags, active);
+    Plain cuDevicePrimaryCtxSetFlags_v2(of: i32, flags: u32) => context::set_flags(of, flags);
+    Plain cuCtxGetCurrent(out: Out<Handle>) => context::current(out);
+    Plain cuCtxSetCurrent(handle: Handle) => context::set_current(handle);
+    Plain cuCtxPushCurrent_v2(handle: Handle) => context::push(handle);
+    Release cuCtxPopCurrent_v2(out: Out<Handle>) => context::pop(out);
+    Plain cuCtxGetLimit(out: Out<u64>, limit: u32) => context::limit(out, limit);
+    Plain cuCtxSetLimit(limit: u32, value: u64) => context::set_limit(limit, value);
+    Plain cuCtxEnablePeerAccess(peer: Handle, flags: u32) => context::enable_peer(peer, flags);
+    Release cuCtxDisablePeerAccess(peer: Handle) => context::disable_peer(peer);
+
+    Plain cuMemAllocHost_v2(out: Out<u64>, bytes: u64) => memory::allocate_host(out, bytes, 0);
+    Plain cuMemcpyAsync(to: Address, from: Address, bytes: u64, on: Handle)
+        => copy(to, from, bytes, Some(on), INFERRED);
+    Plain cuMemcpyPeerAsync
+        (to: Address, target: Handle, from: Address, source: Handle, bytes: u64, on: Handle)
+        => context::copy_between((to, target), (from, source), bytes, on);
+    Plain cuMemsetD2D8Async(to: Address, pitch: u64, value: u8, width: u64, height: u64, on: Handle)
+        => fill_rows(to, &[value], Rows { width, height, pitch }, on);
+    Plain cuMemsetD2D16Async
+        (to: Address, pitch: u64, value: u16, width: u64, height: u64, on: Handle)
+        => fill_rows(to, &value.to_ne_bytes(), Rows { width, height, pitch }, on);
+    Plain cuMemsetD2D32Async
+        (to: Address, pitch: u64, value: u32, width: u64, height: u64, on: Handle)
+        => fill_rows(to, &value.to_ne_bytes(), Rows { width, height, pitch }, on);
+
+    Plain cuFuncGetParamInfo(of: Handle, index: usize, offset: Out<usize>, bytes: Out<usize>)
+        => module::parameter(of, index, offset, bytes);
+    Plain cuOccupancyMaxPotentialBlockSize
+        (grid: Out<i32>, block: Out<i32>, of: Handle, _sizer: usize, _dynamic: usize, limit: i32)
+        => module::occupancy(grid, block, of, limit);
+
+    // LLVM's plugin will not start without these two older names.
+    Release cuEventDestroy(event: Handle) => stream::destroy_event(event);
+    Plain cuMemGetInfo(free: Out<u32>, total: Out<u32>) => narrow_memory_info(free, total);
+}
+
+/// The first version of the call counts in 32 bits.
+fn narrow_memory_info(call: &Call, free: Out<u32>, total: Out<u32>) -> Result {
+    let state = model().lock();
+    let narrow = |bytes: u64| bytes.try_into().unwrap_or(u32::MAX);
+    free.set(narrow(state.free_bytes(call.device(&state)?)))?;
+    total.set(narrow(state.settings.bytes_per_device))
+}
