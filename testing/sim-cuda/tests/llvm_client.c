@@ -1,4 +1,6 @@
 /* LLVM's liboffload as an independent client of the simulated CUDA driver. Silent on success. */
+#include <stdbool.h> /* before the next header, which needs it */
+
 #include <offload/OffloadAPI.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -64,7 +66,8 @@ int main(void) {
     bool complete = false;
     TRY(olGetEventInfo(written, OL_EVENT_INFO_IS_COMPLETE, sizeof complete, &complete));
     CHECK(complete);
-    for (uint32_t i = 0; i < COUNT; i++) CHECK(((uint32_t *)pinned)[i] == (i < 10 ? pattern : i * 7));
+    for (uint32_t i = 0; i < COUNT; i++)
+        CHECK(((uint32_t *)pinned)[i] == (i < 10 ? pattern : i * 7));
 
     TRY(olDestroyEvent(written));
     TRY(olDestroyEvent(read));

@@ -54,7 +54,8 @@ impl Work {
     }
 
     pub(crate) fn uses(&self, lease: &Lease) -> bool {
-        matches!(self, Self::Device { leases, .. } if leases.iter().any(|it| Arc::ptr_eq(it, lease)))
+        let Self::Device { leases, .. } = self else { return false };
+        leases.iter().any(|it| Arc::ptr_eq(it, lease))
     }
 
     fn run(self, sticky: Option<u32>) {

@@ -160,8 +160,8 @@ macro_rules! shared_exports {
                 Plain cuModuleLoadData hipModuleLoadData(out: Out<Handle>, image: Address)
                     => module::load(out, image);
                 Plain cuModuleLoadDataEx hipModuleLoadDataEx
-                    (out: Out<Handle>, image: Address, count: u32, keys: In<u32>, values: Out<usize>)
-                    => module::load_with_options(out, image, count, keys, values);
+                    (out: Out<Handle>, at: Address, count: u32, keys: In<u32>, values: Out<usize>)
+                    => module::load_with_options(out, at, count, keys, values);
                 Release cuModuleUnload hipModuleUnload(handle: Handle) => module::unload(handle);
                 Plain cuModuleGetFunction hipModuleGetFunction
                     (out: Out<Handle>, of: Handle, name: In<c_char>)

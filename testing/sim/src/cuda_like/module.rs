@@ -38,7 +38,7 @@ pub unsafe fn load_with_options(
         && !call.is_hip()
     {
         let text = outcome.as_ref().err().map_or("", |fault| &fault.message);
-        // SAFETY: the caller's contract. The size is passed, and handed back, in place of a pointer.
+        // SAFETY: the caller's contract. The size travels both ways in place of a pointer.
         unsafe {
             *size = Out(*log as *mut c_char).set_text(text, *size as u32 as usize).unwrap_or(0)
         };
