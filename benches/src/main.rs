@@ -1,5 +1,6 @@
 //! Benchmarks of the shipped configuration, each beside its peer in the same run.
 
+mod cuda;
 mod host;
 mod memory;
 mod pool;
@@ -21,13 +22,13 @@ struct Options {
     #[arg(long)]
     json: bool,
     /// A folder of traces with a baselines.csv
-    #[arg(long)]
+    #[arg(long, default_value = "traces")]
     traces: PathBuf,
     /// The offloadctl that replays them
-    #[arg(long)]
+    #[arg(long, default_value = "offloadctl")]
     offloadctl: PathBuf,
     /// The folder that holds libumf.so.1 and libhwloc.so.15
-    #[arg(long)]
+    #[arg(long, default_value = ".")]
     umf: PathBuf,
 }
 
@@ -37,6 +38,7 @@ enum Group {
     Pool,
     Memory,
     Vulkan,
+    Cuda,
 }
 
 fn main() -> Result<()> {
@@ -50,6 +52,7 @@ fn main() -> Result<()> {
         match group {
             Group::Host => host::run(&mut report)?,
             Group::Vulkan => vulkan::run(&mut report)?,
+            Group::Cuda => cuda::run(&mut report)?,
             Group::Pool => pool::run(&mut report, &options.umf)?,
             Group::Memory => memory::run(&mut report, &options.offloadctl, &options.traces)?,
         }

@@ -8,6 +8,8 @@ use std::io::Write;
 pub struct Report {
     processor: String,
     cores: u32,
+    /// The other devices that were measured.
+    devices: Vec<String>,
     results: Vec<Row>,
     /// What could not be measured, and why.
     skipped: Vec<String>,
@@ -58,12 +60,16 @@ impl Report {
     pub fn new() -> Result<Self> {
         let host = offload_rt::Device::open("host")?;
         let (processor, cores) = (host.properties().name.clone(), host.properties().compute_units);
-        Ok(Self { processor, cores, results: Vec::new(), skipped: Vec::new() })
+        Ok(Self { processor, cores, devices: Vec::new(), results: Vec::new(), skipped: Vec::new() })
     }
 
     pub fn add(&mut self, work: impl Into<String>, unit: &'static str, ours: f64) -> &mut Row {
         let (work, peer, theirs, ratio, target, met) = (work.into(), None, None, None, None, None);
         self.results.push_mut(Row { work, unit, ours, peer, theirs, ratio, target, met })
+    }
+
+    pub fn name_device(&mut self, device: &offload_rt::Device) {
+        self.devices.push(format!("{device} is {}", device.properties().name));
     }
 
     pub fn skip(&mut self, what: &str, why: impl std::fmt::Display) {
@@ -80,6 +86,7 @@ impl Report {
             "{}, {} cores. A ratio above 1 means that offload is ahead.\n",
             self.processor, self.cores
         )?;
+        self.devices.iter().try_for_each(|device| writeln!(out, "{device}\n"))?;
         let heading = ["work", "offload", "peer", "ratio", "target"].map(String::from);
         let rows = self.results.iter().map(|row| {
             let peer =

@@ -83,6 +83,11 @@ pub unsafe trait VirtualMemory: Send + Sync {
     /// # Safety
     /// `range` came from [`reserve`](Self::reserve), and no part of it is mapped.
     unsafe fn release(&self, range: Memory) -> Result<()>;
+
+    /// Whether pools use it without being told to.
+    fn is_default(&self) -> bool {
+        true
+    }
 }
 
 /// Makes the caller's own host memory reachable from the device.

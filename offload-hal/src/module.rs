@@ -23,6 +23,10 @@ pub enum ImageFormat {
     HostElf,
     /// SPIR-V in Vulkan's dialect.
     VulkanSpirv,
+    /// PTX text, a cubin or a fatbin.
+    Cuda,
+    /// An AMD code object, or a clang offload bundle of them.
+    AmdCodeObject,
 }
 
 /// How a kernel is called.
@@ -50,6 +54,8 @@ pub struct KernelInfo {
     pub parameter_sizes: Option<Vec<usize>>,
     /// The most threads that a block of this kernel can have.
     pub max_block_threads: u32,
+    /// The most dynamic memory that a block of this kernel can have.
+    pub max_block_memory: u32,
     /// The block size that runs best.
     pub preferred_block_threads: u32,
     /// The only block shape that the image allows, if it fixes one.
@@ -65,6 +71,7 @@ impl KernelInfo {
             handle,
             parameter_sizes: None,
             max_block_threads: u32::MAX,
+            max_block_memory: u32::MAX,
             preferred_block_threads: 128,
             fixed_block: None,
             saturating_blocks: 1024,

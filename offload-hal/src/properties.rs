@@ -44,6 +44,8 @@ pub struct Properties {
     pub max_block: [u32; 3],
     /// The most threads of a block in all.
     pub max_block_threads: u32,
+    /// The most threads of a whole grid along one axis.
+    pub max_axis_threads: u64,
     /// The most dynamic memory of a block.
     pub max_block_memory: u32,
     /// The most bytes of arguments to one launch.
@@ -73,6 +75,7 @@ impl Properties {
             max_grid: [65_535; 3],
             max_block: [128, 128, 64],
             max_block_threads: 128,
+            max_axis_threads: u64::MAX,
             max_block_memory: 0,
             max_argument_bytes: 128,
             pageable_copies: false,

@@ -71,6 +71,12 @@ pub unsafe trait Queue: Any + Send {
     /// hint lapses if that fails.
     fn expect_wait(&mut self) {}
 
+    /// Whether some submitted work has not reached the driver yet, so that native work would
+    /// overtake it. Waiting for the queue ends that.
+    fn is_holding_back(&self) -> bool {
+        false
+    }
+
     /// Copies `size` bytes from another device.
     ///
     /// # Safety

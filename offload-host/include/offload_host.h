@@ -16,10 +16,15 @@ typedef struct offload_block_range {
 typedef void offload_grid_kernel(const offload_block_range *range, const void *arguments);
 
 /* Declares the size of each parameter of a kernel, so that launches are checked against them. */
+#define OFFLOAD_PARAMETERS(kernel, ...) OFFLOAD_EXPORT_ const uint32_t kernel##_parameters[] = {__VA_ARGS__}
+
+/* Declares that a kernel runs each block as one thread, and wants only a few blocks for each core. */
+#define OFFLOAD_WHOLE_BLOCKS(kernel) OFFLOAD_EXPORT_ const uint8_t kernel##_whole_blocks = 1
+
 #ifdef __cplusplus
-#define OFFLOAD_PARAMETERS(kernel, ...) extern "C" const uint32_t kernel##_parameters[] = {__VA_ARGS__}
+#define OFFLOAD_EXPORT_ extern "C"
 #else
-#define OFFLOAD_PARAMETERS(kernel, ...) const uint32_t kernel##_parameters[] = {__VA_ARGS__}
+#define OFFLOAD_EXPORT_
 #endif
 
 /* This call's contiguous share of `count` items: from *first up to *end. */

@@ -1,8 +1,7 @@
 //! Awaiting a fence on any executor.
 
-use crate::lock::lock;
 use crate::{Fence, Timeline};
-use offload_hal::{Error, ErrorKind, Progress, Result, Seq, run_user_code};
+use offload_hal::{Error, ErrorKind, Progress, Result, Seq, lock, run_user_code};
 use slab::Slab;
 use std::pin::Pin;
 use std::sync::{Arc, Condvar, Mutex, PoisonError};

@@ -20,7 +20,6 @@ mod completion;
 mod deferred_list;
 mod fence;
 mod history;
-mod lock;
 mod marker;
 mod pending;
 mod queue_pool;

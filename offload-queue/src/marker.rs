@@ -1,8 +1,7 @@
 //! A device's recycled native events.
 
 use crate::Fence;
-use crate::lock::lock;
-use offload_hal::{Device, Error, ErrorKind, Event, EventKind, Result};
+use offload_hal::{Device, Error, ErrorKind, Event, EventKind, Result, lock};
 use std::fmt;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError, RwLock};
 use std::time::Duration;

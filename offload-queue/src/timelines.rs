@@ -1,8 +1,7 @@
 //! The open queues of one back end.
 
-use crate::lock::lock;
 use crate::{Fences, QueueDevice, Timeline};
-use offload_hal::{Error, Result, in_worker};
+use offload_hal::{Device, Error, Queue, Result, in_worker, lock};
 use smallvec::SmallVec;
 use std::sync::{Arc, Mutex, PoisonError, RwLock};
 
@@ -26,8 +25,17 @@ impl Timelines {
 
     /// Creates a queue on `device`.
     pub fn open(&self, device: &Arc<QueueDevice>) -> Result<Arc<Timeline>> {
+        self.open_with(device, |device| device.create_queue())
+    }
+
+    /// Takes over the queue that `create` makes on `device`.
+    pub fn open_with(
+        &self,
+        device: &Arc<QueueDevice>,
+        create: impl FnOnce(&dyn Device) -> Result<Box<dyn Queue>>,
+    ) -> Result<Arc<Timeline>> {
         self.close_finished();
-        let timeline = Timeline::new(device)?;
+        let timeline = Timeline::new(device, create)?;
         lock(&self.open).push(Arc::clone(&timeline));
         Ok(timeline)
     }

@@ -1,8 +1,7 @@
 //! Which queues last read and wrote a piece of memory.
 
-use crate::lock::lock;
 use crate::{Fence, Fences, Timeline};
-use offload_hal::{Error, Result, Seq};
+use offload_hal::{Error, Result, Seq, lock};
 use smallvec::SmallVec;
 use std::sync::{Arc, Mutex, PoisonError};
 

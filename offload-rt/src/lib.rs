@@ -55,4 +55,10 @@ pub use offload_hal::{
 pub use offload_host::HostBackend;
 pub use offload_mem::{OutOfMemory, Stats};
 pub use offload_queue::Timestamp;
+
+#[cfg(feature = "amdgpu")]
+pub use offload_amdgpu as amdgpu;
+#[cfg(feature = "cuda")]
+pub use offload_cuda as cuda;
+#[cfg(feature = "vulkan")]
 pub use offload_vulkan as vulkan;

@@ -6,7 +6,7 @@ use crate::{
     Launch, Parameters, Pod, Progress, Result, Scope, Slice, SliceMut, Timestamp,
 };
 use offload_hal::{HostPtr, Seq};
-use offload_queue::{Access, Operation, Pace};
+use offload_queue::{Access, Pace};
 use std::ptr::NonNull;
 
 /// An in-order queue. Its calls return before their work is done, unless they say otherwise.
@@ -231,7 +231,7 @@ impl Queue {
         submit: impl FnOnce(&mut dyn offload_hal::Queue) -> Result<()>,
     ) -> Result<()> {
         uses.iter().try_for_each(|used| self.check_owner("native", *used))?;
-        let submit = || self.0.timeline.submit(Operation::Native, Pace::RunAhead, submit);
+        let submit = || self.0.timeline.submit_native(submit);
         self.track(uses.iter().copied(), submit).map(drop)
     }
 

@@ -13,12 +13,30 @@
 //! }
 //! ```
 
-#[cfg(not(feature = "vulkan"))]
-mod absent;
-#[cfg(feature = "vulkan")]
-mod driver;
+#![cfg(feature = "vulkan")]
 
-#[cfg(not(feature = "vulkan"))]
-pub use absent::VulkanBackend;
-#[cfg(feature = "vulkan")]
-pub use {ash, driver::*};
+mod adapter;
+mod backend;
+mod batch;
+mod device;
+mod error;
+mod event;
+mod features;
+mod fill;
+mod gpu;
+mod kernel;
+mod lane;
+mod memory;
+mod memory_types;
+mod module;
+mod native;
+mod queue;
+mod restrictions;
+mod scratch;
+mod spirv;
+
+pub use ash;
+pub use backend::VulkanBackend;
+pub use native::{NativeDevice, record_commands};
+#[doc(hidden)]
+pub use restrictions::Restrictions;

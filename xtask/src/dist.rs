@@ -9,9 +9,7 @@ use std::path::PathBuf;
 pub fn build() -> Result<PathBuf> {
     command("cargo build --release --all-features -p offload-cli -p offload-pool-capi").run()?;
     let (built, dist) = (target_dir().join("release"), target_dir().join("dist"));
-    if dist.exists() {
-        fs::remove_dir_all(&dist)?;
-    }
+    crate::shell::empty_folder(&dist)?;
     for folder in ["bin", "include", "lib/pkgconfig"] {
         fs::create_dir_all(dist.join(folder))?;
     }

@@ -1,12 +1,16 @@
 //! The workspace's commands: `cargo xtask --help`.
 
+mod backends;
 mod bench;
+mod bundle;
 mod c_tests;
 mod dist;
+mod kernels;
 mod needs;
-mod shaders;
 mod shell;
+mod simulator;
 mod test;
+mod vendors;
 mod vulkan;
 
 use clap::Parser;
@@ -22,15 +26,20 @@ enum Task {
     Bench(bench::Options),
     /// Builds the release artefacts into target/dist
     Dist,
-    /// Compiles the GLSL kernels again, with glslangValidator
-    Shaders,
+    /// Builds target/bundle, whose run.sh tests and measures a GPU node that has no Rust
+    Bundle(bundle::Options),
+    /// Compiles the committed kernel images again, with clang-22 and glslangValidator
+    Kernels,
 }
 
 fn main() -> ExitCode {
     let result = match Task::parse() {
         Task::Test(options) => test::run(&options),
         Task::Bench(options) => bench::run(&options),
-        Task::Shaders => shaders::compile(),
+        Task::Kernels => kernels::compile(),
+        Task::Bundle(options) => {
+            bundle::build(&options).map(|folder| println!("{}", folder.display()))
+        }
         Task::Dist => dist::build().map(|folder| println!("{}", folder.display())),
     };
     match result {

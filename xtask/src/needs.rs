@@ -33,9 +33,48 @@ pub const VALIDATION_LAYER: Need = debian("vulkan-validationlayers", || {
 
 pub const NEWER_VALIDATION_LAYER: Need = Need {
     name: "validation layer 1.4, through micromamba",
-    other_installer: Some(crate::vulkan::install_newer_layer),
-    is_met: crate::vulkan::has_newer_layer,
+    other_installer: Some(|| conda("validation-layers", "vulkan-validation-layers=1.4")),
+    is_met: || {
+        conda_folder("validation-layers").join("lib/libVkLayer_khronos_validation.so").exists()
+    },
 };
+
+pub const LLVM: &str = "/usr/lib/llvm-22";
+pub const DEBIAN_HIP: &str = "/usr";
+
+pub const CLANG: Need = debian("clang-22 lld-22", || {
+    command("clang-22 --version").succeeds() && command("ld.lld-22 --version").succeeds()
+});
+
+pub const LLVM_OFFLOAD: Need =
+    debian("liboffload-22-dev", || Path::new(LLVM).join("include/offload/OffloadAPI.h").exists());
+
+pub const HIP: Need = debian("libamdhip64-dev", || {
+    Path::new(DEBIAN_HIP).join("include/hip/hip_runtime_api.h").exists()
+});
+
+pub const NVIDIA_TOOLS: Need = Need {
+    name: "ptxas, cuda.h and the stub driver, through micromamba",
+    other_installer: Some(|| {
+        let packages = ["nvcc-tools", "cudart-dev_linux-64", "driver-dev_linux-64"];
+        conda(
+            "cuda",
+            &format!("--no-deps {}", packages.map(|name| format!("cuda-{name}=12.9")).join(" ")),
+        )
+    }),
+    is_met: || conda_folder("cuda").join("bin/ptxas").exists(),
+};
+
+/// Where `--setup` puts what comes from conda-forge.
+pub fn conda_folder(name: &str) -> PathBuf {
+    crate::shell::target_dir().join(name)
+}
+
+fn conda(name: &str, packages: &str) -> Result<()> {
+    let mut create =
+        command(&format!("micromamba create --yes --quiet -c conda-forge {packages} -p"));
+    create.arg(conda_folder(name)).run()
+}
 
 /// The file that makes the Vulkan loader use lavapipe, Mesa's software driver.
 pub fn lavapipe_manifest() -> Option<PathBuf> {

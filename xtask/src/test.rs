@@ -1,10 +1,10 @@
 //! `cargo xtask test`.
 
-use crate::needs::{
-    self, C_COMPILER, C_TOOLS, LAVAPIPE, NEWER_VALIDATION_LAYER, Need, SHELLCHECK, VALIDATION_LAYER,
-};
+use crate::backends::{on_the_machine, simulated};
+use crate::needs::{self, *};
 use crate::shell::{Run, command, target_dir};
-use crate::vulkan;
+use crate::{vendors, vulkan};
+use Rig::{General, Hardware, NoDevice, Software};
 use anyhow::{Result, bail, ensure};
 
 #[derive(clap::Args)]
@@ -12,75 +12,113 @@ pub struct Options {
     /// Tests only this back end, and fails with the reason if it has no device
     #[arg(long, value_name = "NAME")]
     backend: Option<String>,
+    /// Uses simulated drivers in place of GPUs
+    #[arg(long)]
+    sim: bool,
+    /// Runs only the suites whose names contain this
+    #[arg(long, value_name = "TEXT")]
+    only: Option<String>,
     /// First installs what the tests need, with apt-get
     #[arg(long)]
     setup: bool,
 }
 
+/// What a suite runs on.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Rig {
+    /// No back end in particular.
+    General,
+    /// What every machine has, or can install.
+    Software(&'static str),
+    /// A simulated driver, or a vendor's files.
+    NoDevice(&'static str),
+    /// A GPU. It runs only if it is asked for.
+    Hardware(&'static str),
+}
+
 struct Suite {
     name: &'static str,
-    backend: Option<&'static str>,
+    rig: Rig,
     needs: &'static [Need],
     run: fn() -> Result<()>,
 }
 
+const fn suite(
+    name: &'static str,
+    rig: Rig,
+    needs: &'static [Need],
+    run: fn() -> Result<()>,
+) -> Suite {
+    Suite { name, rig, needs, run }
+}
+
 const SUITES: &[Suite] = &[
-    Suite {
-        name: "unit, model, compile-fail and documentation tests",
-        backend: None,
-        needs: &[C_COMPILER],
-        run: || command("cargo test --workspace --no-fail-fast").env_remove("OFFLOAD_DEVICE").run(),
-    },
-    Suite {
-        name: "the arena without std",
-        backend: None,
-        needs: &[],
-        run: || command("cargo test -p offload-mem --no-default-features --test arena").run(),
-    },
-    Suite {
-        name: "the CI script's lint",
-        backend: None,
-        needs: &[SHELLCHECK],
-        run: || command("shellcheck .ci/run").run(),
-    },
-    Suite { name: "the pool under loom", backend: None, needs: &[], run: loom },
-    Suite {
-        name: "the pool's C API and example",
-        backend: None,
-        needs: &[C_TOOLS],
-        run: crate::c_tests::pool,
-    },
-    Suite {
-        name: "the arena over wgpu buffers",
-        backend: None,
-        needs: &[LAVAPIPE],
-        run: wgpu_example,
-    },
-    Suite {
-        name: "host",
-        backend: Some("host"),
-        needs: &[C_COMPILER],
-        run: || conformance("host"),
-    },
-    Suite {
-        name: "vulkan",
-        backend: Some("vulkan"),
-        needs: &[LAVAPIPE],
-        run: || conformance("vulkan"),
-    },
-    Suite {
-        name: "vulkan, under synchronization validation",
-        backend: Some("vulkan"),
-        needs: &[LAVAPIPE, VALIDATION_LAYER],
-        run: vulkan::with_synchronization_validation,
-    },
-    Suite {
-        name: "vulkan, under GPU-assisted validation",
-        backend: Some("vulkan"),
-        needs: &[LAVAPIPE, NEWER_VALIDATION_LAYER],
-        run: vulkan::with_gpu_assisted_validation,
-    },
+    suite("unit, model, compile-fail and documentation tests", General, &[C_COMPILER], || {
+        command("cargo test --workspace --no-fail-fast").env_remove("OFFLOAD_DEVICE").run()
+    }),
+    suite("the arena without std", General, &[], || {
+        command("cargo test -p offload-mem --no-default-features --test arena").run()
+    }),
+    suite("the shell scripts' lint", General, &[SHELLCHECK], || {
+        command("shellcheck .ci/run xtask/run.sh").run()
+    }),
+    suite("the pool under loom", General, &[], loom),
+    suite("the pool's C API and example", General, &[C_TOOLS], crate::c_tests::pool),
+    suite("the arena over wgpu buffers", General, &[LAVAPIPE], wgpu_example),
+    suite("host", Software("host"), &[C_COMPILER], || on_the_machine("host")),
+    suite("vulkan", Software("vulkan"), &[LAVAPIPE], || on_the_machine("vulkan")),
+    suite(
+        "vulkan, under synchronization validation",
+        Software("vulkan"),
+        &[LAVAPIPE, VALIDATION_LAYER],
+        vulkan::with_synchronization_validation,
+    ),
+    suite(
+        "vulkan, under GPU-assisted validation",
+        Software("vulkan"),
+        &[LAVAPIPE, NEWER_VALIDATION_LAYER],
+        vulkan::with_gpu_assisted_validation,
+    ),
+    suite("cuda, simulated", NoDevice("cuda"), &[CLANG], || simulated("cuda")),
+    suite(
+        "cuda, against NVIDIA's header, stub and ptxas",
+        NoDevice("cuda"),
+        &[CLANG, C_TOOLS, NVIDIA_TOOLS],
+        vendors::nvidia,
+    ),
+    suite(
+        "LLVM's liboffload on the simulator",
+        NoDevice("cuda"),
+        &[CLANG, LLVM_OFFLOAD],
+        vendors::llvm_drives_the_simulator,
+    ),
+    suite("cuda, on a GPU", Hardware("cuda"), &[C_COMPILER], || on_the_machine("cuda")),
+    suite("amdgpu, simulated", NoDevice("amdgpu"), &[CLANG], || simulated("amdgpu")),
+    suite("amdgpu, against Debian's HIP", NoDevice("amdgpu"), &[C_TOOLS, HIP], vendors::amd),
+    suite("amdgpu, on a GPU", Hardware("amdgpu"), &[C_COMPILER], || on_the_machine("amdgpu")),
 ];
+
+impl Rig {
+    fn backend(self) -> Option<&'static str> {
+        match self {
+            General => None,
+            Software(name) | NoDevice(name) | Hardware(name) => Some(name),
+        }
+    }
+}
+
+impl Options {
+    fn selects(&self, suite: &Suite) -> bool {
+        let is_wanted = self.backend.is_none() || suite.rig.backend() == self.backend.as_deref();
+        is_wanted
+            && self.only.as_ref().is_none_or(|part| suite.name.contains(part))
+            && match suite.rig {
+                General | Software(_) => !self.sim,
+                NoDevice(_) => self.sim || self.backend.is_none(),
+                Hardware(_) => !self.sim && self.backend.is_some(),
+            }
+    }
+}
 
 fn loom() -> Result<()> {
     let mut test = command("cargo test --release -p offload-mem --test loom");
@@ -92,28 +130,16 @@ fn wgpu_example() -> Result<()> {
     example.env("CARGO_TARGET_DIR", target_dir().join("benches")).run()
 }
 
-fn conformance(backend: &str) -> Result<()> {
-    // Listing opens the back end, and gives the reason if that fails.
-    command("cargo build -p offload-conformance").run()?;
-    let suite = || {
-        let mut suite = command("cargo run --quiet -p offload-conformance --");
-        suite.arg(backend).env_remove("OFFLOAD_DEVICE");
-        suite
-    };
-    let listing = suite().arg("--list").output()?;
-    ensure!(listing.status.success(), "{}", String::from_utf8_lossy(&listing.stderr).trim());
-    suite().run()?;
-    command("cargo run -p offload-rt --example histogram").env("OFFLOAD_DEVICE", backend).run()
-}
-
 pub fn run(options: &Options) -> Result<()> {
     let wanted = options.backend.as_deref();
-    let suites =
-        Vec::from_iter(SUITES.iter().filter(|suite| wanted.is_none() || suite.backend == wanted));
-    if let (Some(wanted), []) = (wanted, &suites[..]) {
-        let mut known = Vec::from_iter(SUITES.iter().filter_map(|suite| suite.backend));
+    let suites = Vec::from_iter(SUITES.iter().filter(|suite| options.selects(suite)));
+    if suites.is_empty() {
+        let mut known = Vec::from_iter(SUITES.iter().filter_map(|suite| suite.rig.backend()));
         known.dedup();
-        bail!("no back end is named {wanted:?}; there are: {}", known.join(", "));
+        let known = known.join(", ");
+        bail!(
+            "no suite matches; the back ends are {known}, and all but host and vulkan take --sim"
+        );
     }
     if options.setup {
         needs::install(&needs::unmet(suites.iter().flat_map(|suite| suite.needs)))?;
@@ -138,6 +164,9 @@ pub fn run(options: &Options) -> Result<()> {
             Ok(()) => format!("passed    {name}"),
             Err(error) => format!("FAILED    {name}: {error:#}"),
         });
+    }
+    if wanted.is_none() && options.only.is_none() {
+        summary.push("left out  real CUDA and AMD GPUs: --backend=NAME runs on one".into());
     }
     println!("\n{}", summary.join("\n"));
     ensure!(failures == 0, "{failures} suite(s) failed");

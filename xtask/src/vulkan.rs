@@ -1,7 +1,7 @@
 //! The Vulkan suites. Under a validation layer, any message of it is a failure.
 
-use crate::needs::lavapipe_manifest;
-use crate::shell::{Run, command, target_dir};
+use crate::needs::{conda_folder, lavapipe_manifest};
+use crate::shell::{Run, command};
 use anyhow::{Context, Result, ensure};
 use std::path::PathBuf;
 use std::process::{Command, ExitStatus};
@@ -13,17 +13,7 @@ const HISTOGRAM: &str = "cargo run --quiet -p offload-rt --example histogram -- 
 
 /// Where `--setup` puts a validation layer that is new enough for GPU-assisted validation.
 fn newer_layer() -> PathBuf {
-    target_dir().join("validation-layers")
-}
-
-pub fn has_newer_layer() -> bool {
-    newer_layer().join("lib/libVkLayer_khronos_validation.so").exists()
-}
-
-pub fn install_newer_layer() -> Result<()> {
-    let mut create =
-        command("micromamba create --yes --quiet -c conda-forge vulkan-validation-layers=1.4 -p");
-    create.arg(newer_layer()).run()
+    conda_folder("validation-layers")
 }
 
 pub fn with_synchronization_validation() -> Result<()> {

@@ -44,6 +44,7 @@ pub fn run(report: &mut Report) -> Result<()> {
             return Ok(());
         }
     };
+    report.name_device(&device);
     let staging =
         VulkanBackend::restricted(Restrictions { discrete_memory: true, ..Default::default() });
     let staged =

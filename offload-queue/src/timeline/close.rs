@@ -1,8 +1,7 @@
 //! Ending a timeline's queue. Its fences go on answering.
 
 use super::Timeline;
-use crate::lock::lock;
-use offload_hal::{Error, Result};
+use offload_hal::{Error, Result, lock};
 use std::sync::atomic::Ordering::Relaxed;
 
 impl Timeline {

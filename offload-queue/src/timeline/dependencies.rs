@@ -4,8 +4,7 @@
 
 use super::Timeline;
 use crate::Fence;
-use crate::lock::lock;
-use offload_hal::{Progress, Result, Seq};
+use offload_hal::{Progress, Result, Seq, lock};
 use std::sync::Arc;
 
 impl Timeline {

@@ -10,11 +10,10 @@ pub use submit::Pace;
 
 use crate::completion::Sleepers;
 use crate::history::History;
-use crate::lock::lock;
 use crate::marker::Marker;
 use crate::pending::{Pending, PendingList};
 use crate::{Fence, QueueDevice};
-use offload_hal::{Error, Process, Queue, QueueId, Result, Seq};
+use offload_hal::{Device, Error, Process, Queue, QueueId, Result, Seq, lock};
 use smallvec::SmallVec;
 use std::collections::VecDeque;
 use std::fmt;
@@ -73,9 +72,12 @@ impl Fault {
 }
 
 impl Timeline {
-    pub(crate) fn new(device: &Arc<QueueDevice>) -> Result<Arc<Self>> {
+    pub(crate) fn new(
+        device: &Arc<QueueDevice>,
+        create: impl FnOnce(&dyn Device) -> Result<Box<dyn Queue>>,
+    ) -> Result<Arc<Self>> {
         device.check()?;
-        let queue = device.hal().create_queue().map_err(|error| device.observe(error))?;
+        let queue = create(device.hal()).map_err(|error| device.observe(error))?;
         Ok(Arc::new(Self {
             id: QueueId::fresh(),
             device: Arc::clone(device),

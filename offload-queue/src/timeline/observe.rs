@@ -1,10 +1,9 @@
 //! Learning that work has ended. Every path here ends in `pass`, which reclaims.
 
 use super::{Fault, Timeline};
-use crate::lock::{lock, try_lock};
 use crate::marker::Marker;
 use crate::pending::{PendingList, defer};
-use offload_hal::{Error, ErrorKind, Progress, Result, Seq, in_worker};
+use offload_hal::{Error, ErrorKind, Progress, Result, Seq, in_worker, lock, try_lock};
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::{Relaxed, Release};
 use std::time::{Duration, Instant};

@@ -1,11 +1,10 @@
 //! Adding operations and markers to a timeline.
 
 use super::{Intake, Timeline};
-use crate::lock::lock;
 use crate::marker::Marker;
 use crate::pending::{Cargo, defer};
 use crate::{Fence, Fences, Operation, Timestamp};
-use offload_hal::{Callback, Error, ErrorKind, EventKind, Queue, Result, Seq, run_user_code};
+use offload_hal::{Callback, Error, ErrorKind, EventKind, Queue, Result, Seq, lock, run_user_code};
 use std::sync::atomic::Ordering::{Relaxed, Release};
 use std::sync::{Arc, Mutex, MutexGuard};
 
@@ -50,6 +49,21 @@ impl Timeline {
         drop(intake);
         self.upkeep_if_needed();
         Ok(seq)
+    }
+
+    /// Like [`submit`](Self::submit), for work that goes straight to the driver's own queue. While
+    /// the back end holds earlier work back, it waits.
+    pub fn submit_native(&self, submit: impl FnOnce(&mut dyn Queue) -> Result<()>) -> Result<Seq> {
+        loop {
+            let mut intake = self.open_intake()?;
+            let queue = intake.queue()?;
+            if !queue.is_holding_back() {
+                return self.commit(Operation::Native, submit(queue));
+            }
+            drop(intake);
+            self.wait(self.submitted())?;
+            std::thread::yield_now();
+        }
     }
 
     /// Runs `callback` on the host in queue order. If it panics, the queue has failed.

@@ -1,4 +1,4 @@
-// The kernel for Vulkan. `cargo xtask shaders` compiles it to the .spv file beside it.
+// The kernel for Vulkan. `cargo xtask kernels` compiles it to the .spv file beside it.
 #version 450
 #extension GL_EXT_buffer_reference : require
 layout(local_size_x = 128) in;

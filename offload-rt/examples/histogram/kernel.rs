@@ -11,11 +11,13 @@ pub type Histogram = Kernel<(Reads<u32>, Writes<u32>)>;
 pub fn load(device: &Device) -> Result<Histogram> {
     let signature = Signature::new((Reads::new(Len::ITEMS), Writes::new(Len::fixed(256))));
     let on_cpu = [HostKernel::new("histogram", &[8, 8, 8], count_on_cpu)];
-    let image = match device.properties().image_formats.contains(&ImageFormat::VulkanSpirv) {
-        true => Image::Binary(include_bytes!("histogram.spv")),
-        false => Image::HostFunctions(&on_cpu),
+    let image = match device.properties().image_formats.first() {
+        Some(ImageFormat::AmdCodeObject) => Image::Binary(include_bytes!("histogram.hsaco")),
+        Some(ImageFormat::Cuda) => Image::Binary(include_bytes!("histogram.ptx")),
+        Some(ImageFormat::VulkanSpirv) => Image::Binary(include_bytes!("histogram.spv")),
+        _ => Image::HostFunctions(&on_cpu),
     };
-    // SAFETY: either kernel reads a word for each item, and adds to 256 bins atomically.
+    // SAFETY: each kernel reads a word for each item, and adds to 256 bins atomically.
     unsafe { device.load(image)?.kernel("histogram", signature) }
 }
 

@@ -121,9 +121,21 @@ impl Device {
 
     /// Creates an in-order queue.
     pub fn queue(&self) -> Result<Queue> {
+        // SAFETY: the queue is the device's own, and new.
+        unsafe { self.adopt_queue(|device| device.create_queue()) }
+    }
+
+    /// Takes over a queue that the back end makes of another library's stream.
+    ///
+    /// # Safety
+    /// `adopt` returns a queue of the device that it is given, and does not call the runtime.
+    pub unsafe fn adopt_queue(
+        &self,
+        adopt: impl FnOnce(&dyn hal::Device) -> Result<Box<dyn hal::Queue>>,
+    ) -> Result<Queue> {
         let started = self.started();
         let _pass = started.gates.acquire.enter("create a queue")?;
-        Ok(Queue::new(self, started.timelines.open(&self.state.shared)?))
+        Ok(Queue::new(self, started.timelines.open_with(&self.state.shared, adopt)?))
     }
 
     /// Loads an image.

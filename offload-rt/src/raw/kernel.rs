@@ -87,6 +87,8 @@ impl Kernel {
         let Geometry { grid, block, block_memory, .. } = *geometry;
         let within = |shape: [u32; 3], most: [u32; 3]| (0..3).all(|axis| shape[axis] <= most[axis]);
         let most_threads = self.max_block_threads();
+        let most_memory = limits.max_block_memory.min(self.info.max_block_memory);
+        let along = |axis: usize| u64::from(grid[axis]) * u64::from(block[axis]);
         let why = if !within(grid, limits.max_grid) {
             format!("the grid {grid:?} is past the device's {:?}", limits.max_grid)
         } else if !within(block, limits.max_block) {
@@ -95,9 +97,11 @@ impl Kernel {
             format!("the block {block:?} must have from 1 to {most_threads} threads")
         } else if let Some(fixed) = self.info.fixed_block.filter(|fixed| *fixed != block) {
             format!("the image fixes the block at {fixed:?}, not {block:?}")
-        } else if block_memory > limits.max_block_memory {
-            let most = limits.max_block_memory;
-            format!("{block_memory} bytes of block memory are past the device's {most}")
+        } else if (0..3).any(|axis| along(axis) > limits.max_axis_threads) {
+            let most = limits.max_axis_threads;
+            format!("{grid:?} blocks of {block:?} are past the device's {most} threads on an axis")
+        } else if block_memory > most_memory {
+            format!("{block_memory} bytes of block memory are past the limit of {most_memory}")
         } else {
             return Ok(());
         };

@@ -44,7 +44,11 @@ impl DeviceMemory {
         let pools = MemoryKind::ALL.map(|kind| {
             let (device, gates) = (Arc::clone(device), Arc::clone(gates));
             let is_virtual =
-                settings.growth != Growth::Chunks && device.hal().virtual_memory(kind).is_some();
+                device.hal().virtual_memory(kind).is_some_and(|offer| match settings.growth {
+                    Growth::Automatic => offer.is_default(),
+                    Growth::VirtualMemory => true,
+                    Growth::Chunks => false,
+                });
             let backing = DeviceBacking { device, gates, kind, max_chunk: max_allocation };
             let options = settings.budget.into_iter().fold(PoolOptions::new(), PoolOptions::budget);
             let pool = match is_virtual {

@@ -27,7 +27,6 @@ mod event;
 mod gate;
 mod imports;
 mod kernel;
-mod lock;
 mod memory;
 mod module;
 mod options;

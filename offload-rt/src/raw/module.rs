@@ -2,9 +2,8 @@
 
 use super::gate::Gates;
 use super::imports::{Imports, Source};
-use super::lock::lock;
 use super::{Device, Kernel};
-use offload_hal::{self as hal, Convention, Error, ErrorKind, Memory, Result};
+use offload_hal::{self as hal, Convention, Error, ErrorKind, Memory, Result, lock};
 use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::{Arc, Mutex, PoisonError, RwLock};

@@ -7,9 +7,11 @@ use std::{fmt, sync::Arc};
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Growth {
-    /// Virtual memory where the device has it, and chunks elsewhere.
+    /// What the back end recommends: virtual memory on the CPU, and chunks on GPUs.
     #[default]
     Automatic,
+    /// Virtual memory where the device has it, and chunks elsewhere.
+    VirtualMemory,
     /// Separate chunks, always.
     Chunks,
 }

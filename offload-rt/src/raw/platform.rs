@@ -2,10 +2,9 @@
 
 use super::device::DeviceState;
 use super::gate::Gates;
-use super::lock::lock;
 use super::options::PoolSettings;
 use super::queue::may_block;
-use offload_hal::{Backend, Error, ErrorKind, Properties, Result, Unavailable, in_worker};
+use offload_hal::{Backend, Error, ErrorKind, Properties, Result, Unavailable, in_worker, lock};
 use offload_queue::Timelines;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use std::sync::{Arc, Mutex, OnceLock, Weak};

@@ -108,7 +108,8 @@ impl Queue {
         self.timeline.wait(unsafe { self.launch_at(Pace::Wait, kernel, geometry, arguments) }?)
     }
 
-    /// Lets `submit` put work on the back end's own queue, and counts that as one operation.
+    /// Lets `submit` put work on the back end's own queue, and counts that as one operation. On a
+    /// stream, it first waits for any earlier callback.
     ///
     /// # Safety
     /// `submit` keeps the contract of the back end's queue. It runs under the queue's lock, so it
@@ -117,7 +118,7 @@ impl Queue {
         &self,
         submit: impl FnOnce(&mut dyn offload_hal::Queue) -> Result<()>,
     ) -> Result<()> {
-        self.timeline.submit(Operation::Native, Pace::RunAhead, submit).map(drop)
+        self.timeline.submit_native(submit).map(drop)
     }
 
     /// Runs `callback` on the host, after earlier work and before later work. It must not wait for

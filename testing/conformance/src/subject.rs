@@ -1,10 +1,13 @@
 //! The back ends that the suite knows how to run.
 
+use crate::Profile;
 use crate::cases::{self, Case};
 use offload_hal::Backend;
-use offload_rt::HostBackend;
+use offload_rt::amdgpu::AmdgpuBackend;
+use offload_rt::cuda::CudaBackend;
 use offload_rt::vulkan::{Restrictions, VulkanBackend};
-use std::sync::Arc;
+use offload_rt::{Context, Device, HostBackend, Options};
+use std::sync::{Arc, LazyLock};
 
 type Create = fn() -> Arc<dyn Backend>;
 
@@ -14,7 +17,7 @@ pub struct Subject {
     pub(crate) name: &'static str,
     pub(crate) create: Create,
     /// Other settings of the back end that the suite also runs on.
-    pub(crate) variants: &'static [(&'static str, Create)],
+    pub(crate) variants: &'static [(&'static str, Create, Profile)],
     /// The image that holds a kernel of this name.
     pub(crate) image: fn(&str) -> &'static [u8],
     pub(crate) unsupported: &'static str,
@@ -32,7 +35,7 @@ pub(crate) const VULKAN: Subject = Subject {
         _ => include_bytes!("../kernels/vulkan/saxpy.spv"),
     },
     unsupported: include_str!("../unsupported/vulkan.txt"),
-    variants: &[("strict", strict_vulkan)],
+    variants: &[("strict", strict_vulkan, Profile::Native)],
     own_cases: cases::vulkan::CASES,
 };
 
@@ -52,22 +55,46 @@ const HOST: Subject = Subject {
     name: "host",
     create: || Arc::new(HostBackend::new()),
     image: |_| include_bytes!(concat!(env!("OUT_DIR"), "/host.so")),
-    unsupported: include_str!("../unsupported/host.txt"),
+    unsupported: "",
     variants: &[],
     own_cases: &[],
 };
 
-const SUBJECTS: &[Subject] = &[HOST, VULKAN];
+/// PTX, or the cubin or fatbin of it that `CONFORMANCE_IMAGE` names.
+static CUDA_IMAGE: LazyLock<Vec<u8>> =
+    LazyLock::new(|| match std::env::var_os("CONFORMANCE_IMAGE") {
+        Some(path) => std::fs::read(path).expect("CONFORMANCE_IMAGE names a file"),
+        None => include_bytes!("../kernels/gpu.ptx").into(),
+    });
+
+const CUDA: Subject = Subject {
+    name: "cuda",
+    create: || Arc::new(CudaBackend::new()),
+    image: |_| &CUDA_IMAGE,
+    unsupported: "",
+    variants: &[("virtual", || Arc::new(CudaBackend::new()), Profile::Virtual)],
+    own_cases: cases::cuda::CASES,
+};
+
+const AMDGPU: Subject = Subject {
+    name: "amdgpu",
+    create: || Arc::new(AmdgpuBackend::new()),
+    image: |_| include_bytes!("../kernels/gpu.hsaco"),
+    variants: &[("virtual", || Arc::new(AmdgpuBackend::new()), Profile::Virtual)],
+    ..HOST
+};
+
+const SUBJECTS: &[Subject] = &[HOST, VULKAN, CUDA, AMDGPU];
 
 impl Subject {
-    /// The back end of this name, or why it cannot be tested here.
-    pub fn named(name: &str) -> Result<Self, String> {
+    /// The back end of this name, or why it cannot be tested here. Keep the device open for the run:
+    /// a driver that has no user left starts afresh for each case, which takes up to a second.
+    pub fn named(name: &str) -> Result<(Self, Device), String> {
         let Some(subject) = SUBJECTS.iter().find(|subject| subject.name == name) else {
             let names: Vec<_> = SUBJECTS.iter().map(|subject| subject.name).collect();
             return Err(format!("no back end is named {name:?}; there are: {}", names.join(", ")));
         };
-        let options = offload_rt::Options::new().backend((subject.create)());
-        let device = offload_rt::Context::with_options(options).device(name);
-        device.map(|_| *subject).map_err(|error| error.to_string())
+        let device = Context::with_options(Options::new().backend((subject.create)())).device(name);
+        device.map(|device| (*subject, device)).map_err(|error| error.to_string())
     }
 }

@@ -21,10 +21,9 @@ pub fn trials(subject: Subject) -> Result<Vec<Trial>, String> {
         let excuse = excuses.get(case.name).copied();
         let profiles =
             [("native", subject, Profile::Native), ("discrete", subject, Profile::Discrete)];
-        let variants = subject
-            .variants
-            .iter()
-            .map(|&(label, create)| (label, Subject { create, ..subject }, Profile::Native));
+        let variants = subject.variants.iter();
+        let variants = variants
+            .map(|&(label, create, profile)| (label, Subject { create, ..subject }, profile));
         for (label, subject, profile) in profiles.into_iter().chain(variants) {
             let name = format!("{}::{label}::{}", subject.name, case.name);
             let run = move || judge(run_watched(subject, profile, case)?, excuse);

@@ -17,6 +17,7 @@ macro_rules! cases {
 }
 
 mod completion;
+pub(crate) mod cuda;
 mod failures;
 mod in_flight;
 mod launches;

@@ -127,7 +127,13 @@ fn bad_images_and_unknown_names_are_refused(workshop: &Workshop) -> Result<()> {
     let rig = workshop.rig()?;
     let (queue, image) = (rig.queue()?, rig.image("saxpy"));
     let truncated = (0..40).map(|part| &image[..image.len() * part / 40]);
-    for bad in truncated.chain([&b"not an image"[..], &[0; 4096]]) {
+    // PTX that is cut between two functions is still valid.
+    let count = |part: &[u8], mark| part.iter().filter(|byte| **byte == mark).count();
+    let is_whole_text =
+        |part: &&[u8]| part.starts_with(b"//") && count(part, b'{') == count(part, b'}');
+    for bad in
+        truncated.filter(|part| !is_whole_text(part)).chain([&b"not an image"[..], &[0; 4096]])
+    {
         // SAFETY: it is refused.
         let loaded = unsafe { rig.device.load(Image::Binary(bad)) };
         assert_eq!(kind_of(loaded), InvalidImage, "{} bytes", bad.len());

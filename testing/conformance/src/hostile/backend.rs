@@ -14,6 +14,8 @@ pub enum Profile {
     /// As little as a discrete GPU may offer: unmapped device memory in plain chunks, staged
     /// transfers, and no copies or waits between devices.
     Discrete,
+    /// Every ability, with its virtual memory as the default.
+    Virtual,
 }
 
 /// A back end that misbehaves as its [`Controls`] say. If the wrapped one has a single device, this

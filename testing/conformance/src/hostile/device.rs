@@ -52,7 +52,7 @@ impl Shared {
         match endpoint {
             Endpoint::Place(place) => Endpoint::Place(self.real_place(place)),
             Endpoint::Pageable(_) => {
-                self.controls.require(self.profile == Profile::Native, "an unstaged copy");
+                self.controls.require(self.profile != Profile::Discrete, "an unstaged copy");
                 endpoint
             }
         }
@@ -87,7 +87,7 @@ unsafe impl Device for HostileDevice {
             shown.address = addresses.find(|address| !chunks.contains_key(address)).unwrap();
         }
         shown.host =
-            real.host.filter(|_| kind != MemoryKind::Device || self.0.profile == Profile::Native);
+            real.host.filter(|_| kind != MemoryKind::Device || self.0.profile != Profile::Discrete);
         chunks.insert(shown.address, real);
         Ok(shown)
     }
@@ -175,6 +175,11 @@ unsafe impl VirtualMemory for Shared {
         self.ranges.lock().unwrap().retain(|known| *known != range);
         // SAFETY: the caller's contract.
         self.controls.destroy("release", "range", 0, || unsafe { inner.release(range) })
+    }
+
+    fn is_default(&self) -> bool {
+        self.profile == Profile::Virtual
+            || self.inner.virtual_memory(MemoryKind::Device).is_some_and(VirtualMemory::is_default)
     }
 }
 

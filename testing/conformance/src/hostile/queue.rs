@@ -118,7 +118,9 @@ unsafe impl Queue for HostileQueue {
 
     unsafe fn wait_for(&mut self, event: &dyn Event) -> Result<()> {
         let reachable = |event: &&HostileEvent| match self.device.profile {
-            Profile::Native => Arc::ptr_eq(&event.device.controls, &self.device.controls),
+            Profile::Native | Profile::Virtual => {
+                Arc::ptr_eq(&event.device.controls, &self.device.controls)
+            }
             Profile::Discrete => Arc::ptr_eq(&event.device, &self.device),
         };
         let Some(event) = HostileEvent::of(event).filter(reachable) else {
@@ -137,6 +139,10 @@ unsafe impl Queue for HostileQueue {
         let footprints = &mut controls.state().footprints;
         footprints.complete(footprints.tail(self.number));
         result
+    }
+
+    fn is_holding_back(&self) -> bool {
+        self.inner.is_holding_back()
     }
 
     fn expect_wait(&mut self) {

@@ -1,0 +1,189 @@
+//! Where HIP differs from CUDA. A context is a device's ordinal.
+
+use crate::calls::{ErrorName, GetProperties, OwnCalls, Source};
+use crate::numbers::*;
+use offload_hal::{ImageFormat, Properties, Result, Unavailable};
+use offload_stream::call;
+use offload_stream::driver::{
+    Call, Calls, Code, Declarations, Description, Handle, Interface, Vendor, VirtualCalls,
+};
+use std::ffi::{CStr, c_int, c_uint};
+use std::path::Path;
+
+/// The version is `major × 10,000,000 + minor × 100,000 + patch`.
+const HIP_6: c_int = 60_000_000;
+
+#[derive(Debug)]
+pub struct Hip {
+    shared: Calls,
+    own: OwnCalls,
+    virtual_memory: Option<VirtualCalls>,
+    error_name: Call<ErrorName>,
+    properties_5: Option<Call<GetProperties>>,
+    properties_6: Option<Call<GetProperties>>,
+}
+
+/// Makes the thread's own device current again on every way out.
+struct Switched<'a>(&'a Hip, c_int);
+
+impl Drop for Switched<'_> {
+    fn drop(&mut self) {
+        // SAFETY: HIP checks the ordinal.
+        let restore = || unsafe { call!(self.0, self.0.own.set_device, self.1) };
+        // The work has been submitted, so its result stands whatever happens here.
+        let _ = restore().or_else(|_| restore());
+    }
+}
+
+impl Hip {
+    /// Such as `gfx942`, without the features that follow.
+    fn architecture(&self, device: c_int, is_hip_6: bool) -> Result<String> {
+        let newer = self.properties_6.map(|ask| (ask, ARCHITECTURE_OFFSET_6));
+        let older = self.properties_5.map(|ask| (ask, ARCHITECTURE_OFFSET_5));
+        let Some((ask, offset)) = newer.filter(|_| is_hip_6).or(older) else {
+            return Ok(String::new());
+        };
+        let mut words = [0u64; PROPERTIES_BYTES / 8];
+        // SAFETY: the words have room for the layout that goes with the symbol.
+        unsafe { call!(self, ask, words.as_mut_ptr(), device) }?;
+        let bytes = words.iter().flat_map(|word| word.to_ne_bytes()).skip(offset);
+        Ok(bytes.take_while(|byte| !b":\0".contains(byte)).map(char::from).collect())
+    }
+}
+
+// SAFETY: the tables come from HIP's library by name.
+unsafe impl Vendor for Hip {
+    const NAME: &str = "amdgpu";
+    const ADVICE: &str = "install ROCm's HIP runtime, and see that rocminfo lists a GPU";
+    const LOSSES: &[Code] = &[ILLEGAL_ADDRESS, LAUNCH_TIMEOUT, ASSERT, LAUNCH_FAILURE];
+    const END_OF_EXTRAS: usize = END_OF_EXTRAS;
+    // Without it, a running kernel and the CPU may not see each other's writes.
+    const PINNED_FLAGS: c_uint = COHERENT_PINNED;
+
+    unsafe fn load(path: Option<&Path>) -> Result<Self, Unavailable> {
+        // SAFETY: the caller's contract.
+        let source = unsafe { Source::open(path, Self::ADVICE) }?;
+        Ok(Self {
+            shared: source.shared()?,
+            own: source.own()?,
+            virtual_memory: source.virtual_memory().ok(),
+            error_name: source.error_name()?,
+            properties_5: source.properties_5().ok(),
+            properties_6: source.properties_6(),
+        })
+    }
+
+    #[inline]
+    fn calls(&self) -> &Calls {
+        &self.shared
+    }
+
+    fn virtual_calls(&self) -> Option<&VirtualCalls> {
+        self.virtual_memory.as_ref()
+    }
+
+    fn declarations(&self) -> Declarations {
+        Declarations { functions: self.own.signatures(), constants: constants() }
+    }
+
+    fn code_name(&self, code: Code) -> Option<&CStr> {
+        // SAFETY: HIP gives null, or a string that lasts as long as it is loaded.
+        unsafe { (self.error_name.function)(code).as_ref().map(|first| CStr::from_ptr(first)) }
+    }
+
+    fn forget_failure(&self) {
+        // SAFETY: it has no conditions.
+        unsafe { (self.own.take_last_error.function)() };
+    }
+
+    fn describe(&self, device: c_int, mut properties: Properties) -> Result<Description> {
+        let (mut version, get) = (0, |attribute| self.attribute(device, attribute));
+        // SAFETY: `version` is writable.
+        unsafe { call!(self, self.own.version, &raw mut version) }?;
+        properties.class = self.class(device, INTEGRATED)?;
+        properties.architecture = self.architecture(device, version >= HIP_6)?;
+        properties.image_formats = vec![ImageFormat::AmdCodeObject];
+        properties.compute_units = get(COMPUTE_UNITS)?;
+        properties.max_grid = self.extents(device, MAX_GRID_X)?;
+        properties.max_block = self.extents(device, MAX_BLOCK_X)?;
+        properties.max_block_threads = get(MAX_BLOCK_THREADS)?;
+        properties.max_axis_threads = u32::MAX.into();
+        properties.max_block_memory = get(MAX_BLOCK_MEMORY)?;
+        properties.max_argument_bytes = 4096;
+        Ok(Description {
+            properties,
+            // HIP 5 lays its descriptions out differently, and mostly lacks the attribute.
+            virtual_memory: version >= HIP_6 && get(VIRTUAL_MEMORY)? != 0,
+            concurrent_managed_memory: get(CONCURRENT_MANAGED_ACCESS)? != 0,
+        })
+    }
+
+    fn retain(&self, device: c_int) -> Result<Handle> {
+        Ok(Handle(device as usize))
+    }
+
+    unsafe fn release(&self, _device: c_int) -> Result<()> {
+        Ok(())
+    }
+
+    #[inline]
+    fn within<T>(&self, context: Handle, work: impl FnOnce() -> Result<T>) -> Result<T> {
+        let (mut found, wanted) = (0, context.0 as c_int);
+        // SAFETY: `found` is writable, and HIP checks the ordinal.
+        let _switched = unsafe {
+            call!(self, self.own.current_device, &raw mut found)?;
+            let switch =
+                || call!(self, self.own.set_device, wanted).map(|()| Switched(self, found));
+            (found != wanted).then(switch).transpose()?
+        };
+        work()
+    }
+
+    unsafe fn copy(&self, to: u64, from: u64, size: usize, stream: Handle) -> Result<()> {
+        // SAFETY: the caller's contract.
+        unsafe { call!(self, self.own.copy, to, from, size, COPY_BY_ADDRESS, stream) }
+    }
+
+    unsafe fn copy_from_peer(
+        &self,
+        (to, Handle(here)): (u64, Handle),
+        (from, Handle(there)): (u64, Handle),
+        size: usize,
+        stream: Handle,
+    ) -> Result<()> {
+        let (here, there) = (here as c_int, there as c_int);
+        // SAFETY: the caller's contract.
+        unsafe { call!(self, self.own.copy_from_peer, to, here, from, there, size, stream) }
+    }
+
+    unsafe fn enable_peer(&self, peer: Handle) -> Result<()> {
+        // SAFETY: the caller's contract.
+        unsafe { call!(self, self.own.enable_peer, peer.0 as c_int, 0) }
+    }
+
+    fn inspect(image: &[u8]) -> Result<Interface> {
+        crate::image::inspect(image).map(|contents| contents.interface)
+    }
+
+    unsafe fn load_module(&self, image: &[u8]) -> Result<Handle> {
+        let mut module = Handle::default();
+        // SAFETY: the caller's contract.
+        let loaded = unsafe { call!(self, self.own.load_module, &raw mut module, image.as_ptr()) };
+        // HIP compiles nothing here, so it has no log. The usual cause is another architecture.
+        loaded.map(|()| module).map_err(|error| match crate::image::inspect(image) {
+            Ok(contents) if !contents.targets.is_empty() => {
+                error.with_note(format_args!("the image is for {}", contents.targets.join(", ")))
+            }
+            _ => error,
+        })
+    }
+
+    unsafe fn occupancy(&self, function: Handle, limit: c_int) -> Result<(c_int, c_int)> {
+        let mut found = (0, 0);
+        // SAFETY: the caller's contract, and the results are writable.
+        unsafe {
+            call!(self, self.own.occupancy, &raw mut found.1, &raw mut found.0, function, 0, limit)
+        }?;
+        Ok(found)
+    }
+}

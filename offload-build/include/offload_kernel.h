@@ -1,0 +1,141 @@
+/* One source for CPUs and GPUs. SPDX-License-Identifier: MIT OR Apache-2.0
+ *
+ * A kernel must be right for any number of blocks, and any number of threads in a block. On the CPU
+ * a block has one thread. The loops below keep to that. */
+#ifndef OFFLOAD_KERNEL_H
+#define OFFLOAD_KERNEL_H
+
+#include <stdint.h>
+
+#if defined(__NVPTX__) || defined(__AMDGPU__) || defined(__SPIRV__)
+#define OFFLOAD_ON_GPU 1
+#else
+#define OFFLOAD_ON_GPU 0
+#endif
+
+#define OFFLOAD_INLINE static inline __attribute__((always_inline, unused))
+
+/* Applies `f` to each of up to 17 `(type, name)` pairs. */
+#define OFFLOAD_EACH_(f, ...) __VA_OPT__(OFFLOAD_SCAN_(OFFLOAD_STEP_(f, __VA_ARGS__)))
+#define OFFLOAD_STEP_(f, pair, ...) f pair __VA_OPT__(OFFLOAD_AGAIN_ OFFLOAD_CALL_(f, __VA_ARGS__))
+#define OFFLOAD_AGAIN_() OFFLOAD_STEP_
+#define OFFLOAD_CALL_ ()
+#define OFFLOAD_SCAN_(...) OFFLOAD_SCAN4_(OFFLOAD_SCAN4_(OFFLOAD_SCAN4_(OFFLOAD_SCAN4_(__VA_ARGS__))))
+#define OFFLOAD_SCAN4_(...) OFFLOAD_SAME_(OFFLOAD_SAME_(OFFLOAD_SAME_(OFFLOAD_SAME_(__VA_ARGS__))))
+#define OFFLOAD_SAME_(...) __VA_ARGS__
+#define OFFLOAD_REST_(...) OFFLOAD_DROP_(__VA_ARGS__)
+#define OFFLOAD_DROP_(first, ...) __VA_ARGS__
+#define OFFLOAD_PARAMETER_(type, name) , type name
+
+#if OFFLOAD_ON_GPU
+#include <gpuintrin.h>
+
+/* Qualifies what a pointer to device, host or shared memory points to, and global variables. */
+#define OFFLOAD_GLOBAL __gpu_global
+/* Qualifies what a pointer to block memory points to. */
+#define OFFLOAD_BLOCK __gpu_local
+/* Declares an uninitialised array that a block's threads share. */
+#define OFFLOAD_BLOCK_ARRAY(type, name, length) \
+    static __gpu_local type name[length] __attribute__((loader_uninitialized))
+
+/* OFFLOAD_KERNEL(name, (type, parameter), ...) { body } defines a kernel. In its body,
+ * OFFLOAD_BLOCK_MEMORY points to the launch's dynamic block memory. */
+#ifdef __SPIRV__
+#define OFFLOAD_KERNEL(name, ...) \
+    __gpu_kernel void name(OFFLOAD_REST_(OFFLOAD_EACH_(OFFLOAD_PARAMETER_, __VA_ARGS__), \
+                                         __gpu_local uint64_t *offload_block_memory_ __attribute__((unused))))
+#else
+extern __gpu_local uint64_t offload_block_memory_[] __attribute__((aligned(16)));
+#define OFFLOAD_KERNEL(name, ...) \
+    __gpu_kernel void name(OFFLOAD_REST_(OFFLOAD_EACH_(OFFLOAD_PARAMETER_, __VA_ARGS__)))
+#endif
+#define OFFLOAD_BLOCK_MEMORY ((OFFLOAD_BLOCK void *)offload_block_memory_)
+
+OFFLOAD_INLINE uint32_t offload_block(void) { return __gpu_block_id_x(); }
+OFFLOAD_INLINE uint32_t offload_blocks(void) { return __gpu_num_blocks_x(); }
+OFFLOAD_INLINE uint32_t offload_thread(void) { return __gpu_thread_id_x(); }
+OFFLOAD_INLINE uint32_t offload_threads(void) { return __gpu_num_threads_x(); }
+/* Every thread of the block must get here. */
+OFFLOAD_INLINE void offload_barrier(void) { __gpu_sync_threads(); }
+
+/* Runs its body once for each of `count` items, over the whole grid. */
+#define OFFLOAD_FOR_ITEMS(item, count) \
+    for (uint64_t item = (uint64_t)offload_block() * offload_threads() + offload_thread(), \
+                  item##_end_ = (count); \
+         item < item##_end_; item += (uint64_t)offload_blocks() * offload_threads())
+
+#else
+#include <offload_host.h>
+
+#define OFFLOAD_GLOBAL
+#define OFFLOAD_BLOCK
+#define OFFLOAD_BLOCK_ARRAY(type, name, length) type name[length]
+
+static _Thread_local struct { uint32_t block, blocks; void *memory; } offload_place_;
+
+#define OFFLOAD_FIELD_(type, name) type name;
+#define OFFLOAD_SIZE_(type, name) sizeof(type),
+#define OFFLOAD_ARGUMENT_(type, name) , in->name
+#define OFFLOAD_KERNEL(name, ...) \
+    static void name##_body_(OFFLOAD_REST_(OFFLOAD_EACH_(OFFLOAD_PARAMETER_, __VA_ARGS__))); \
+    OFFLOAD_PARAMETERS(name, OFFLOAD_EACH_(OFFLOAD_SIZE_, __VA_ARGS__)); \
+    OFFLOAD_WHOLE_BLOCKS(name); \
+    void name(const offload_block_range *range, const void *arguments) { \
+        const struct { OFFLOAD_EACH_(OFFLOAD_FIELD_, __VA_ARGS__) } *in __attribute__((unused)) = arguments; \
+        offload_place_.blocks = range->grid[0]; \
+        offload_place_.memory = range->block_memory; \
+        for (uint64_t block = range->first; block < range->end; block++) { \
+            offload_place_.block = (uint32_t)(block % range->grid[0]); \
+            name##_body_(OFFLOAD_REST_(OFFLOAD_EACH_(OFFLOAD_ARGUMENT_, __VA_ARGS__))); \
+        } \
+    } \
+    static void name##_body_(OFFLOAD_REST_(OFFLOAD_EACH_(OFFLOAD_PARAMETER_, __VA_ARGS__)))
+#define OFFLOAD_BLOCK_MEMORY (offload_place_.memory)
+
+OFFLOAD_INLINE uint32_t offload_block(void) { return offload_place_.block; }
+OFFLOAD_INLINE uint32_t offload_blocks(void) { return offload_place_.blocks; }
+OFFLOAD_INLINE uint32_t offload_thread(void) { return 0; }
+OFFLOAD_INLINE uint32_t offload_threads(void) { return 1; }
+OFFLOAD_INLINE void offload_barrier(void) {}
+
+OFFLOAD_INLINE uint64_t offload_share_(uint64_t count, uint64_t block) {
+    uint64_t longer = count % offload_blocks();
+    return count / offload_blocks() * block + (block < longer ? block : longer);
+}
+
+/* Contiguous, so that it vectorises. */
+#define OFFLOAD_FOR_ITEMS(item, count) \
+    for (uint64_t item##_all_ = (count), item = offload_share_(item##_all_, offload_block()), \
+                  item##_end_ = offload_share_(item##_all_, offload_block() + 1ull); \
+         item < item##_end_; item++)
+#endif
+
+/* Runs its body once for each of `count` indices, over the threads of this block. */
+#define OFFLOAD_FOR_IN_BLOCK(index, count) \
+    for (uint32_t index = offload_thread(), index##_end_ = (count); index < index##_end_; \
+         index += offload_threads())
+
+/* Atomic among all threads of the device, and relaxed. Each gives the value that it found. */
+#define offload_atomic_add(at, value) \
+    __scoped_atomic_fetch_add(at, value, __ATOMIC_RELAXED, __MEMORY_SCOPE_DEVICE)
+#define offload_atomic_min(at, value) \
+    __scoped_atomic_fetch_min(at, value, __ATOMIC_RELAXED, __MEMORY_SCOPE_DEVICE)
+#define offload_atomic_max(at, value) \
+    __scoped_atomic_fetch_max(at, value, __ATOMIC_RELAXED, __MEMORY_SCOPE_DEVICE)
+#define offload_atomic_exchange(at, value) \
+    __scoped_atomic_exchange_n(at, value, __ATOMIC_RELAXED, __MEMORY_SCOPE_DEVICE)
+#define offload_atomic_compare_exchange(at, expected, value) __extension__({ \
+    __typeof__(*(at) + 0) offload_found_ = (expected); \
+    __scoped_atomic_compare_exchange_n(at, &offload_found_, value, 0, __ATOMIC_RELAXED, \
+                                       __ATOMIC_RELAXED, __MEMORY_SCOPE_DEVICE); \
+    offload_found_; })
+
+/* Adds to block memory, atomically among the block's threads. It gives nothing. */
+#if OFFLOAD_ON_GPU
+#define offload_block_add(at, value) \
+    ((void)__scoped_atomic_fetch_add(at, value, __ATOMIC_RELAXED, __MEMORY_SCOPE_WRKGRP))
+#else
+#define offload_block_add(at, value) ((void)(*(at) += (value)))
+#endif
+
+#endif

@@ -1,0 +1,37 @@
+//! Telling PTX, cubins and fatbins apart, and checking that they are whole.
+
+use offload_hal::Result;
+use offload_stream::driver::{Interface, invalid_image, whole_elf};
+
+const EM_CUDA: u16 = 190;
+const FATBIN_MAGIC: [u8; 4] = 0xBA55_ED50u32.to_le_bytes();
+
+pub(crate) fn inspect(image: &[u8]) -> Result<Interface> {
+    match image.first_chunk() {
+        Some(b"\x7fELF") => whole_elf(image, EM_CUDA).map(|_| Interface::new()),
+        Some(&FATBIN_MAGIC) => match fatbin_size(image) {
+            Some(size) if size <= image.len() as u64 => Ok(Interface::new()),
+            _ => Err(invalid_image("the fatbin is shorter than its header says")),
+        },
+        _ => crate::ptx::inspect(image),
+    }
+}
+
+/// The header has the magic, a 16-bit version, its own 16-bit size, and the 64-bit size of the rest.
+fn fatbin_size(image: &[u8]) -> Option<u64> {
+    let header = u16::from_le_bytes(*image.get(6..)?.first_chunk()?);
+    u64::from_le_bytes(*image.get(8..)?.first_chunk()?).checked_add(header.into())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_fatbin_is_taken_only_whole() {
+        let fatbin = [&FATBIN_MAGIC[..], &[1, 0, 16, 0], &5u64.to_le_bytes(), b"hello"].concat();
+        assert!(inspect(&fatbin).is_ok());
+        assert!((0..fatbin.len()).all(|length| inspect(&fatbin[..length]).is_err()));
+        assert!(inspect(&[&fatbin[..8], &[0xff; 8]].concat()).is_err());
+    }
+}

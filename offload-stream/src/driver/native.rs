@@ -1,0 +1,71 @@
+//! The driver's own handles, for work that other libraries do beside ours.
+
+use super::gpu::Gpu;
+use super::memory::described;
+use super::stream::Stream;
+use super::{Handle, Vendor};
+use crate::{StreamQueue, Streams};
+use offload_hal::{Device, Error, ErrorKind, Memory, MemoryKind, Queue, Result};
+use std::ffi::c_void;
+use std::{fmt, sync::Arc};
+
+/// An open device, as its driver knows it.
+pub struct NativeDevice<'a, V: Vendor>(&'a Arc<Gpu<V>>);
+
+impl<'a, V: Vendor> NativeDevice<'a, V> {
+    /// Fails for a device of another back end.
+    pub fn of(device: &'a dyn Device) -> Result<Self> {
+        Gpu::of(device).map(Self).ok_or_else(|| {
+            let message = format!("the device is not one of the {} back end", V::NAME);
+            Error::new(ErrorKind::WrongDevice, "NativeDevice::of", message)
+        })
+    }
+
+    /// The driver's number for it.
+    pub fn ordinal(&self) -> i32 {
+        self.0.ordinal
+    }
+
+    /// Runs `work` with the device's primary context current, or on HIP the device itself.
+    pub fn with_current<R>(&self, work: impl FnOnce() -> R) -> Result<R> {
+        self.0.within(|_| Ok(work()))
+    }
+
+    /// Makes a queue of another library's stream, for the runtime's `adopt_queue`. When the queue
+    /// ends, it waits for the stream and drops `owner`, and does not destroy the stream.
+    ///
+    /// # Safety
+    /// The stream is of this device's primary context, and exists until `owner` is dropped. It is
+    /// the same stream on every thread, which the per-thread default stream is not.
+    pub unsafe fn adopt_stream(
+        &self,
+        stream: *mut c_void,
+        owner: impl Send + 'static,
+    ) -> Box<dyn Queue> {
+        let handle = Handle(stream.expose_provenance());
+        // SAFETY: the caller's contract.
+        unsafe { StreamQueue::on(self.0, Stream { handle, owner: Some(Box::new(owner)) }) }
+    }
+
+    /// Describes another library's allocation, for the runtime's `import`. Pinned memory goes by its
+    /// host address, and managed memory is [`MemoryKind::Shared`].
+    pub fn describe(&self, address: u64, size: u64, kind: MemoryKind) -> Memory {
+        described(address, size, kind)
+    }
+}
+
+impl<V: Vendor> fmt::Debug for NativeDevice<'_, V> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "NativeDevice({}:{})", V::NAME, self.ordinal())
+    }
+}
+
+/// Lends the stream of `queue`, with its context current.
+pub fn with_stream<V: Vendor>(
+    queue: &mut dyn Queue,
+    work: impl FnOnce(*mut c_void) -> Result<()>,
+) -> Result<()> {
+    StreamQueue::<Gpu<V>>::with_stream(queue, |gpu, stream| {
+        gpu.within(|_| work(std::ptr::with_exposed_provenance_mut(stream.handle.0)))
+    })
+}

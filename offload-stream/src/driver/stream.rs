@@ -1,0 +1,260 @@
+//! The driver's streams and events.
+
+use super::device::DriverDevice;
+use super::gpu::{Gpu, bound};
+use super::numbers::{ARGUMENTS_POINTER, ARGUMENTS_SIZE, NOT_READY, UNTIMED_EVENT};
+use super::{Handle, Vendor};
+use crate::{Stages, Streams, call};
+use offload_hal::{
+    Arguments, Device, Endpoint, EventKind, Geometry, KernelHandle, Memory, MemoryKind, Place,
+    Progress, Result,
+};
+use std::any::Any;
+use std::ffi::c_void;
+use std::ptr::{null_mut, without_provenance_mut};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+/// The longest sleep between two polls of a timed wait, which no driver has a call for.
+const LONGEST_NAP: Duration = Duration::from_millis(1);
+
+pub(super) struct Stream {
+    pub(super) handle: Handle,
+    /// What keeps another library's stream alive. Without it, the stream is ours.
+    pub(super) owner: Option<Box<dyn Send>>,
+}
+
+/// One side of a copy. Its direction comes from the kinds, never from the addresses.
+enum Side {
+    Device(u64),
+    Host(*mut u8),
+    Managed(u64),
+}
+
+impl Side {
+    #[inline]
+    fn of(endpoint: Endpoint) -> Self {
+        match endpoint {
+            Endpoint::Pageable(host)
+            | Endpoint::Place(Place { kind: MemoryKind::Host, host: Some(host), .. }) => {
+                Self::Host(host.as_ptr())
+            }
+            Endpoint::Place(Place { kind: MemoryKind::Shared, address, .. }) => {
+                Self::Managed(address.0)
+            }
+            Endpoint::Place(place) => Self::Device(place.address.0),
+        }
+    }
+
+    fn address(self) -> u64 {
+        match self {
+            Self::Device(address) | Self::Managed(address) => address,
+            Self::Host(start) => start.expose_provenance() as u64,
+        }
+    }
+}
+
+// SAFETY: each method is one call of the driver on a non-blocking stream, which copies arguments.
+unsafe impl<V: Vendor> Streams for Gpu<V> {
+    type Stream = Stream;
+    type Event = Handle;
+
+    fn of(device: &dyn Device) -> Option<&Arc<Self>> {
+        (device as &dyn Any).downcast_ref::<DriverDevice<V>>().map(|device| &device.0)
+    }
+
+    fn can_wait_for(&self, other: &Self) -> bool {
+        // Two back ends may have loaded different libraries.
+        std::ptr::fn_addr_eq(self.calls().init.function, other.calls().init.function)
+    }
+
+    fn stages(&self) -> &Stages<Self> {
+        &self.stages
+    }
+
+    fn allocate_stage(&self, size: u64) -> Result<Memory> {
+        self.allocate(MemoryKind::Host, size)
+    }
+
+    unsafe fn free_stage(&self, memory: Memory) -> Result<()> {
+        // SAFETY: the caller's contract.
+        unsafe { self.free(memory) }
+    }
+
+    fn synchronize(&self, stream: &mut Stream) -> Result<()> {
+        // SAFETY: the stream exists until it is destroyed.
+        unsafe { bound!(self, synchronize_stream, stream.handle) }
+    }
+
+    unsafe fn destroy_stream(&self, stream: &mut Stream) -> Result<()> {
+        let (handle, destroy) = (stream.handle, self.calls().destroy_stream);
+        match stream.owner.take() {
+            Some(_owner) => Ok(()),
+            // SAFETY: the caller's contract.
+            None => self.give_back(|vendor| unsafe { call!(vendor, destroy, handle) }),
+        }
+    }
+
+    fn create_event(&self, kind: EventKind) -> Result<Handle> {
+        let mut event = Handle::default();
+        let flags = if kind == EventKind::Timed { 0 } else { UNTIMED_EVENT };
+        // SAFETY: `event` is writable.
+        unsafe { bound!(self, create_event, &raw mut event, flags) }.map(|()| event)
+    }
+
+    unsafe fn destroy_event(&self, event: &Handle) -> Result<()> {
+        // SAFETY: the caller's contract.
+        self.give_back(|vendor| unsafe { call!(vendor, vendor.calls().destroy_event, *event) })
+    }
+
+    unsafe fn record(&self, stream: &mut Stream, event: &Handle) -> Result<()> {
+        // SAFETY: the caller's contract.
+        unsafe { bound!(self, record_event, *event, stream.handle) }
+    }
+
+    unsafe fn wait_for(&self, stream: &mut Stream, event: &Handle) -> Result<()> {
+        // SAFETY: the caller's contract.
+        unsafe { bound!(self, wait_event, stream.handle, *event, 0) }
+    }
+
+    fn poll(&self, event: &Handle) -> Result<Progress> {
+        let query = self.calls().query_event;
+        // SAFETY: the event exists until it is destroyed.
+        self.within(|vendor| match unsafe { (query.function)(*event) } {
+            NOT_READY => {
+                vendor.forget_failure();
+                Ok(Progress::Pending)
+            }
+            code => vendor.check(query.name, code).map(|()| Progress::Complete),
+        })
+    }
+
+    fn wait(&self, event: &Handle, timeout: Option<Duration>) -> Result<Progress> {
+        let Some(timeout) = timeout else {
+            // SAFETY: the event exists until it is destroyed.
+            return unsafe { bound!(self, synchronize_event, *event) }.map(|()| Progress::Complete);
+        };
+        let start = Instant::now();
+        loop {
+            let (progress, waited) = (self.poll(event)?, start.elapsed());
+            if progress.is_complete() || waited >= timeout {
+                return Ok(progress);
+            }
+            std::thread::sleep((waited / 8).min(LONGEST_NAP).min(timeout - waited));
+        }
+    }
+
+    fn elapsed(&self, start: &Handle, end: &Handle) -> Result<Duration> {
+        let mut milliseconds = 0.0;
+        // SAFETY: the events exist, and `milliseconds` is writable.
+        unsafe { bound!(self, elapsed_time, &raw mut milliseconds, *start, *end) }?;
+        Ok(Duration::try_from_secs_f64(f64::from(milliseconds) / 1000.0).unwrap_or_default())
+    }
+
+    #[inline]
+    unsafe fn copy(
+        &self,
+        stream: &mut Stream,
+        to: Endpoint,
+        from: Endpoint,
+        size: u64,
+    ) -> Result<()> {
+        use Side::{Device, Host};
+        let (size, stream, calls) = (size as usize, stream.handle, self.calls());
+        // SAFETY: the caller's contract.
+        self.within(|vendor| unsafe {
+            match (Side::of(to), Side::of(from)) {
+                (Device(to), Host(from)) => {
+                    call!(vendor, calls.copy_to_device, to, from, size, stream)
+                }
+                (Host(to), Device(from)) => {
+                    call!(vendor, calls.copy_to_host, to, from, size, stream)
+                }
+                (Device(to), Device(from)) => {
+                    call!(vendor, calls.copy_on_device, to, from, size, stream)
+                }
+                (to, from) => vendor.copy(to.address(), from.address(), size, stream),
+            }
+        })
+    }
+
+    unsafe fn copy_from_peer(
+        &self,
+        stream: &mut Stream,
+        to: Place,
+        peer: &Self,
+        from: Place,
+        size: u64,
+    ) -> Result<()> {
+        let (target, source) = ((to.address.0, self.context), (from.address.0, peer.context));
+        let (size, stream) = (size as usize, stream.handle);
+        let address = |place| Side::of(Endpoint::Place(place)).address();
+        // SAFETY: the caller's contract. The other kinds belong to no one context.
+        self.within(|vendor| unsafe {
+            match (to.kind, from.kind) {
+                (MemoryKind::Device, MemoryKind::Device) => {
+                    vendor.copy_from_peer(target, source, size, stream)
+                }
+                _ => vendor.copy(address(to), address(from), size, stream),
+            }
+        })
+    }
+
+    fn longest_pattern(&self) -> usize {
+        4
+    }
+
+    unsafe fn fill(&self, stream: &mut Stream, to: Place, pattern: &[u8], size: u64) -> Result<()> {
+        let (to, count, stream) = (to.address.0, size as usize / pattern.len(), stream.handle);
+        // SAFETY: the caller's contract.
+        unsafe {
+            match *pattern {
+                [a, b, c, d] => {
+                    bound!(self, set_32, to, u32::from_ne_bytes([a, b, c, d]), count, stream)
+                }
+                [a, b] => bound!(self, set_16, to, u16::from_ne_bytes([a, b]), count, stream),
+                _ => bound!(self, set_8, to, pattern[0], count, stream),
+            }
+        }
+    }
+
+    #[inline]
+    unsafe fn launch(
+        &self,
+        stream: &mut Stream,
+        kernel: KernelHandle,
+        geometry: &Geometry,
+        arguments: Arguments<'_>,
+    ) -> Result<()> {
+        // One buffer, since HIP 5 takes nothing else, and a driver cannot then read past its end.
+        let (bytes, mut size) = (arguments.bytes(), arguments.bytes().len());
+        let mut extras: [*mut c_void; 5] = [
+            without_provenance_mut(ARGUMENTS_POINTER),
+            bytes.as_ptr().cast_mut().cast(),
+            without_provenance_mut(ARGUMENTS_SIZE),
+            (&raw mut size).cast(),
+            without_provenance_mut(V::END_OF_EXTRAS),
+        ];
+        let extras = if bytes.is_empty() { null_mut() } else { extras.as_mut_ptr() };
+        let Geometry { grid: [gx, gy, gz], block: [bx, by, bz], block_memory, .. } = *geometry;
+        let (kernel, stream) = (Handle(kernel.0 as usize), stream.handle);
+        // SAFETY: the caller's contract.
+        unsafe {
+            bound!(
+                self,
+                launch,
+                kernel,
+                gx,
+                gy,
+                gz,
+                bx,
+                by,
+                bz,
+                block_memory,
+                stream,
+                null_mut(),
+                extras
+            )
+        }
+    }
+}

@@ -1,0 +1,171 @@
+//! Where CUDA and HIP differ.
+
+use super::numbers::*;
+use super::{Calls, Code, Handle, VirtualCalls};
+use crate::call;
+use offload_hal::{DeviceClass, Error, ErrorKind, Properties, Result, Unavailable};
+use std::collections::HashMap;
+use std::ffi::{CStr, c_int, c_uint};
+use std::{fmt, path::Path};
+
+/// What a back end assumes of its vendor's header.
+#[derive(Debug, Default)]
+pub struct Declarations {
+    /// Symbols, with the size of each parameter.
+    pub functions: Vec<(&'static str, &'static [usize])>,
+    /// C expressions, with their values.
+    pub constants: Vec<(&'static str, u64)>,
+}
+
+/// A device, as its vendor sees it.
+#[derive(Clone, Debug)]
+pub struct Description {
+    /// What the runtime is told.
+    pub properties: Properties,
+    /// It has virtual memory.
+    pub virtual_memory: bool,
+    /// The CPU may touch managed memory while kernels run. Otherwise shared memory is pinned.
+    pub concurrent_managed_memory: bool,
+}
+
+/// The size of each parameter of an image's kernels, as far as the image tells.
+pub type Interface = HashMap<String, Vec<usize>>;
+
+/// The error for an image that the driver must not see, since it is told no length.
+pub fn invalid_image(why: impl fmt::Display) -> Error {
+    Error::new(ErrorKind::InvalidImage, "load", format!("the image cannot be loaded: {why}"))
+}
+
+/// A loaded driver. Devices go by their ordinals.
+///
+/// # Safety
+/// The tables hold the driver's functions, and each method does what it says. The `unsafe` ones may
+/// assume valid handles and ranges, and that the device's context is current.
+#[allow(clippy::missing_safety_doc, reason = "the trait states them for all")]
+pub unsafe trait Vendor: Send + Sync + Sized + 'static {
+    /// The back end's name.
+    const NAME: &str;
+    /// What to do if the driver finds no device.
+    const ADVICE: &str;
+    /// The codes after which none of a device's work runs.
+    const LOSSES: &[Code];
+    /// What ends the list of a launch's extra settings.
+    const END_OF_EXTRAS: usize;
+    /// Added to the flags of pinned allocations.
+    const PINNED_FLAGS: c_uint;
+
+    /// Loads the driver, from `library` if that is given. Its constructors run.
+    unsafe fn load(library: Option<&Path>) -> Result<Self, Unavailable>;
+
+    /// The functions that every vendor has.
+    fn calls(&self) -> &Calls;
+
+    /// Those for virtual memory.
+    fn virtual_calls(&self) -> Option<&VirtualCalls>;
+
+    /// What it assumes beyond those two tables.
+    fn declarations(&self) -> Declarations;
+
+    /// The driver's name for a code.
+    fn code_name(&self, code: Code) -> Option<&CStr>;
+
+    /// Keeps a result other than success from showing in the thread's later calls.
+    fn forget_failure(&self) {}
+
+    /// Completes `properties`, which has the device's name and memory.
+    fn describe(&self, device: c_int, properties: Properties) -> Result<Description>;
+
+    /// The device's context, which all libraries of the process share.
+    fn retain(&self, device: c_int) -> Result<Handle>;
+
+    /// Ends one [`retain`](Self::retain). It needs no current context.
+    unsafe fn release(&self, device: c_int) -> Result<()>;
+
+    /// Runs `work` with a retained context current, and leaves the thread's own as it was found.
+    fn within<T>(&self, context: Handle, work: impl FnOnce() -> Result<T>) -> Result<T>;
+
+    /// Copies between any two addresses that the driver knows.
+    unsafe fn copy(&self, to: u64, from: u64, size: usize, stream: Handle) -> Result<()>;
+
+    /// Copies between two contexts.
+    unsafe fn copy_from_peer(
+        &self,
+        to: (u64, Handle),
+        from: (u64, Handle),
+        size: usize,
+        stream: Handle,
+    ) -> Result<()>;
+
+    /// Lets the current context reach the memory of `peer` directly.
+    unsafe fn enable_peer(&self, peer: Handle) -> Result<()>;
+
+    /// Checks that an image is whole.
+    fn inspect(image: &[u8]) -> Result<Interface>;
+
+    /// Loads an inspected image, which ends in a NUL and outlives the module.
+    unsafe fn load_module(&self, image: &[u8]) -> Result<Handle>;
+
+    /// The sizes of a kernel's parameters, if the driver tells.
+    unsafe fn parameter_sizes(&self, _function: Handle) -> Result<Option<Vec<usize>>> {
+        Ok(None)
+    }
+
+    /// Lets launches of a kernel ask for up to `bytes` of block memory.
+    unsafe fn allow_block_memory(&self, _function: Handle, _bytes: u32) -> Result<()> {
+        Ok(())
+    }
+
+    /// The best block size up to `limit`, and how many such blocks fill the device.
+    unsafe fn occupancy(&self, function: Handle, limit: c_int) -> Result<(c_int, c_int)>;
+
+    /// Turns a code into a result.
+    #[inline]
+    fn check(&self, call: &'static str, code: Code) -> Result<()> {
+        if code == 0 { Ok(()) } else { Err(failure(self, call, code)) }
+    }
+
+    /// An attribute of a device. A negative one counts as zero.
+    fn attribute(&self, device: c_int, attribute: c_uint) -> Result<u32> {
+        let mut value = 0;
+        // SAFETY: `value` is writable.
+        unsafe { call!(self, self.calls().device_attribute, &raw mut value, attribute, device) }?;
+        Ok(value.try_into().unwrap_or(0))
+    }
+
+    /// The attributes `first` and the next two, which are its y and z.
+    fn extents(&self, device: c_int, first: c_uint) -> Result<[u32; 3]> {
+        let axis = |axis| self.attribute(device, first + axis);
+        Ok([axis(0)?, axis(1)?, axis(2)?])
+    }
+
+    /// The class of a device whose attribute `integrated` says whether it shares the host's memory.
+    fn class(&self, device: c_int, integrated: c_uint) -> Result<DeviceClass> {
+        Ok(match self.attribute(device, integrated)? {
+            0 => DeviceClass::DiscreteGpu,
+            _ => DeviceClass::IntegratedGpu,
+        })
+    }
+}
+
+#[cold]
+fn failure<V: Vendor>(vendor: &V, call: &'static str, code: Code) -> Error {
+    let kind = match code {
+        _ if code == DEINITIALIZED || V::LOSSES.contains(&code) => ErrorKind::DeviceLost,
+        OUT_OF_MEMORY => ErrorKind::OutOfMemory,
+        INVALID_IMAGE | NO_BINARY | INVALID_CODE | NO_COMPILER | NEWER_PTX | COMPILER_OFF
+        | INVALID_SOURCE | UNRESOLVED_SYMBOL | IMAGE_DID_NOT_START => ErrorKind::InvalidImage,
+        NOT_FOUND => ErrorKind::NotFound,
+        OUT_OF_RESOURCES => ErrorKind::InvalidGeometry,
+        NOT_SUPPORTED => ErrorKind::Unsupported,
+        _ => ErrorKind::Driver,
+    };
+    let name = vendor.code_name(code).map(CStr::to_string_lossy);
+    let name = name.map_or_else(|| "an error that the driver has no name for".into(), String::from);
+    vendor.forget_failure();
+    Error::new(kind, call, name).with_native_code(code.into())
+}
+
+/// For a call that gives something back. A lost device keeps nothing, so that is no failure.
+pub(super) fn released(result: Result<()>) -> Result<()> {
+    result.or_else(|error| if error.kind() == ErrorKind::DeviceLost { Ok(()) } else { Err(error) })
+}

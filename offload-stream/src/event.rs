@@ -1,0 +1,127 @@
+//! An event whose recording may still be in a queue's backlog.
+
+use crate::Streams;
+use offload_hal::{Error, ErrorKind, Event, EventKind, Progress, Result, lock};
+use std::any::Any;
+use std::fmt;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::{Acquire, Release};
+use std::sync::{Arc, Condvar, Mutex, PoisonError};
+use std::time::{Duration, Instant};
+
+/// An event of a [`StreamQueue`](crate::StreamQueue).
+pub struct StreamEvent<S: Streams>(pub(crate) Arc<Signal<S>>);
+
+pub(crate) struct Signal<S: Streams> {
+    pub(crate) device: Arc<S>,
+    pub(crate) native: S::Event,
+    /// Whether the state is `Native`. Release pairs with Acquire, so the recording is seen.
+    is_native: AtomicBool,
+    state: Mutex<State>,
+    changed: Condvar,
+}
+
+#[derive(Clone)]
+pub(crate) enum State {
+    /// The driver's event tells.
+    Native,
+    InBacklog,
+    /// The driver's event was not recorded, and this is what waiting for the stream gave.
+    Settled(Result<()>),
+}
+
+impl<S: Streams> Signal<S> {
+    #[inline]
+    pub(crate) fn is_native(&self) -> bool {
+        self.is_native.load(Acquire)
+    }
+
+    pub(crate) fn set(&self, new: State) {
+        let mut state = lock(&self.state);
+        self.is_native.store(matches!(new, State::Native), Release);
+        *state = new;
+        self.changed.notify_all();
+    }
+
+    /// The state once it has left the backlog, or when the time is up.
+    pub(crate) fn state_within(&self, timeout: Option<Duration>) -> State {
+        let (state, waits) = (lock(&self.state), |state: &mut _| matches!(state, State::InBacklog));
+        match timeout {
+            None => self.changed.wait_while(state, waits).unwrap_or_else(PoisonError::into_inner),
+            Some(timeout) => {
+                let waited = self.changed.wait_timeout_while(state, timeout, waits);
+                waited.unwrap_or_else(PoisonError::into_inner).0
+            }
+        }
+        .clone()
+    }
+
+    #[cold]
+    fn wait_through_backlog(&self, timeout: Option<Duration>) -> Result<Progress> {
+        let start = Instant::now();
+        match self.state_within(timeout) {
+            State::InBacklog => Ok(Progress::Pending),
+            State::Settled(outcome) => outcome.map(|()| Progress::Complete),
+            State::Native => {
+                let left = timeout.map(|timeout| timeout.saturating_sub(start.elapsed()));
+                self.device.wait(&self.native, left)
+            }
+        }
+    }
+}
+
+impl<S: Streams> StreamEvent<S> {
+    /// An event that has not been recorded yet.
+    pub fn create(device: &Arc<S>, kind: EventKind) -> Result<Box<dyn Event>> {
+        Ok(Box::new(Self(Arc::new(Signal {
+            native: device.create_event(kind)?,
+            device: Arc::clone(device),
+            is_native: AtomicBool::new(true),
+            state: Mutex::new(State::Native),
+            changed: Condvar::new(),
+        }))))
+    }
+
+    #[inline]
+    pub(crate) fn of<'a>(event: &'a dyn Event, call: &'static str) -> Result<&'a Arc<Signal<S>>> {
+        let foreign = || Error::new(ErrorKind::Unsupported, call, "another back end has the event");
+        (event as &dyn Any).downcast_ref::<Self>().map(|event| &event.0).ok_or_else(foreign)
+    }
+}
+
+// SAFETY: an answer comes from the driver's event, or from a wait for the whole stream.
+unsafe impl<S: Streams> Event for StreamEvent<S> {
+    fn poll(&self) -> Result<Progress> {
+        match self.0.is_native() {
+            true => self.0.device.poll(&self.0.native),
+            false => self.0.wait_through_backlog(Some(Duration::ZERO)),
+        }
+    }
+
+    fn wait(&self, timeout: Option<Duration>) -> Result<Progress> {
+        match self.0.is_native() {
+            true => self.0.device.wait(&self.0.native, timeout),
+            false => self.0.wait_through_backlog(timeout),
+        }
+    }
+
+    unsafe fn destroy(&mut self) -> Result<()> {
+        // SAFETY: the caller's contract.
+        unsafe { self.0.device.destroy_event(&self.0.native) }
+    }
+
+    fn elapsed_since(&self, start: &dyn Event) -> Result<Duration> {
+        let start = Self::of(start, "elapsed_since")?;
+        if !(start.is_native() && self.0.is_native()) {
+            let message = "the driver failed to record one of the timestamps";
+            return Err(Error::new(ErrorKind::Driver, "elapsed_since", message));
+        }
+        self.0.device.elapsed(&start.native, &self.0.native)
+    }
+}
+
+impl<S: Streams> fmt::Debug for StreamEvent<S> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("StreamEvent").finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,28 @@
+//! What back ends on in-order streams share. It has no use apart from them.
+//!
+//! [`Streams`] is the little that a driver must do; [`StreamQueue`] and [`StreamEvent`] add host
+//! callbacks and fills of any pattern. [`driver`] is the rest of a back end, for drivers that are
+//! shaped like CUDA's.
+//!
+//! ```
+//! use offload_stream::Library;
+//!
+//! // SAFETY: the C library is loaded already.
+//! let library = unsafe { Library::open(&["libmissing.so", "libc.so.6"], "install it") }?;
+//! assert!(library.symbol("malloc").is_ok() && library.symbol("cuInit").is_err());
+//! # Ok::<(), offload_hal::Unavailable>(())
+//! ```
+
+pub mod driver;
+mod event;
+mod fill;
+mod lane;
+mod library;
+mod queue;
+mod streams;
+
+pub use event::StreamEvent;
+pub use fill::Stages;
+pub use library::Library;
+pub use queue::StreamQueue;
+pub use streams::Streams;

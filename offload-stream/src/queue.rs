@@ -1,0 +1,197 @@
+//! The HAL's queue on a stream.
+
+use crate::event::State;
+use crate::lane::{Lane, Line, Refusal, Step};
+use crate::streams::is_over;
+use crate::{StreamEvent, Streams, fill};
+use offload_hal::{
+    ArgumentPack, Arguments, Callback, Device, Endpoint, Error, ErrorKind, Event, Geometry,
+    KernelHandle, Place, Queue, Result, lock,
+};
+use std::thread::{self, JoinHandle};
+use std::{any::Any, fmt, sync::Arc};
+
+/// A queue whose operations go straight to a stream, unless they follow an unfinished callback.
+pub struct StreamQueue<S: Streams> {
+    lane: Arc<Lane<S>>,
+    thread: Option<JoinHandle<()>>,
+}
+
+impl<S: Streams> StreamQueue<S> {
+    /// A queue on `stream`, which it destroys in the end.
+    ///
+    /// # Safety
+    /// The stream is one of `device`.
+    pub unsafe fn on(device: &Arc<S>, stream: S::Stream) -> Box<dyn Queue> {
+        Box::new(Self { lane: Lane::new(device, stream), thread: None })
+    }
+
+    /// Lends the stream of `queue`, for native work that follows all its earlier work.
+    pub fn with_stream<R>(
+        queue: &mut dyn Queue,
+        work: impl FnOnce(&S, &mut S::Stream) -> Result<R>,
+    ) -> Result<R> {
+        let own = (queue as &mut dyn Any).downcast_mut::<Self>();
+        let Some(Self { lane, .. }) = own.filter(|own| !own.is_holding_back()) else {
+            let message = "the queue is another back end's, or is not lent by Queue::native";
+            return Err(Error::new(ErrorKind::Unsupported, "with_stream", message));
+        };
+        work(&lane.device, &mut lock(&lane.line).stream)
+    }
+
+    fn defer(&mut self, step: Step<S>) -> Result<()> {
+        self.start_thread().map(|()| self.lane.defer(step))
+    }
+
+    fn start_thread(&mut self) -> Result<()> {
+        if self.thread.is_none() {
+            let (lane, thread) = (Arc::clone(&self.lane), thread::Builder::new());
+            let thread = thread.name("offload-stream".into()).spawn(move || lane.work_off());
+            let failed = |cause| Error::caused_by(ErrorKind::Driver, "spawn", cause);
+            self.thread = Some(thread.map_err(failed)?);
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn submit(
+        &mut self,
+        work: impl FnOnce(&S, &mut S::Stream) -> Result<()> + Send + 'static,
+    ) -> Result<()> {
+        if !self.lane.is_holding_back() {
+            return work(&self.lane.device, &mut lock(&self.lane.line).stream);
+        }
+        let work = |device: &S, line: &mut Line<S>| Ok(work(device, &mut line.stream)?);
+        self.defer(Step::Work(Box::new(work)))
+    }
+}
+
+// SAFETY: operations reach the stream in order, and a callback runs while the stream is idle and
+// gets nothing. What enters the backlog is copied first.
+unsafe impl<S: Streams> Queue for StreamQueue<S> {
+    unsafe fn copy(&mut self, to: Endpoint, from: Endpoint, size: u64) -> Result<()> {
+        // SAFETY: the caller's contract, which holds until the work is over.
+        self.submit(move |device, stream| unsafe { device.copy(stream, to, from, size) })
+    }
+
+    unsafe fn fill(&mut self, to: Place, pattern: &[u8], size: u64) -> Result<()> {
+        if self.lane.is_holding_back() {
+            let pattern = Box::<[u8]>::from(pattern);
+            // SAFETY: the caller's contract, which holds until the work is over.
+            return self.defer(Step::Work(Box::new(move |device, line| unsafe {
+                fill::fill(device, line, to, &pattern, size)
+            })));
+        }
+        let Lane { device, line, .. } = &*self.lane;
+        // SAFETY: the caller's contract.
+        let filled = unsafe { fill::fill(&**device, &mut lock(line), to, pattern, size) };
+        filled.or_else(|refusal| match refusal {
+            Refusal::Whole(error) => Err(error),
+            // The memory stays held only if the operation counts, so it becomes the queue's fault.
+            partial => self.defer(Step::Work(Box::new(|_, _| Err(partial)))),
+        })
+    }
+
+    unsafe fn launch(
+        &mut self,
+        kernel: KernelHandle,
+        geometry: &Geometry,
+        arguments: Arguments<'_>,
+    ) -> Result<()> {
+        if !self.lane.is_holding_back() {
+            let stream = &mut lock(&self.lane.line).stream;
+            // SAFETY: the caller's contract.
+            return unsafe { self.lane.device.launch(stream, kernel, geometry, arguments) };
+        }
+        let (geometry, pack) = (*geometry, ArgumentPack::from(arguments));
+        // SAFETY: the caller's contract, which holds until the work is over.
+        self.submit(move |device, stream| unsafe {
+            device.launch(stream, kernel, &geometry, pack.arguments())
+        })
+    }
+
+    fn callback(&mut self, callback: Callback) -> Result<()> {
+        self.defer(Step::Callback(callback))
+    }
+
+    unsafe fn record(&mut self, event: &mut dyn Event) -> Result<()> {
+        let signal = StreamEvent::<S>::of(event, "record")?;
+        if self.lane.is_holding_back() {
+            signal.set(State::InBacklog);
+            return self.defer(Step::Record(Arc::clone(signal)));
+        }
+        // SAFETY: the caller's contract.
+        unsafe { self.lane.device.record(&mut lock(&self.lane.line).stream, &signal.native) }?;
+        if !signal.is_native() {
+            signal.set(State::Native);
+        }
+        Ok(())
+    }
+
+    unsafe fn wait_for(&mut self, event: &dyn Event) -> Result<()> {
+        let (signal, device) = (StreamEvent::<S>::of(event, "wait_for")?, &self.lane.device);
+        let unreachable = || Error::new(ErrorKind::Unsupported, "wait_for", "a foreign event");
+        if !device.can_wait_for(&signal.device) {
+            return Err(unreachable());
+        }
+        if self.lane.is_holding_back() || !signal.is_native() {
+            return self.defer(Step::Wait(Arc::clone(signal)));
+        }
+        // SAFETY: the caller's contract.
+        match unsafe { device.wait_for(&mut lock(&self.lane.line).stream, &signal.native) } {
+            // The loss may be the other device's.
+            Err(error)
+                if error.kind() == ErrorKind::DeviceLost
+                    && !Arc::ptr_eq(device, &signal.device) =>
+            {
+                Err(unreachable())
+            }
+            waited => waited,
+        }
+    }
+
+    unsafe fn destroy(&mut self) -> Result<()> {
+        self.lane.stop();
+        self.thread.take().map(JoinHandle::join);
+        let (device, mut line) = (&self.lane.device, lock(&self.lane.line));
+        let drained = self.lane.drain(&mut line);
+        if !is_over(&drained) {
+            return drained;
+        }
+        device.stages().take_back(line.stage.take());
+        // SAFETY: the stream is idle, and the caller's contract.
+        unsafe { device.destroy_stream(&mut line.stream) }
+    }
+
+    fn is_holding_back(&self) -> bool {
+        self.lane.is_holding_back()
+    }
+
+    unsafe fn copy_from_peer(
+        &mut self,
+        to: Place,
+        peer: &dyn Device,
+        from: Place,
+        size: u64,
+    ) -> Result<()> {
+        const CALL: &str = "copy_from_peer";
+        let foreign = || Error::new(ErrorKind::Unsupported, CALL, "another back end has the peer");
+        let peer = Arc::clone(S::of(peer).ok_or_else(foreign)?);
+        self.submit(move |device, stream| {
+            // SAFETY: the caller's contract, which holds until the work is over.
+            match unsafe { device.copy_from_peer(stream, to, &peer, from, size) } {
+                // Unless this stream shows it too, the loss is the peer's.
+                Err(loss) if loss.kind() == ErrorKind::DeviceLost => device
+                    .synchronize(stream)
+                    .and(Err(Error::caused_by(ErrorKind::Driver, CALL, loss))),
+                copied => copied,
+            }
+        })
+    }
+}
+
+impl<S: Streams> fmt::Debug for StreamQueue<S> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("StreamQueue").finish_non_exhaustive()
+    }
+}

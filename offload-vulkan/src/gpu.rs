@@ -1,0 +1,155 @@
+//! The logical device, and what all its objects share.
+
+use crate::adapter::Adapter;
+use crate::backend::Instance;
+use crate::error::Named;
+use crate::memory::Allocations;
+use ash::vk;
+use offload_hal::{Error, ErrorKind, Result, lock};
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicU64};
+use std::sync::{Arc, Mutex, OnceLock};
+
+/// More hardware queues than this gain nothing.
+const HARDWARE_QUEUES: u32 = 4;
+
+pub(crate) struct Gpu {
+    pub(crate) instance: Instance,
+    pub(crate) adapter: Adapter,
+    pub(crate) raw: ash::Device,
+    pub(crate) hardware_queues: Vec<Mutex<vk::Queue>>,
+    /// Every kernel has the same layout: push constants, and two windows on scratch memory.
+    pub(crate) layout: vk::PipelineLayout,
+    pub(crate) set_layout: vk::DescriptorSetLayout,
+    pub(crate) allocations: Allocations,
+    /// Relaxed, as is `refusing`: the hardware queues' locks order them.
+    pub(crate) submits: AtomicU64,
+    refusing: AtomicBool,
+    lost: OnceLock<Error>,
+}
+
+impl Gpu {
+    pub(crate) fn open(instance: &Instance, adapter: &Adapter) -> Result<Arc<Self>> {
+        let count = adapter
+            .family
+            .queue_count
+            .min(HARDWARE_QUEUES)
+            .min(adapter.restrictions.hardware_queues);
+        let (priorities, mut features) = (vec![1.0; count as usize], adapter.features);
+        let queues = [vk::DeviceQueueCreateInfo::default()
+            .queue_family_index(adapter.family_index)
+            .queue_priorities(&priorities)];
+        let description =
+            features.enable(vk::DeviceCreateInfo::default().queue_create_infos(&queues));
+        // SAFETY: the adapter is this instance's, and offers these queues and features.
+        let raw = unsafe { instance.raw.create_device(adapter.physical, &description, None) }
+            .of("vkCreateDevice")?;
+        // SAFETY: the device was made with these queues.
+        let queue =
+            |index| Mutex::new(unsafe { raw.get_device_queue(adapter.family_index, index) });
+        let mut gpu = Self {
+            instance: instance.clone(),
+            adapter: adapter.clone(),
+            hardware_queues: (0..count).map(queue).collect(),
+            raw,
+            layout: vk::PipelineLayout::null(),
+            set_layout: vk::DescriptorSetLayout::null(),
+            allocations: Allocations::default(),
+            submits: AtomicU64::new(0),
+            refusing: AtomicBool::new(false),
+            lost: OnceLock::new(),
+        };
+        // SAFETY: nothing else has been made from the device.
+        gpu.create_layouts().inspect_err(|_| unsafe { gpu.destroy() })?;
+        Ok(Arc::new(gpu))
+    }
+
+    fn create_layouts(&mut self) -> Result<()> {
+        let stage = vk::ShaderStageFlags::COMPUTE;
+        let window = vk::DescriptorSetLayoutBinding::default()
+            .descriptor_type(vk::DescriptorType::STORAGE_BUFFER_DYNAMIC)
+            .descriptor_count(1)
+            .stage_flags(stage);
+        let bindings = [0, 1].map(|binding| window.binding(binding));
+        let push = [vk::PushConstantRange::default()
+            .stage_flags(stage)
+            .size(self.adapter.limits.max_push_constants_size)];
+        // SAFETY: the descriptions are complete and within the device's limits.
+        unsafe {
+            let set = vk::DescriptorSetLayoutCreateInfo::default().bindings(&bindings);
+            self.set_layout = self
+                .raw
+                .create_descriptor_set_layout(&set, None)
+                .of("vkCreateDescriptorSetLayout")?;
+            let sets = [self.set_layout];
+            let layout = vk::PipelineLayoutCreateInfo::default()
+                .set_layouts(&sets)
+                .push_constant_ranges(&push);
+            self.layout =
+                self.raw.create_pipeline_layout(&layout, None).of("vkCreatePipelineLayout")?;
+        }
+        Ok(())
+    }
+
+    /// # Safety
+    /// Everything else that was made from the device is gone.
+    pub(crate) unsafe fn destroy(&self) {
+        // SAFETY: the caller's contract. Null handles are accepted.
+        unsafe {
+            self.raw.destroy_pipeline_layout(self.layout, None);
+            self.raw.destroy_descriptor_set_layout(self.set_layout, None);
+            self.raw.destroy_device(None);
+        }
+    }
+
+    #[inline]
+    pub(crate) fn check(&self) -> Result<()> {
+        self.lost.get().map_or(Ok(()), |loss| Err(loss.clone()))
+    }
+
+    /// Work that was accepted and cannot be submitted will never complete, so a failure here is the
+    /// loss of the device.
+    ///
+    /// # Safety
+    /// `work` is valid, and waits only for signals that have been submitted.
+    pub(crate) unsafe fn submit(&self, hardware_queue: usize, work: vk::SubmitInfo<'_>) {
+        let queue = lock(&self.hardware_queues[hardware_queue]);
+        let earlier = self.submits.fetch_add(1, Relaxed);
+        let result = if self.refusing.load(Relaxed)
+            || earlier >= self.adapter.restrictions.submits_until_loss
+        {
+            Err(vk::Result::ERROR_DEVICE_LOST)
+        } else {
+            // SAFETY: the caller's contract, and the queue is locked.
+            unsafe { self.raw.queue_submit(*queue, &[work], vk::Fence::null()) }
+        };
+        drop(queue);
+        if let Err(cause) = result.of("vkQueueSubmit") {
+            self.lose(&cause);
+        }
+    }
+
+    /// Gives the device up. The error is given only once none of its work is running.
+    #[cold]
+    pub(crate) fn lose(&self, cause: &Error) -> Error {
+        let stop = || {
+            self.refusing.store(true, Relaxed);
+            for queue in &self.hardware_queues {
+                // SAFETY: the queue is locked. On a device that is really lost, this returns at once.
+                let _ = unsafe { self.raw.queue_wait_idle(*lock(queue)) };
+            }
+            let loss = Error::new(
+                ErrorKind::DeviceLost,
+                cause.call(),
+                "the device is lost; make a new context",
+            );
+            cause.native_code().into_iter().fold(loss, Error::with_native_code)
+        };
+        self.lost.get_or_init(stop).clone()
+    }
+
+    /// Passes an error on, and remembers it if it tells of the device's loss.
+    pub(crate) fn observe(&self, error: Error) -> Error {
+        if error.kind() == ErrorKind::DeviceLost { self.lose(&error) } else { error }
+    }
+}

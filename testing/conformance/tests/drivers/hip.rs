@@ -1,0 +1,111 @@
+//! What only HIP has.
+
+use crate::bench::Bench;
+use offload_rt::amdgpu::{NativeDevice, with_stream};
+use offload_rt::{ErrorKind, Geometry, Growth, Image, Launch, Options, Queue, Result};
+use offload_sim::Face;
+use offload_stream::Library;
+use std::ffi::c_void;
+
+/// Calls a function of the driver as another library of the process would.
+fn as_neighbour(bench: &Bench, name: &str, argument: usize) -> u32 {
+    // SAFETY: the tests name functions of at most one integer or pointer, and pass a valid one.
+    unsafe {
+        let symbol = Library::open(&[bench.driver.path()], "").unwrap().symbol(name).unwrap();
+        std::mem::transmute::<*mut c_void, extern "C" fn(usize) -> u32>(symbol.as_ptr())(argument)
+    }
+}
+
+fn current_device(bench: &Bench) -> i32 {
+    let mut device = -1;
+    assert_eq!(as_neighbour(bench, "hipGetDevice", (&raw mut device).expose_provenance()), 0);
+    device
+}
+
+#[test]
+fn hip_5_6_and_7_all_work() -> Result<()> {
+    for version in [5, 6, 7] {
+        let bench = Bench::new(Face::Hip);
+        bench.driver.set_hip_version(version);
+        let device = bench.open(&bench.context(Options::new().growth(Growth::VirtualMemory)), 0)?;
+        assert_eq!(device.properties().architecture, "gfx942");
+        let queue = device.queue()?;
+        let (x, mut y) = (queue.upload(&[2.0])?, queue.upload(&[1.0])?);
+        queue.launch(&bench.saxpy(&device)?, 1, (3.0, &x, &mut y))?;
+        assert_eq!(queue.download(&y)?.wait()?, [7.0]);
+        assert_eq!(bench.driver.calls().contains_key("hipMemMap"), version > 5);
+    }
+    Ok(())
+}
+
+#[test]
+fn the_callers_device_and_last_error_are_left_as_found() -> Result<()> {
+    let bench = Bench::new(Face::Hip);
+    bench.driver.cap_memory(16 << 20);
+    let queue = bench.device()?.queue()?;
+    assert_eq!(as_neighbour(&bench, "hipSetDevice", 1), 0);
+    let hold = bench.driver.hold_streams();
+    let _taken = queue.zeros::<u8>(10 << 20)?;
+    assert!(!queue.poll()?.is_complete());
+    drop(hold);
+    assert_eq!(queue.zeros::<u8>(10 << 20).unwrap_err().kind(), ErrorKind::OutOfMemory);
+    assert_eq!((current_device(&bench), as_neighbour(&bench, "hipPeekAtLastError", 0)), (1, 0));
+    Ok(())
+}
+
+#[test]
+fn a_stream_of_another_library_is_used_and_not_destroyed() -> Result<()> {
+    let bench = Bench::new(Face::Hip);
+    let (context, mut stream) = (bench.context(Options::new()), std::ptr::null_mut::<c_void>());
+    let device = bench.open(&context, 1)?;
+    // SAFETY: the stream is made on the device, and outlives the context.
+    unsafe {
+        let create =
+            || as_neighbour(&bench, "hipStreamCreate", (&raw mut stream).expose_provenance());
+        assert_eq!(NativeDevice::of(device.raw().hal())?.with_current(create)?, 0);
+        let adopted =
+            device.raw().adopt_queue(|hal| Ok(NativeDevice::of(hal)?.adopt_stream(stream, ())));
+        let queue = Queue::from(adopted?);
+        assert_eq!(queue.download(&queue.upload(&[3u8])?)?.wait()?, [3]);
+        queue.native(&[], |hal| {
+            with_stream(hal, |lent| {
+                assert_eq!((lent, current_device(&bench)), (stream, 1));
+                Ok(())
+            })
+        })?;
+    }
+    context.shutdown()?;
+    assert_eq!(as_neighbour(&bench, "hipSetDevice", 1), 0);
+    assert_eq!(as_neighbour(&bench, "hipStreamDestroy", stream.addr()), 0);
+    Ok(())
+}
+
+#[test]
+fn a_grid_of_four_billion_threads_on_an_axis_is_refused_before_the_driver_sees_it() -> Result<()> {
+    let bench = Bench::new(Face::Hip);
+    let device = bench.device()?;
+    let queue = device.queue()?;
+    let (x, mut y) = (queue.zeros(1)?, queue.zeros(1)?);
+    let launch = Launch::new(1, Geometry::linear(1 << 24, 256));
+    let refused = queue.launch(&bench.saxpy(&device)?, launch, (1.0, &x, &mut y));
+    assert_eq!(refused.unwrap_err().kind(), ErrorKind::InvalidGeometry);
+    Ok(())
+}
+
+#[test]
+fn an_image_for_other_gpus_is_refused_with_both_architectures() -> Result<()> {
+    let bench = Bench::new(Face::Hip);
+    let mut image = Vec::from(include_bytes!("../../kernels/gpu.hsaco"));
+    while let Some(at) = image.windows(6).position(|word| word == b"gfx942") {
+        image[at..at + 6].copy_from_slice(b"gfx908");
+    }
+    // SAFETY: it is refused.
+    let error = unsafe { bench.device()?.load(Image::Binary(&image)) }.unwrap_err();
+    assert_eq!(error.kind(), ErrorKind::InvalidImage);
+    assert!(
+        error.to_string().contains("gfx908, gfx1030")
+            && error.to_string().ends_with("is gfx942 (code 209)"),
+        "{error}"
+    );
+    Ok(())
+}

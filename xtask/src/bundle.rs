@@ -1,0 +1,45 @@
+//! `cargo xtask bundle`.
+
+use crate::shell::{Run, command, empty_folder, root, target_dir};
+use anyhow::{Context, Result, ensure};
+use clap::builder::PossibleValuesParser;
+use std::fs;
+use std::os::unix::fs::PermissionsExt;
+use std::path::PathBuf;
+
+const MAX_BYTES: u64 = 50 << 20;
+
+#[derive(clap::Args)]
+pub struct Options {
+    /// The back ends that run.sh tests
+    #[arg(long, value_name = "NAMES", value_delimiter = ',', default_value = "cuda,vulkan")]
+    #[arg(value_parser = PossibleValuesParser::new(["amdgpu", "cuda", "host", "vulkan"]))]
+    backend: Vec<String>,
+}
+
+/// Builds the folder afresh, and returns it.
+pub fn build(options: &Options) -> Result<PathBuf> {
+    let (built, benches) = (target_dir().join("release"), target_dir().join("benches"));
+    command("cargo build --release -p offload-conformance -p offload-rt --bins --examples")
+        .run()?;
+    let mut build = command("cargo build --release --manifest-path benches/Cargo.toml");
+    build.env("CARGO_TARGET_DIR", &benches).run()?;
+
+    let bundle = target_dir().join("bundle");
+    empty_folder(&bundle)?;
+    fs::create_dir(bundle.join("examples"))?;
+    let mut bytes = 0;
+    for (from, to) in [
+        (built.join("conformance"), "conformance"),
+        (built.join("examples/histogram"), "examples/histogram"),
+        (benches.join("release/offload-benches"), "benchmarks"),
+        (root().join("xtask/run.sh"), "run.sh"),
+    ] {
+        let to = bundle.join(to);
+        bytes += fs::copy(&from, &to).with_context(|| format!("cannot copy {}", from.display()))?;
+        fs::set_permissions(to, fs::Permissions::from_mode(0o755))?;
+    }
+    fs::write(bundle.join("backends"), options.backend.join(" ") + "\n")?;
+    ensure!(bytes <= MAX_BYTES, "the bundle has {bytes} bytes, past the limit of {MAX_BYTES}");
+    Ok(bundle)
+}
