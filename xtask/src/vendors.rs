@@ -43,7 +43,7 @@ pub fn nvidia() -> Result<()> {
     let (cubin, fatbin) = (named.join("kernels.cubin"), named.join("kernels.fatbin"));
     for (ptx, architecture) in ptx.iter().flat_map(|ptx| [(ptx, "sm_70"), (ptx, "sm_90")]) {
         let mut ptxas = Command::new(tools.join("bin/ptxas"));
-        ptxas.args(["-Wno-deprecated-gpu-targets", "-arch", architecture, "-o"]);
+        ptxas.args(["-arch", architecture, "-o"]);
         ptxas.arg(&cubin).arg(ptx).run()?;
     }
     let mut pack = Command::new(tools.join("bin/fatbinary"));

@@ -30,7 +30,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     println!("{header}{PRELUDE}");
     for (name, sizes) in declarations.functions {
         let sizes = format!("{sizes:?}").replace('[', "{").replace(']', "}");
-        println!("check(sizes({name}) == Sizes{sizes}, {name:?});");
+        println!("check(sizes(decltype(&{name}){{}}) == Sizes{sizes}, {name:?});");
         // A macro of this name would mean that the header wants another symbol.
         if name != "cuEventElapsedTime" {
             println!("#ifdef {name}\n#error {name} is renamed\n#endif");

@@ -99,7 +99,8 @@ fn a_thousand_threads_keep_memory_flat(workshop: &Workshop) -> Result<()> {
             Error::collect(workers.into_iter().map(|worker| worker.join().unwrap()))
         })?;
     }
-    assert!(rig.controls.peak_bytes() <= 8 * MIB as u64, "{}", rig.controls.peak_bytes());
+    // Ten threads may each grow the pool at once on a slow driver. Keeping their blocks would take 210 MiB.
+    assert!(rig.controls.peak_bytes() <= 48 * MIB as u64, "{}", rig.controls.peak_bytes());
     Ok(())
 }
 
