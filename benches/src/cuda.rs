@@ -29,10 +29,12 @@ pub fn run(report: &mut Report) -> Result<()> {
     // SAFETY: only one stream is used. Without its events, cudarc is at its fastest.
     unsafe { context.disable_event_tracking() };
     let (queue, stream) = (device.queue()?, context.new_stream()?);
-    allocation(report, &queue, &stream)?;
     launches(report, &queue, &stream)?;
     copies(report, &queue, &stream)?;
-    slabs(report, &device)
+    // Not every driver has pools or virtual memory.
+    allocation(report, &queue, &stream).unwrap_or_else(|why| report.skip("cuda allocation", why));
+    slabs(report, &device).unwrap_or_else(|why| report.skip("cuda slabs", why));
+    Ok(())
 }
 
 fn allocation(report: &mut Report, queue: &Queue, stream: &CudaStream) -> Result<()> {

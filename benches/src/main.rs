@@ -48,14 +48,15 @@ fn main() -> Result<()> {
     let options = Options::parse();
     let groups = if options.groups.is_empty() { Group::value_variants() } else { &options.groups };
     let mut report = Report::new()?;
-    for group in groups {
-        match group {
-            Group::Host => host::run(&mut report)?,
-            Group::Vulkan => vulkan::run(&mut report)?,
-            Group::Cuda => cuda::run(&mut report)?,
-            Group::Pool => pool::run(&mut report, &options.umf)?,
-            Group::Memory => memory::run(&mut report, &options.offloadctl, &options.traces)?,
-        }
-    }
-    report.print(options.json)
+    // A group that fails does not take the others' results with it.
+    let results = groups.iter().map(|group| match group {
+            Group::Host => host::run(&mut report),
+            Group::Vulkan => vulkan::run(&mut report),
+            Group::Cuda => cuda::run(&mut report),
+            Group::Pool => pool::run(&mut report, &options.umf),
+            Group::Memory => memory::run(&mut report, &options.offloadctl, &options.traces),
+    });
+    let results = Vec::from_iter(results);
+    report.print(options.json)?;
+    results.into_iter().collect()
 }

@@ -18,6 +18,7 @@ call_table! {
     /// What CUDA has in another shape.
     pub(crate) struct OwnCalls {
         version(*mut c_int);
+        peek_last_error();
         take_last_error();
         current_device(*mut c_int);
         set_device(c_int);
@@ -127,6 +128,7 @@ impl Source {
             self,
             OwnCalls {
                 version: hipRuntimeGetVersion,
+                peek_last_error: hipPeekAtLastError,
                 take_last_error: hipGetLastError,
                 current_device: hipGetDevice,
                 set_device: hipSetDevice,

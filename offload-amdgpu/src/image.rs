@@ -2,8 +2,9 @@
 
 use object::LittleEndian;
 use object::read::elf::{FileHeader, SectionHeader};
-use offload_hal::Result;
-use offload_stream::driver::{Interface, invalid_image, whole_elf};
+use offload_hal::{Field, Result};
+use offload_stream::driver::{Entry, Interface, whole_elf};
+use offload_stream::invalid_image;
 use rmpv::{Value, ValueRef};
 
 const EM_AMDGPU: u16 = 224;
@@ -15,8 +16,8 @@ const MAX_DEPTH: usize = 32;
 #[derive(Default)]
 pub(crate) struct Contents {
     /// Such as `gfx942`.
-    pub(crate) targets: Vec<String>,
-    pub(crate) interface: Interface,
+    targets: Vec<String>,
+    interface: Interface,
 }
 
 pub(crate) fn inspect(image: &[u8]) -> Result<Contents> {
@@ -68,19 +69,43 @@ fn list(value: &Value) -> impl Iterator<Item = &Value> {
     value.as_array().into_iter().flatten()
 }
 
+fn entry(kernel: &Value) -> Option<Entry> {
+    // HIP itself appends the hidden ones.
+    let is_explicit = |argument: &&Value| {
+        !argument[".value_kind"].as_str().is_some_and(|kind| kind.starts_with("hidden_"))
+    };
+    let number = |value: &Value| usize::try_from(value.as_u64()?).ok();
+    let field =
+        |at: &Value| Some(Field { offset: number(&at[".offset"])?, size: number(&at[".size"])? });
+    let parameters =
+        list(&kernel[".args"]).filter(is_explicit).map(field).collect::<Option<_>>()?;
+    let shape =
+        list(&kernel[".reqd_workgroup_size"]).filter_map(|extent| extent.as_u64()?.try_into().ok());
+    Some(Entry { parameters, fixed_block: Vec::from_iter(shape).try_into().ok() })
+}
+
 impl Contents {
+    /// Early HIP 5 ends the process on an image for other devices, so that is refused here.
+    pub(crate) fn for_device(self, architecture: &str) -> Result<Interface> {
+        let may_fit = |target: &String| {
+            let processor = target.split(':').next().unwrap_or_default();
+            processor == architecture
+                || processor.ends_with("generic")
+                || !processor.starts_with("gfx")
+        };
+        if architecture.is_empty() || self.targets.is_empty() || self.targets.iter().any(may_fit) {
+            return Ok(self.interface);
+        }
+        let targets = self.targets.join(", ");
+        Err(invalid_image(format_args!("it is for {targets}, and the device is {architecture}")))
+    }
+
     fn add(&mut self, code_object: &[u8]) -> Result<()> {
         let metadata = metadata(code_object)?;
         let target = metadata["amdhsa.target"].as_str().unwrap_or("an unnamed target");
         self.targets.push(target.rsplit("--").next().unwrap_or(target).into());
         for kernel in list(&metadata["amdhsa.kernels"]) {
-            // HIP itself appends the hidden ones.
-            let is_explicit = |argument: &&Value| {
-                !argument[".value_kind"].as_str().is_some_and(|kind| kind.starts_with("hidden_"))
-            };
-            let sizes = list(&kernel[".args"]).filter(is_explicit);
-            let sizes = sizes.map(|argument| argument[".size"].as_u64()?.try_into().ok()).collect();
-            self.interface.extend(kernel[".name"].as_str().map(String::from).zip(sizes));
+            self.interface.extend(kernel[".name"].as_str().map(String::from).zip(entry(kernel)));
         }
         Ok(())
     }

@@ -12,6 +12,7 @@ use std::path::Path;
 
 /// The version is `major × 10,000,000 + minor × 100,000 + patch`.
 const HIP_6: c_int = 60_000_000;
+const HIP_6_2: c_int = 60_200_000;
 
 #[derive(Debug)]
 pub struct Hip {
@@ -55,7 +56,9 @@ impl Hip {
 unsafe impl Vendor for Hip {
     const NAME: &str = "amdgpu";
     const ADVICE: &str = "install ROCm's HIP runtime, and see that rocminfo lists a GPU";
-    const LOSSES: &[Code] = &[ILLEGAL_ADDRESS, LAUNCH_TIMEOUT, ASSERT, LAUNCH_FAILURE];
+    // Unlike CUDA's, its "launch failure" is a refusal, while earlier work goes on.
+    const LOSSES: &[Code] = &[ILLEGAL_ADDRESS, LAUNCH_TIMEOUT, ASSERT];
+    const WAITS_BLOCK_POLLS: bool = true;
     const END_OF_EXTRAS: usize = END_OF_EXTRAS;
     // Without it, a running kernel and the CPU may not see each other's writes.
     const PINNED_FLAGS: c_uint = COHERENT_PINNED;
@@ -91,9 +94,13 @@ unsafe impl Vendor for Hip {
         unsafe { (self.error_name.function)(code).as_ref().map(|first| CStr::from_ptr(first)) }
     }
 
-    fn forget_failure(&self) {
-        // SAFETY: it has no conditions.
-        unsafe { (self.own.take_last_error.function)() };
+    fn forget_failure(&self, code: Code) {
+        // SAFETY: neither has conditions. Any other error is the embedder's, and stays.
+        unsafe {
+            if (self.own.peek_last_error.function)() == code {
+                (self.own.take_last_error.function)();
+            }
+        }
     }
 
     fn describe(&self, device: c_int, mut properties: Properties) -> Result<Description> {
@@ -112,8 +119,8 @@ unsafe impl Vendor for Hip {
         properties.max_argument_bytes = 4096;
         Ok(Description {
             properties,
-            // HIP 5 lays its descriptions out differently, and mostly lacks the attribute.
-            virtual_memory: version >= HIP_6 && get(VIRTUAL_MEMORY)? != 0,
+            // Earlier, a copy cannot span two extents, and HIP 5 lays its descriptions out differently.
+            virtual_memory: version >= HIP_6_2 && get(VIRTUAL_MEMORY)? != 0,
             concurrent_managed_memory: get(CONCURRENT_MANAGED_ACCESS)? != 0,
         })
     }
@@ -161,21 +168,15 @@ unsafe impl Vendor for Hip {
         unsafe { call!(self, self.own.enable_peer, peer.0 as c_int, 0) }
     }
 
-    fn inspect(image: &[u8]) -> Result<Interface> {
-        crate::image::inspect(image).map(|contents| contents.interface)
+    fn inspect(image: &[u8], architecture: &str) -> Result<Interface> {
+        crate::image::inspect(image)?.for_device(architecture)
     }
 
     unsafe fn load_module(&self, image: &[u8]) -> Result<Handle> {
         let mut module = Handle::default();
-        // SAFETY: the caller's contract.
-        let loaded = unsafe { call!(self, self.own.load_module, &raw mut module, image.as_ptr()) };
-        // HIP compiles nothing here, so it has no log. The usual cause is another architecture.
-        loaded.map(|()| module).map_err(|error| match crate::image::inspect(image) {
-            Ok(contents) if !contents.targets.is_empty() => {
-                error.with_note(format_args!("the image is for {}", contents.targets.join(", ")))
-            }
-            _ => error,
-        })
+        // SAFETY: the caller's contract. HIP compiles nothing here, so it has no log.
+        unsafe { call!(self, self.own.load_module, &raw mut module, image.as_ptr()) }
+            .map(|()| module)
     }
 
     unsafe fn occupancy(&self, function: Handle, limit: c_int) -> Result<(c_int, c_int)> {

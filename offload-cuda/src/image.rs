@@ -1,7 +1,8 @@
 //! Telling PTX, cubins and fatbins apart, and checking that they are whole.
 
 use offload_hal::Result;
-use offload_stream::driver::{Interface, invalid_image, whole_elf};
+use offload_stream::driver::{Interface, whole_elf};
+use offload_stream::invalid_image;
 
 const EM_CUDA: u16 = 190;
 const FATBIN_MAGIC: [u8; 4] = 0xBA55_ED50u32.to_le_bytes();

@@ -1,8 +1,9 @@
 //! Reads kernels' parameters from PTX, which drivers before CUDA 12.4 do not tell. All other
 //! checking is the driver's, whose compiler gives a log.
 
-use offload_hal::Result;
-use offload_stream::driver::{Interface, invalid_image};
+use offload_hal::{Field, Result};
+use offload_stream::driver::{Entry, Interface};
+use offload_stream::invalid_image;
 
 /// Words, and single marks. Comments and strings are left out.
 struct Tokens<'a>(&'a str);
@@ -45,31 +46,32 @@ pub(crate) fn inspect(image: &[u8]) -> Result<Interface> {
     let mut interface = Interface::new();
     while tokens.any(|token| token == ".entry") {
         let name = tokens.next().unwrap_or_default();
-        interface.extend(parameters(&mut tokens).map(|sizes| (name.to_owned(), sizes)));
+        interface.extend(entry(&mut tokens).map(|entry| (name.to_owned(), entry)));
     }
     Ok(interface)
 }
 
-/// `None` if a parameter is of a form that is not known here.
-fn parameters(tokens: &mut Tokens<'_>) -> Option<Vec<usize>> {
-    let (mut sizes, mut size) = (Vec::new(), None);
-    if tokens.next()? != "(" {
-        return Some(sizes);
+/// Reads up to the body. `None` if something is of a form that is not known here.
+fn entry(tokens: &mut Tokens<'_>) -> Option<Entry> {
+    let header = Vec::from_iter(tokens.take_while(|token| !["{", ";"].contains(token)));
+    let (list, directives) =
+        header.split_at(header.iter().position(|token| *token == ")").unwrap_or(0));
+    let mut entry = Entry::default();
+    for declaration in list.split(|token| *token == ".param").skip(1) {
+        let after =
+            |mark| declaration.windows(2).find(|pair| pair[0] == mark).map(|pair| pair[1].parse());
+        let unit = declaration.iter().find_map(|token| type_size(token))?;
+        // After `.ptr`, an alignment is that of the pointee.
+        let align = after(".align").filter(|_| !declaration.contains(&".ptr")).unwrap_or(Ok(unit));
+        let size = unit.checked_mul(after("[").unwrap_or(Ok(1)).ok()?)?;
+        entry.parameters.push(Field::after(&entry.parameters, size, align.ok()?)?);
     }
-    loop {
-        match tokens.next()? {
-            ")" if sizes.is_empty() && size.is_none() => return Some(sizes),
-            end @ ("," | ")") => {
-                sizes.push(size.take().filter(|size| *size > 0)?);
-                if end == ")" {
-                    return Some(sizes);
-                }
-            }
-            ".param" => size = Some(0),
-            "[" => size = Some(size?.checked_mul(tokens.next()?.parse().ok()?)?),
-            token => size = type_size(token).or(size),
-        }
+    if let Some(at) = directives.iter().position(|token| *token == ".reqntid") {
+        let numbers = directives[at + 1..].iter().filter(|token| **token != ",");
+        let mut extents = numbers.map_while(|token| token.parse().ok()).fuse();
+        entry.fixed_block = Some([(); 3].map(|()| extents.next().unwrap_or(1)));
     }
+    Some(entry)
 }
 
 fn type_size(token: &str) -> Option<usize> {
@@ -85,11 +87,15 @@ mod tests {
     fn parameters_are_read_past_comments_strings_and_attributes() {
         let ptx = "// .entry no(.param .u8 a)\r\n.version 7.8 .file 1 \".entry x()\"
             .visible .entry k(.param .f32 a, /* .u8, */ .param .u64.ptr.global.align 16 b,
-                .param .align 4 .b8 c[320]) { ret; }
+                .param .align 32 .b8 c[320]) .reqntid 8, 4 .minnctapersm 2 { ret; }
             .entry bare { ret; } .entry empty() { ret; } .entry odd(.param .texref t) { ret; }\0";
         let interface = inspect(ptx.as_bytes()).unwrap();
-        assert_eq!(interface["k"], [4, 8, 320]);
-        assert!(interface["bare"].is_empty() && interface["empty"].is_empty());
+        let parameters = [(0, 4), (8, 8), (32, 320)].map(|(offset, size)| Field { offset, size });
+        assert_eq!(
+            interface["k"],
+            Entry { parameters: parameters.into(), fixed_block: Some([8, 4, 1]) }
+        );
+        assert_eq!([&interface["bare"], &interface["empty"]], [&Entry::default(); 2]);
         assert_eq!(interface.len(), 3);
     }
 

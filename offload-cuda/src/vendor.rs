@@ -8,7 +8,7 @@ use cudarc::driver::sys::CUjit_option::{
     CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES,
 };
 use cudarc::driver::sys::{CUdevice_attribute, CUresult};
-use offload_hal::{ImageFormat, Properties, Result, Unavailable};
+use offload_hal::{Field, ImageFormat, Properties, Result, Unavailable};
 use offload_stream::driver::{
     Calls, Code, Declarations, Description, Handle, Interface, Vendor, VirtualCalls,
 };
@@ -50,6 +50,9 @@ unsafe impl Vendor for Cuda {
     const NAME: &str = "cuda";
     const ADVICE: &str = "install NVIDIA's driver, and see that nvidia-smi lists a GPU";
     const LOSSES: &[Code] = &[
+        ECC_UNCORRECTABLE,
+        NVLINK_UNCORRECTABLE,
+        CONTEXT_DESTROYED,
         CONTAINED,
         ILLEGAL_ADDRESS,
         LAUNCH_TIMEOUT,
@@ -65,6 +68,7 @@ unsafe impl Vendor for Cuda {
         EXTERNAL_DEVICE,
     ];
     const END_OF_EXTRAS: usize = END_OF_EXTRAS;
+    const WAITS_BLOCK_POLLS: bool = false;
     const PINNED_FLAGS: c_uint = 0;
 
     unsafe fn load(path: Option<&Path>) -> Result<Self, Unavailable> {
@@ -171,7 +175,7 @@ unsafe impl Vendor for Cuda {
         unsafe { call!(self, self.own.enable_peer, peer, 0) }
     }
 
-    fn inspect(image: &[u8]) -> Result<Interface> {
+    fn inspect(image: &[u8], _architecture: &str) -> Result<Interface> {
         crate::image::inspect(image)
     }
 
@@ -195,15 +199,16 @@ unsafe impl Vendor for Cuda {
         })
     }
 
-    unsafe fn parameter_sizes(&self, function: Handle) -> Result<Option<Vec<usize>>> {
+    unsafe fn parameters(&self, function: Handle) -> Result<Option<Vec<Field>>> {
         const PAST_THE_LAST: Code = CUresult::CUDA_ERROR_INVALID_VALUE as Code;
         let Some(NewerCalls { parameter_info: ask }) = self.newer else { return Ok(None) };
-        let (mut sizes, mut offset, mut size) = (Vec::new(), 0, 0);
+        let (mut fields, mut offset, mut size) = (Vec::new(), 0, 0);
         loop {
             // SAFETY: the caller's contract, and the results are writable.
-            match unsafe { (ask.function)(function, sizes.len(), &raw mut offset, &raw mut size) } {
-                PAST_THE_LAST => return Ok(Some(sizes)),
-                code => self.check(ask.name, code).map(|()| sizes.push(size))?,
+            match unsafe { (ask.function)(function, fields.len(), &raw mut offset, &raw mut size) }
+            {
+                PAST_THE_LAST => return Ok(Some(fields)),
+                code => self.check(ask.name, code).map(|()| fields.push(Field { offset, size }))?,
             }
         }
     }

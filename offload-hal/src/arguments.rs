@@ -11,6 +11,14 @@ pub struct Field {
     pub size: usize,
 }
 
+impl Field {
+    /// The field of this size and alignment that follows `earlier`, unless that overflows.
+    pub fn after(earlier: &[Self], size: usize, align: usize) -> Option<Self> {
+        let end = earlier.last().map_or(Some(0), |last| last.offset.checked_add(last.size))?;
+        Some(Self { offset: end.checked_next_multiple_of(align)?, size })
+    }
+}
+
 /// The arguments of one launch. The bytes themselves may lie at any alignment.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Arguments<'a> {

@@ -1,6 +1,6 @@
 //! Loaded code.
 
-use crate::{HostKernel, Memory, Result};
+use crate::{Field, HostKernel, Memory, Result};
 use std::any::Any;
 
 /// Code for a device to load.
@@ -27,6 +27,8 @@ pub enum ImageFormat {
     Cuda,
     /// An AMD code object, or a clang offload bundle of them.
     AmdCodeObject,
+    /// SPIR-V in OpenCL's dialect, or a native binary of Intel's.
+    LevelZero,
 }
 
 /// How a kernel is called.
@@ -52,6 +54,8 @@ pub struct KernelInfo {
     pub handle: KernelHandle,
     /// The size of each parameter, where the image tells.
     pub parameter_sizes: Option<Vec<usize>>,
+    /// Where each parameter lies among the arguments, where the image tells.
+    pub parameter_offsets: Option<Vec<usize>>,
     /// The most threads that a block of this kernel can have.
     pub max_block_threads: u32,
     /// The most dynamic memory that a block of this kernel can have.
@@ -70,12 +74,19 @@ impl KernelInfo {
         Self {
             handle,
             parameter_sizes: None,
+            parameter_offsets: None,
             max_block_threads: u32::MAX,
             max_block_memory: u32::MAX,
             preferred_block_threads: 128,
             fixed_block: None,
             saturating_blocks: 1024,
         }
+    }
+
+    /// Sets the sizes and offsets of its parameters.
+    pub fn set_parameters(&mut self, parameters: &[Field]) {
+        self.parameter_sizes = Some(parameters.iter().map(|field| field.size).collect());
+        self.parameter_offsets = Some(parameters.iter().map(|field| field.offset).collect());
     }
 }
 

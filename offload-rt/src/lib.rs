@@ -60,5 +60,7 @@ pub use offload_queue::Timestamp;
 pub use offload_amdgpu as amdgpu;
 #[cfg(feature = "cuda")]
 pub use offload_cuda as cuda;
+#[cfg(feature = "l0")]
+pub use offload_l0 as l0;
 #[cfg(feature = "vulkan")]
 pub use offload_vulkan as vulkan;

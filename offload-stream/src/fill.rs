@@ -85,7 +85,7 @@ fn reserve<S: Streams>(device: &S, line: &mut Line<S>, size: u64) -> Result<Plac
 }
 
 /// The shortest start of `pattern` that repeats to give it, if the driver can do that at `address`.
-fn native_unit(pattern: &[u8], address: u64, longest: usize) -> Option<&[u8]> {
+pub(crate) fn native_unit(pattern: &[u8], address: u64, longest: usize) -> Option<&[u8]> {
     let lengths = (0..usize::BITS).map(|power| 1 << power).take_while(|length| *length <= longest);
     let mut fitting = lengths.filter(|length| {
         pattern.len().is_multiple_of(*length) && address.is_multiple_of(*length as u64)

@@ -19,10 +19,12 @@ mod fill;
 mod lane;
 mod library;
 mod queue;
+mod refusal;
 mod streams;
 
 pub use event::StreamEvent;
 pub use fill::Stages;
 pub use library::Library;
 pub use queue::StreamQueue;
+pub use refusal::{gpu_code, invalid_image, look_up, only_grids, released};
 pub use streams::Streams;

@@ -6,7 +6,7 @@ use crate::streams::is_over;
 use crate::{StreamEvent, Streams, fill};
 use offload_hal::{
     ArgumentPack, Arguments, Callback, Device, Endpoint, Error, ErrorKind, Event, Geometry,
-    KernelHandle, Place, Queue, Result, lock,
+    KernelHandle, MemoryKind, Place, Queue, Result, lock,
 };
 use std::thread::{self, JoinHandle};
 use std::{any::Any, fmt, sync::Arc};
@@ -53,12 +53,21 @@ impl<S: Streams> StreamQueue<S> {
         Ok(())
     }
 
+    /// Such a copy is left to the thread, so that the submitter runs ahead as it does elsewhere.
     #[inline]
-    fn submit(
+    fn would_block(&self, ends: [Endpoint; 2]) -> bool {
+        let on_device =
+            |end: &Endpoint| matches!(end, Endpoint::Place(at) if at.kind != MemoryKind::Host);
+        self.lane.device.copies_on_the_host_block() && !ends.iter().any(on_device)
+    }
+
+    #[inline]
+    fn submit_copy(
         &mut self,
+        ends: [Endpoint; 2],
         work: impl FnOnce(&S, &mut S::Stream) -> Result<()> + Send + 'static,
     ) -> Result<()> {
-        if !self.lane.is_holding_back() {
+        if !self.lane.is_holding_back() && !self.would_block(ends) {
             return work(&self.lane.device, &mut lock(&self.lane.line).stream);
         }
         let work = |device: &S, line: &mut Line<S>| Ok(work(device, &mut line.stream)?);
@@ -71,11 +80,16 @@ impl<S: Streams> StreamQueue<S> {
 unsafe impl<S: Streams> Queue for StreamQueue<S> {
     unsafe fn copy(&mut self, to: Endpoint, from: Endpoint, size: u64) -> Result<()> {
         // SAFETY: the caller's contract, which holds until the work is over.
-        self.submit(move |device, stream| unsafe { device.copy(stream, to, from, size) })
+        self.submit_copy([to, from], move |device, stream| unsafe {
+            device.copy(stream, to, from, size)
+        })
     }
 
     unsafe fn fill(&mut self, to: Place, pattern: &[u8], size: u64) -> Result<()> {
-        if self.lane.is_holding_back() {
+        let longest = self.lane.device.longest_pattern();
+        let is_copied = || fill::native_unit(pattern, to.address.0, longest).is_none();
+        if self.lane.is_holding_back() || self.would_block([Endpoint::Place(to); 2]) && is_copied()
+        {
             let pattern = Box::<[u8]>::from(pattern);
             // SAFETY: the caller's contract, which holds until the work is over.
             return self.defer(Step::Work(Box::new(move |device, line| unsafe {
@@ -105,9 +119,9 @@ unsafe impl<S: Streams> Queue for StreamQueue<S> {
         }
         let (geometry, pack) = (*geometry, ArgumentPack::from(arguments));
         // SAFETY: the caller's contract, which holds until the work is over.
-        self.submit(move |device, stream| unsafe {
-            device.launch(stream, kernel, &geometry, pack.arguments())
-        })
+        self.defer(Step::Work(Box::new(move |device, line| unsafe {
+            Ok(device.launch(&mut line.stream, kernel, &geometry, pack.arguments())?)
+        })))
     }
 
     fn callback(&mut self, callback: Callback) -> Result<()> {
@@ -177,7 +191,7 @@ unsafe impl<S: Streams> Queue for StreamQueue<S> {
         const CALL: &str = "copy_from_peer";
         let foreign = || Error::new(ErrorKind::Unsupported, CALL, "another back end has the peer");
         let peer = Arc::clone(S::of(peer).ok_or_else(foreign)?);
-        self.submit(move |device, stream| {
+        self.submit_copy([to, from].map(Endpoint::Place), move |device, stream| {
             // SAFETY: the caller's contract, which holds until the work is over.
             match unsafe { device.copy_from_peer(stream, to, &peer, from, size) } {
                 // Unless this stream shows it too, the loss is the peer's.

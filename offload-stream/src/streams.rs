@@ -2,8 +2,8 @@
 
 use crate::Stages;
 use offload_hal::{
-    Arguments, Device, Endpoint, ErrorKind, EventKind, Geometry, KernelHandle, Memory, Place,
-    Progress, Result,
+    Arguments, Device, Endpoint, Error, ErrorKind, EventKind, Geometry, KernelHandle, Memory,
+    Place, Progress, Result,
 };
 use std::{sync::Arc, time::Duration};
 
@@ -70,15 +70,22 @@ pub unsafe trait Streams: Send + Sync + Sized + 'static {
         size: u64,
     ) -> Result<()>;
 
-    /// Copies from another device.
+    /// Copies from another device, if the device says that it can.
     unsafe fn copy_from_peer(
         &self,
-        stream: &mut Self::Stream,
-        to: Place,
-        peer: &Self,
-        from: Place,
-        size: u64,
-    ) -> Result<()>;
+        _stream: &mut Self::Stream,
+        _to: Place,
+        _peer: &Self,
+        _from: Place,
+        _size: u64,
+    ) -> Result<()> {
+        Err(Error::new(ErrorKind::Unsupported, "copy_from_peer", "this device has no peer copies"))
+    }
+
+    /// Whether a copy from host memory to host memory waits for the stream before it returns.
+    fn copies_on_the_host_block(&self) -> bool {
+        false
+    }
 
     /// The longest pattern that [`fill`](Self::fill) takes.
     fn longest_pattern(&self) -> usize;
@@ -112,6 +119,6 @@ pub(crate) fn insist(mut wait: impl FnMut() -> Result<()>) -> Result<()> {
 
 /// Whether the outcome of a wait shows that its work is over, well or badly.
 pub(crate) fn is_over(waited: &Result<()>) -> bool {
-    let kind = waited.as_ref().err().map(offload_hal::Error::kind);
+    let kind = waited.as_ref().err().map(Error::kind);
     matches!(kind, None | Some(ErrorKind::Fault | ErrorKind::DeviceLost))
 }

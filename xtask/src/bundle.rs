@@ -13,7 +13,7 @@ const MAX_BYTES: u64 = 50 << 20;
 pub struct Options {
     /// The back ends that run.sh tests
     #[arg(long, value_name = "NAMES", value_delimiter = ',', default_value = "cuda,vulkan")]
-    #[arg(value_parser = PossibleValuesParser::new(["amdgpu", "cuda", "host", "vulkan"]))]
+    #[arg(value_parser = PossibleValuesParser::new(["amdgpu", "cuda", "host", "l0", "vulkan"]))]
     backend: Vec<String>,
 }
 

@@ -18,7 +18,8 @@ fn compile_glsl(target: &str, source: &Path, extension: &str) -> Result<()> {
 
 /// Compiles each `NAME.c` for the GPUs, and each `NAME.comp` to `NAME.spv` with the entry point `NAME`.
 pub fn compile() -> Result<()> {
-    let targets = [(Target::cuda(), "ptx"), (Target::amd(), "hsaco")];
+    let targets =
+        [(Target::cuda(), "ptx"), (Target::amd(), "hsaco"), (Target::LevelZero, "l0.spv")];
     for source in SOURCES.map(|source| root().join(source)) {
         for (target, extension) in &targets {
             let image = Compiler::new().flag("-Wall").flag("-Werror").compile(&source, target)?;

@@ -6,6 +6,7 @@ mod bundle;
 mod c_tests;
 mod dist;
 mod kernels;
+mod level_zero;
 mod needs;
 mod shell;
 mod simulator;
@@ -30,6 +31,11 @@ enum Task {
     Bundle(bundle::Options),
     /// Compiles the committed kernel images again, with clang-22 and glslangValidator
     Kernels,
+    /// Generates level-zero-sys again, with bindgen
+    LevelZeroSys {
+        /// ze_api.h, of specification 1.10 or later
+        header: std::path::PathBuf,
+    },
 }
 
 fn main() -> ExitCode {
@@ -37,6 +43,7 @@ fn main() -> ExitCode {
         Task::Test(options) => test::run(&options),
         Task::Bench(options) => bench::run(&options),
         Task::Kernels => kernels::compile(),
+        Task::LevelZeroSys { header } => level_zero::generate(&header),
         Task::Bundle(options) => {
             bundle::build(&options).map(|folder| println!("{}", folder.display()))
         }

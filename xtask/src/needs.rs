@@ -65,6 +65,20 @@ pub const NVIDIA_TOOLS: Need = Need {
     is_met: || conda_folder("cuda").join("bin/ptxas").exists(),
 };
 
+pub const LEVEL_ZERO_LOADER: Need = debian("libze1", || has_library("libze_loader.so.1"));
+
+pub const INTEL_DRIVER: Need = debian("intel-opencl-icd", || has_library("libze_intel_gpu.so.1"));
+
+pub const LEVEL_ZERO_CHECKERS: Need = Need {
+    name: "Level Zero 1.33, through micromamba",
+    other_installer: Some(|| conda("level-zero", "level-zero=1.33")),
+    is_met: || conda_folder("level-zero").join("lib/libze_validation_layer.so.1").exists(),
+};
+
+fn has_library(name: &str) -> bool {
+    Path::new(&format!("/usr/lib/{}-linux-gnu", std::env::consts::ARCH)).join(name).exists()
+}
+
 /// Where `--setup` puts what comes from conda-forge.
 pub fn conda_folder(name: &str) -> PathBuf {
     crate::shell::target_dir().join(name)

@@ -42,6 +42,7 @@ impl Simulator {
     /// Makes `program` use them, and fail at its first breach of a driver's contract.
     pub fn host<'a>(&self, program: &'a mut Command) -> &'a mut Command {
         program.env("LD_LIBRARY_PATH", &self.folder).env("OFFLOAD_SIM_KERNELS", &self.kernels);
+        program.env("ZE_ENABLE_ALT_DRIVERS", target_dir().join("debug/liboffload_sim_ze.so"));
         program.env("OFFLOAD_SIM_STRICT", "1")
     }
 }

@@ -3,7 +3,7 @@
 use crate::backends::{on_the_machine, simulated};
 use crate::needs::{self, *};
 use crate::shell::{Run, command, target_dir};
-use crate::{vendors, vulkan};
+use crate::{level_zero, vendors, vulkan};
 use Rig::{General, Hardware, NoDevice, Software};
 use anyhow::{Result, bail, ensure};
 
@@ -96,6 +96,20 @@ const SUITES: &[Suite] = &[
     suite("amdgpu, simulated", NoDevice("amdgpu"), &[CLANG], || simulated("amdgpu")),
     suite("amdgpu, against Debian's HIP", NoDevice("amdgpu"), &[C_TOOLS, HIP], vendors::amd),
     suite("amdgpu, on a GPU", Hardware("amdgpu"), &[C_COMPILER], || on_the_machine("amdgpu")),
+    suite("l0, simulated", NoDevice("l0"), &[CLANG, LEVEL_ZERO_LOADER], || simulated("l0")),
+    suite(
+        "l0, simulated under Intel's validation layer",
+        NoDevice("l0"),
+        &[CLANG, LEVEL_ZERO_CHECKERS],
+        level_zero::under_validation,
+    ),
+    suite(
+        "l0, on Intel's driver without hardware",
+        NoDevice("l0"),
+        &[LEVEL_ZERO_LOADER, INTEL_DRIVER],
+        level_zero::on_intels_driver,
+    ),
+    suite("l0, on a GPU", Hardware("l0"), &[C_COMPILER], || on_the_machine("l0")),
 ];
 
 impl Rig {
@@ -166,7 +180,8 @@ pub fn run(options: &Options) -> Result<()> {
         });
     }
     if wanted.is_none() && options.only.is_none() {
-        summary.push("left out  real CUDA and AMD GPUs: --backend=NAME runs on one".into());
+        summary
+            .push("left out  real NVIDIA, AMD and Intel GPUs: --backend=NAME runs on one".into());
     }
     println!("\n{}", summary.join("\n"));
     ensure!(failures == 0, "{failures} suite(s) failed");

@@ -14,6 +14,7 @@ pub fn load(device: &Device) -> Result<Histogram> {
     let image = match device.properties().image_formats.first() {
         Some(ImageFormat::AmdCodeObject) => Image::Binary(include_bytes!("histogram.hsaco")),
         Some(ImageFormat::Cuda) => Image::Binary(include_bytes!("histogram.ptx")),
+        Some(ImageFormat::LevelZero) => Image::Binary(include_bytes!("histogram.l0.spv")),
         Some(ImageFormat::VulkanSpirv) => Image::Binary(include_bytes!("histogram.spv")),
         _ => Image::HostFunctions(&on_cpu),
     };

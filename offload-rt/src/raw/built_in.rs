@@ -20,6 +20,7 @@ pub(super) fn backends() -> Vec<Arc<dyn Backend>> {
         Arc::new(HostBackend::new()),
         compiled_in!("cuda", offload_cuda::CudaBackend),
         compiled_in!("amdgpu", offload_amdgpu::AmdgpuBackend),
+        compiled_in!("l0", offload_l0::LevelZeroBackend),
         compiled_in!("vulkan", offload_vulkan::VulkanBackend),
     ]
 }

@@ -116,7 +116,14 @@ impl Kernel {
             let why = format!("{bytes} bytes of arguments are past the device's {most}");
             return Err(self.refuse(ErrorKind::ArgumentMismatch, why));
         }
-        self.check_sizes(arguments.fields().iter().map(|field| field.size))
+        self.check_sizes(arguments.fields().iter().map(|field| field.size))?;
+        let mut pairs = arguments.fields().iter().zip(self.info.parameter_offsets.iter().flatten());
+        pairs.position(|(given, wanted)| given.offset != *wanted).map_or(Ok(()), |index| {
+            let why = format!(
+                "argument {index} is aligned differently in the kernel; align its type alike"
+            );
+            Err(self.refuse(ErrorKind::ArgumentMismatch, why))
+        })
     }
 
     /// Compares the sizes of arguments with the image's parameters, where it tells them.

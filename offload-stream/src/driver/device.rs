@@ -4,7 +4,7 @@ use super::gpu::{Gpu, bound};
 use super::module::DriverModule;
 use super::numbers::NON_BLOCKING_STREAM;
 use super::stream::Stream;
-use super::{Handle, Vendor, invalid_image};
+use super::{Handle, Vendor};
 use crate::{StreamEvent, StreamQueue, Streams};
 use offload_hal::{
     Device, Event, EventKind, HostRegistration, Image, Memory, MemoryKind, Module, Queue, Result,
@@ -39,10 +39,7 @@ unsafe impl<V: Vendor> Device for DriverDevice<V> {
     }
 
     unsafe fn load(&self, image: Image<'_>) -> Result<Box<dyn Module>> {
-        let Image::Binary(bytes) = image else {
-            return Err(invalid_image("a GPU cannot run Rust functions"));
-        };
-        Ok(Box::new(DriverModule::load(&self.0, bytes)?))
+        Ok(Box::new(DriverModule::load(&self.0, crate::gpu_code(image)?)?))
     }
 
     unsafe fn destroy(&self) -> Result<()> {

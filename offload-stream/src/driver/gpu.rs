@@ -1,8 +1,7 @@
 //! What an open device's queues, events and modules share.
 
-use super::vendor::released;
 use super::{Calls, Description, Handle, Vendor};
-use crate::{Stages, call};
+use crate::{Stages, call, released};
 use offload_hal::{Error, Result, lock};
 use std::collections::HashSet;
 use std::ffi::c_int;

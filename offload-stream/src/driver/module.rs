@@ -4,11 +4,11 @@ use super::gpu::{Gpu, bound};
 use super::memory::described;
 use super::numbers::{FUNCTION_MAX_THREADS, FUNCTION_STATIC_MEMORY};
 use super::{Handle, Interface, Vendor};
-use crate::call;
+use crate::{call, look_up, only_grids};
 use offload_hal::{
-    Convention, Error, ErrorKind, KernelHandle, KernelInfo, Memory, MemoryKind, Module, Result,
+    Convention, ErrorKind, KernelHandle, KernelInfo, Memory, MemoryKind, Module, Result,
 };
-use std::ffi::{CString, c_int};
+use std::ffi::c_int;
 use std::sync::Arc;
 
 /// Larger blocks rarely run better, and leave a small launch on few multiprocessors.
@@ -24,7 +24,8 @@ pub(super) struct DriverModule<V: Vendor> {
 
 impl<V: Vendor> DriverModule<V> {
     pub(super) fn load(gpu: &Arc<Gpu<V>>, bytes: &[u8]) -> Result<Self> {
-        let interface = V::inspect(bytes)?;
+        let architecture = &gpu.description.properties.architecture;
+        let interface = V::inspect(bytes, architecture)?;
         // Words align the headers, and the extra one ends PTX in a NUL.
         let mut image = vec![0u64; bytes.len() / 8 + 1];
         // SAFETY: the words are longer than the bytes, and outlive the module.
@@ -33,7 +34,6 @@ impl<V: Vendor> DriverModule<V> {
             start.copy_from_nonoverlapping(bytes.as_ptr(), bytes.len());
             vendor.load_module(std::slice::from_raw_parts(start, bytes.len() + 1))
         });
-        let architecture = &gpu.description.properties.architecture;
         let handle = loaded.map_err(|error| match error.kind() {
             ErrorKind::InvalidImage => {
                 error.with_note(format_args!("the device is {architecture}"))
@@ -62,34 +62,21 @@ impl<V: Vendor> DriverModule<V> {
             let (block, blocks) = vendor.occupancy(function, limit as c_int)?;
             info.preferred_block_threads = positive(block);
             info.saturating_blocks = positive(blocks);
-            info.parameter_sizes = match self.interface.get(name) {
-                Some(sizes) => Some(sizes.clone()),
-                None => vendor.parameter_sizes(function)?,
-            };
+            if let Some(entry) = self.interface.get(name) {
+                info.set_parameters(&entry.parameters);
+                info.fixed_block = entry.fixed_block;
+            } else if let Some(parameters) = vendor.parameters(function)? {
+                info.set_parameters(&parameters);
+            }
         }
         Ok(info)
     }
 }
 
-/// Runs `find` on the name as a C string.
-fn look_up<T>(
-    call: &'static str,
-    name: &str,
-    find: impl FnOnce(CString) -> Result<T>,
-) -> Result<T> {
-    let missing =
-        || Error::new(ErrorKind::NotFound, call, format!("the image has no {call} named {name:?}"));
-    let text = CString::new(name).ok().filter(|text| !text.is_empty()).ok_or_else(missing)?;
-    find(text).map_err(|error| if error.kind() == ErrorKind::NotFound { missing() } else { error })
-}
-
 // SAFETY: the driver keeps functions and globals until the module is unloaded.
 unsafe impl<V: Vendor> Module for DriverModule<V> {
     fn kernel(&self, name: &str, convention: Convention) -> Result<KernelInfo> {
-        if convention != Convention::Grid {
-            let message = "a GPU runs kernels only over a grid";
-            return Err(Error::new(ErrorKind::Unsupported, "kernel", message));
-        }
+        only_grids(convention)?;
         let mut function = Handle::default();
         look_up("kernel", name, |text| {
             // SAFETY: the module is loaded, and `function` is writable.

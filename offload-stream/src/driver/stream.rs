@@ -18,6 +18,9 @@ use std::time::{Duration, Instant};
 /// The longest sleep between two polls of a timed wait, which no driver has a call for.
 const LONGEST_NAP: Duration = Duration::from_millis(1);
 
+/// A sleep overshoots by some 50 µs, so a wait spins for as long as that would matter.
+const SPIN: Duration = Duration::from_millis(1);
+
 pub(super) struct Stream {
     pub(super) handle: Handle,
     /// What keeps another library's stream alive. Without it, the stream is ours.
@@ -122,7 +125,7 @@ unsafe impl<V: Vendor> Streams for Gpu<V> {
         // SAFETY: the event exists until it is destroyed.
         self.within(|vendor| match unsafe { (query.function)(*event) } {
             NOT_READY => {
-                vendor.forget_failure();
+                vendor.forget_failure(NOT_READY);
                 Ok(Progress::Pending)
             }
             code => vendor.check(query.name, code).map(|()| Progress::Complete),
@@ -130,7 +133,7 @@ unsafe impl<V: Vendor> Streams for Gpu<V> {
     }
 
     fn wait(&self, event: &Handle, timeout: Option<Duration>) -> Result<Progress> {
-        let Some(timeout) = timeout else {
+        let Some(timeout) = timeout.or(V::WAITS_BLOCK_POLLS.then_some(Duration::MAX)) else {
             // SAFETY: the event exists until it is destroyed.
             return unsafe { bound!(self, synchronize_event, *event) }.map(|()| Progress::Complete);
         };
@@ -140,7 +143,10 @@ unsafe impl<V: Vendor> Streams for Gpu<V> {
             if progress.is_complete() || waited >= timeout {
                 return Ok(progress);
             }
-            std::thread::sleep((waited / 8).min(LONGEST_NAP).min(timeout - waited));
+            match waited < SPIN {
+                true => std::thread::yield_now(),
+                false => std::thread::sleep((waited / 32).min(LONGEST_NAP).min(timeout - waited)),
+            }
         }
     }
 
@@ -200,6 +206,10 @@ unsafe impl<V: Vendor> Streams for Gpu<V> {
         })
     }
 
+    fn copies_on_the_host_block(&self) -> bool {
+        true
+    }
+
     fn longest_pattern(&self) -> usize {
         4
     }
@@ -226,7 +236,7 @@ unsafe impl<V: Vendor> Streams for Gpu<V> {
         geometry: &Geometry,
         arguments: Arguments<'_>,
     ) -> Result<()> {
-        // One buffer, since HIP 5 takes nothing else, and a driver cannot then read past its end.
+        // One buffer, since HIP 5 takes nothing else.
         let (bytes, mut size) = (arguments.bytes(), arguments.bytes().len());
         let mut extras: [*mut c_void; 5] = [
             without_provenance_mut(ARGUMENTS_POINTER),

@@ -3,10 +3,10 @@
 use super::numbers::*;
 use super::{Calls, Code, Handle, VirtualCalls};
 use crate::call;
-use offload_hal::{DeviceClass, Error, ErrorKind, Properties, Result, Unavailable};
+use offload_hal::{DeviceClass, Error, ErrorKind, Field, Properties, Result, Unavailable};
 use std::collections::HashMap;
 use std::ffi::{CStr, c_int, c_uint};
-use std::{fmt, path::Path};
+use std::path::Path;
 
 /// What a back end assumes of its vendor's header.
 #[derive(Debug, Default)]
@@ -28,12 +28,16 @@ pub struct Description {
     pub concurrent_managed_memory: bool,
 }
 
-/// The size of each parameter of an image's kernels, as far as the image tells.
-pub type Interface = HashMap<String, Vec<usize>>;
+/// An image's kernels by name, as far as it tells of them.
+pub type Interface = HashMap<String, Entry>;
 
-/// The error for an image that the driver must not see, since it is told no length.
-pub fn invalid_image(why: impl fmt::Display) -> Error {
-    Error::new(ErrorKind::InvalidImage, "load", format!("the image cannot be loaded: {why}"))
+/// What an image says of a kernel.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Entry {
+    /// Its parameters.
+    pub parameters: Vec<Field>,
+    /// The only block shape that it allows.
+    pub fixed_block: Option<[u32; 3]>,
 }
 
 /// A loaded driver. Devices go by their ordinals.
@@ -51,6 +55,8 @@ pub unsafe trait Vendor: Send + Sync + Sized + 'static {
     const LOSSES: &[Code];
     /// What ends the list of a launch's extra settings.
     const END_OF_EXTRAS: usize;
+    /// Whether a thread that waits for an event keeps others from polling it.
+    const WAITS_BLOCK_POLLS: bool;
     /// Added to the flags of pinned allocations.
     const PINNED_FLAGS: c_uint;
 
@@ -70,7 +76,7 @@ pub unsafe trait Vendor: Send + Sync + Sized + 'static {
     fn code_name(&self, code: Code) -> Option<&CStr>;
 
     /// Keeps a result other than success from showing in the thread's later calls.
-    fn forget_failure(&self) {}
+    fn forget_failure(&self, _code: Code) {}
 
     /// Completes `properties`, which has the device's name and memory.
     fn describe(&self, device: c_int, properties: Properties) -> Result<Description>;
@@ -99,14 +105,14 @@ pub unsafe trait Vendor: Send + Sync + Sized + 'static {
     /// Lets the current context reach the memory of `peer` directly.
     unsafe fn enable_peer(&self, peer: Handle) -> Result<()>;
 
-    /// Checks that an image is whole.
-    fn inspect(image: &[u8]) -> Result<Interface>;
+    /// Checks that an image is whole, and safe to show to a device of this architecture.
+    fn inspect(image: &[u8], architecture: &str) -> Result<Interface>;
 
     /// Loads an inspected image, which ends in a NUL and outlives the module.
     unsafe fn load_module(&self, image: &[u8]) -> Result<Handle>;
 
-    /// The sizes of a kernel's parameters, if the driver tells.
-    unsafe fn parameter_sizes(&self, _function: Handle) -> Result<Option<Vec<usize>>> {
+    /// A kernel's parameters, if the driver tells.
+    unsafe fn parameters(&self, _function: Handle) -> Result<Option<Vec<Field>>> {
         Ok(None)
     }
 
@@ -161,11 +167,6 @@ fn failure<V: Vendor>(vendor: &V, call: &'static str, code: Code) -> Error {
     };
     let name = vendor.code_name(code).map(CStr::to_string_lossy);
     let name = name.map_or_else(|| "an error that the driver has no name for".into(), String::from);
-    vendor.forget_failure();
+    vendor.forget_failure(code);
     Error::new(kind, call, name).with_native_code(code.into())
-}
-
-/// For a call that gives something back. A lost device keeps nothing, so that is no failure.
-pub(super) fn released(result: Result<()>) -> Result<()> {
-    result.or_else(|error| if error.kind() == ErrorKind::DeviceLost { Ok(()) } else { Err(error) })
 }

@@ -5,6 +5,7 @@ use crate::cases::{self, Case};
 use offload_hal::Backend;
 use offload_rt::amdgpu::AmdgpuBackend;
 use offload_rt::cuda::CudaBackend;
+use offload_rt::l0::LevelZeroBackend;
 use offload_rt::vulkan::{Restrictions, VulkanBackend};
 use offload_rt::{Context, Device, HostBackend, Options};
 use std::sync::{Arc, LazyLock};
@@ -84,7 +85,16 @@ const AMDGPU: Subject = Subject {
     ..HOST
 };
 
-const SUBJECTS: &[Subject] = &[HOST, VULKAN, CUDA, AMDGPU];
+const LEVEL_ZERO: Subject = Subject {
+    name: "l0",
+    create: || Arc::new(LevelZeroBackend::new()),
+    image: |_| include_bytes!("../kernels/gpu.l0.spv"),
+    unsupported: include_str!("../unsupported/l0.txt"),
+    variants: &[("virtual", || Arc::new(LevelZeroBackend::new()), Profile::Virtual)],
+    own_cases: &[],
+};
+
+const SUBJECTS: &[Subject] = &[HOST, VULKAN, CUDA, AMDGPU, LEVEL_ZERO];
 
 impl Subject {
     /// The back end of this name, or why it cannot be tested here. Keep the device open for the run:

@@ -10,7 +10,7 @@ use std::sync::mpsc::{RecvTimeoutError, channel};
 use std::time::Duration;
 
 /// A case that takes longer has hung.
-const WATCHDOG: Duration = Duration::from_secs(180);
+const WATCHDOG: Duration = Duration::from_secs(120);
 
 /// Every case, in every profile. A case on the back end's unsupported list must answer
 /// "unsupported", and is reported as ignored; any other case must pass.
@@ -74,7 +74,11 @@ fn judge(result: offload_rt::Result<()>, excuse: Option<&str>) -> Result<Complet
         (Err(error), Some(reason)) if error.kind() == ErrorKind::Unsupported => {
             Ok(Completion::ignored_with(format!("unsupported: {reason}")))
         }
-        (Err(error), _) => Err(format!("{error:?}").into()),
+        (Err(error), _) => {
+            // Now too, since the closing list is lost if the run is cut short.
+            eprintln!("{error:?}");
+            Err(format!("{error:?}").into())
+        }
     }
 }
 

@@ -1,0 +1,168 @@
+//! What a device is, and which ways of working its driver has.
+
+use crate::calls::{Handle, list, text, typed, ze};
+use level_zero_sys::*;
+use offload_hal::{DeviceClass, ImageFormat, Properties, Result};
+use std::{fmt, sync::Arc};
+
+pub(crate) struct Adapter {
+    pub(crate) loader: Arc<Loader>,
+    pub(crate) driver: Handle<_ze_driver_handle_t>,
+    pub(crate) device: Handle<_ze_device_handle_t>,
+    pub(crate) properties: Properties,
+    pub(crate) traits: Traits,
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Traits {
+    /// The group of queues that runs kernels.
+    pub(crate) compute_group: u32,
+    pub(crate) longest_pattern: usize,
+    /// Otherwise commands only start in order, and are chained by events.
+    pub(crate) in_order_lists: bool,
+    /// Anything larger needs the relaxed limits.
+    pub(crate) plain_allocation_bytes: u64,
+    /// The CPU may touch one part of a shared allocation while a kernel uses another.
+    pub(crate) concurrent_shared_memory: bool,
+    /// How many threads can be resident at once.
+    pub(crate) resident_threads: u32,
+    pub(crate) nanoseconds_per_tick: f64,
+    pub(crate) timestamp_bits: u32,
+}
+
+impl Adapter {
+    /// One that cannot be described is listed with the reason.
+    ///
+    /// # Safety
+    /// The handles are the loader's.
+    pub(crate) unsafe fn new(
+        loader: &Arc<Loader>,
+        driver: ze_driver_handle_t,
+        device: ze_device_handle_t,
+    ) -> Arc<Self> {
+        let mut adapter = Self {
+            loader: Arc::clone(loader),
+            driver: Handle(driver),
+            device: Handle(device),
+            properties: Properties::new("unknown", DeviceClass::IntegratedGpu, 0),
+            traits: Traits::default(),
+        };
+        let described = adapter.describe().and_then(|()| adapter.describe_memory());
+        if let Err(why) = described.and_then(|()| adapter.describe_launches()) {
+            adapter.properties.unusable = Some(why.to_string());
+        }
+        Arc::new(adapter)
+    }
+
+    fn describe(&mut self) -> Result<()> {
+        let Self { loader, properties, traits, .. } = self;
+        let mut version = 0;
+        // SAFETY: `version` is writable.
+        unsafe { ze!(loader, zeDriverGetApiVersion, self.driver.0, &raw mut version) }?;
+        // The newer type gives the timer in ticks a second, and the older in whole nanoseconds a tick.
+        let is_exact = version >= ZE_API_VERSION_1_2;
+        let stype = match is_exact {
+            true => ZE_STRUCTURE_TYPE_DEVICE_PROPERTIES_1_2,
+            false => ZE_STRUCTURE_TYPE_DEVICE_PROPERTIES,
+        };
+        let mut found = typed!(ze_device_properties_t, stype);
+        // SAFETY: `found` is writable.
+        unsafe { ze!(loader, zeDeviceGetProperties, self.device.0, &raw mut found) }?;
+
+        properties.name = text(&found.name);
+        if found.flags & ZE_DEVICE_PROPERTY_FLAG_INTEGRATED == 0 {
+            properties.class = DeviceClass::DiscreteGpu;
+        }
+        properties.architecture = format!("{:#06x}", found.deviceId);
+        properties.image_formats = vec![ImageFormat::LevelZero];
+        properties.compute_units = found.numSlices.saturating_mul(found.numSubslicesPerSlice);
+        properties.timing = found.timerResolution > 0 && found.kernelTimestampValidBits > 0;
+        let resolution = found.timerResolution as f64;
+        traits.nanoseconds_per_tick = if is_exact { 1e9 / resolution } else { resolution };
+        traits.timestamp_bits = found.kernelTimestampValidBits;
+        traits.plain_allocation_bytes = found.maxMemAllocSize;
+        // Kernels are compiled for up to 32 lanes a hardware thread.
+        let factors = [found.numEUsPerSubslice, found.numThreadsPerEU, 32];
+        traits.resident_threads =
+            factors.into_iter().fold(properties.compute_units, u32::saturating_mul);
+        traits.in_order_lists =
+            version >= ZE_API_VERSION_1_7 && loader.zeCommandListHostSynchronize.is_ok();
+        Ok(())
+    }
+
+    fn describe_memory(&mut self) -> Result<()> {
+        let (loader, driver, device) = (&self.loader, self.driver.0, self.device.0);
+        let bank =
+            typed!(ze_device_memory_properties_t, ZE_STRUCTURE_TYPE_DEVICE_MEMORY_PROPERTIES);
+        let mut access = typed!(
+            ze_device_memory_access_properties_t,
+            ZE_STRUCTURE_TYPE_DEVICE_MEMORY_ACCESS_PROPERTIES
+        );
+        // SAFETY: `access` is writable, and `list` passes room for the count.
+        let (banks, extensions) = unsafe {
+            ze!(loader, zeDeviceGetMemoryAccessProperties, device, &raw mut access)?;
+            (
+                list(bank, |count, all| {
+                    ze!(loader, zeDeviceGetMemoryProperties, device, count, all)
+                })?,
+                list(ze_driver_extension_properties_t::default(), |count, all| {
+                    ze!(loader, zeDriverGetExtensionProperties, driver, count, all)
+                })?,
+            )
+        };
+        let total = banks.iter().map(|bank| bank.totalSize).fold(0, u64::saturating_add);
+        let relaxed = ZE_RELAXED_ALLOCATION_LIMITS_EXP_NAME.to_string_lossy();
+        self.properties.memory_bytes = total;
+        self.properties.max_allocation_bytes =
+            match extensions.iter().any(|extension| text(&extension.name) == relaxed) {
+                true => total,
+                false => self.traits.plain_allocation_bytes,
+            };
+        self.traits.concurrent_shared_memory =
+            access.sharedSingleDeviceAllocCapabilities & ZE_MEMORY_ACCESS_CAP_FLAG_CONCURRENT != 0;
+        Ok(())
+    }
+
+    fn describe_launches(&mut self) -> Result<()> {
+        let Self { loader, properties, traits, device: Handle(device), .. } = self;
+        let mut limits =
+            typed!(ze_device_compute_properties_t, ZE_STRUCTURE_TYPE_DEVICE_COMPUTE_PROPERTIES);
+        let mut modules =
+            typed!(ze_device_module_properties_t, ZE_STRUCTURE_TYPE_DEVICE_MODULE_PROPERTIES);
+        let group = typed!(
+            ze_command_queue_group_properties_t,
+            ZE_STRUCTURE_TYPE_COMMAND_QUEUE_GROUP_PROPERTIES
+        );
+        // SAFETY: both are writable, and `list` passes room for the count.
+        let groups = unsafe {
+            ze!(loader, zeDeviceGetComputeProperties, *device, &raw mut limits)?;
+            ze!(loader, zeDeviceGetModuleProperties, *device, &raw mut modules)?;
+            list(group, |count, all| {
+                ze!(loader, zeDeviceGetCommandQueueGroupProperties, *device, count, all)
+            })?
+        };
+        let counts = [limits.maxGroupCountX, limits.maxGroupCountY, limits.maxGroupCountZ];
+        properties.max_grid = counts.map(|count| count.min(i32::MAX as u32));
+        properties.max_block = [limits.maxGroupSizeX, limits.maxGroupSizeY, limits.maxGroupSizeZ];
+        properties.max_block_threads = limits.maxTotalGroupSize;
+        // Intel's driver computes global sizes in 32 bits.
+        properties.max_axis_threads = u32::MAX.into();
+        properties.max_block_memory = limits.maxSharedLocalMemory;
+        properties.max_argument_bytes = modules.maxArgumentsSize as usize;
+        let computes = |flags| flags & ZE_COMMAND_QUEUE_GROUP_PROPERTY_FLAG_COMPUTE != 0;
+        match (0..).zip(groups).find(|(_, group)| computes(group.flags)) {
+            Some((ordinal, group)) => {
+                (traits.compute_group, traits.longest_pattern) =
+                    (ordinal, group.maxMemoryFillPatternSize);
+            }
+            None => properties.unusable = Some("it has no queue that runs kernels".into()),
+        }
+        Ok(())
+    }
+}
+
+impl fmt::Debug for Adapter {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Adapter").field(&self.properties.name).field(&self.traits).finish()
+    }
+}

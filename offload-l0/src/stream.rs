@@ -1,0 +1,117 @@
+//! Command lists as the streams of `offload-stream`.
+
+use crate::device::{Gpu, LevelZeroDevice};
+use crate::event::Event;
+use crate::kernel::Kernel;
+use crate::list::{List, append};
+use crate::memory::pointer;
+use offload_hal::{
+    Arguments, Device, Endpoint, EventKind, Geometry, KernelHandle, Memory, MemoryKind, Place,
+    Progress, Result,
+};
+use offload_stream::{Stages, Streams};
+use std::any::Any;
+use std::{sync::Arc, time::Duration};
+
+// SAFETY: a `List` runs its commands in order, and appending one copies its arguments.
+unsafe impl Streams for Gpu {
+    type Stream = List;
+    type Event = Event;
+
+    fn of(device: &dyn Device) -> Option<&Arc<Self>> {
+        (device as &dyn Any).downcast_ref().map(|LevelZeroDevice(gpu)| gpu)
+    }
+
+    fn can_wait_for(&self, other: &Self) -> bool {
+        std::ptr::eq(self, other)
+    }
+
+    fn longest_pattern(&self) -> usize {
+        self.adapter.traits.longest_pattern
+    }
+
+    fn allocate_stage(&self, size: u64) -> Result<Memory> {
+        self.allocate(MemoryKind::Host, size)
+    }
+
+    fn stages(&self) -> &Stages<Self> {
+        &self.stages
+    }
+
+    unsafe fn free_stage(&self, memory: Memory) -> Result<()> {
+        // SAFETY: the caller's contract.
+        unsafe { self.free(memory) }
+    }
+
+    fn create_event(&self, kind: EventKind) -> Result<Event> {
+        self.events.take_idle(kind).map_or_else(|| self.events.create(self, kind), Ok)
+    }
+
+    unsafe fn destroy_event(&self, event: &Event) -> Result<()> {
+        self.events.recycle(event);
+        Ok(())
+    }
+
+    fn synchronize(&self, list: &mut List) -> Result<()> {
+        list.synchronize(self)
+    }
+
+    unsafe fn destroy_stream(&self, list: &mut List) -> Result<()> {
+        // SAFETY: the caller's contract.
+        unsafe { list.destroy(self) }
+    }
+
+    unsafe fn record(&self, list: &mut List, event: &Event) -> Result<()> {
+        // SAFETY: the caller's contract.
+        unsafe { list.record(self, event) }
+    }
+
+    unsafe fn wait_for(&self, list: &mut List, event: &Event) -> Result<()> {
+        // SAFETY: the caller's contract.
+        list.append(self, Some(event), |slot| unsafe {
+            append!(self, slot, zeCommandListAppendBarrier)
+        })
+    }
+
+    fn poll(&self, event: &Event) -> Result<Progress> {
+        event.wait(self, Some(Duration::ZERO))
+    }
+
+    fn wait(&self, event: &Event, timeout: Option<Duration>) -> Result<Progress> {
+        event.wait(self, timeout)
+    }
+
+    fn elapsed(&self, start: &Event, end: &Event) -> Result<Duration> {
+        end.elapsed_since(self, start)
+    }
+
+    unsafe fn copy(&self, list: &mut List, to: Endpoint, from: Endpoint, size: u64) -> Result<()> {
+        let [to, from] = [to, from].map(|end| match end {
+            Endpoint::Place(place) => pointer(place.address),
+            Endpoint::Pageable(host) => host.as_ptr().cast(),
+        });
+        // SAFETY: the caller's contract.
+        list.append(self, None, |slot| unsafe {
+            append!(self, slot, zeCommandListAppendMemoryCopy, to, from, size as usize)
+        })
+    }
+
+    unsafe fn fill(&self, list: &mut List, to: Place, pattern: &[u8], size: u64) -> Result<()> {
+        let (to, start, size) = (pointer(to.address), pattern.as_ptr().cast(), size as usize);
+        // SAFETY: the caller's contract.
+        list.append(self, None, |slot| unsafe {
+            append!(self, slot, zeCommandListAppendMemoryFill, to, start, pattern.len(), size)
+        })
+    }
+
+    unsafe fn launch(
+        &self,
+        list: &mut List,
+        kernel: KernelHandle,
+        geometry: &Geometry,
+        arguments: Arguments<'_>,
+    ) -> Result<()> {
+        // SAFETY: the caller's contract.
+        unsafe { Kernel::of(kernel).launch(self, list, geometry, arguments) }
+    }
+}

@@ -1,0 +1,96 @@
+//! Level Zero's bindings, and its two judges: Intel's validation layer and Intel's driver.
+
+use crate::backends::{conformance, obstacle};
+use crate::needs::conda_folder;
+use crate::shell::{Run, command, root, target_dir};
+use crate::simulator::Simulator;
+use anyhow::{Context, Result, ensure};
+use std::collections::BTreeSet;
+use std::fs;
+use std::path::Path;
+use std::process::Command;
+
+/// Enums that only their constants name in our source.
+const FLAGS: &str = "ze_(init|init_driver_type|device_property|command_queue|\
+    command_queue_group_property|event_pool|event_scope|kernel_indirect_access|memory_access_cap|\
+    relaxed_allocation_limits_exp)_flag_t";
+
+const NOTICE: &str = "// Made by `cargo xtask level-zero-sys` from ze_api.h, which is Copyright (C) 2019-2021 Intel \
+    Corporation\n// and under the MIT licence. Do not edit.";
+
+/// Binds what the back end's source names, and nothing else.
+pub fn generate(header: &Path) -> Result<()> {
+    let mut names = BTreeSet::from([FLAGS.to_owned()]);
+    for entry in fs::read_dir(root().join("offload-l0/src"))? {
+        let source = fs::read_to_string(entry?.path())?;
+        let words = source.split(|letter: char| !letter.is_alphanumeric() && letter != '_');
+        names.extend(
+            words
+                .filter(|word| word.len() > 4 && word.to_lowercase().starts_with("ze"))
+                .map(String::from),
+        );
+    }
+    let mut bindgen = command(
+        "bindgen --no-doc-comments --no-layout-tests --no-prepend-enum-name --with-derive-default \
+         --generate-cstr --disable-header-comment --dynamic-loading Loader --rust-target 1.85",
+    );
+    bindgen.args(["--raw-line", NOTICE, "--allowlist-item", &Vec::from_iter(names).join("|")]);
+    bindgen
+        .args(["-o", "offload-l0/level-zero-sys/src/generated.rs"])
+        .arg(std::path::absolute(header)?);
+    bindgen.run().context("`cargo install bindgen-cli` installs bindgen")
+}
+
+fn validate(program: &mut Command) {
+    for check in ["VALIDATION_LAYER", "PARAMETER_VALIDATION", "HANDLE_LIFETIME"] {
+        program.env(format!("ZE_ENABLE_{check}"), "1");
+    }
+    program.env("ZEL_ENABLE_EVENTS_CHECKER", "1").env("ZEL_ENABLE_BASIC_LEAK_CHECKER", "1");
+    program.env("LD_LIBRARY_PATH", conda_folder("level-zero").join("lib"));
+}
+
+/// All that a program prints. It fails if the program does.
+fn transcript(program: &mut Command) -> Result<String> {
+    let output = program.output()?;
+    let text = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
+    ensure!(output.status.success(), "{}:\n{text}", output.status);
+    Ok(text)
+}
+
+fn objections(transcript: &str) -> Vec<&str> {
+    transcript
+        .lines()
+        .filter(|line| ["LEAK", "Warning", "rror:"].iter().any(|mark| line.contains(mark)))
+        .collect()
+}
+
+/// With in-order lists, and with chained events.
+pub fn under_validation() -> Result<()> {
+    let simulator = Simulator::build()?;
+    for version in ["12", "4"] {
+        let mut suite = conformance("l0");
+        simulator.host(&mut suite).env("OFFLOAD_SIM_ZE_VERSION", version);
+        // The layer's checkers are not thread-safe.
+        validate(suite.args(["--test-threads", "1"]));
+        let text = transcript(&mut suite)?;
+        print!("{text}");
+        ensure!(objections(&text).is_empty(), "the layer says: {:?}", objections(&text));
+    }
+    // A program that never tears down shows that the checker is listening.
+    let mut leaky = command("cargo run --quiet -p offload-rt --example histogram -- Cargo.lock");
+    validate(simulator.host(&mut leaky).env("OFFLOAD_DEVICE", "l0"));
+    let text = transcript(&mut leaky)?;
+    ensure!(!objections(&text).is_empty(), "the layer missed live handles at exit:\n{text}");
+    Ok(())
+}
+
+pub fn on_intels_driver() -> Result<()> {
+    let mut judge = command("cargo run -p offload-conformance --example intel_without_hardware");
+    judge.envs([("NEOReadDebugKeys", "1"), ("SetCommandStreamReceiver", "1")]);
+    judge.env("ProductFamilyOverride", "tgllp");
+    judge.env("AUBDumpCaptureFileName", target_dir().join("intel-capture.aub")).run()?;
+    // A machine that has such a GPU gives no reason.
+    let reason = obstacle(&mut conformance("l0"))?;
+    ensure!(reason.as_ref().is_none_or(|reason| reason.contains("no devices: ze")), "{reason:?}");
+    Ok(())
+}
