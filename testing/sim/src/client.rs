@@ -15,11 +15,17 @@ pub enum Face {
     Cuda,
     /// `libamdhip64.so`.
     Hip,
+    /// `libze_loader.so.1`, or a driver under it.
+    LevelZero,
 }
 
 impl Face {
     fn find_library(self) -> Result<PathBuf, String> {
-        let name = format!("{self:?}").to_lowercase();
+        let name = match self {
+            Self::Cuda => "cuda",
+            Self::Hip => "hip",
+            Self::LevelZero => "ze",
+        };
         let file = format!("liboffload_sim_{name}.so");
         let program = std::env::current_exe().map_err(|cause| cause.to_string())?;
         let places = ["", "deps", ".."].map(|at| program.with_file_name(at).join(&file));
@@ -134,7 +140,12 @@ impl Simulator {
         self.control.send(&format!("hip-version {major}"));
     }
 
-    /// From now on, all devices hand out the same addresses.
+    /// Behaves as a driver for this version of Level Zero 1.
+    pub fn set_level_zero_version(&self, minor: u32) {
+        self.control.send(&format!("ze-version {minor}"));
+    }
+
+    /// From now on, all devices hand out the same addresses. Level Zero's never do.
     pub fn use_equal_addresses(&self) {
         self.control.send("equal-addresses");
     }
@@ -178,6 +189,7 @@ impl Simulator {
     }
 
     /// Drops the device's queued work and makes `code` sticky. Returns once none of its work runs.
+    /// Level Zero loses every device and context with it, and always answers `DEVICE_LOST`.
     pub fn lose_device(&self, device: usize, code: u32) {
         self.control.send(&format!("lose {device} {code}"));
     }
@@ -194,6 +206,7 @@ impl Simulator {
 
     /// Objects not given back, by sort: `context`, `stream`, `event`, `module`, `memory`,
     /// `registration`, `range`, `physical` and `mapping`. Those that a reset destroyed still count.
+    /// Level Zero calls its lists `stream`, and adds `pool`, `kernel` and `log`.
     pub fn handles(&self) -> BTreeMap<String, u64> {
         self.counts("handles")
     }

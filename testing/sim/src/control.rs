@@ -7,6 +7,7 @@
 //! | `private` | Before any other use: ignore the environment. |
 //! | `kernels PATH` | Register a CPU build. |
 //! | `hip-version MAJOR`, `equal-addresses`, `block-pageable`, `cap BYTES` | Change a setting. |
+//! | `ze-version MINOR` | Choose Level Zero's version. |
 //! | `fail-after CALLS CODE`, `fail-next NAME TIMES CODE` | Inject failures. |
 //! | `stop-failing` | Cancel them, and reply with the number injected so far. |
 //! | `block NAME`, `unblock NAME` | Stop calls at the door. They nest. |
@@ -46,6 +47,7 @@ fn obey(command: &str) -> Result<String, String> {
             model.lock().builds.push(Arc::new(build));
         }
         ["hip-version", major] => model.lock().settings.hip_version = number(major)?,
+        ["ze-version", minor] => model.lock().settings.level_zero_version = number(minor)?,
         ["equal-addresses"] => model.lock().settings.equal_addresses = true,
         ["block-pageable"] => model.lock().settings.block_pageable = true,
         ["cap", bytes] => model.lock().settings.bytes_per_device = number(bytes)?,

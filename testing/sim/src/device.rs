@@ -122,11 +122,17 @@ impl Model {
         if state.devices[device].health != Health::Sound {
             return;
         }
-        state.devices[device].health = Health::Failing;
-        while let Some(busy) = state.streams.values().find(|s| s.device == device && s.running) {
+        let lost =
+            if state.settings.shared_fate { 0..state.devices.len() } else { device..device + 1 };
+        state.devices[lost.clone()].iter_mut().for_each(|it| it.health = Health::Failing);
+        while let Some(busy) =
+            state.streams.values().find(|s| lost.contains(&s.device) && s.running)
+        {
             state = sleep(&busy.progress.clone(), state);
         }
-        state.devices[device].health = Health::Lost(code);
-        state.drop_queued_work(device);
+        for device in lost {
+            state.devices[device].health = Health::Lost(code);
+            state.drop_queued_work(device);
+        }
     }
 }

@@ -33,6 +33,8 @@ pub enum Reason {
     Internal,
     /// The device was lost, with this code of the face's.
     Lost(u32),
+    /// A failure that only one face knows, with its code.
+    Other(u32),
 }
 
 /// A failed call.

@@ -1,7 +1,7 @@
 //! A model of an accelerator that is as hostile as the vendors' documentation allows. Thin faces
-//! (`offload-sim-cuda`, `offload-sim-hip`) export it under a driver's names, so that real back-end
-//! code runs unchanged. Streams run late, free never waits, and each breach of a documented
-//! contract is recorded as a *violation*. A kernel runs as a CPU build of the same name.
+//! (`offload-sim-cuda`, `offload-sim-hip`, `offload-sim-ze`) export it under a driver's names, so
+//! that real back-end code runs unchanged. Streams run late, free never waits, and each breach of a
+//! documented contract is recorded as a *violation*. A kernel runs as a CPU build of the same name.
 //!
 //! A test steers a copy of its own through [`Simulator`]. A whole process is steered by the
 //! environment (see [`Settings`]) or by text commands (see [`control`]).
@@ -31,6 +31,7 @@ mod module;
 mod pages;
 mod pointer;
 mod settings;
+mod signal;
 mod stream;
 mod transfer;
 mod virtual_memory;
@@ -42,10 +43,11 @@ pub use fault::{Fault, Reason, Result, require};
 pub use gate::Verdict;
 pub use launch::{Geometry, Limits};
 pub use memory::{MemoryKind, Place, Span};
-pub use model::{Handle, Model, State, model};
+pub use model::{Handle, Model, State, Tally, model};
 pub use module::{Function, Program};
 pub use pointer::{Address, In, Out};
 pub use settings::Settings;
+pub use signal::{Effect, Interval};
 pub use stream::{Point, StreamKind};
 pub use transfer::Rows;
 pub use virtual_memory::{Access, GRANULARITY};

@@ -117,16 +117,27 @@ impl State {
 
     /// Allocates `Device`, `Host` or `Managed` memory. Only the first counts against the cap.
     pub fn allocate(&mut self, device: usize, kind: MemoryKind, bytes: u64) -> Result<u64> {
+        self.allocate_aligned(device, kind, bytes, ALIGNMENT)
+    }
+
+    /// Like `allocate`, aligned to this power of two and to no greater one.
+    pub fn allocate_aligned(
+        &mut self,
+        device: usize,
+        kind: MemoryKind,
+        bytes: u64,
+        align: u64,
+    ) -> Result<u64> {
         require(bytes > 0, "the size is zero")?;
         let on_device = kind == MemoryKind::Device;
         let charge = self.charge(device, if on_device { bytes } else { 0 })?;
         if bytes > 1 << 40 {
             return Err(Reason::OutOfMemory.expected("the host has less than a terabyte"));
         }
-        let pages = Pages::poisoned(bytes, ALIGNMENT)?;
+        let pages = Pages::poisoned(bytes, align)?;
         let host = pages.start;
         let address =
-            if on_device { self.device_address(device, host, bytes, ALIGNMENT) } else { host };
+            if on_device { self.device_address(device, host, bytes, align) } else { host };
         let region = Region::new(kind, device, host, bytes, Arc::new((pages, charge)));
         self.log_region("allocate", &region);
         self.regions.insert(key(device, address), region);
@@ -198,6 +209,17 @@ impl State {
     pub fn describe(&self, device: usize, address: Address) -> Option<(MemoryKind, u64, u64)> {
         let (region, offset) = self.region_at(device, address.0)?;
         Some((region.kind, address.0 - offset, region.bytes))
+    }
+
+    /// Up to `count` whole words from an address, as far as its allocation goes.
+    pub fn peek(&self, device: usize, address: Address, count: u64) -> Vec<u64> {
+        let Some((region, offset)) = self.region_at(device, address.0) else { return Vec::new() };
+        let words = offset.div_ceil(8)..(region.bytes / 8).min(offset / 8 + count);
+        let first = region.host as *const [u8; 8];
+        // SAFETY: the words are inside the region, which the lock keeps alive.
+        words
+            .map(|at| u64::from_ne_bytes(unsafe { first.add(at as usize).read_volatile() }))
+            .collect()
     }
 
     /// Checks `bytes` at an address, as `device` understands it. Only mappings may be spanned.

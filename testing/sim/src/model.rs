@@ -7,13 +7,15 @@ use crate::library::Build;
 use crate::memory::{MemoryKind, Region};
 use crate::module::{Function, Module};
 use crate::pages::Store;
+use crate::signal::Signal;
 use crate::stream::Stream;
 use crate::virtual_memory::{Physical, Range};
-use crate::{Fault, Reason, Settings};
+use crate::{Fault, Reason, Result, Settings};
 use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::Write;
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, Once, OnceLock, PoisonError};
+use std::time::Instant;
 
 /// Names a stream, event, module, function or physical allocation. None is used twice.
 pub type Handle = u64;
@@ -38,6 +40,26 @@ pub(crate) fn sleep<'a, T>(on: &Condvar, guard: MutexGuard<'a, T>) -> MutexGuard
     on.wait(guard).unwrap_or_else(PoisonError::into_inner)
 }
 
+/// Like `sleep`, but fails once the deadline, if there is one, has passed.
+pub(crate) fn sleep_until<'a, T>(
+    on: &Condvar,
+    guard: MutexGuard<'a, T>,
+    deadline: Option<Instant>,
+) -> Result<MutexGuard<'a, T>> {
+    let Some(deadline) = deadline else { return Ok(sleep(on, guard)) };
+    let left = deadline.saturating_duration_since(Instant::now());
+    if left.is_zero() {
+        return Err(Reason::NotReady.expected("work is pending"));
+    }
+    Ok(on.wait_timeout(guard, left).unwrap_or_else(PoisonError::into_inner).0)
+}
+
+/// Makes an object of a face's own count among the handles, while this lives.
+#[derive(Debug)]
+pub struct Tally {
+    _share: Arc<()>,
+}
+
 pub(crate) fn unknown(sort: &str, handle: Handle) -> Fault {
     Reason::InvalidHandle.violation(format!("{handle:#x} is no live {sort}"))
 }
@@ -60,6 +82,7 @@ pub struct State {
     pub(crate) devices: Vec<Device>,
     pub(crate) streams: BTreeMap<Handle, Stream>,
     pub(crate) events: BTreeMap<Handle, Event>,
+    pub(crate) signals: BTreeMap<Handle, Signal>,
     pub(crate) modules: BTreeMap<Handle, Module>,
     pub(crate) functions: BTreeMap<Handle, Function>,
     pub(crate) regions: BTreeMap<u64, Region>,
@@ -70,6 +93,7 @@ pub struct State {
     pub(crate) holds: u32,
     /// What resets destroyed. It stays in the counts, or a reset would hide every leak.
     pub(crate) forgotten: BTreeMap<&'static str, u64>,
+    tallies: BTreeMap<&'static str, Arc<()>>,
     last_handle: Handle,
     log: Option<File>,
 }
@@ -83,6 +107,7 @@ impl Model {
             devices: (0..settings.devices).map(|_| Device::default()).collect(),
             streams: BTreeMap::new(),
             events: BTreeMap::new(),
+            signals: BTreeMap::new(),
             modules: BTreeMap::new(),
             functions: BTreeMap::new(),
             regions: BTreeMap::new(),
@@ -92,6 +117,7 @@ impl Model {
             builds: settings.kernels.iter().map(|path| build(path.as_path())).collect(),
             holds: 0,
             forgotten: BTreeMap::new(),
+            tallies: BTreeMap::new(),
             last_handle: 0x10_0000,
             log: settings.log.clone().map(|path| append(path).expect("bad OFFLOAD_SIM_LOG")),
             settings,
@@ -161,7 +187,13 @@ static CHECK_LEAKS: extern "C" fn() = {
 };
 
 impl State {
-    pub(crate) fn new_handle(&mut self) -> Handle {
+    /// Counts one more object of this sort.
+    pub fn tally(&mut self, sort: &'static str) -> Tally {
+        Tally { _share: self.tallies.entry(sort).or_default().clone() }
+    }
+
+    /// A number that names nothing yet.
+    pub fn new_handle(&mut self) -> Handle {
         self.last_handle += 16;
         self.last_handle
     }
@@ -197,6 +229,9 @@ impl State {
             ("mapping", mappings.count() as u64),
         ]);
         self.resettable().for_each(|(sort, _)| *counts.entry(sort).or_default() += 1);
+        for (sort, shares) in &self.tallies {
+            *counts.entry(sort).or_default() += Arc::strong_count(shares) as u64 - 1;
+        }
         counts.retain(|_, count| *count > 0);
         counts
     }

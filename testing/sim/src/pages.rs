@@ -72,11 +72,13 @@ impl Pages {
         unsafe { target.copy_from(bytes.as_ptr(), bytes.len()) };
     }
 
-    /// Shows `extent` at `offset`. With `None` it shows scratch memory, where a kernel that
-    /// strays does not end the process.
-    pub(crate) fn show(&self, offset: u64, bytes: u64, extent: Option<&Extent>) -> Result {
+    /// Shows an extent, less some leading bytes, at `offset`. With `None` it shows scratch memory,
+    /// where a kernel that strays does not end the process.
+    pub(crate) fn show(&self, offset: u64, bytes: u64, extent: Option<(&Extent, u64)>) -> Result {
         let (flags, file, from) = match extent {
-            Some(extent) => (libc::MAP_SHARED, extent.file.as_raw_fd(), extent.offset),
+            Some((extent, skip)) => {
+                (libc::MAP_SHARED, extent.file.as_raw_fd(), extent.offset + skip)
+            }
             None => (ANONYMOUS, -1, 0),
         };
         // SAFETY: the target is inside these pages.

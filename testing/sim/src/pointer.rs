@@ -10,6 +10,19 @@ use std::ffi::{CStr, c_char};
 pub struct Address(pub(crate) u64);
 
 impl Address {
+    /// An address that the caller passed inside other data.
+    ///
+    /// # Safety
+    /// The contract of the exported function vouches for it.
+    pub unsafe fn new(value: u64) -> Self {
+        Self(value)
+    }
+
+    /// The number.
+    pub fn value(self) -> u64 {
+        self.0
+    }
+
     /// Whether it is zero.
     pub fn is_null(self) -> bool {
         self.0 == 0
@@ -44,6 +57,18 @@ impl<T: Copy> In<T> {
     }
 }
 
+impl In<u8> {
+    /// Copies a buffer.
+    ///
+    /// # Safety
+    /// The call's contract promises that many bytes.
+    pub unsafe fn bytes(self, length: usize) -> Result<Vec<u8>> {
+        require(!self.is_null(), "an input pointer is null")?;
+        // SAFETY: the caller's contract.
+        Ok(unsafe { std::slice::from_raw_parts(self.0, length) }.to_vec())
+    }
+}
+
 impl In<c_char> {
     /// Reads a C string.
     pub fn text(self) -> Result<String> {
@@ -59,6 +84,19 @@ impl In<c_char> {
 pub struct Out<T>(pub(crate) *mut T);
 
 impl<T> Out<T> {
+    /// Whether the caller passed nothing.
+    pub fn is_null(&self) -> bool {
+        self.0.is_null()
+    }
+
+    /// A place in an array.
+    ///
+    /// # Safety
+    /// The array is not null, and the call's contract promises that many elements.
+    pub unsafe fn at(&self, index: usize) -> Self {
+        Self(self.0.wrapping_add(index))
+    }
+
     /// Stores a result that the caller must ask for.
     pub fn set(self, value: T) -> Result {
         self.fill(|| Ok(value))

@@ -11,6 +11,10 @@ pub struct Settings {
     pub bytes_per_device: u64,
     /// `OFFLOAD_SIM_HIP_VERSION`: 5, 6 or, by default, 7.
     pub hip_version: u32,
+    /// `OFFLOAD_SIM_ZE_VERSION`: Level Zero's minor version; 12 by default.
+    pub level_zero_version: u32,
+    /// Losing one device loses all. A face whose contexts hold every device sets it.
+    pub shared_fate: bool,
     /// `OFFLOAD_SIM_KERNELS`: CPU builds, separated by colons.
     pub kernels: Vec<PathBuf>,
     /// `OFFLOAD_SIM_SKIP_KERNELS`: a kernel with no CPU build does nothing, and is no violation.
@@ -41,6 +45,8 @@ impl Settings {
             devices: number("DEVICES", 2).into(),
             bytes_per_device: 8 << 30,
             hip_version: number("HIP_VERSION", 7).into(),
+            level_zero_version: number("ZE_VERSION", 12).into(),
+            shared_fate: false,
             kernels: text("KERNELS").iter().flat_map(std::env::split_paths).collect(),
             skip_kernels: switch("SKIP_KERNELS"),
             equal_addresses: switch("EQUAL_ADDRESSES"),

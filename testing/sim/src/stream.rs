@@ -1,7 +1,7 @@
 //! Streams: queues of work that run in order, and late.
 
 use crate::memory::Lease;
-use crate::model::{sleep, unknown};
+use crate::model::{sleep_until, unknown};
 use crate::worker::{self, HostFunction, Work};
 use crate::{Handle, Model, Result, State};
 use std::collections::VecDeque;
@@ -16,6 +16,8 @@ const LATENESS: Duration = Duration::from_micros(300);
 pub enum StreamKind {
     /// Not at all.
     Independent,
+    /// Not at all, and it is no handle of the client's: a face keeps it beside another.
+    Helper,
     /// It takes turns with the default stream.
     Blocking,
     /// The default stream, which the model makes itself.
@@ -57,7 +59,7 @@ pub(crate) struct Stream {
 
 impl Stream {
     pub(crate) fn is_counted(&self) -> bool {
-        !self.closed && self.kind != StreamKind::Default
+        !self.closed && !matches!(self.kind, StreamKind::Default | StreamKind::Helper)
     }
 
     /// Says whether the entry must stay, for its worker to drain and remove.
@@ -136,10 +138,24 @@ impl State {
         Ok(points)
     }
 
+    /// The end of the work now queued on one stream.
+    pub fn stream_tail(&self, handle: Handle) -> Result<Point> {
+        self.stream_device(handle)?;
+        Ok(self.streams[&handle].tail(handle))
+    }
+
+    /// Takes back all that was queued after a point, since which the model has stayed locked.
+    pub fn retract(&mut self, point: Point) {
+        let stream = self.stream_mut(point.stream);
+        while stream.submitted > point.count && stream.queue.pop_back().is_some() {
+            stream.submitted -= 1;
+        }
+    }
+
     fn turns_before(&self, handle: Handle) -> Result<Vec<Point>> {
         let device = self.stream_device(handle)?;
         Ok(match self.streams[&handle].kind {
-            StreamKind::Independent => Vec::new(),
+            StreamKind::Independent | StreamKind::Helper => Vec::new(),
             StreamKind::Default => self.tails(device, |kind| kind == StreamKind::Blocking),
             StreamKind::Blocking => {
                 let default = self.devices[device].default_stream;
@@ -180,11 +196,16 @@ impl State {
         self.enqueue(stream, Work::Host(function)).map(drop)
     }
 
+    /// Whether a point has passed or never will, without hurrying its stream.
+    pub fn has_passed(&self, point: Point) -> bool {
+        self.check_health(point.device).is_err()
+            || self.streams.get(&point.stream).is_none_or(|it| it.completed >= point.count)
+    }
+
     /// Whether a point has passed. Looking hurries its stream, for the next look.
     pub fn poll(&mut self, point: Point) -> bool {
-        let is_lost = self.check_health(point.device).is_err();
+        let passed = self.has_passed(point);
         let Some(stream) = self.streams.get_mut(&point.stream) else { return true };
-        let passed = is_lost || stream.completed >= point.count;
         if !passed && stream.wanted < point.count {
             stream.wanted = point.count;
             stream.wake.notify_one();
@@ -212,16 +233,27 @@ impl State {
             stream.wake.notify_one();
             stream.progress.notify_all();
         }
+        self.signals.values().for_each(|signal| signal.changed.notify_all());
     }
 }
 
 impl Model {
     /// Blocks until the points have passed, or their device is lost.
     pub fn wait(&self, points: impl IntoIterator<Item = Point>) -> Result {
+        self.wait_until(points, None)
+    }
+
+    /// Like `wait`, but not ready once the deadline has passed.
+    pub fn wait_until(
+        &self,
+        points: impl IntoIterator<Item = Point>,
+        deadline: Option<Instant>,
+    ) -> Result {
         let mut state = self.lock();
         for point in points {
             while !state.poll(point) {
-                state = sleep(&state.streams[&point.stream].progress.clone(), state);
+                state =
+                    sleep_until(&state.streams[&point.stream].progress.clone(), state, deadline)?;
             }
             state.check_health(point.device)?;
         }

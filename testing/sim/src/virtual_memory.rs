@@ -86,6 +86,11 @@ impl State {
         Ok(device)
     }
 
+    /// Whether any of this physical memory is mapped.
+    pub fn is_mapped(&self, handle: Handle) -> bool {
+        self.physical.get(&handle).is_some_and(|physical| Arc::strong_count(physical) > 1)
+    }
+
     /// The device that physical memory is on.
     pub fn physical_device(&self, handle: Handle) -> Result<usize> {
         self.physical.get(&handle).map(|it| it.device).ok_or_else(|| unknown("memory", handle))
@@ -93,11 +98,27 @@ impl State {
 
     /// Maps the start of physical memory, with no access yet.
     pub fn map(&mut self, device: usize, address: Address, bytes: u64, handle: Handle) -> Result {
+        self.map_part(device, address, bytes, handle, 0)
+    }
+
+    /// Like `map`, from `skip` bytes into the physical memory.
+    pub fn map_part(
+        &mut self,
+        device: usize,
+        address: Address,
+        bytes: u64,
+        handle: Handle,
+        skip: u64,
+    ) -> Result {
         check_size(bytes)?;
+        require(skip.is_multiple_of(GRANULARITY), "the offset is inside a granule")?;
         let owner = self.physical_device(handle)?;
         let physical = &self.physical[&handle];
         require(address.0.is_multiple_of(GRANULARITY), "the address is inside a granule")?;
-        require(bytes <= physical.extent.bytes, "the physical memory is smaller")?;
+        require(
+            bytes.saturating_add(skip) <= physical.extent.bytes,
+            "the physical memory is smaller",
+        )?;
         let room = self.range_at(device, address.0).filter(|(range, at)| bytes <= range.bytes - at);
         let (range, offset) = room.ok_or(Reason::InvalidValue.violation("it is not reserved"))?;
         let key = key(device, address.0);
@@ -106,7 +127,7 @@ impl State {
             last.is_none_or(|(start, last)| start + last.bytes <= key),
             "it is already mapped",
         )?;
-        range.pages.show(offset, bytes, Some(&physical.extent))?;
+        range.pages.show(offset, bytes, Some((&physical.extent, skip)))?;
         let (host, lease) = (range.pages.start + offset, (range.pages.clone(), physical.clone()));
         let region = Region::new(MemoryKind::Mapping, owner, host, bytes, Arc::new(lease));
         self.regions.insert(key, region);

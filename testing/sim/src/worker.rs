@@ -3,7 +3,7 @@
 use crate::device::Health;
 use crate::memory::{Lease, check_unused};
 use crate::model::{lock, sleep};
-use crate::{Handle, Reason, Result, State, model};
+use crate::{Effect, Handle, Reason, Result, State, model};
 use std::cell::Cell;
 use std::fmt;
 use std::sync::{Arc, Condvar, Mutex, PoisonError};
@@ -38,6 +38,7 @@ pub(crate) enum Work {
     Device { run: Box<dyn FnOnce() + Send>, leases: Vec<Lease> },
     Host(HostFunction),
     Free(Lease),
+    Signal { signal: Handle, effect: Effect, _lease: Lease },
 }
 
 impl fmt::Debug for Work {
@@ -61,7 +62,7 @@ impl Work {
     fn run(self, sticky: Option<u32>) {
         static HOST_TURN: Mutex<()> = Mutex::new(());
         match self {
-            Self::Nothing => {}
+            Self::Nothing | Self::Signal { .. } => {}
             Self::Device { run, leases: _held } => run(),
             Self::Free(lease) => {
                 if let Err(pending) = check_unused(&lease) {
@@ -86,6 +87,7 @@ enum Step {
     Sleep(Arc<Condvar>),
     Doze(Duration),
     Idle,
+    Done,
 }
 
 fn next_step(state: &mut State, handle: Handle) -> Step {
@@ -102,6 +104,17 @@ fn next_step(state: &mut State, handle: Handle) -> Step {
     }
     if let Some(point) = next.after.clone().into_iter().find(|&point| !state.poll(point)) {
         return Step::Sleep(state.streams[&point.stream].progress.clone());
+    }
+    if let Work::Signal { signal, effect, .. } = state.streams[&handle].queue[0].work {
+        // It ends under the same lock, so whoever sees its effect also sees it finished.
+        if let Some(changed) = state.apply(signal, effect) {
+            return Step::Sleep(changed);
+        }
+        let stream = state.stream_mut(handle);
+        stream.queue.pop_front();
+        stream.completed += 1;
+        stream.progress.notify_all();
+        return Step::Done;
     }
     let stream = state.stream_mut(handle);
     stream.running = true;
@@ -125,6 +138,7 @@ fn serve(handle: Handle) {
                 stream.completed += 1;
                 stream.progress.notify_all();
             }
+            Step::Done => bored = false,
             Step::Sleep(on) => state = sleep(&on, state),
             Step::Doze(time) => state = doze(state, time).0,
             Step::Idle if state.streams[&handle].closed => {

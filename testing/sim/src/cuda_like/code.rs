@@ -31,7 +31,7 @@ pub(super) fn of(reason: Reason, vendor: Vendor) -> u32 {
         Reason::NotPermitted if vendor == Vendor::Nvidia => 800,
         Reason::NotPermitted | Reason::NotSupported => 801,
         Reason::Internal => UNKNOWN,
-        Reason::Lost(code) => code,
+        Reason::Lost(code) | Reason::Other(code) => code,
     }
 }
 

@@ -1,0 +1,105 @@
+//! The one driver: its start, its version and its extensions.
+
+use crate::code::{INVALID_ENUMERATION, INVALID_NULL_HANDLE, UNINITIALIZED, check_known, demand};
+use crate::structure::{Tagged, enumerate, padded, structures};
+use offload_sim::{Handle, Out, Reason, Result, model};
+use std::sync::atomic::{AtomicU32, Ordering};
+
+const DRIVER: Handle = 0x1000;
+const GPU: u32 = 1;
+
+/// The process that initialised, as a forked child must do so again. Stores release the model's
+/// set-up to the loads that acquire.
+static INITIALIZED_IN: AtomicU32 = AtomicU32::new(0);
+
+structures! {
+    Kinds = 0x2_0021 { flags: u32 }
+    Properties = 0x1 { uuid: [u8; 16], version: u32 }
+}
+
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub(crate) struct Extension {
+    name: [u8; 256],
+    version: u32,
+}
+
+pub(crate) const fn version_one(minor: u32) -> u32 {
+    1 << 16 | minor
+}
+
+pub(crate) fn minor_version() -> u32 {
+    model().lock().settings.level_zero_version
+}
+
+pub(crate) fn check(driver: Handle) -> Result {
+    demand(driver == DRIVER, INVALID_NULL_HANDLE, "this is not the driver's handle")
+}
+
+pub(crate) fn check_initialized() -> Result {
+    let is_initialized = INITIALIZED_IN.load(Ordering::Acquire) == std::process::id();
+    demand(is_initialized, UNINITIALIZED, "this process has not initialised the driver")
+}
+
+pub(crate) fn initialize(flags: u32) -> Result {
+    check_known(flags, 3)?;
+    let mut state = model().lock();
+    let devices = state.settings.devices;
+    if devices == 0 || (flags != 0 && flags & GPU == 0) {
+        return Err(Reason::NoDevice.expected("there is no device of this kind"));
+    }
+    state.settings.shared_fate = true;
+    // Peers need no enabling here. Pairs that are enabled already, or are no pairs, are refused.
+    (0..devices * devices).for_each(|pair| _ = state.enable_peer(pair / devices, pair % devices));
+    drop(state);
+    model().prepare_for_exit();
+    INITIALIZED_IN.store(std::process::id(), Ordering::Release);
+    Ok(())
+}
+
+/// # Safety
+/// As for [`enumerate`].
+pub(crate) unsafe fn initialize_and_get(
+    count: Option<&mut u32>,
+    out: Out<Handle>,
+    kinds: Tagged<Kinds>,
+) -> Result {
+    if minor_version() < 10 {
+        return Err(Reason::NotInitialized.expected("the driver is older than this call"));
+    }
+    let flags = kinds.read()?.flags;
+    demand(flags != 0, INVALID_ENUMERATION, "no kind of driver is asked for")?;
+    let drivers: &[_] = if flags & GPU == 0 { &[] } else { initialize(GPU).map(|()| &[DRIVER])? };
+    // SAFETY: the caller's contract.
+    unsafe { enumerate(count, out, drivers) }
+}
+
+/// # Safety
+/// As for [`enumerate`].
+pub(crate) unsafe fn get(count: Option<&mut u32>, out: Out<Handle>) -> Result {
+    // SAFETY: the caller's contract.
+    unsafe { enumerate(count, out, &[DRIVER]) }
+}
+
+pub(crate) fn version(driver: Handle, out: Out<u32>) -> Result {
+    check(driver)?;
+    out.set(version_one(minor_version()))
+}
+
+pub(crate) fn properties(driver: Handle, out: Tagged<Properties>) -> Result {
+    check(driver)?;
+    out.write(Properties { uuid: padded("offload-sim-ze"), version: 0x0103_0000 | minor_version() })
+}
+
+/// # Safety
+/// As for [`enumerate`].
+pub(crate) unsafe fn extensions(
+    driver: Handle,
+    count: Option<&mut u32>,
+    out: Out<Extension>,
+) -> Result {
+    check(driver)?;
+    let name = padded("ZE_experimental_relaxed_allocation_limits");
+    // SAFETY: the caller's contract.
+    unsafe { enumerate(count, out, &[Extension { name, version: version_one(0) }]) }
+}

@@ -1,0 +1,88 @@
+//! Lists without `IN_ORDER`, whose commands only *start* in order. A command that is not chained
+//! to the unfinished ones before it goes to a second stream, where it may overtake them.
+
+use crate::code::{INVALID_SYNCHRONIZATION, demand};
+use offload_sim::{Access, Handle, Point, Result, State};
+use std::collections::VecDeque;
+
+/// Only so many unfinished commands are compared with a new one, to keep long lists quick.
+const WINDOW: usize = 256;
+
+/// Bytes that a command is known to use.
+#[derive(Clone, Copy)]
+pub(crate) struct Touch {
+    pub(crate) start: u64,
+    pub(crate) bytes: u64,
+    pub(crate) access: Access,
+}
+
+impl Touch {
+    fn races_with(&self, other: &Self) -> bool {
+        let reaches = |from: &Self, to: &Self| to.start.wrapping_sub(from.start) < from.bytes;
+        self.access.max(other.access) == Access::Write
+            && (reaches(self, other) || reaches(other, self))
+    }
+}
+
+/// A command that nothing has yet been ordered after.
+pub(crate) struct Open {
+    pub(crate) touches: Vec<Touch>,
+    pub(crate) signal: Option<Handle>,
+    pub(crate) end: Point,
+}
+
+/// What a command waits for before it starts.
+pub(crate) enum Chain<'a> {
+    /// All earlier commands.
+    Barrier,
+    /// Events that this list signals, or none.
+    Own(&'a [Handle]),
+    /// An event that is signalled elsewhere, which might be in answer to any of this list's.
+    Foreign,
+}
+
+impl Chain<'_> {
+    fn follows(&self, open: &Open) -> bool {
+        match self {
+            Self::Barrier => true,
+            Self::Own(events) => open.signal.is_some_and(|signal| events.contains(&signal)),
+            Self::Foreign => open.signal.is_some(),
+        }
+    }
+}
+
+pub(crate) struct Overlap {
+    /// The stream that the last command did not go to.
+    pub(crate) spare: Handle,
+    /// When the last command starts, which no later one may precede.
+    pub(crate) started: Option<Point>,
+    open: VecDeque<Open>,
+}
+
+impl Overlap {
+    pub(crate) fn new(spare: Handle) -> Self {
+        Self { spare, started: None, open: VecDeque::new() }
+    }
+
+    /// Checks a new command for races, and says whether it may run beside an earlier one.
+    pub(crate) fn admit(&self, state: &State, chain: &Chain, touches: &[Touch]) -> Result<bool> {
+        let mut overlaps = false;
+        for open in self.open.iter().filter(|it| !chain.follows(it) && !state.has_passed(it.end)) {
+            let races =
+                open.touches.iter().any(|old| touches.iter().any(|new| new.races_with(old)));
+            let breach = "an unfinished command uses this memory, with no event or barrier between";
+            demand(!races, INVALID_SYNCHRONIZATION, breach)?;
+            overlaps = true;
+        }
+        Ok(overlaps)
+    }
+
+    /// Notes a command that was queued. What it follows, every later one follows too.
+    pub(crate) fn record(&mut self, state: &State, chain: &Chain, command: Option<Open>) {
+        self.open.retain(|open| !chain.follows(open) && !state.has_passed(open.end));
+        self.open.extend(command);
+        if self.open.len() > WINDOW {
+            self.open.pop_front();
+        }
+    }
+}

@@ -1,0 +1,144 @@
+//! A reader for OpenCL-flavoured SPIR-V. It finds what a module declares, and of the code checks
+//! only the framing.
+
+mod declarations;
+mod types;
+
+use crate::device::{ARGUMENT_BYTES, LIMITS, SPIRV_MINOR};
+use declarations::{Declarations, Function};
+use offload_sim::image::{Global, Image, Kernel};
+use offload_sim::{Access, Fault, Reason, Result};
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+use types::Layout;
+
+const MAGIC: u32 = 0x0723_0203;
+
+// Storage classes.
+const UNIFORM_CONSTANT: u32 = 0;
+const WORKGROUP: u32 = 4;
+const CROSS_WORKGROUP: u32 = 5;
+const FUNCTION: u32 = 7;
+
+/// What a kernel takes in one position.
+#[derive(Clone, Copy)]
+pub(crate) enum Parameter {
+    Value(Layout),
+    Pointer(Access),
+    /// Block memory, which is not among the CPU build's arguments.
+    Local,
+}
+
+impl Parameter {
+    fn layout(self) -> Option<Layout> {
+        match self {
+            Self::Value(layout) => Some(layout),
+            Self::Pointer(_) => Some(Layout::POINTER),
+            Self::Local => None,
+        }
+    }
+
+    pub(crate) fn bytes(self) -> Option<usize> {
+        self.layout().map(|layout| layout.bytes)
+    }
+}
+
+pub(crate) struct Signature {
+    pub(crate) parameters: Vec<Parameter>,
+    pub(crate) required_group: Option<[u32; 3]>,
+}
+
+fn damaged(what: impl std::fmt::Display) -> Fault {
+    Reason::InvalidImage.expected(format!("invalid SPIR-V: {what}"))
+}
+
+fn ensure(holds: bool, what: &str) -> Result {
+    if holds { Ok(()) } else { Err(damaged(what)) }
+}
+
+impl Declarations {
+    fn parameter(&self, id: u32, of_type: u32) -> Result<Parameter> {
+        const BY_VALUE: u32 = 2;
+        const NO_WRITE: u32 = 6;
+        let has = |attribute| self.attributes.contains(&(id, attribute));
+        Ok(match self.types.pointer(of_type) {
+            None => Parameter::Value(self.types.layout(of_type)?),
+            Some((FUNCTION, pointee)) if has(BY_VALUE) => {
+                Parameter::Value(self.types.layout(pointee)?)
+            }
+            Some((WORKGROUP, _)) => Parameter::Local,
+            Some((UNIFORM_CONSTANT, _)) => Parameter::Pointer(Access::Read),
+            Some((CROSS_WORKGROUP, _)) if has(NO_WRITE) => Parameter::Pointer(Access::Read),
+            Some((CROSS_WORKGROUP, _)) => Parameter::Pointer(Access::Write),
+            Some(_) => {
+                return Err(damaged("a kernel takes a pointer that is not to global memory"));
+            }
+        })
+    }
+
+    /// The bytes of the `Workgroup` variables that a function or its callees mention.
+    fn block_memory(&self, entry: &Function) -> Result<u64> {
+        let (mut mentioned, mut seen) = (BTreeSet::<u32>::new(), BTreeSet::new());
+        let mut pending = vec![entry];
+        while let Some(function) = pending.pop() {
+            mentioned.extend(&function.operands);
+            for callee in function.callees.iter().filter(|&&callee| seen.insert(callee)) {
+                pending.push(self.function(*callee)?);
+            }
+        }
+        let used =
+            self.variables.iter().filter(|it| it.class == WORKGROUP && mentioned.contains(&it.id));
+        used.map(|variable| Ok(self.types.layout(variable.pointee)?.bytes as u64)).sum()
+    }
+
+    fn kernel(&self, id: u32, name: &str) -> Result<(Kernel, Signature)> {
+        let function = self.function(id)?;
+        let parameters = function.parameters.iter().map(|&(id, of)| self.parameter(id, of));
+        let parameters = parameters.collect::<Result<Vec<_>>>()?;
+        let kernel = Kernel {
+            name: name.into(),
+            parameters: types::place(parameters.iter().filter_map(|it| it.layout())),
+            block_memory: self.block_memory(function)?,
+            most_threads: None,
+        };
+        ensure(kernel.argument_bytes() <= ARGUMENT_BYTES, "a kernel's arguments are too large")?;
+        ensure(kernel.block_memory <= LIMITS.block_memory, "a kernel has too much local memory")?;
+        Ok((kernel, Signature { parameters, required_group: self.groups.get(&id).copied() }))
+    }
+
+    fn globals(&self) -> Result<Vec<Global>> {
+        let mut globals = Vec::new();
+        for variable in &self.variables {
+            let is_global = matches!(variable.class, UNIFORM_CONSTANT | CROSS_WORKGROUP);
+            if let Some(name) = self.exports.get(&variable.id).filter(|_| is_global) {
+                let bytes = self.types.layout(variable.pointee)?.bytes;
+                let mut initial =
+                    variable.initial.map_or(Vec::new(), |id| self.types.value(id).into());
+                initial.truncate(bytes);
+                globals.push(Global { name: name.clone(), bytes: bytes as u64, initial });
+            }
+        }
+        Ok(globals)
+    }
+}
+
+/// Gives the module as the model wants it, and each kernel's signature by name.
+pub(crate) fn read(bytes: &[u8]) -> Result<(Image, BTreeMap<String, Arc<Signature>>)> {
+    let (words, rest) = bytes.as_chunks();
+    ensure(rest.is_empty(), "it ends inside a word")?;
+    let words: Vec<_> = words.iter().map(|&word| u32::from_le_bytes(word)).collect();
+    let [MAGIC, version, _generator, bound, 0, ref instructions @ ..] = words[..] else {
+        return Err(damaged("it has no header"));
+    };
+    let is_known = version >> 16 == 1 && version >> 8 & 0xff <= SPIRV_MINOR;
+    ensure(is_known, "the device does not take this version")?;
+    let declarations = Declarations::read(instructions, bound)?;
+    let mut image = Image { kernels: Vec::new(), globals: declarations.globals()? };
+    let mut signatures = BTreeMap::new();
+    for (id, name) in &declarations.entries {
+        let (kernel, signature) = declarations.kernel(*id, name)?;
+        image.kernels.push(kernel);
+        signatures.insert(name.clone(), Arc::new(signature));
+    }
+    Ok((image, signatures))
+}
