@@ -1,7 +1,7 @@
 //! The one driver: its start, its version and its extensions.
 
 use crate::code::{INVALID_ENUMERATION, INVALID_NULL_HANDLE, UNINITIALIZED, check_known, demand};
-use crate::structure::{Tagged, enumerate, padded, structures};
+use crate::structure::{Body, Tagged, enumerate, padded, structures};
 use offload_sim::{Handle, Out, Reason, Result, model};
 use std::sync::atomic::{AtomicU32, Ordering};
 
@@ -88,7 +88,11 @@ pub(crate) fn version(driver: Handle, out: Out<u32>) -> Result {
 
 pub(crate) fn properties(driver: Handle, out: Tagged<Properties>) -> Result {
     check(driver)?;
-    out.write(Properties { uuid: padded("offload-sim-ze"), version: 0x0103_0000 | minor_version() })
+    // A loader that serves several drivers chains a question of its own here.
+    out.write_head(
+        Properties::TYPE,
+        Properties { uuid: padded("offload-sim-ze"), version: 0x0103_0000 | minor_version() },
+    )
 }
 
 /// # Safety

@@ -16,7 +16,9 @@ const LARGE_BUFFERS: &str = "-ze-opt-greater-than-4GB-buffer-required";
 const NATIVE_MAGIC: &[u8] = b"\x7fELFoffload-sim-ze";
 
 structures! {
-    Description = 0x1b { format: u32, bytes: usize, input: In<u8>, options: In<c_char>, constant_count: In<u32> }
+    Description = 0x1b {
+        format: u32, bytes: usize, input: In<u8>, options: In<c_char>, constant_count: In<u32>,
+    }
 }
 
 /// What a module is built from.

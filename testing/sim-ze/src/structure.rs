@@ -73,8 +73,13 @@ impl<T: Body> Tagged<T> {
 
     /// Fills an output that has another `stype` than the usual one.
     pub(crate) fn write_as(&self, tag: u32, body: T) -> Result {
-        self.check_tag(tag)?;
         self.check_unchained()?;
+        self.write_head(tag, body)
+    }
+
+    /// Fills an output, and ignores whatever is chained to it.
+    pub(crate) fn write_head(&self, tag: u32, body: T) -> Result {
+        self.check_tag(tag)?;
         // SAFETY: the type's invariant, and the tag says that it is a `T`.
         unsafe { (&raw mut (*self.0).body).write_unaligned(body) };
         Ok(())

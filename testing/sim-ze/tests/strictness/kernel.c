@@ -7,7 +7,8 @@ struct terms { unsigned at[3]; };
 
 __attribute__((visibility("protected"))) __gpu_global unsigned counter = 41;
 
-__gpu_kernel void store(struct terms terms, __gpu_local unsigned *scratch, __gpu_global unsigned *out) {
+__gpu_kernel void store(struct terms terms, __gpu_local unsigned *scratch,
+                        __gpu_global unsigned *out) {
     scratch[0] = terms.at[2] + counter;
     *out = scratch[0];
 }
