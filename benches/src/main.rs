@@ -4,6 +4,7 @@ mod cuda;
 mod host;
 mod memory;
 mod pool;
+mod portable;
 mod report;
 mod timing;
 mod vulkan;
@@ -39,6 +40,7 @@ enum Group {
     Memory,
     Vulkan,
     Cuda,
+    Portable,
 }
 
 fn main() -> Result<()> {
@@ -52,7 +54,8 @@ fn main() -> Result<()> {
     let results = groups.iter().map(|group| match group {
             Group::Host => host::run(&mut report),
             Group::Vulkan => vulkan::run(&mut report),
-            Group::Cuda => cuda::run(&mut report),
+            Group::Portable => portable::run(&mut report),
+        Group::Cuda => cuda::run(&mut report),
             Group::Pool => pool::run(&mut report, &options.umf),
             Group::Memory => memory::run(&mut report, &options.offloadctl, &options.traces),
     });

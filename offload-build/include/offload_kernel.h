@@ -15,7 +15,7 @@
 
 #define OFFLOAD_INLINE static inline __attribute__((always_inline, unused))
 
-/* Applies `f` to each of up to 17 `(type, name)` pairs. */
+/* Applies `f` to each of up to 18 `(type, name)` pairs. */
 #define OFFLOAD_EACH_(f, ...) __VA_OPT__(OFFLOAD_SCAN_(OFFLOAD_STEP_(f, __VA_ARGS__)))
 #define OFFLOAD_STEP_(f, pair, ...) f pair __VA_OPT__(OFFLOAD_AGAIN_ OFFLOAD_CALL_(f, __VA_ARGS__))
 #define OFFLOAD_AGAIN_() OFFLOAD_STEP_
@@ -34,6 +34,8 @@
 #define OFFLOAD_GLOBAL __gpu_global
 /* Qualifies what a pointer to block memory points to. */
 #define OFFLOAD_BLOCK __gpu_local
+/* Qualifies what a pointer to either points to. */
+#define OFFLOAD_ANY __gpu_generic
 /* Declares an uninitialised array that a block's threads share. */
 #define OFFLOAD_BLOCK_ARRAY(type, name, length) \
     static __gpu_local type name[length] __attribute__((loader_uninitialized))
@@ -69,16 +71,19 @@ OFFLOAD_INLINE void offload_barrier(void) { __gpu_sync_threads(); }
 
 #define OFFLOAD_GLOBAL
 #define OFFLOAD_BLOCK
+#define OFFLOAD_ANY
 #define OFFLOAD_BLOCK_ARRAY(type, name, length) type name[length]
 
 static _Thread_local struct { uint32_t block, blocks; void *memory; } offload_place_;
 
 #define OFFLOAD_FIELD_(type, name) type name;
 #define OFFLOAD_SIZE_(type, name) sizeof(type),
+#define OFFLOAD_ALIGNMENT_(type, name) _Alignof(type),
 #define OFFLOAD_ARGUMENT_(type, name) , in->name
 #define OFFLOAD_KERNEL(name, ...) \
     static void name##_body_(OFFLOAD_REST_(OFFLOAD_EACH_(OFFLOAD_PARAMETER_, __VA_ARGS__))); \
     OFFLOAD_PARAMETERS(name, OFFLOAD_EACH_(OFFLOAD_SIZE_, __VA_ARGS__)); \
+    OFFLOAD_ALIGNMENTS(name, OFFLOAD_EACH_(OFFLOAD_ALIGNMENT_, __VA_ARGS__)); \
     OFFLOAD_WHOLE_BLOCKS(name); \
     void name(const offload_block_range *range, const void *arguments) { \
         const struct { OFFLOAD_EACH_(OFFLOAD_FIELD_, __VA_ARGS__) } *in __attribute__((unused)) = arguments; \
@@ -137,5 +142,66 @@ OFFLOAD_INLINE uint64_t offload_share_(uint64_t count, uint64_t block) {
 #else
 #define offload_block_add(at, value) ((void)(*(at) += (value)))
 #endif
+
+/* What a launch provides. A kernel that wants it takes it as its first parameter. */
+typedef struct offload_environment {
+    uint64_t reduction_, spilled_, mailbox_;
+    uint32_t block_memory_bytes; /* what the launch got, which is zero if it runs with none */
+    uint32_t reduction_bytes;    /* of each block */
+} offload_environment;
+
+/* This block's dynamic memory, wherever the launch has put it. Only for the body of a kernel. */
+#define offload_block_memory(environment) \
+    ((environment).spilled_ == 0 ? (OFFLOAD_ANY void *)OFFLOAD_BLOCK_MEMORY \
+        : (OFFLOAD_ANY void *)(OFFLOAD_GLOBAL void *)((environment).spilled_ + \
+              offload_block() * (((environment).block_memory_bytes + 63ull) & ~63ull)))
+
+/* The reduction buffer: `reduction_bytes` for each block, uninitialised. */
+OFFLOAD_INLINE OFFLOAD_GLOBAL void *offload_reduction_buffer(offload_environment environment) {
+    return (OFFLOAD_GLOBAL void *)(environment.reduction_ + 64);
+}
+
+#define OFFLOAD_FENCE_() __scoped_atomic_thread_fence(__ATOMIC_ACQ_REL, __MEMORY_SCOPE_DEVICE)
+
+/* Defines `void name(environment, type value, type *result)`, which combines the values of all threads
+ * and writes the result once. Every thread calls it, and a launch has one such call; for several
+ * values use a struct. It needs a reduction buffer of `sizeof(type)` bytes a block. The order is
+ * fixed by the geometry, so a result repeats exactly. */
+#define OFFLOAD_REDUCTION(name, type, identity, combine) \
+    OFFLOAD_INLINE type name##_in_block_(type value) { \
+        OFFLOAD_BLOCK_ARRAY(type, cells, OFFLOAD_ON_GPU ? 1024 : 1); \
+        cells[offload_thread()] = value; \
+        for (uint32_t left = offload_threads(); left > 1; left -= left / 2) { \
+            offload_barrier(); \
+            if (offload_thread() < left / 2) { \
+                type other = cells[offload_thread() + left - left / 2]; \
+                cells[offload_thread()] = value = combine(value, other); \
+            } \
+        } \
+        return value; \
+    } \
+    OFFLOAD_INLINE void name(offload_environment environment, type value, OFFLOAD_GLOBAL type *result) { \
+        OFFLOAD_BLOCK_ARRAY(uint32_t, earlier_blocks, 1); \
+        OFFLOAD_GLOBAL type *partials = (OFFLOAD_GLOBAL type *)offload_reduction_buffer(environment); \
+        value = name##_in_block_(value); \
+        if (offload_thread() == 0) { \
+            partials[offload_block()] = value; \
+            OFFLOAD_FENCE_(); \
+            earlier_blocks[0] = offload_atomic_add((OFFLOAD_GLOBAL uint32_t *)environment.reduction_, 1); \
+            OFFLOAD_FENCE_(); \
+        } \
+        offload_barrier(); \
+        if (earlier_blocks[0] + 1 < offload_blocks()) return; \
+        OFFLOAD_FENCE_(); \
+        value = identity; \
+        OFFLOAD_FOR_IN_BLOCK(block, offload_blocks()) { \
+            type partial = partials[block]; \
+            value = combine(value, partial); \
+        } \
+        value = name##_in_block_(value); \
+        if (offload_thread() == 0) *result = value; \
+    }
+
+#define OFFLOAD_ADD(a, b) ((a) + (b))
 
 #endif

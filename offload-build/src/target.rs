@@ -12,6 +12,8 @@ pub enum Target {
     Amd(Vec<String>),
     /// Intel GPUs: SPIR-V in OpenCL's dialect.
     LevelZero,
+    /// SPIR-V in Vulkan's dialect, which comes from GLSL and not from C.
+    Vulkan,
 }
 
 impl Target {
@@ -23,5 +25,16 @@ impl Target {
     /// The common AMD GPUs: MI200, MI300, and Radeon's 6800, 7900 and 9070.
     pub fn amd() -> Self {
         Self::Amd(["gfx90a", "gfx942", "gfx1030", "gfx1100", "gfx1201"].map(String::from).into())
+    }
+
+    /// The variant of the runtime's `ImageFormat`, and the architectures.
+    pub(crate) fn description(&self) -> (&'static str, Vec<String>) {
+        match self {
+            Self::Host => ("HostElf", std::env::var("CARGO_CFG_TARGET_ARCH").into_iter().collect()),
+            Self::Cuda(architecture) => ("Cuda", vec![architecture.clone()]),
+            Self::Amd(architectures) => ("AmdCodeObject", architectures.clone()),
+            Self::LevelZero => ("LevelZero", Vec::new()),
+            Self::Vulkan => ("VulkanSpirv", Vec::new()),
+        }
     }
 }

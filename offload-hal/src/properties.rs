@@ -55,6 +55,8 @@ pub struct Properties {
     pub pageable_copies: bool,
     /// Device memory is mapped, and the CPU uses it as fast as its own.
     pub unified_memory: bool,
+    /// A running kernel and the CPU see each other's writes to host-kind memory.
+    pub live_host_memory: bool,
     /// Events can be [timed](crate::EventKind::Timed).
     pub timing: bool,
 }
@@ -80,6 +82,7 @@ impl Properties {
             max_argument_bytes: 128,
             pageable_copies: false,
             unified_memory: false,
+            live_host_memory: false,
             timing: false,
         }
     }

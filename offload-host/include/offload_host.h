@@ -18,6 +18,9 @@ typedef void offload_grid_kernel(const offload_block_range *range, const void *a
 /* Declares the size of each parameter of a kernel, so that launches are checked against them. */
 #define OFFLOAD_PARAMETERS(kernel, ...) OFFLOAD_EXPORT_ const uint32_t kernel##_parameters[] = {__VA_ARGS__}
 
+/* Declares their alignments, so that offsets are checked too. */
+#define OFFLOAD_ALIGNMENTS(kernel, ...) OFFLOAD_EXPORT_ const uint32_t kernel##_alignments[] = {__VA_ARGS__}
+
 /* Declares that a kernel runs each block as one thread, and wants only a few blocks for each core. */
 #define OFFLOAD_WHOLE_BLOCKS(kernel) OFFLOAD_EXPORT_ const uint8_t kernel##_whole_blocks = 1
 

@@ -87,6 +87,7 @@ unsafe impl Backend for HostBackend {
         properties.max_argument_bytes = 32 << 10;
         properties.pageable_copies = true;
         properties.unified_memory = true;
+        properties.live_host_memory = true;
         properties.timing = true;
         Ok(vec![properties; count])
     }

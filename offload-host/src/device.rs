@@ -37,7 +37,7 @@ unsafe impl Device for HostDevice {
 
     unsafe fn load(&self, image: Image<'_>) -> Result<Box<dyn Module>> {
         // SAFETY: the caller trusts the image.
-        Ok(Box::new(unsafe { HostModule::load(image) }?))
+        Ok(Box::new(unsafe { HostModule::load(image, self.team.threads()) }?))
     }
 
     unsafe fn destroy(&self) -> Result<()> {

@@ -6,13 +6,17 @@ use crate::library::Library;
 use crate::memory::describe;
 use crate::plain_call;
 use offload_hal::{
-    Convention, Error, ErrorKind, HostKernel, Image, KernelHandle, KernelInfo, Memory, MemoryKind,
-    Module, Result,
+    Convention, Error, ErrorKind, Field, HostKernel, Image, KernelHandle, KernelInfo, Memory,
+    MemoryKind, Module, Result,
 };
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, PoisonError};
 
+/// Enough that the cores finish together, and few enough that each block is a long loop.
+const BLOCKS_PER_THREAD: u32 = 16;
+
 pub(crate) struct HostModule {
+    threads: usize,
     functions: Vec<HostKernel>,
     library: Option<Library>,
     /// Handles are the addresses of these.
@@ -26,14 +30,14 @@ fn not_found(call: &'static str, name: &str) -> Error {
 impl HostModule {
     /// # Safety
     /// The image's constructors run.
-    pub(crate) unsafe fn load(image: Image<'_>) -> Result<Self> {
+    pub(crate) unsafe fn load(image: Image<'_>, threads: usize) -> Result<Self> {
         let (functions, library) = match image {
             Image::HostFunctions(functions) => (functions.to_vec(), None),
             // SAFETY: the caller's contract.
             Image::Binary(bytes) => (Vec::new(), Some(unsafe { Library::open(bytes) }?)),
             _ => return Err(crate::elf::invalid("it is of an unknown kind")),
         };
-        Ok(Self { functions, library, kernels: Mutex::default() })
+        Ok(Self { threads, functions, library, kernels: Mutex::default() })
     }
 
     fn find(&self, name: &str, convention: Convention) -> Option<(Code, Option<Vec<usize>>)> {
@@ -52,18 +56,25 @@ impl HostModule {
                 _ => Code::Plain(transmute::<*mut u8, plain_call::Function>(address)),
             }
         };
-        Some((code, declared_parameters(library, name)))
+        Some((code, declared(library, name, "parameters")))
     }
 }
 
-/// Reads what `OFFLOAD_PARAMETERS` defines.
-fn declared_parameters(library: &Library, kernel: &str) -> Option<Vec<usize>> {
-    let (Export::Data { size }, start) = library.find(&format!("{kernel}_parameters"))? else {
+/// Reads what one of the macros of `offload_host.h` defines.
+fn declared(library: &Library, kernel: &str, what: &str) -> Option<Vec<usize>> {
+    let (Export::Data { size }, start) = library.find(&format!("{kernel}_{what}"))? else {
         return None;
     };
     // SAFETY: the symbol is `size` bytes of the loaded image.
     let bytes = unsafe { std::slice::from_raw_parts(start.as_ptr(), size as usize) };
     Some(bytes.as_chunks().0.iter().map(|size| u32::from_ne_bytes(*size) as usize).collect())
+}
+
+fn laid_out((sizes, alignments): (Vec<usize>, Vec<usize>)) -> Option<Vec<Field>> {
+    sizes.into_iter().zip(alignments).try_fold(Vec::new(), |mut fields, (size, align)| {
+        fields.push(Field::after(&fields, size, align)?);
+        Some(fields)
+    })
 }
 
 // SAFETY: kernels and the library are kept until `destroy`.
@@ -80,6 +91,13 @@ unsafe impl Module for HostModule {
         // between launches of different sizes.
         info.preferred_block_threads = 1;
         info.saturating_blocks = u32::MAX;
+        let declared = |what| declared(self.library.as_ref()?, name, what);
+        if declared("whole_blocks").is_some() {
+            info.fixed_block = Some([1; 3]);
+            info.saturating_blocks = self.threads as u32 * BLOCKS_PER_THREAD;
+        }
+        let fields = info.parameter_sizes.clone().zip(declared("alignments")).and_then(laid_out);
+        fields.inspect(|fields| info.set_parameters(fields));
         Ok(info)
     }
 

@@ -131,6 +131,15 @@ impl QueuePool {
         self.pool().trim().map_err(|failures| backing_error("trim", failures))
     }
 
+    /// See [`Pool::grow_reserve`]. Pending frees are waited for before it fails.
+    pub fn grow_reserve(&self, bytes: u64) -> Result<()> {
+        if self.pool().grow_reserve(bytes).is_ok() {
+            return Ok(());
+        }
+        self.drain()?;
+        self.pool().grow_reserve(bytes).map(drop).map_err(allocation_error)
+    }
+
     /// Waits for the frees that are pending now. In a callback it does nothing.
     pub fn drain(&self) -> Result<()> {
         self.wait_until(|| Ok(None::<()>)).map(drop)

@@ -1,8 +1,8 @@
 //! A device, for the safe API.
 
 use crate::{
-    Buffer, Context, HostVisible, Image, MemoryKind, Module, PinnedBuffer, Pod, Properties, Queue,
-    Result, SharedBuffer, Stats, raw,
+    Buffer, Context, HostVisible, Image, MailboxBuilder, MemoryKind, Module, PinnedBuffer, Pod,
+    Program, Properties, Queue, Result, SharedBuffer, Stats, raw,
 };
 use std::fmt;
 
@@ -49,6 +49,20 @@ impl Device {
     pub unsafe fn load(&self, image: Image<'_>) -> Result<Module> {
         // SAFETY: the caller's contract.
         unsafe { self.0.load(image) }.map(Module::from)
+    }
+
+    /// Loads the images of `program` that fit this device, or says which it has and which is needed.
+    ///
+    /// # Safety
+    /// As [`load`](Self::load).
+    pub unsafe fn load_program(&self, program: &Program<'_>) -> Result<Module> {
+        // SAFETY: the caller's contract.
+        unsafe { self.0.load_program(program) }.map(Module::from)
+    }
+
+    /// Starts making a mailbox, through which this device's running kernels call the host.
+    pub fn mailbox(&self) -> MailboxBuilder {
+        self.0.mailbox()
     }
 
     /// See [`raw::Device::synchronize`].

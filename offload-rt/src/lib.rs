@@ -41,7 +41,10 @@ pub use kernel::{
     Scalar, Signature, Writes,
 };
 pub use queue::Queue;
-pub use raw::{BackendReport, Coverage, Event, Growth, Options};
+pub use raw::{
+    BackendReport, Coverage, Environment, Event, Growth, Mailbox, MailboxBuilder, Options,
+    Overflow, Program, Variant,
+};
 pub use scope::Scope;
 pub use slice::{Slice, SliceMut};
 pub use storage::BufferUse;

@@ -179,10 +179,10 @@ impl Queue {
     /// Launches `kernel` over a number of items, or a [`Launch`] with a geometry of your own. It
     /// checks the buffers' lengths and the geometry against the kernel's signature.
     #[inline]
-    pub fn launch<P: Parameters>(
+    pub fn launch<'a, P: Parameters>(
         &self,
         kernel: &Kernel<P>,
-        launch: impl Into<Launch>,
+        launch: impl Into<Launch<'a>>,
         arguments: impl Arguments<P>,
     ) -> Result<()> {
         kernel.submit(self, Pace::RunAhead, launch.into(), arguments).map(drop)
@@ -190,10 +190,10 @@ impl Queue {
 
     /// Launches and waits. On an idle CPU queue the kernel runs on the calling thread.
     #[inline]
-    pub fn run<P: Parameters>(
+    pub fn run<'a, P: Parameters>(
         &self,
         kernel: &Kernel<P>,
-        launch: impl Into<Launch>,
+        launch: impl Into<Launch<'a>>,
         arguments: impl Arguments<P>,
     ) -> Result<()> {
         may_block("run")?;

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 
 #[derive(clap::Args)]
 pub struct Options {
-    /// Runs only these groups: host, pool, memory, vulkan, cuda [default: all]
+    /// Runs only these groups: host, pool, memory, vulkan, cuda, portable [default: all]
     groups: Vec<String>,
     /// Prints JSON in place of a table
     #[arg(long)]

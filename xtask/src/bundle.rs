@@ -25,6 +25,8 @@ pub fn build(options: &Options) -> Result<PathBuf> {
     let mut build = command("cargo build --release --manifest-path benches/Cargo.toml");
     build.env("CARGO_TARGET_DIR", &benches).run()?;
 
+    crate::backends::portable("build --release").run()?;
+
     let bundle = target_dir().join("bundle");
     empty_folder(&bundle)?;
     fs::create_dir(bundle.join("examples"))?;
@@ -32,6 +34,8 @@ pub fn build(options: &Options) -> Result<PathBuf> {
     for (from, to) in [
         (built.join("conformance"), "conformance"),
         (built.join("examples/histogram"), "examples/histogram"),
+        (built.join("conjugate_gradient"), "examples/conjugate_gradient"),
+        (built.join("linked_lists"), "examples/linked_lists"),
         (benches.join("release/offload-benches"), "benchmarks"),
         (root().join("xtask/run.sh"), "run.sh"),
     ] {

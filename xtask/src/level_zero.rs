@@ -67,11 +67,17 @@ fn objections(transcript: &str) -> Vec<&str> {
 /// With in-order lists, and with chained events.
 pub fn under_validation() -> Result<()> {
     let simulator = Simulator::build()?;
-    for version in ["12", "4"] {
+    for (version, profile) in
+        [("12", "native"), ("12", "virtual"), ("4", "native"), ("4", "discrete")]
+    {
         let mut suite = conformance("l0");
         simulator.host(&mut suite).env("OFFLOAD_SIM_ZE_VERSION", version);
         // The layer's checkers are not thread-safe.
-        validate(suite.args(["--test-threads", "1"]));
+        validate(suite.args(["--test-threads", "1", &format!("::{profile}::")]));
+        if profile == "virtual" {
+            // In 1.33 that checker refuses every zePhysicalMemDestroy.
+            suite.env_remove("ZE_ENABLE_HANDLE_LIFETIME");
+        }
         let text = transcript(&mut suite)?;
         print!("{text}");
         ensure!(objections(&text).is_empty(), "the layer says: {:?}", objections(&text));

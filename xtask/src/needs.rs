@@ -46,6 +46,9 @@ pub const CLANG: Need = debian("clang-22 lld-22", || {
     command("clang-22 --version").succeeds() && command("ld.lld-22 --version").succeeds()
 });
 
+pub const GLSLANG: Need =
+    debian("glslang-tools", || command("glslangValidator --version").succeeds());
+
 pub const LLVM_OFFLOAD: Need =
     debian("liboffload-22-dev", || Path::new(LLVM).join("include/offload/OffloadAPI.h").exists());
 

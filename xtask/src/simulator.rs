@@ -15,7 +15,13 @@ const NAMES: [(&str, &str); 3] = [
 ];
 
 /// The CPU builds that the simulator runs in place of GPU code.
-const KERNELS: [&str; 2] = ["testing/conformance/kernels/host.c", crate::kernels::HISTOGRAM];
+const KERNELS: [&str; 5] = [
+    "testing/conformance/kernels/host.c",
+    crate::kernels::HISTOGRAM,
+    "examples/portable/kernels/lists.c",
+    "examples/portable/kernels/solver.c",
+    "examples/portable/tests/checks.c",
+];
 
 /// The simulated drivers under their vendors' names.
 pub struct Simulator {
@@ -25,7 +31,7 @@ pub struct Simulator {
 
 impl Simulator {
     pub fn build() -> Result<Self> {
-        command("cargo build -p offload-sim-cuda -p offload-sim-hip").run()?;
+        command("cargo build -p offload-sim-cuda -p offload-sim-hip -p offload-sim-ze").run()?;
         let folder = target_dir().join("simulator");
         crate::shell::empty_folder(&folder)?;
         for (library, name) in NAMES {

@@ -1,6 +1,6 @@
 //! `cargo xtask test`.
 
-use crate::backends::{on_the_machine, simulated};
+use crate::backends::{on_a_gpu, on_the_machine, simulated, written_once};
 use crate::needs::{self, *};
 use crate::shell::{Run, command, target_dir};
 use crate::{level_zero, vendors, vulkan};
@@ -65,6 +65,7 @@ const SUITES: &[Suite] = &[
     suite("the pool under loom", General, &[], loom),
     suite("the pool's C API and example", General, &[C_TOOLS], crate::c_tests::pool),
     suite("the arena over wgpu buffers", General, &[LAVAPIPE], wgpu_example),
+    suite("kernels that are written once", General, &[CLANG, GLSLANG, LAVAPIPE], written_once),
     suite("host", Software("host"), &[C_COMPILER], || on_the_machine("host")),
     suite("vulkan", Software("vulkan"), &[LAVAPIPE], || on_the_machine("vulkan")),
     suite(
@@ -79,7 +80,7 @@ const SUITES: &[Suite] = &[
         &[LAVAPIPE, NEWER_VALIDATION_LAYER],
         vulkan::with_gpu_assisted_validation,
     ),
-    suite("cuda, simulated", NoDevice("cuda"), &[CLANG], || simulated("cuda")),
+    suite("cuda, simulated", NoDevice("cuda"), &[CLANG, GLSLANG], || simulated("cuda")),
     suite(
         "cuda, against NVIDIA's header, stub and ptxas",
         NoDevice("cuda"),
@@ -92,11 +93,13 @@ const SUITES: &[Suite] = &[
         &[CLANG, LLVM_OFFLOAD],
         vendors::llvm_drives_the_simulator,
     ),
-    suite("cuda, on a GPU", Hardware("cuda"), &[C_COMPILER], || on_the_machine("cuda")),
-    suite("amdgpu, simulated", NoDevice("amdgpu"), &[CLANG], || simulated("amdgpu")),
+    suite("cuda, on a GPU", Hardware("cuda"), &[CLANG, GLSLANG], || on_a_gpu("cuda")),
+    suite("amdgpu, simulated", NoDevice("amdgpu"), &[CLANG, GLSLANG], || simulated("amdgpu")),
     suite("amdgpu, against Debian's HIP", NoDevice("amdgpu"), &[C_TOOLS, HIP], vendors::amd),
-    suite("amdgpu, on a GPU", Hardware("amdgpu"), &[C_COMPILER], || on_the_machine("amdgpu")),
-    suite("l0, simulated", NoDevice("l0"), &[CLANG, LEVEL_ZERO_LOADER], || simulated("l0")),
+    suite("amdgpu, on a GPU", Hardware("amdgpu"), &[CLANG, GLSLANG], || on_a_gpu("amdgpu")),
+    suite("l0, simulated", NoDevice("l0"), &[CLANG, GLSLANG, LEVEL_ZERO_LOADER], || {
+        simulated("l0")
+    }),
     suite(
         "l0, simulated under Intel's validation layer",
         NoDevice("l0"),
@@ -109,7 +112,7 @@ const SUITES: &[Suite] = &[
         &[LEVEL_ZERO_LOADER, INTEL_DRIVER],
         level_zero::on_intels_driver,
     ),
-    suite("l0, on a GPU", Hardware("l0"), &[C_COMPILER], || on_the_machine("l0")),
+    suite("l0, on a GPU", Hardware("l0"), &[CLANG, GLSLANG], || on_a_gpu("l0")),
 ];
 
 impl Rig {

@@ -12,8 +12,21 @@ impl Pool {
     /// its blocks allow. Returns its size. Neither ordinary allocation nor trimming touches it.
     pub fn set_reserve(&self, bytes: u64) -> Result<u64, AllocError> {
         Shape::of(bytes, 1)?;
+        self.central().shrink_reserve(bytes.next_multiple_of(SLAB_BYTES), 0);
+        self.grow_reserve(bytes)
+    }
+
+    /// The half of [`set_reserve`](Self::set_reserve) that never calls the backing. Returns the
+    /// reserve's size, which is `bytes` at least if it was before.
+    pub fn shrink_reserve(&self, bytes: u64) -> u64 {
+        self.central().shrink_reserve(bytes, bytes)
+    }
+
+    /// The half of [`set_reserve`](Self::set_reserve) that never shrinks.
+    pub fn grow_reserve(&self, bytes: u64) -> Result<u64, AllocError> {
+        Shape::of(bytes, 1)?;
         let wanted = bytes.next_multiple_of(SLAB_BYTES);
-        let held = self.central().shrink_reserve(wanted);
+        let held = self.central().reserve.arena.capacity();
         if held >= wanted {
             return Ok(held);
         }
@@ -47,13 +60,15 @@ impl Central {
         Some(self.reserve.arena.capacity())
     }
 
-    /// It may go below `wanted`, since a part of the reserve goes back whole.
-    fn shrink_reserve(&mut self, wanted: u64) -> u64 {
+    /// A part of the reserve goes back whole, so it may go below `wanted`, as far as `least`.
+    fn shrink_reserve(&mut self, wanted: u64, least: u64) -> u64 {
         let arena = &mut self.reserve.arena;
         while arena.capacity() > wanted {
-            let Some(idle) = arena.free_ranges(1).find(|range| arena.is_whole_chunk(*range)) else {
-                break;
-            };
+            let spare = arena.capacity() - least;
+            let mut idle = arena.free_ranges(1).filter(|range| arena.is_whole_chunk(*range));
+            let found = idle.find(|range| range.size <= spare);
+            drop(idle);
+            let Some(idle) = found else { break };
             let block = self.lent.remove(&arena.range_address(idle));
             let whole = arena.claim(idle, 0, idle.size);
             arena.remove_taken_chunk(whole);

@@ -1,8 +1,8 @@
 //! The kernel: adds the bytes of some words to 256 bins.
 
 use offload_rt::{
-    BlockRange, Device, HostKernel, Image, ImageFormat, Kernel, Len, Reads, Result, Signature,
-    Writes,
+    BlockRange, Device, HostKernel, Image, ImageFormat, Kernel, Len, Program, Reads, Result,
+    Signature, Variant, Writes,
 };
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
@@ -11,15 +11,16 @@ pub type Histogram = Kernel<(Reads<u32>, Writes<u32>)>;
 pub fn load(device: &Device) -> Result<Histogram> {
     let signature = Signature::new((Reads::new(Len::ITEMS), Writes::new(Len::fixed(256))));
     let on_cpu = [HostKernel::new("histogram", &[8, 8, 8], count_on_cpu)];
-    let image = match device.properties().image_formats.first() {
-        Some(ImageFormat::AmdCodeObject) => Image::Binary(include_bytes!("histogram.hsaco")),
-        Some(ImageFormat::Cuda) => Image::Binary(include_bytes!("histogram.ptx")),
-        Some(ImageFormat::LevelZero) => Image::Binary(include_bytes!("histogram.l0.spv")),
-        Some(ImageFormat::VulkanSpirv) => Image::Binary(include_bytes!("histogram.spv")),
-        _ => Image::HostFunctions(&on_cpu),
-    };
+    let binary = |format, bytes| Variant::new(format, &[], Image::Binary(bytes));
+    let variants = [
+        Variant::new(ImageFormat::HostFunctions, &[], Image::HostFunctions(&on_cpu)),
+        binary(ImageFormat::AmdCodeObject, include_bytes!("histogram.hsaco")),
+        binary(ImageFormat::Cuda, include_bytes!("histogram.ptx")),
+        binary(ImageFormat::LevelZero, include_bytes!("histogram.l0.spv")),
+        binary(ImageFormat::VulkanSpirv, include_bytes!("histogram.spv")),
+    ];
     // SAFETY: each kernel reads a word for each item, and adds to 256 bins atomically.
-    unsafe { device.load(image)?.kernel("histogram", signature) }
+    unsafe { device.load_program(&Program::new(&variants))?.kernel("histogram", signature) }
 }
 
 fn count_on_cpu(range: &BlockRange, arguments: &[u8]) {

@@ -2,7 +2,8 @@
 
 use super::arguments::Bound;
 use super::parameters::{Declaration, Role};
-use crate::{Coverage, ErrorKind, Geometry, Parameters, Result, raw};
+use crate::raw::Provisions;
+use crate::{Coverage, Environment, ErrorKind, Geometry, Parameters, Result, raw};
 use offload_hal::ArgumentPack;
 use std::marker::PhantomData;
 
@@ -21,22 +22,29 @@ pub enum ItemCount {
 
 /// How much a launch covers. A plain `usize` is a number of items, with the geometry left open.
 #[derive(Clone, Copy, Debug)]
-pub struct Launch {
+pub struct Launch<'a> {
     pub(super) items: u64,
     geometry: Option<Geometry>,
+    environment: Option<Environment<'a>>,
 }
 
-impl Launch {
+impl<'a> Launch<'a> {
     /// `items` items with a geometry of your own.
     pub fn new(items: usize, geometry: Geometry) -> Self {
-        Self { items: items as u64, geometry: Some(geometry) }
+        Self { items: items as u64, geometry: Some(geometry), environment: None }
+    }
+
+    /// Asks for more than the signature does. The kernel must [take](Signature::environment) it.
+    #[must_use]
+    pub fn with(self, environment: Environment<'a>) -> Self {
+        Self { environment: Some(environment), ..self }
     }
 }
 
-impl From<usize> for Launch {
+impl From<usize> for Launch<'_> {
     #[inline]
     fn from(items: usize) -> Self {
-        Self { items: items as u64, geometry: None }
+        Self { items: items as u64, geometry: None, environment: None }
     }
 }
 
@@ -60,6 +68,8 @@ pub(super) struct Terms {
     block: Option<[u32; 3]>,
     axes: usize,
     block_memory: u32,
+    /// The least bytes a block of the reduction buffer, if the kernel takes an environment.
+    environment: Option<u32>,
 }
 
 impl<P: Parameters> Signature<P> {
@@ -72,6 +82,7 @@ impl<P: Parameters> Signature<P> {
             block: None,
             axes: 1,
             block_memory: 0,
+            environment: None,
         };
         Self { terms, parameters: PhantomData }
     }
@@ -105,6 +116,20 @@ impl<P: Parameters> Signature<P> {
         self.terms.block_memory = bytes;
         self
     }
+
+    /// It takes an `offload_environment` before all else, and tolerates whatever a launch asks
+    /// for there beyond what this signature needs.
+    pub fn environment(self) -> Self {
+        let bytes = self.terms.environment.unwrap_or(0);
+        self.reduction(bytes)
+    }
+
+    /// It takes an [environment](Self::environment), with a reduction buffer of at least this
+    /// many bytes for each block.
+    pub fn reduction(mut self, bytes: u32) -> Self {
+        self.terms.environment = Some(bytes);
+        self
+    }
 }
 
 impl Terms {
@@ -112,8 +137,10 @@ impl Terms {
     pub(super) fn sizes(&self) -> Vec<usize> {
         let count_at = |position| (self.item_count == position).then_some(size_of::<u64>());
         let declared = self.declarations.iter().map(|declared| declared.layout.size());
-        count_at(ItemCount::First)
+        let environment = self.environment.map(|_| Provisions::BYTES);
+        environment
             .into_iter()
+            .chain(count_at(ItemCount::First))
             .chain(declared)
             .chain(count_at(ItemCount::Last))
             .collect()
@@ -142,7 +169,7 @@ impl Terms {
     }
 
     #[inline]
-    pub(super) fn geometry(&self, kernel: &raw::Kernel, launch: Launch) -> Result<Geometry> {
+    pub(super) fn geometry(&self, kernel: &raw::Kernel, launch: &Launch<'_>) -> Result<Geometry> {
         let Some(geometry) = launch.geometry else {
             let chosen = kernel.geometry_for(launch.items, self.coverage, self.block)?;
             return Ok(chosen.with_block_memory(self.block_memory));
@@ -166,39 +193,65 @@ impl Terms {
         Err(kernel.refuse(ErrorKind::InvalidGeometry, why))
     }
 
-    /// Checks each buffer's length, and lays the arguments out.
+    /// What the launch needs from the pool, with `geometry` changed to suit.
     #[inline]
-    pub(super) fn pack(
+    pub(super) fn provide<'q>(
+        &self,
+        queue: &'q raw::Queue,
+        kernel: &raw::Kernel,
+        launch: &Launch<'_>,
+        geometry: &mut Geometry,
+    ) -> Result<Option<Provisions<'q>>> {
+        let Some(least) = self.environment else {
+            let why = || "its signature takes no environment".into();
+            let refusal = |_| Err(kernel.refuse(ErrorKind::ArgumentMismatch, why()));
+            return launch.environment.map_or(Ok(None), refusal);
+        };
+        if least > 0 && geometry.grid == [0, 1, 1] && self.coverage == Coverage::Strided {
+            // A reduction over nothing still has a result.
+            geometry.grid[0] = 1;
+        }
+        let asked = launch.environment.unwrap_or_default();
+        queue.provide(kernel, geometry, asked.at_least(least, self.block_memory)).map(Some)
+    }
+
+    #[inline]
+    pub(super) fn check_lengths(
         &self,
         kernel: &raw::Kernel,
         items: u64,
         arguments: &[Bound<'_>],
-        pack: &mut ArgumentPack,
     ) -> Result<()> {
         let integer = |index: usize| match (self.declarations[index].role, arguments[index]) {
             (Role::Scalar(Some(read)), Bound::Scalar(bytes)) => read(bytes),
             _ => u64::MAX,
         };
+        for (index, (argument, declared)) in arguments.iter().zip(&self.declarations).enumerate() {
+            if let (Bound::Buffer { len, .. }, Role::Buffer(_, least)) = (*argument, &declared.role)
+            {
+                let least = least.evaluate(items, integer);
+                if (len as u64) < least {
+                    return Err(too_short(kernel, index, len, least, items));
+                }
+            }
+        }
+        Ok(())
+    }
+
+    #[inline]
+    pub(super) fn pack(&self, items: u64, arguments: &[Bound<'_>], pack: &mut ArgumentPack) {
         if self.item_count == ItemCount::First {
             pack.push_word(items);
         }
-        for (index, (argument, declared)) in arguments.iter().zip(&self.declarations).enumerate() {
-            match (*argument, &declared.role) {
-                (Bound::Buffer { address, len, .. }, Role::Buffer(_, least)) => {
-                    let least = least.evaluate(items, integer);
-                    if (len as u64) < least {
-                        return Err(too_short(kernel, index, len, least, items));
-                    }
-                    pack.push_word(address)
-                }
-                (Bound::Scalar(bytes), _) => pack.push(bytes, declared.layout.align()),
-                _ => unreachable!("the types pair buffers with buffer parameters"),
+        for (argument, declared) in arguments.iter().zip(&self.declarations) {
+            match *argument {
+                Bound::Buffer { address, .. } => pack.push_word(address),
+                Bound::Scalar(bytes) => pack.push(bytes, declared.layout.align()),
             };
         }
         if self.item_count == ItemCount::Last {
             pack.push_word(items);
         }
-        Ok(())
     }
 }
 

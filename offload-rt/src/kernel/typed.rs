@@ -61,7 +61,7 @@ impl<P: Parameters> Kernel<P> {
         &self,
         queue: &Queue,
         pace: Pace,
-        launch: Launch,
+        launch: Launch<'_>,
         arguments: impl Arguments<P>,
     ) -> Result<Seq> {
         submit(queue, pace, &self.raw, &self.terms, launch, arguments.bind_all().as_ref())
@@ -73,7 +73,7 @@ fn submit(
     pace: Pace,
     kernel: &raw::Kernel,
     terms: &Terms,
-    launch: Launch,
+    launch: Launch<'_>,
     arguments: &[Bound<'_>],
 ) -> Result<Seq> {
     let uses = arguments.iter().filter_map(|argument| match argument {
@@ -82,8 +82,11 @@ fn submit(
     });
     uses.clone().try_for_each(|used| queue.check_owner("launch", used))?;
     let mut pack = ArgumentPack::new();
-    terms.pack(kernel, launch.items, arguments, &mut pack)?;
-    let geometry = terms.geometry(kernel, launch)?;
+    terms.check_lengths(kernel, launch.items, arguments)?;
+    let mut geometry = terms.geometry(kernel, &launch)?;
+    let provisions = terms.provide(&queue.0, kernel, &launch, &mut geometry)?;
+    provisions.as_ref().inspect(|provisions| provisions.push_to(&mut pack));
+    terms.pack(launch.items, arguments, &mut pack);
     // SAFETY: the signature allows this launch, and its buffers are tracked.
     queue.track(uses, || unsafe { queue.0.launch_at(pace, kernel, &geometry, pack.arguments()) })
 }

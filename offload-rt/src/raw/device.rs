@@ -5,7 +5,7 @@ use super::memory::{DeviceMemory, Fresh, unknown_pointer};
 use super::module::Modules;
 use super::options::PoolSettings;
 use super::platform::{Platform, Started};
-use super::{Module, Queue};
+use super::{Module, Program, Queue};
 use offload_hal::{
     self as hal, DevicePtr, Error, ErrorKind, HostPtr, HostRegistration, Image, Memory, MemoryKind,
     Place, Properties, Result,
@@ -143,10 +143,27 @@ impl Device {
     /// # Safety
     /// Loading may run the image's constructors, so its code must be trusted.
     pub unsafe fn load(&self, image: Image<'_>) -> Result<Module> {
+        // SAFETY: the caller's contract.
+        self.load_with(|device| unsafe { device.load(image) })
+    }
+
+    /// Loads the images of `program` that fit this device.
+    ///
+    /// # Safety
+    /// As [`load`](Self::load).
+    pub unsafe fn load_program(&self, program: &Program<'_>) -> Result<Module> {
+        let images = program.images_for(self)?;
+        // SAFETY: the caller's contract.
+        self.load_with(|device| unsafe { super::program::load_together(device, &images) })
+    }
+
+    fn load_with(
+        &self,
+        load: impl FnOnce(&dyn hal::Device) -> Result<Box<dyn hal::Module>>,
+    ) -> Result<Module> {
         let _pass = self.started().gates.acquire.enter("load")?;
         self.state.shared.check()?;
-        // SAFETY: the caller's contract.
-        let loaded = unsafe { self.state.hal().load(image) };
+        let loaded = load(self.state.hal());
         Ok(Module::new(self, loaded.map_err(|error| self.state.shared.observe(error))?))
     }
 

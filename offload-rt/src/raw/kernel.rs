@@ -82,12 +82,17 @@ impl Kernel {
     }
 
     #[inline]
+    pub(super) fn max_block_memory(&self) -> u32 {
+        self.device().properties().max_block_memory.min(self.info.max_block_memory)
+    }
+
+    #[inline]
     pub(super) fn check_geometry(&self, geometry: &Geometry) -> Result<()> {
         let limits = self.device().properties();
         let Geometry { grid, block, block_memory, .. } = *geometry;
         let within = |shape: [u32; 3], most: [u32; 3]| (0..3).all(|axis| shape[axis] <= most[axis]);
         let most_threads = self.max_block_threads();
-        let most_memory = limits.max_block_memory.min(self.info.max_block_memory);
+        let most_memory = self.max_block_memory();
         let along = |axis: usize| u64::from(grid[axis]) * u64::from(block[axis]);
         let why = if !within(grid, limits.max_grid) {
             format!("the grid {grid:?} is past the device's {:?}", limits.max_grid)

@@ -4,15 +4,19 @@ use super::backing::{DeviceBacking, to_memory};
 use super::gate::Gates;
 use super::imports::Imports;
 use super::options::{Growth, PoolSettings};
-use offload_hal::{DevicePtr, Error, ErrorKind, Memory, MemoryKind, Place, Properties, Result};
+use offload_hal::{
+    DevicePtr, Error, ErrorKind, Memory, MemoryKind, Place, Properties, Result, lock,
+};
 use offload_mem::{Address, BlockState, OutOfMemory, Pool, PoolOptions};
 use offload_queue::{Fences, Granted, QueueDevice, QueuePool, Timeline, Timelines};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 pub(super) struct DeviceMemory {
     /// By kind.
     pools: [QueuePool; 3],
     pub(super) imports: Arc<Imports>,
+    /// What all mailboxes have asked to be set aside.
+    reserve_bytes: Mutex<u64>,
     min_alignment: u64,
     max_allocation: u64,
 }
@@ -58,7 +62,13 @@ impl DeviceMemory {
             QueuePool::new(pool, timelines, settings.pending_limit)
         });
         let min_alignment = properties.min_alignment;
-        Self { pools, imports: Arc::default(), min_alignment, max_allocation }
+        Self {
+            pools,
+            imports: Arc::default(),
+            reserve_bytes: Mutex::new(0),
+            min_alignment,
+            max_allocation,
+        }
     }
 
     #[inline]
@@ -195,7 +205,27 @@ impl DeviceMemory {
             let live = pool.snapshot().into_iter().filter(|entry| entry.state == BlockState::Live);
             // A failure means that the block's owner freed it just now.
             live.for_each(|entry| _ = pool.free(entry.block.base));
+            pool.shrink_reserve(0);
         }
+    }
+
+    /// Sets `bytes` more of device memory aside for running kernels.
+    pub(super) fn grow_reserve(&self, bytes: u64) -> Result<()> {
+        let wanted = {
+            let mut total = lock(&self.reserve_bytes);
+            *total = total.saturating_add(bytes);
+            *total
+        };
+        self.pool(MemoryKind::Device)
+            .grow_reserve(wanted)
+            .inspect_err(|_| self.shrink_reserve(bytes))
+    }
+
+    /// It never calls the driver.
+    pub(super) fn shrink_reserve(&self, bytes: u64) {
+        let mut total = lock(&self.reserve_bytes);
+        *total = total.saturating_sub(bytes);
+        self.pool(MemoryKind::Device).pool().shrink_reserve(*total);
     }
 }
 

@@ -3,6 +3,7 @@
 use offload_hal::Backend;
 use offload_rt::amdgpu::AmdgpuBackend;
 use offload_rt::cuda::CudaBackend;
+use offload_rt::l0::LevelZeroBackend;
 use offload_rt::{
     Context, Device, Image, Kernel, Len, Options, Reads, Result, Scalar, Signature, Writes,
 };
@@ -25,7 +26,8 @@ pub fn backend_at(face: Face, path: &Path) -> Arc<dyn Backend> {
     unsafe {
         match face {
             Face::Cuda => Arc::new(CudaBackend::with_library(path)),
-            _ => Arc::new(AmdgpuBackend::with_library(path)),
+            Face::Hip => Arc::new(AmdgpuBackend::with_library(path)),
+            Face::LevelZero => Arc::new(LevelZeroBackend::with_library(path)),
         }
     }
 }
@@ -38,7 +40,7 @@ impl Bench {
     }
 
     pub fn name(&self) -> &'static str {
-        if self.face == Face::Cuda { "cuda" } else { "amdgpu" }
+        ["cuda", "amdgpu", "l0"][self.face as usize]
     }
 
     /// The driver's name for a call, given CUDA's and HIP's.
@@ -61,7 +63,8 @@ impl Bench {
     pub fn image(&self) -> Image<'static> {
         Image::Binary(match self.face {
             Face::Cuda => include_bytes!("../../kernels/gpu.ptx"),
-            _ => include_bytes!("../../kernels/gpu.hsaco"),
+            Face::Hip => include_bytes!("../../kernels/gpu.hsaco"),
+            Face::LevelZero => include_bytes!("../../kernels/gpu.l0.spv"),
         })
     }
 

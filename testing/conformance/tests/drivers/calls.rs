@@ -1,15 +1,17 @@
 //! How many calls reach the driver.
 
 use crate::bench::Bench;
-use offload_rt::{MemoryKind, Options, Result};
+use offload_rt::raw::ArgumentPack;
+use offload_rt::{Geometry, MemoryKind, Options, Result};
 use offload_sim::Face;
 
 on_each_face!(
     nothing_reaches_the_driver_before_first_use,
-    a_warm_launch_is_one_call_and_no_event,
     a_warm_allocation_and_free_is_no_call,
     a_steady_loop_creates_nothing,
-    dropping_a_buffer_never_calls_a_drivers_free,
+    a_misaligned_argument_is_refused,
+    dropping_a_buffer_never_calls_a_drivers_free;
+    a_warm_launch_is_one_call_and_no_event,
 );
 
 fn nothing_reaches_the_driver_before_first_use(face: Face) -> Result<()> {
@@ -55,7 +57,10 @@ fn a_warm_allocation_and_free_is_no_call(face: Face) -> Result<()> {
 }
 
 fn a_steady_loop_creates_nothing(face: Face) -> Result<()> {
-    let bench = Bench::new(face);
+    check_a_steady_loop(&Bench::new(face))
+}
+
+pub fn check_a_steady_loop(bench: &Bench) -> Result<()> {
     let device = bench.device()?;
     let (queue, saxpy) = (device.queue()?, bench.saxpy(&device)?);
     let mut wide = queue.zeros::<u64>(1000)?;
@@ -67,6 +72,10 @@ fn a_steady_loop_creates_nothing(face: Face) -> Result<()> {
             queue.download(&y)?.wait().map(drop)
         })
     };
+    // The host is never further ahead than with the device held.
+    let hold = bench.driver.hold_streams();
+    (0..32).try_for_each(|_| queue.zeros::<u8>(1).map(drop))?;
+    drop(hold);
     rounds(200)?;
     let calls = bench.calls_in(|| rounds(300))?;
     let creates =
@@ -85,5 +94,17 @@ fn dropping_a_buffer_never_calls_a_drivers_free(face: Face) -> Result<()> {
         Ok(())
     })?;
     assert!(dropped.is_empty(), "{dropped:?}");
+    Ok(())
+}
+
+fn a_misaligned_argument_is_refused(face: Face) -> Result<()> {
+    let bench = Bench::new(face);
+    let device = bench.device()?;
+    let (queue, saxpy, mut pack) = (device.queue()?, bench.saxpy(&device)?, ArgumentPack::new());
+    pack.push(&[0; 4], 4).push(&[0; 8], 4).push(&[0; 8], 4).push(&[0; 8], 4);
+    // SAFETY: it is refused.
+    let launched =
+        unsafe { queue.raw().launch(saxpy.raw(), &Geometry::linear(1, 1), pack.arguments()) };
+    assert!(launched.unwrap_err().to_string().contains("argument 1 is aligned differently"));
     Ok(())
 }

@@ -103,8 +103,7 @@ fn an_image_for_other_gpus_is_refused_with_both_architectures() -> Result<()> {
     let error = unsafe { bench.device()?.load(Image::Binary(&image)) }.unwrap_err();
     assert_eq!(error.kind(), ErrorKind::InvalidImage);
     assert!(
-        error.to_string().contains("gfx908, gfx1030")
-            && error.to_string().ends_with("is gfx942 (code 209)"),
+        error.to_string().contains("gfx908, gfx1030") && error.to_string().ends_with("is gfx942"),
         "{error}"
     );
     Ok(())

@@ -1,10 +1,11 @@
 //! The real back ends on private simulated drivers, for what only a driver's side can show.
 
-/// Makes a test of each function for each vendor.
+/// Makes a test of each function for each vendor. Those after a semicolon leave Level Zero out.
 macro_rules! on_each_face {
-    ($($name:ident),* $(,)?) => {
-        on_each_face!(@ cuda Cuda $($name)*);
-        on_each_face!(@ hip Hip $($name)*);
+    ($($name:ident),* $(,)? $(; $($narrow:ident),* $(,)?)?) => {
+        on_each_face!(@ cuda Cuda $($name)* $($($narrow)*)?);
+        on_each_face!(@ hip Hip $($name)* $($($narrow)*)?);
+        on_each_face!(@ l0 LevelZero $($name)*);
     };
     (@ $module:ident $face:ident $($name:ident)*) => {
         mod $module {
@@ -20,5 +21,6 @@ mod bench;
 mod calls;
 mod failures;
 mod hip;
+mod level_zero;
 mod memory;
 mod process;

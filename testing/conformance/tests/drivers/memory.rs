@@ -7,12 +7,12 @@ use offload_sim::Face;
 const MIB: usize = 1 << 20;
 
 on_each_face!(
-    the_pool_takes_chunks_unless_virtual_memory_is_chosen,
     a_full_card_gives_a_typed_error_and_then_works,
+    patterns_are_not_overwritten_while_the_stream_is_behind;
+    the_pool_takes_chunks_unless_virtual_memory_is_chosen,
     no_more_managed_memory_is_asked_for_than_is_free,
     equal_addresses_stay_distinct_on_one_thread,
     cached_memory_is_served_while_the_drivers_allocator_blocks,
-    patterns_are_not_overwritten_while_the_stream_is_behind,
 );
 
 fn the_pool_takes_chunks_unless_virtual_memory_is_chosen(face: Face) -> Result<()> {

@@ -7,8 +7,8 @@ use std::process::Command;
 use std::sync::Mutex;
 
 on_each_face!(
+    a_child_works_if_forked_before_first_use_and_gets_errors_later;
     exit_with_live_handles_after_the_driver_has_shut_down_is_silent,
-    a_child_works_if_forked_before_first_use_and_gets_errors_later,
 );
 
 /// Runs the calling test again in a new process, where it does `work` with the back end's name.
@@ -17,7 +17,7 @@ fn in_own_process(face: Face, work: fn(&str) -> Result<()>) -> Result<()> {
         return work(&backend);
     }
     let (bench, folder) = (Bench::new(face), tempfile::tempdir().unwrap());
-    let name = bench.call("libcuda.so.1", "libamdhip64.so.7");
+    let name = ["libcuda.so.1", "libamdhip64.so.7", "libze_loader.so.1"][face as usize];
     std::fs::copy(bench.driver.path(), folder.path().join(name)).unwrap();
     let mut again = Command::new(std::env::current_exe().unwrap());
     again.args(["--exact", std::thread::current().name().unwrap()]);

@@ -1,0 +1,94 @@
+//! Kernels from the portable source on the CPU, beside the same loops under OpenMP.
+
+use crate::report::Report;
+use crate::timing::{medians, per_operation};
+use anyhow::{Context, Result, ensure};
+use libloading::Library;
+use offload_rt::Device;
+use portable::{Poisson, Solver};
+use std::process::Command;
+
+const ITERATIONS: usize = 40;
+const TRIAD_ITEMS: usize = 32 << 20;
+
+type Triad = unsafe extern "C" fn(*const f32, *const f32, *mut f32, f32, usize);
+type Solve = unsafe extern "C" fn(*const f32, *const u32, *const f32, *mut f32, usize, usize);
+
+struct Peer {
+    triad: Triad,
+    solve: Solve,
+}
+
+impl Peer {
+    fn build(compiler: &str) -> Result<Self> {
+        let folder = tempfile::tempdir()?;
+        std::fs::write(folder.path().join("peer.c"), include_str!("peer.c"))?;
+        let mut build = Command::new(compiler);
+        build.current_dir(&folder).args("-O3 -fopenmp -shared -fPIC peer.c -o peer.so".split(' '));
+        ensure!(build.status().context(compiler.to_owned())?.success(), "{compiler} has no OpenMP");
+        // SAFETY: those are the functions' types. The library stays loaded, since it has threads.
+        unsafe {
+            let library = Box::leak(Box::new(Library::new(folder.path().join("peer.so"))?));
+            Ok(Self { triad: *library.get("triad")?, solve: *library.get("solve")? })
+        }
+    }
+}
+
+/// An OpenMP runtime's threads spin for a while after a region, and would slow the next rival.
+fn in_milliseconds(work: impl FnOnce()) -> f64 {
+    let time = per_operation(1_000_000, work);
+    std::thread::sleep(std::time::Duration::from_millis(220));
+    time
+}
+
+pub fn run(report: &mut Report) -> Result<()> {
+    let peers = match (Peer::build("clang-22"), Peer::build("gcc")) {
+        (Ok(clang), Ok(gcc)) => [clang, gcc],
+        (Err(why), _) | (_, Err(why)) => {
+            report.skip("portable", why);
+            return Ok(());
+        }
+    };
+    let device = Device::open("host")?;
+    let mut compare = |work: String, ours: &mut dyn FnMut(), theirs: &dyn Fn(&Peer)| {
+        let [ours, clang, gcc] = medians([
+            &mut || in_milliseconds(&mut *ours),
+            &mut || in_milliseconds(|| theirs(&peers[0])),
+            &mut || in_milliseconds(|| theirs(&peers[1])),
+        ]);
+        let best = if clang < gcc { "OpenMP, clang" } else { "OpenMP, gcc" };
+        report.add(work, "ms", ours).beside(best, clang.min(gcc)).ratio_at_least(0.9);
+    };
+    for side in [32, 64, 128] {
+        let problem = Poisson::on_cube(side);
+        let (solver, rows) = (Solver::new(&device, &problem)?, problem.right_side.len());
+        // The peer gets memory from the same pool, so that page sizes play no part.
+        let queue = &solver.queue;
+        let (values, columns) = (queue.upload(&problem.values)?, queue.upload(&problem.columns)?);
+        let (work, b) = (queue.zeros::<f32>(4 * rows)?, problem.right_side.as_ptr());
+        queue.synchronize()?;
+        let [values_at, columns_at, work_at] = [values.address().0, columns.address().0, work.address().0];
+        compare(
+            format!("{ITERATIONS} iterations of conjugate gradient on {side}³"),
+            &mut || solver.solve(0.0, ITERATIONS, || {}).and_then(|_| queue.synchronize()).unwrap(),
+            // SAFETY: the buffers are idle, and as long as the function needs.
+            &|peer| unsafe { (peer.solve)(values_at as _, columns_at as _, b, work_at as _, rows, ITERATIONS) },
+        );
+        let ours = queue.download(&solver.solve(0.0, ITERATIONS, || {})?.x)?.wait()?;
+        let theirs = queue.download(work.slice(..rows)?)?.wait()?;
+        let ratio = problem.relative_residual(&ours) / problem.relative_residual(&theirs);
+        ensure!((0.5..2.0).contains(&ratio), "the two solves disagree: residuals differ by {ratio}");
+    }
+    let solver = Solver::new(&device, &Poisson::on_cube(1))?;
+    let queue = &solver.queue;
+    let vector = || queue.upload(&vec![1.0f32; TRIAD_ITEMS]);
+    let vectors = [vector()?, vector()?, vector()?];
+    let [x, y, z] = vectors.each_ref().map(|vector| vector.address().0);
+    compare(
+        "triad over 3 × 128 MiB".into(),
+        &mut || solver.triad(&vectors[0], 2.0, &vectors[1]).and_then(|_| queue.synchronize()).unwrap(),
+        // SAFETY: the buffers are idle, and that long.
+        &|peer| unsafe { (peer.triad)(x as _, y as _, z as _, 2.0, TRIAD_ITEMS) },
+    );
+    Ok(())
+}

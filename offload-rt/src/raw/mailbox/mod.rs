@@ -1,0 +1,205 @@
+//! Calls from a running kernel to the host, through slots in pinned memory.
+//!
+//! The thread that serves them never calls a driver, which may be blocked behind the very kernel
+//! that is waiting. `malloc` takes from slabs that are mapped already, and the end of a launch shows
+//! in a flag that its queue sets.
+
+mod service;
+mod slot;
+
+use super::device::DeviceState;
+use super::{Device, Queue};
+use offload_hal::{Error, ErrorKind, MemoryKind, Place, Process, Result, in_worker, lock};
+use offload_mem::Address;
+use offload_queue::Fences;
+use service::{Desk, Services};
+use std::fmt;
+use std::sync::Arc;
+use std::thread::{self, JoinHandle};
+
+/// Serves `offload_malloc`, `offload_free`, `offload_print` and `offload_call` for the launches that
+/// [name it](super::Environment::mailbox). Its thread sleeps while none of them is unfinished.
+#[derive(Clone)]
+pub struct Mailbox {
+    office: Arc<Office>,
+    device: Device,
+}
+
+/// The settings of a [`Mailbox`].
+#[must_use]
+pub struct MailboxBuilder {
+    device: Device,
+    heap_bytes: u64,
+    services: Services,
+}
+
+/// What lasts until the last handle is gone and the last launch is over.
+struct Office {
+    desk: Arc<Desk>,
+    slots: Pinned,
+    heap_bytes: u64,
+    thread: Option<JoinHandle<()>>,
+}
+
+/// Pinned memory that no work touches by the time that this is dropped.
+struct Pinned {
+    place: Place,
+    device: Arc<DeviceState>,
+    process: Process,
+}
+
+/// Keeps the thread awake for one launch.
+pub(super) struct Attendance {
+    office: Arc<Office>,
+    is_over: Pinned,
+}
+
+impl Pinned {
+    fn zeroed(device: &Device, size: usize) -> Result<Self> {
+        let (place, _) = device.allocate_tracked(None, MemoryKind::Host, size as u64, 64)?;
+        let pinned = Self { place, device: Arc::clone(&device.state), process: Process::current() };
+        // SAFETY: the block is idle, and `size` long.
+        unsafe { pinned.host().as_ptr().write_bytes(0, size) };
+        Ok(pinned)
+    }
+
+    fn host(&self) -> offload_hal::HostPtr {
+        self.place.host.expect("host memory is mapped")
+    }
+}
+
+impl Drop for Pinned {
+    fn drop(&mut self) {
+        if self.process.is_current() {
+            // It fails only if a shutdown has taken the block already.
+            let _ = self
+                .device
+                .memory
+                .pool(MemoryKind::Host)
+                .pool()
+                .free(Address(self.place.address.0));
+        }
+    }
+}
+
+impl Device {
+    /// Starts making a mailbox, through which this device's running kernels call the host.
+    pub fn mailbox(&self) -> MailboxBuilder {
+        MailboxBuilder { device: self.clone(), heap_bytes: 0, services: Services::default() }
+    }
+}
+
+impl MailboxBuilder {
+    /// Sets device memory aside for `offload_malloc`, rounded up to 2 MiB. There is none by default.
+    /// The mailboxes of one device share what they have set aside.
+    pub fn heap(self, bytes: u64) -> Self {
+        Self { heap_bytes: bytes, ..self }
+    }
+
+    /// Answers `offload_call` with this number. The handler runs on the mailbox's thread while the
+    /// kernel waits, so it must not wait for a queue, and should not call a driver.
+    pub fn handler(
+        mut self,
+        number: u32,
+        handler: impl FnMut([u64; 4]) -> u64 + Send + 'static,
+    ) -> Self {
+        self.services.handlers.insert(number, Box::new(handler));
+        self
+    }
+
+    /// Takes the text of each `offload_print`, in place of standard output.
+    pub fn printer(mut self, printer: impl FnMut(&str) + Send + 'static) -> Self {
+        self.services.printer = Some(Box::new(printer));
+        self
+    }
+
+    /// Makes the mailbox and starts its thread. Vulkan and Level Zero give
+    /// [`Unsupported`](ErrorKind::Unsupported).
+    pub fn open(self) -> Result<Mailbox> {
+        let Self { device, heap_bytes, services } = self;
+        if !device.properties().live_host_memory {
+            let message = format!("a running kernel on {device} cannot call the host");
+            return Err(Error::new(ErrorKind::Unsupported, "mailbox", message));
+        }
+        let slots = Pinned::zeroed(&device, slot::ALL_BYTES)?;
+        device.state.memory.grow_reserve(heap_bytes)?;
+        let desk = Arc::new(Desk::new(slots.host()));
+        let mut office = Office { desk: Arc::clone(&desk), slots, heap_bytes, thread: None };
+        let (state, thread) = (Arc::clone(&device.state), thread::Builder::new());
+        let thread =
+            thread.name("offload-mailbox".into()).spawn(move || desk.serve(&state, services));
+        office.thread =
+            Some(thread.map_err(|cause| Error::caused_by(ErrorKind::Driver, "spawn", cause))?);
+        Ok(Mailbox { office: Arc::new(office), device })
+    }
+}
+
+impl Mailbox {
+    /// Fails with the first call that has gone wrong since it was last asked: a bad free, a number
+    /// with no handler, or a panic. The kernel got zero, and went on.
+    pub fn check(&self) -> Result<()> {
+        self.device.check_not_inherited("mailbox")?;
+        lock(&self.office.desk.failure).take().map_or(Ok(()), Err)
+    }
+
+    pub(super) fn attend(&self, queue: &Queue) -> Result<Attendance> {
+        if *queue.device() != self.device {
+            let message =
+                format!("the mailbox is on {} and the queue on {}", self.device, queue.device());
+            return Err(Error::new(ErrorKind::WrongDevice, "launch", message));
+        }
+        let is_over = Pinned::zeroed(&self.device, 4)?;
+        self.office.desk.begin(is_over.host());
+        Ok(Attendance { office: Arc::clone(&self.office), is_over })
+    }
+}
+
+impl Attendance {
+    pub(super) fn slots(&self) -> Place {
+        self.office.slots.place
+    }
+
+    /// Ends with the work that `queue` has been given, whether or not anyone looks.
+    pub(super) fn end_after(self, queue: &Queue) {
+        // SAFETY: the flag is kept below. If this fails, the thread polls until the end is seen.
+        let _ = unsafe { queue.fill_place(self.is_over.place, &[1], 4) };
+        Fences::from_iter([queue.timeline.tail()]).keep_alive(self, 0);
+    }
+}
+
+impl Drop for Attendance {
+    fn drop(&mut self) {
+        if self.is_over.process.is_current() {
+            self.office.desk.end(self.is_over.host());
+        }
+    }
+}
+
+impl Drop for Office {
+    fn drop(&mut self) {
+        if !self.slots.process.is_current() {
+            return std::mem::forget(self.thread.take());
+        }
+        self.desk.close();
+        self.thread.take().filter(|_| !in_worker()).map(JoinHandle::join);
+        self.slots.device.memory.shrink_reserve(self.heap_bytes);
+    }
+}
+
+impl fmt::Debug for Mailbox {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Mailbox({})", self.device)
+    }
+}
+
+impl fmt::Debug for MailboxBuilder {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "MailboxBuilder({}, {} bytes of heap)", self.device, self.heap_bytes)
+    }
+}
+
+impl fmt::Debug for Attendance {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("Attendance")
+    }
+}

@@ -1,0 +1,150 @@
+//! The thread that answers a mailbox.
+
+use super::slot::{self, Request, Slot};
+use crate::raw::device::DeviceState;
+use offload_hal::{Error, ErrorKind, HostPtr, MemoryKind, Result, as_worker, lock, run_user_code};
+use offload_mem::{Address, Pool};
+use std::collections::HashMap;
+use std::io::Write;
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+use std::sync::{Condvar, Mutex, PoisonError};
+use std::time::{Duration, Instant};
+
+const MALLOC_ALIGNMENT: u64 = 16;
+/// After a call it looks for the next for this long, and then between naps.
+const LOOKOUT: Duration = Duration::from_micros(500);
+const LONGEST_NAP: Duration = Duration::from_millis(1);
+
+type Handler = Box<dyn FnMut([u64; 4]) -> u64 + Send>;
+type Printer = Box<dyn FnMut(&str) + Send>;
+
+#[derive(Default)]
+pub(super) struct Services {
+    pub(super) handlers: HashMap<u32, Handler>,
+    pub(super) printer: Option<Printer>,
+}
+
+/// Pinned memory is touched only under the lock and while a launch is listed, which keeps it allocated.
+pub(super) struct Desk {
+    slots: HostPtr,
+    state: Mutex<State>,
+    changed: Condvar,
+    pub(super) failure: Mutex<Option<Error>>,
+}
+
+#[derive(Default)]
+struct State {
+    /// The flag of each launch that is not known to be over.
+    launches: Vec<HostPtr>,
+    is_closed: bool,
+}
+
+impl Desk {
+    pub(super) fn new(slots: HostPtr) -> Self {
+        Self { slots, state: Mutex::default(), changed: Condvar::new(), failure: Mutex::default() }
+    }
+
+    pub(super) fn begin(&self, flag: HostPtr) {
+        lock(&self.state).launches.push(flag);
+        self.changed.notify_one();
+    }
+
+    pub(super) fn end(&self, flag: HostPtr) {
+        lock(&self.state).launches.retain(|listed| *listed != flag);
+    }
+
+    pub(super) fn close(&self) {
+        lock(&self.state).is_closed = true;
+        self.changed.notify_one();
+    }
+
+    pub(super) fn serve(&self, device: &DeviceState, mut services: Services) {
+        let (pool, mut index) = (device.memory.pool(MemoryKind::Device).pool(), 0);
+        // A handler may hold the last handle of the back end, whose teardown joins this thread.
+        as_worker(move || {
+            while let Some((slot, request)) = self.next_request(&mut index) {
+                let reply = services.reply_to(request, pool).unwrap_or_else(|error| {
+                    lock(&self.failure).get_or_insert(error);
+                    0
+                });
+                // With none listed, the device has been lost meanwhile.
+                if let state = lock(&self.state)
+                    && !state.launches.is_empty()
+                {
+                    // SAFETY: a launch is listed, and the slot had a request.
+                    unsafe { slot.answer(reply) };
+                }
+            }
+        });
+    }
+
+    /// Goes round from `index`, so that no slot starves. `None` once the mailbox is closed.
+    fn next_request(&self, index: &mut usize) -> Option<(Slot, Request)> {
+        let mut quiet_since = Instant::now();
+        loop {
+            let mut state = lock(&self.state);
+            // SAFETY: a listed flag is allocated.
+            let word = |flag: &HostPtr| unsafe { AtomicU32::from_ptr(flag.as_ptr().cast()) };
+            // Relaxed, since it only lets the thread sleep.
+            state.launches.retain(|flag| word(flag).load(Relaxed) == 0);
+            while state.launches.is_empty() {
+                if state.is_closed {
+                    return None;
+                }
+                state = self.changed.wait(state).unwrap_or_else(PoisonError::into_inner);
+                quiet_since = Instant::now();
+            }
+            for _ in 0..slot::COUNT {
+                *index = (*index + 1) % slot::COUNT;
+                let slot = Slot::new(self.slots, *index);
+                // SAFETY: a launch is listed.
+                if let Some(request) = unsafe { slot.request() } {
+                    return Some((slot, request));
+                }
+            }
+            drop(state);
+            match quiet_since.elapsed() {
+                quiet if quiet < LOOKOUT => std::thread::yield_now(),
+                quiet => std::thread::sleep((quiet / 16).min(LONGEST_NAP)),
+            }
+        }
+    }
+}
+
+impl Services {
+    fn reply_to(&mut self, request: Request, pool: &Pool) -> Result<u64> {
+        let mut reply = 0;
+        match request {
+            Request::Malloc(0) => {}
+            Request::Malloc(size) => {
+                reply =
+                    pool.allocate_reserved(size, MALLOC_ALIGNMENT).map_or(0, |address| address.0);
+            }
+            Request::Free(address) => pool.free(Address(address)).map_err(|cause| {
+                Error::caused_by(ErrorKind::InvalidPointer, "offload_free", cause)
+            })?,
+            Request::Print(text) => match &mut self.printer {
+                Some(printer) => run_user_code("offload_print", || printer(&text))?,
+                None => print(&text)
+                    .map_err(|cause| Error::caused_by(ErrorKind::Driver, "offload_print", cause))?,
+            },
+            Request::Handler(number, words) => {
+                let handler = self.handlers.get_mut(&number).ok_or_else(|| {
+                    Error::new(
+                        ErrorKind::NotFound,
+                        "offload_call",
+                        format!("no handler has number {number}"),
+                    )
+                })?;
+                run_user_code("offload_call", || reply = handler(words))?;
+            }
+        }
+        Ok(reply)
+    }
+}
+
+/// Not through the standard library's lock, which the thread that waits for the kernel may hold.
+fn print(text: &str) -> std::io::Result<()> {
+    use std::os::fd::AsFd;
+    std::fs::File::from(std::io::stdout().as_fd().try_clone_to_owned()?).write_all(text.as_bytes())
+}

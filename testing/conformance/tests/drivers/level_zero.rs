@@ -1,0 +1,193 @@
+//! What only Level Zero has: chained events, kernels with state, and two ways to start.
+
+use crate::bench::{Bench, UNKNOWN, backend_at};
+use offload_rt::l0::{NativeDevice, with_command_list};
+use offload_rt::{ErrorKind, Image, MemoryKind, Result, Unavailable};
+use offload_sim::Face;
+use offload_stream::Library;
+use std::ffi::c_void;
+
+const DEVICE_LOST: u32 = 0x7000_0001;
+
+/// A driver of API version 1.4, whose lists are not in order.
+fn older() -> Bench {
+    let bench = Bench::new(Face::LevelZero);
+    bench.driver.set_level_zero_version(4);
+    bench
+}
+
+#[test]
+fn with_chained_events_failing_each_call_in_turn_leaks_nothing() -> Result<()> {
+    crate::failures::fail_each_call_in_turn(&older())
+}
+
+#[test]
+fn with_chained_events_a_steady_loop_creates_nothing() -> Result<()> {
+    crate::calls::check_a_steady_loop(&older())
+}
+
+#[test]
+fn only_an_older_driver_needs_the_older_start_and_an_event_for_each_command() -> Result<()> {
+    for (bench, is_older) in [(Bench::new(Face::LevelZero), false), (older(), true)] {
+        let queue = bench.device()?.queue()?;
+        let hold = bench.driver.hold_streams();
+        let _buffers = (queue.zeros::<u8>(1)?, queue.zeros::<u8>(1)?);
+        let calls = bench.driver.calls();
+        drop(hold);
+        assert_eq!(calls.contains_key("zeInit"), is_older);
+        assert_eq!(calls.get("zeEventCreate"), is_older.then_some(&2));
+    }
+    Ok(())
+}
+
+#[test]
+fn a_failed_append_returns_its_event_and_the_kernels_lock() -> Result<()> {
+    let bench = older();
+    let device = bench.device()?;
+    let (queue, saxpy) = (device.queue()?, bench.saxpy(&device)?);
+    let (x, mut y) = (queue.upload(&[2.0])?, queue.upload(&[1.0])?);
+    queue.synchronize()?;
+    let made = bench.driver.calls()["zeEventCreate"];
+    for call in ["MemoryCopy", "MemoryFill", "LaunchKernel"] {
+        bench.driver.fail_next(&format!("zeCommandListAppend{call}"), 100, UNKNOWN);
+    }
+    bench.driver.fail_next("zeKernelSetArgumentValue", 10, UNKNOWN);
+    bench.driver.fail_next("zeKernelSetGroupSize", 10, UNKNOWN);
+    for _ in 0..100 {
+        assert!(queue.copy(&mut y, &x).is_err() && queue.fill(&mut y, 0.0).is_err());
+        assert!(queue.launch(&saxpy, 1, (9.0, &x, &mut y)).is_err());
+    }
+    assert!(bench.driver.calls()["zeEventCreate"] <= made + 2);
+    bench.driver.stop_failing();
+    let launch = || device.queue()?.launch(&saxpy, 1, (3.0, &x, &mut y));
+    std::thread::scope(|threads| threads.spawn(launch).join().unwrap())?;
+    assert_eq!(queue.download(&y)?.wait()?, [7.0]);
+    Ok(())
+}
+
+#[test]
+fn after_a_failed_wait_events_are_not_reused_until_their_work_is_over() -> Result<()> {
+    let bench = older();
+    let queue = bench.device()?.queue()?;
+    let mut buffer = queue.zeros::<u8>(1)?;
+    let mut fills = |count| (0..count).try_for_each(|value| queue.fill(&mut buffer, value));
+    let hold = bench.driver.hold_streams();
+    fills(10)?;
+    bench.driver.fail_next("zeEventHostSynchronize", 1, UNKNOWN);
+    bench.driver.fail_next("zeEventQueryStatus", 5, UNKNOWN);
+    assert_eq!(queue.synchronize().unwrap_err().kind(), ErrorKind::Driver);
+    let meanwhile = bench.calls_in(|| fills(10))?;
+    assert!(meanwhile["zeEventCreate"] >= 10 && !meanwhile.contains_key("zeEventHostReset"));
+    drop(hold);
+    queue.synchronize()?;
+    assert!(!bench.calls_in(|| fills(15))?.contains_key("zeEventCreate"));
+    Ok(())
+}
+
+#[test]
+fn a_failed_clean_up_comes_with_its_cause() -> Result<()> {
+    let bench = Bench::new(Face::LevelZero);
+    let device = bench.device()?;
+    let both = |first, second, work: &dyn Fn() -> Result<()>| {
+        [first, second].into_iter().for_each(|call| bench.driver.fail_next(call, 1, UNKNOWN));
+        let error = work().unwrap_err();
+        assert_eq!((error.call(), error.others()[0].call()), (first, second));
+    };
+    both("zeKernelSetIndirectAccess", "zeKernelDestroy", &|| bench.saxpy(&device).map(drop));
+    both("zeModuleBuildLogDestroy", "zeModuleDestroy", &|| bench.saxpy(&device).map(drop));
+    both("zeCommandListReset", "zeCommandListDestroy", &|| device.queue().map(drop));
+    Ok(())
+}
+
+#[test]
+fn a_failed_build_carries_the_log_and_vulkans_dialect_is_named() -> Result<()> {
+    let bench = Bench::new(Face::LevelZero);
+    let device = bench.device()?;
+    let vulkan = include_bytes!("../../kernels/vulkan/saxpy.spv");
+    for (image, part) in
+        [(&b"\x7fELF and no more"[..], "the compiler says: "), (vulkan, "Vulkan's")]
+    {
+        // SAFETY: it is refused.
+        let error = unsafe { device.load(Image::Binary(image)) }.unwrap_err();
+        assert!(
+            error.kind() == ErrorKind::InvalidImage && error.to_string().contains(part),
+            "{error}"
+        );
+    }
+    Ok(())
+}
+
+#[test]
+fn a_kernel_reaches_past_four_gibibytes() -> Result<()> {
+    let bench = Bench::new(Face::LevelZero);
+    let device = bench.device()?;
+    let (queue, last) = (device.queue()?, 1 << 30);
+    // SAFETY: only the element that is written is read.
+    let mut huge = unsafe { queue.uninitialized::<f32>(last + 1) }?;
+    queue.fill(huge.slice_mut(last..)?, 1.0)?;
+    queue.launch(
+        &bench.saxpy(&device)?,
+        1,
+        (3.0, &queue.upload(&[2.0])?, huge.slice_mut(last..)?),
+    )?;
+    assert_eq!(queue.download(huge.slice(last..)?)?.wait()?, [7.0]);
+    Ok(())
+}
+
+#[test]
+fn loss_is_sticky_and_releases_pending_memory() -> Result<()> {
+    for bench in [Bench::new(Face::LevelZero), older()] {
+        let lost = bench.device()?;
+        let (queue, hold) = (lost.queue()?, bench.driver.hold_streams());
+        drop(queue.zeros::<u8>(1 << 20)?);
+        bench.driver.lose_device(0, DEVICE_LOST);
+        drop(hold);
+        assert_eq!(queue.synchronize().unwrap_err().kind(), ErrorKind::DeviceLost);
+        assert_eq!(lost.stats(MemoryKind::Device).pending_bytes, 0);
+        assert_eq!(lost.queue().unwrap_err().kind(), ErrorKind::DeviceLost);
+    }
+    Ok(())
+}
+
+#[test]
+fn native_commands_are_ordered_between_ours() -> Result<()> {
+    type Pointer = *mut c_void;
+    type Fill = extern "C" fn(Pointer, u64, &u8, usize, usize, usize, u32, usize) -> u32;
+    for bench in [Bench::new(Face::LevelZero), older()] {
+        let device = bench.device()?;
+        let queue = device.queue()?;
+        let mut buffer = queue.zeros::<u8>(4)?;
+        let address = buffer.address().0;
+        // SAFETY: that is the function's type, and it writes half of the buffer, which is named.
+        unsafe {
+            assert!(!NativeDevice::of(device.raw().hal())?.context().is_null());
+            let library = Library::open(&[bench.driver.path()], "").unwrap();
+            let fill = library.symbol("zeCommandListAppendMemoryFill").unwrap().as_ptr();
+            let fill = std::mem::transmute::<Pointer, Fill>(fill);
+            queue.native(&[(&mut buffer).into()], |hal| {
+                with_command_list(hal, |list| {
+                    assert_eq!(fill(list, address, &7, 1, 2, 0, 0, 0), 0);
+                    Ok(())
+                })
+            })?;
+        }
+        assert_eq!(queue.download(&buffer)?.wait()?, [7, 7, 0, 0]);
+    }
+    Ok(())
+}
+
+#[test]
+fn each_way_of_having_no_driver_gives_its_reason() {
+    let bench = Bench::new(Face::LevelZero);
+    let reason = |path: &std::path::Path| backend_at(bench.face, path).discover().unwrap_err();
+    assert!(matches!(reason("libabsent.so.1".as_ref()), Unavailable::LibraryMissing(_)));
+    assert!(
+        matches!(reason("libm.so.6".as_ref()), Unavailable::TooOld(why) if why.contains("zeInit"))
+    );
+    ["zeInit", "zeInitDrivers"]
+        .into_iter()
+        .for_each(|call| bench.driver.fail_next(call, 1, 0x7800_0001));
+    assert!(
+        matches!(reason(bench.driver.path()), Unavailable::NoDevices(why) if why.contains("UNINIT"))
+    );
+}
