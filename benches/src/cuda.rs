@@ -55,7 +55,8 @@ fn allocation(report: &mut Report, queue: &Queue, stream: &CudaStream) -> Result
                     stream.synchronize().map(|()| time).unwrap()
                 },
             ]);
-            let row = report.add(format!("cuda: allocate and free {label} in queue order"), "ns", ours);
+            let row =
+                report.add(format!("cuda: allocate and free {label} in queue order"), "ns", ours);
             row.beside("cuMemAllocAsync", theirs).ratio_at_least(10.0);
         }
     }
@@ -66,26 +67,34 @@ fn launches(report: &mut Report, queue: &Queue, stream: &Arc<CudaStream>) -> Res
     let signature = (Scalar::<f32>::new(), Reads::new(Len::ITEMS), Writes::new(Len::ITEMS));
     let (x, mut y) = (queue.zeros::<f32>(256)?, queue.zeros::<f32>(256)?);
     let (their_x, mut their_y) = (stream.alloc_zeros::<f32>(256)?, stream.alloc_zeros::<f32>(256)?);
-    let safe = stream.context().load_module(cudarc::nvrtc::Ptx::from_src(PTX))?.load_function("saxpy")?;
+    let safe =
+        stream.context().load_module(cudarc::nvrtc::Ptx::from_src(PTX))?.load_function("saxpy")?;
     let (one_block, ours) = ((1, 1, 1), Launch::new(256, Geometry::linear(1, 256)));
     let config = LaunchConfig { grid_dim: one_block, block_dim: (256, 1, 1), shared_mem_bytes: 0 };
     let (mut a, mut count, mut from, mut to) = (0f32, 256u64, x.address().0, y.address().0);
-    let mut parameters =
-        [(&raw mut a).cast(), (&raw mut from).cast(), (&raw mut to).cast(), (&raw mut count).cast()];
+    let mut parameters = [
+        (&raw mut a).cast(),
+        (&raw mut from).cast(),
+        (&raw mut to).cast(),
+        (&raw mut count).cast(),
+    ];
     // SAFETY: every rival passes saxpy its four arguments, over buffers that outlive its wait.
     let [ours, bare, cudarc] = unsafe {
         let module = queue.device().load(Image::Binary(PTX.as_bytes()))?;
         let saxpy = module.kernel("saxpy", Signature::new(signature))?;
         let module = result::module::load_data(CString::new(PTX)?.as_ptr().cast())?;
-        let (bare, raw) = (result::module::get_function(module, c"saxpy".into())?, stream.cu_stream());
+        let (bare, raw) =
+            (result::module::get_function(module, c"saxpy".into())?, stream.cu_stream());
         medians([
             &mut || {
-                let time = repeat(LAUNCHES, || queue.launch(&saxpy, ours, (0.0, &x, &mut y)).unwrap());
+                let time =
+                    repeat(LAUNCHES, || queue.launch(&saxpy, ours, (0.0, &x, &mut y)).unwrap());
                 queue.synchronize().map(|()| time).unwrap()
             },
             &mut || {
                 let time = repeat(LAUNCHES, || {
-                    result::launch_kernel(bare, one_block, (256, 1, 1), 0, raw, &mut parameters).unwrap();
+                    result::launch_kernel(bare, one_block, (256, 1, 1), 0, raw, &mut parameters)
+                        .unwrap();
                 });
                 stream.synchronize().map(|()| time).unwrap()
             },
@@ -105,7 +114,8 @@ fn launches(report: &mut Report, queue: &Queue, stream: &Arc<CudaStream>) -> Res
 }
 
 fn copies(report: &mut Report, queue: &Queue, stream: &CudaStream) -> Result<()> {
-    let (mut pinned, mut buffer) = (queue.device().pinned::<u8>(COPY_BYTES)?, queue.zeros(COPY_BYTES)?);
+    let (mut pinned, mut buffer) =
+        (queue.device().pinned::<u8>(COPY_BYTES)?, queue.zeros(COPY_BYTES)?);
     let (host, device) = (pinned.write()?.as_mut_ptr().cast(), buffer.address().0);
     for is_upload in [true, false] {
         let [ours, theirs] = medians([
@@ -122,14 +132,22 @@ fn copies(report: &mut Report, queue: &Queue, stream: &CudaStream) -> Result<()>
             &mut || unsafe {
                 per_operation(1000, || {
                     let copied = match is_upload {
-                        true => sys::cuMemcpyHtoDAsync_v2(device, host, COPY_BYTES, stream.cu_stream()),
-                        false => sys::cuMemcpyDtoHAsync_v2(host, device, COPY_BYTES, stream.cu_stream()),
+                        true => {
+                            sys::cuMemcpyHtoDAsync_v2(device, host, COPY_BYTES, stream.cu_stream())
+                        }
+                        false => {
+                            sys::cuMemcpyDtoHAsync_v2(host, device, COPY_BYTES, stream.cu_stream())
+                        }
                     };
-                    copied.result().and_then(|()| result::stream::synchronize(stream.cu_stream())).unwrap();
+                    copied
+                        .result()
+                        .and_then(|()| result::stream::synchronize(stream.cu_stream()))
+                        .unwrap();
                 })
             },
         ]);
-        let work = format!("cuda: {} 64 MiB, pinned", if is_upload { "upload" } else { "download" });
+        let work =
+            format!("cuda: {} 64 MiB, pinned", if is_upload { "upload" } else { "download" });
         report.add(work, "µs", ours).beside("driver", theirs).ratio_at_least(0.98);
     }
     Ok(())
@@ -140,7 +158,8 @@ fn slabs(report: &mut Report, device: &Device) -> Result<()> {
     // SAFETY: all that is taken here is given back, untouched.
     unsafe {
         let hal = device.raw().hal();
-        let memory = hal.virtual_memory(KIND).ok_or_else(|| anyhow!("the device has no virtual memory"))?;
+        let memory =
+            hal.virtual_memory(KIND).ok_or_else(|| anyhow!("the device has no virtual memory"))?;
         let range = memory.reserve(KIND, 64 * SLAB_BYTES)?;
         for slabs in [1, 64] {
             let size = slabs * SLAB_BYTES;
@@ -149,7 +168,9 @@ fn slabs(report: &mut Report, device: &Device) -> Result<()> {
                     let map = || memory.map(range.address, size).unwrap();
                     repeat(10, || memory.unmap(range.address, size, map()).unwrap()) / 1000.0
                 },
-                &mut || repeat(10, || hal.free(hal.allocate(KIND, size, 1).unwrap()).unwrap()) / 1000.0,
+                &mut || {
+                    repeat(10, || hal.free(hal.allocate(KIND, size, 1).unwrap()).unwrap()) / 1000.0
+                },
             ]);
             let work = format!("cuda: map and unmap {} MiB", size >> 20);
             report.add(work, "µs", mapped).beside("cuMemAlloc", chunk);

@@ -52,12 +52,12 @@ fn main() -> Result<()> {
     let mut report = Report::new()?;
     // A group that fails does not take the others' results with it.
     let results = groups.iter().map(|group| match group {
-            Group::Host => host::run(&mut report),
-            Group::Vulkan => vulkan::run(&mut report),
-            Group::Portable => portable::run(&mut report),
+        Group::Host => host::run(&mut report),
+        Group::Vulkan => vulkan::run(&mut report),
+        Group::Portable => portable::run(&mut report),
         Group::Cuda => cuda::run(&mut report),
-            Group::Pool => pool::run(&mut report, &options.umf),
-            Group::Memory => memory::run(&mut report, &options.offloadctl, &options.traces),
+        Group::Pool => pool::run(&mut report, &options.umf),
+        Group::Memory => memory::run(&mut report, &options.offloadctl, &options.traces),
     });
     let results = Vec::from_iter(results);
     report.print(options.json)?;

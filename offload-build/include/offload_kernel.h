@@ -57,8 +57,21 @@ OFFLOAD_INLINE uint32_t offload_block(void) { return __gpu_block_id_x(); }
 OFFLOAD_INLINE uint32_t offload_blocks(void) { return __gpu_num_blocks_x(); }
 OFFLOAD_INLINE uint32_t offload_thread(void) { return __gpu_thread_id_x(); }
 OFFLOAD_INLINE uint32_t offload_threads(void) { return __gpu_num_threads_x(); }
-/* Every thread of the block must get here. */
-OFFLOAD_INLINE void offload_barrier(void) { __gpu_sync_threads(); }
+
+/* Every thread of the block must get here. Clang's own barrier orders memory only on NVIDIA. */
+#ifdef __SPIRV__
+__attribute__((overloadable, convergent)) void __spirv_ControlBarrier(int, int, int);
+__attribute__((overloadable, convergent)) void __spirv_MemoryBarrier(int, int);
+/* Scopes: 1 device, 2 block. Bits: 0x8 acquire and release, 0x100 block memory, 0x200 global memory. */
+OFFLOAD_INLINE void offload_barrier(void) { __spirv_ControlBarrier(2, 2, 0x308); }
+#else
+OFFLOAD_INLINE void offload_barrier(void) {
+#ifdef __AMDGPU__
+    __builtin_amdgcn_fence(__ATOMIC_RELEASE, "workgroup");
+#endif
+    __gpu_sync_threads();
+}
+#endif
 
 /* Runs its body once for each of `count` items, over the whole grid. */
 #define OFFLOAD_FOR_ITEMS(item, count) \
@@ -120,7 +133,8 @@ OFFLOAD_INLINE uint64_t offload_share_(uint64_t count, uint64_t block) {
     for (uint32_t index = offload_thread(), index##_end_ = (count); index < index##_end_; \
          index += offload_threads())
 
-/* Atomic among all threads of the device, and relaxed. Each gives the value that it found. */
+/* Atomic among all threads of the device, and relaxed. Each gives the value that it found. All take
+ * integers, and the first three also floats. */
 #define offload_atomic_add(at, value) \
     __scoped_atomic_fetch_add(at, value, __ATOMIC_RELAXED, __MEMORY_SCOPE_DEVICE)
 #define offload_atomic_min(at, value) \
@@ -161,7 +175,13 @@ OFFLOAD_INLINE OFFLOAD_GLOBAL void *offload_reduction_buffer(offload_environment
     return (OFFLOAD_GLOBAL void *)(environment.reduction_ + 64);
 }
 
+#ifdef __SPIRV__
+#define OFFLOAD_FENCE_() __spirv_MemoryBarrier(1, 0x208)
+#else
 #define OFFLOAD_FENCE_() __scoped_atomic_thread_fence(__ATOMIC_ACQ_REL, __MEMORY_SCOPE_DEVICE)
+#endif
+
+enum { OFFLOAD_CELLS_ = OFFLOAD_ON_GPU ? 256 : 1 };
 
 /* Defines `void name(environment, type value, type *result)`, which combines the values of all threads
  * and writes the result once. Every thread calls it, and a launch has one such call; for several
@@ -169,9 +189,20 @@ OFFLOAD_INLINE OFFLOAD_GLOBAL void *offload_reduction_buffer(offload_environment
  * fixed by the geometry, so a result repeats exactly. */
 #define OFFLOAD_REDUCTION(name, type, identity, combine) \
     OFFLOAD_INLINE type name##_in_block_(type value) { \
-        OFFLOAD_BLOCK_ARRAY(type, cells, OFFLOAD_ON_GPU ? 1024 : 1); \
-        cells[offload_thread()] = value; \
-        for (uint32_t left = offload_threads(); left > 1; left -= left / 2) { \
+        static_assert(sizeof(type) <= 128, "a reduction keeps 256 values in block memory"); \
+        OFFLOAD_BLOCK_ARRAY(type, cells, OFFLOAD_CELLS_); \
+        for (uint32_t first = OFFLOAD_CELLS_; first < offload_threads(); first += OFFLOAD_CELLS_) { \
+            if (offload_thread() - first < OFFLOAD_CELLS_) cells[offload_thread() - first] = value; \
+            offload_barrier(); \
+            if (offload_thread() < OFFLOAD_CELLS_ && offload_thread() + first < offload_threads()) { \
+                type other = cells[offload_thread()]; \
+                value = combine(value, other); \
+            } \
+            offload_barrier(); \
+        } \
+        if (offload_thread() < OFFLOAD_CELLS_) cells[offload_thread()] = value; \
+        uint32_t left = offload_threads() < OFFLOAD_CELLS_ ? offload_threads() : OFFLOAD_CELLS_; \
+        for (; left > 1; left -= left / 2) { \
             offload_barrier(); \
             if (offload_thread() < left / 2) { \
                 type other = cells[offload_thread() + left - left / 2]; \

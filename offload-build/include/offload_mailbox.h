@@ -10,7 +10,7 @@ enum { OFFLOAD_SLOTS_ = 64, OFFLOAD_TEXT_BYTES_ = 456 };
 enum { OFFLOAD_MALLOC_, OFFLOAD_FREE_, OFFLOAD_PRINT_, OFFLOAD_HANDLER_ };
 
 typedef struct {
-    uint32_t taken; /* only the device touches this, so it needs no atomics across the bus */
+    uint32_t taken; /* only the device touches this, so its atomics never race with the CPU's */
     uint32_t waiting;
     uint32_t service, detail;
     uint64_t words[4], reply;
@@ -38,6 +38,8 @@ OFFLOAD_INLINE uint64_t offload_exchange_(uint64_t mailbox, offload_request_ req
         if (!__scoped_atomic_exchange_n(&slot->taken, 1, __ATOMIC_ACQUIRE, __MEMORY_SCOPE_SYSTEM)) break;
         OFFLOAD_PAUSE_();
     }
+    /* For NVIDIA, clang drops the order of an exchange. */
+    __scoped_atomic_thread_fence(__ATOMIC_ACQUIRE, __MEMORY_SCOPE_SYSTEM);
     slot->service = request.service;
     slot->detail = request.detail;
     for (int word = 0; word < 4; word++) slot->words[word] = request.words[word];

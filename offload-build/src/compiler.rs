@@ -117,7 +117,11 @@ impl Compiler {
                     .map(|name| Ok((&**name, clang(fixed, &[format!("-mcpu={name}")])?)));
                 Ok(crate::bundle::bundle(&each.collect::<Result<Vec<_>, Error>>()?))
             }
-            Target::LevelZero => clang("-ffreestanding -nogpulib --target=spirv64v1.2 -c", &[]),
+            Target::LevelZero => clang(
+                "-ffreestanding -nogpulib --target=spirv64v1.2 -c -Xclang -mllvm -Xclang \
+                 --spirv-ext=+SPV_EXT_shader_atomic_float_add,+SPV_EXT_shader_atomic_float_min_max",
+                &[],
+            ),
             _ => {
                 let cross = env::var("TARGET")
                     .ok()

@@ -56,6 +56,8 @@ pub struct KernelInfo {
     pub parameter_sizes: Option<Vec<usize>>,
     /// Where each parameter lies among the arguments, where the image tells.
     pub parameter_offsets: Option<Vec<usize>>,
+    /// The back end passes arguments one by one, so theirs may differ from those offsets.
+    pub takes_arguments_apart: bool,
     /// The most threads that a block of this kernel can have.
     pub max_block_threads: u32,
     /// The most dynamic memory that a block of this kernel can have.
@@ -75,6 +77,7 @@ impl KernelInfo {
             handle,
             parameter_sizes: None,
             parameter_offsets: None,
+            takes_arguments_apart: false,
             max_block_threads: u32::MAX,
             max_block_memory: u32::MAX,
             preferred_block_threads: 128,

@@ -23,6 +23,8 @@ pub(crate) struct Kernel {
 #[derive(Default)]
 struct Traits {
     parameter_count: usize,
+    /// The image tells its parameters, so arguments have been checked.
+    is_described: bool,
     static_memory: u32,
     fixed_block: Option<[u32; 3]>,
 }
@@ -34,6 +36,7 @@ impl Kernel {
         gpu: &Gpu,
         module: ze_module_handle_t,
         name: &CStr,
+        is_described: bool,
     ) -> Result<Box<Self>> {
         let wish =
             typed!(ze_kernel_desc_t, ZE_STRUCTURE_TYPE_KERNEL_DESC, pKernelName: name.as_ptr());
@@ -56,6 +59,7 @@ impl Kernel {
             [found.requiredGroupSizeX, found.requiredGroupSizeY, found.requiredGroupSizeZ];
         let properties = Traits {
             parameter_count: found.numKernelArgs as usize,
+            is_described,
             static_memory: found.localMemSize,
             fixed_block: Some(required).filter(|shape| !shape.contains(&0)),
         };
@@ -77,6 +81,7 @@ impl Kernel {
         info.max_block_memory =
             limits.max_block_memory.saturating_sub(self.properties.static_memory);
         info.preferred_block_threads = PREFERRED_BLOCK.min(limits.max_block_threads);
+        info.takes_arguments_apart = true;
         info.fixed_block = self.properties.fixed_block;
         info.saturating_blocks = (gpu.adapter.traits.resident_threads / PREFERRED_BLOCK).max(1);
         info
@@ -94,7 +99,8 @@ impl Kernel {
         let (loader, kernel) = (gpu.loader(), self.handle.0);
         let (given, wanted) = (arguments.fields().len(), self.properties.parameter_count);
         // Any fewer would run with what the last launch left in the handle.
-        if given != wanted && given + 1 != wanted {
+        let may_end_in_block_memory = self.properties.is_described || geometry.block_memory > 0;
+        if given != wanted && !(given + 1 == wanted && may_end_in_block_memory) {
             let message = format!("the kernel has {wanted} parameters, not {given}");
             return Err(Error::new(ErrorKind::ArgumentMismatch, "launch", message));
         }

@@ -85,8 +85,10 @@ impl LevelZeroModule {
 unsafe impl Module for LevelZeroModule {
     fn kernel(&self, name: &str, convention: Convention) -> Result<KernelInfo> {
         only_grids(convention)?;
+        let is_described = self.parameters.contains_key(name);
         // SAFETY: the module is built, and destroys its kernels first.
-        let create = |text: &CStr| unsafe { Kernel::create(&self.gpu, self.handle.0, text) };
+        let create =
+            |text: &CStr| unsafe { Kernel::create(&self.gpu, self.handle.0, text, is_described) };
         let mut kernels = lock(&self.kernels);
         let kernel = match kernels.entry(name.into()) {
             Entry::Occupied(known) => known.into_mut(),

@@ -1,5 +1,6 @@
 //! Command lists as the streams of `offload-stream`.
 
+use crate::calls::ze;
 use crate::device::{Gpu, LevelZeroDevice};
 use crate::event::Event;
 use crate::kernel::Kernel;
@@ -27,7 +28,9 @@ unsafe impl Streams for Gpu {
     }
 
     fn longest_pattern(&self) -> usize {
-        self.adapter.traits.longest_pattern
+        // For each fill of a longer one, Intel's driver of 2022 keeps about 9 KiB for good.
+        let traits = &self.adapter.traits;
+        traits.longest_pattern.min(if traits.in_order_lists { 128 } else { 1 })
     }
 
     fn allocate_stage(&self, size: u64) -> Result<Memory> {
@@ -69,7 +72,16 @@ unsafe impl Streams for Gpu {
     unsafe fn wait_for(&self, list: &mut List, event: &Event) -> Result<()> {
         // SAFETY: the caller's contract.
         list.append(self, Some(event), |slot| unsafe {
-            append!(self, slot, zeCommandListAppendBarrier)
+            match slot.signal.is_null() {
+                true => ze!(
+                    self.loader(),
+                    zeCommandListAppendWaitOnEvents,
+                    slot.list,
+                    slot.wait_count,
+                    slot.waits
+                ),
+                false => append!(self, slot, zeCommandListAppendBarrier),
+            }
         })
     }
 

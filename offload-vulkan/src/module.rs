@@ -41,8 +41,8 @@ unsafe impl Module for VulkanModule {
         };
         let mut info =
             KernelInfo::new(KernelHandle(std::ptr::from_ref(kernel).expose_provenance() as u64));
-        info.parameter_sizes =
-            Some(kernel.entry.parameters.iter().map(|field| field.size).collect());
+        info.set_parameters(&kernel.entry.parameters);
+        info.takes_arguments_apart = true;
         if let [Extent::Fixed(x), Extent::Fixed(y), Extent::Fixed(z)] = kernel.entry.block {
             info.fixed_block = Some([x, y, z]);
         }

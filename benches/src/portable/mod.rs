@@ -67,17 +67,23 @@ pub fn run(report: &mut Report) -> Result<()> {
         let (values, columns) = (queue.upload(&problem.values)?, queue.upload(&problem.columns)?);
         let (work, b) = (queue.zeros::<f32>(4 * rows)?, problem.right_side.as_ptr());
         queue.synchronize()?;
-        let [values_at, columns_at, work_at] = [values.address().0, columns.address().0, work.address().0];
+        let [values_at, columns_at, work_at] =
+            [values.address().0, columns.address().0, work.address().0];
         compare(
             format!("{ITERATIONS} iterations of conjugate gradient on {side}³"),
             &mut || solver.solve(0.0, ITERATIONS, || {}).and_then(|_| queue.synchronize()).unwrap(),
             // SAFETY: the buffers are idle, and as long as the function needs.
-            &|peer| unsafe { (peer.solve)(values_at as _, columns_at as _, b, work_at as _, rows, ITERATIONS) },
+            &|peer| unsafe {
+                (peer.solve)(values_at as _, columns_at as _, b, work_at as _, rows, ITERATIONS)
+            },
         );
         let ours = queue.download(&solver.solve(0.0, ITERATIONS, || {})?.x)?.wait()?;
         let theirs = queue.download(work.slice(..rows)?)?.wait()?;
         let ratio = problem.relative_residual(&ours) / problem.relative_residual(&theirs);
-        ensure!((0.5..2.0).contains(&ratio), "the two solves disagree: residuals differ by {ratio}");
+        ensure!(
+            (0.5..2.0).contains(&ratio),
+            "the two solves disagree: residuals differ by {ratio}"
+        );
     }
     let solver = Solver::new(&device, &Poisson::on_cube(1))?;
     let queue = &solver.queue;
@@ -86,7 +92,9 @@ pub fn run(report: &mut Report) -> Result<()> {
     let [x, y, z] = vectors.each_ref().map(|vector| vector.address().0);
     compare(
         "triad over 3 × 128 MiB".into(),
-        &mut || solver.triad(&vectors[0], 2.0, &vectors[1]).and_then(|_| queue.synchronize()).unwrap(),
+        &mut || {
+            solver.triad(&vectors[0], 2.0, &vectors[1]).and_then(|_| queue.synchronize()).unwrap()
+        },
         // SAFETY: the buffers are idle, and that long.
         &|peer| unsafe { (peer.triad)(x as _, y as _, z as _, 2.0, TRIAD_ITEMS) },
     );

@@ -33,3 +33,15 @@ fn kernels_of_no_parameters_and_of_the_most_compile_for_every_target() {
         assert!(compile("-k.c", &text, target).unwrap().windows(4).any(|word| word == b"most"));
     }
 }
+
+#[test]
+fn atomics_on_floats_compile_for_every_target() {
+    let text = "#include <offload_kernel.h>
+        OFFLOAD_KERNEL(k, (OFFLOAD_GLOBAL float *, x), (OFFLOAD_GLOBAL int *, n)) {
+            offload_atomic_add(x, 1.f), offload_atomic_min(x + 1, 1.f), offload_atomic_max(x + 2, 1.f);
+            n[1] = offload_atomic_compare_exchange(n, 1, 2);
+        }";
+    for target in [Target::Host, Target::cuda(), Target::amd(), Target::LevelZero] {
+        compile("k.c", text, &target).unwrap();
+    }
+}

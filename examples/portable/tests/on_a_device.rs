@@ -141,6 +141,7 @@ fn handlers_answer_every_thread_and_failures_are_reported(mut rig: Rig) -> Resul
         ("call_for_each", 3, ErrorKind::Fault),
         ("call_for_each", 4, ErrorKind::NotFound),
         ("free_number", 8, ErrorKind::InvalidPointer),
+        ("free_number", rig.out.address().0, ErrorKind::InvalidPointer),
     ] {
         assert_eq!(rig.call(kernel, 1, number, &mailbox)?[0], 0);
         assert_eq!(mailbox.check().unwrap_err().kind(), kind);
@@ -187,6 +188,21 @@ fn the_thread_exists_only_with_a_mailbox_and_sleeps_unobserved(mut rig: Rig) -> 
     Ok(())
 }
 
+fn a_forgotten_environment_is_harmless_after_a_shutdown(rig: Rig) -> Result<()> {
+    let (mailbox, kernel) = (rig.device.mailbox().open()?, rig.kernel("speak")?);
+    let (asked, mut geometry) =
+        (Environment::new().mailbox(&mailbox), offload_rt::Geometry::linear(1, 1));
+    drop(rig.out);
+    std::mem::forget(rig.queue.raw().provide(kernel.raw(), &mut geometry, asked)?);
+    rig.context.shutdown()?;
+    // The thread ends, and so cannot read the slots that are gone.
+    assert!((0..1000).any(|_| {
+        std::thread::sleep(Duration::from_millis(10));
+        switches().is_empty()
+    }));
+    Ok(())
+}
+
 fn a_wrong_signature_is_refused_at_load(rig: Rig) -> Result<()> {
     let signature =
         Signature::new((Scalar::<u32>::new(), Writes::<u64>::new(Len::fixed(256)))).environment();
@@ -209,6 +225,7 @@ fn main() {
         handlers_answer_every_thread_and_failures_are_reported,
         a_launch_keeps_its_mailbox_until_a_shutdown_has_drained_it,
         the_thread_exists_only_with_a_mailbox_and_sleeps_unobserved,
+        a_forgotten_environment_is_harmless_after_a_shutdown,
         a_wrong_signature_is_refused_at_load,
     ];
     let trials = cases.map(|(name, case)| {

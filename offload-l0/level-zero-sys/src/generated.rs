@@ -965,6 +965,14 @@ pub struct Loader {
     >,
     pub zeEventDestroy:
         Result<unsafe extern "C" fn(hEvent: ze_event_handle_t) -> ze_result_t, ::libloading::Error>,
+    pub zeCommandListAppendWaitOnEvents: Result<
+        unsafe extern "C" fn(
+            hCommandList: ze_command_list_handle_t,
+            numEvents: u32,
+            phEvents: *mut ze_event_handle_t,
+        ) -> ze_result_t,
+        ::libloading::Error,
+    >,
     pub zeEventHostSynchronize: Result<
         unsafe extern "C" fn(hEvent: ze_event_handle_t, timeout: u64) -> ze_result_t,
         ::libloading::Error,
@@ -1222,6 +1230,8 @@ impl Loader {
         let zeEventPoolDestroy = __library.get(b"zeEventPoolDestroy\0").map(|sym| *sym);
         let zeEventCreate = __library.get(b"zeEventCreate\0").map(|sym| *sym);
         let zeEventDestroy = __library.get(b"zeEventDestroy\0").map(|sym| *sym);
+        let zeCommandListAppendWaitOnEvents =
+            __library.get(b"zeCommandListAppendWaitOnEvents\0").map(|sym| *sym);
         let zeEventHostSynchronize = __library.get(b"zeEventHostSynchronize\0").map(|sym| *sym);
         let zeEventQueryStatus = __library.get(b"zeEventQueryStatus\0").map(|sym| *sym);
         let zeEventHostReset = __library.get(b"zeEventHostReset\0").map(|sym| *sym);
@@ -1281,6 +1291,7 @@ impl Loader {
             zeEventPoolDestroy,
             zeEventCreate,
             zeEventDestroy,
+            zeCommandListAppendWaitOnEvents,
             zeEventHostSynchronize,
             zeEventQueryStatus,
             zeEventHostReset,
@@ -1559,6 +1570,18 @@ impl Loader {
     }
     pub unsafe fn zeEventDestroy(&self, hEvent: ze_event_handle_t) -> ze_result_t {
         (self.zeEventDestroy.as_ref().expect("Expected function, got error."))(hEvent)
+    }
+    pub unsafe fn zeCommandListAppendWaitOnEvents(
+        &self,
+        hCommandList: ze_command_list_handle_t,
+        numEvents: u32,
+        phEvents: *mut ze_event_handle_t,
+    ) -> ze_result_t {
+        (self.zeCommandListAppendWaitOnEvents.as_ref().expect("Expected function, got error."))(
+            hCommandList,
+            numEvents,
+            phEvents,
+        )
     }
     pub unsafe fn zeEventHostSynchronize(
         &self,

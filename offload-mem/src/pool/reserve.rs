@@ -1,9 +1,10 @@
 //! Mapped slabs set aside for requests that must not reach the backing.
 
 use super::central::Central;
+use super::record::{Origin, Phase, Sighting};
 use super::size_class::{Shape, Span};
 use super::stats::Change;
-use super::{Address, AllocError, Pool};
+use super::{Address, AllocError, FreeError, Pool};
 use crate::arena::{Allocation, SLAB_BYTES};
 
 /// The reserve: memory for a request that something is waiting on, such as a running kernel.
@@ -32,6 +33,10 @@ impl Pool {
         }
         let span = Span::new(wanted - held, 1);
         self.grow_or_report(Shape::Large(span), span.bytes, |central| {
+            // Another thread may have grown it meanwhile.
+            if central.reserve.arena.capacity() >= wanted {
+                return Some(central.reserve.arena.capacity());
+            }
             let block = central.main.allocate_span(span)?;
             central.add_to_reserve(block)
         })
@@ -48,6 +53,22 @@ impl Pool {
         let slot = slot.ok_or_else(|| self.out_of_memory(size))?;
         self.count(Change::Issued(size));
         Ok(slot.issue(size).base())
+    }
+
+    /// Like [`free`](Self::free), for blocks of the reserve alone. It never calls the backing.
+    pub fn free_reserved(&self, address: Address) -> Result<(), FreeError> {
+        let is_reserved = |found: &Sighting| found.slot.record.origin == Origin::Reserve;
+        let found = self.find_live(address).filter(|found| found.base() == address);
+        match found
+            .filter(is_reserved)
+            .filter(|found| found.change_to(found.state.with(Phase::Free)))
+        {
+            Some(block) => {
+                self.recycle(None, block.slot, Change::Freed(block.size()));
+                Ok(())
+            }
+            None => Err(self.why_not_a_block(address)),
+        }
     }
 }
 

@@ -1,6 +1,6 @@
 //! Blocks that have been freed while work may still touch them.
 
-use super::record::{MAX_SLACK, Phase, Sighting, State};
+use super::record::{MAX_SLACK, Origin, Phase, Sighting, State};
 use super::stats::Change;
 use super::{Address, FreeError, Pool};
 
@@ -13,6 +13,8 @@ pub struct Retired {
     size: u64,
     capacity: u64,
     state: State,
+    /// It must return to the reserve, where a kernel may be waiting for it.
+    is_reserved: bool,
 }
 
 impl Retired {
@@ -32,6 +34,7 @@ impl Retired {
         let tolerated = (size / 4).clamp(256, MAX_SLACK);
         let slack = self.capacity.checked_sub(size);
         slack.is_some_and(|slack| slack <= tolerated || size == self.size)
+            && !self.is_reserved
             && align.is_power_of_two()
             && self.address.0 & (align - 1) == 0
     }
@@ -47,7 +50,8 @@ impl Pool {
         self.count(Change::Retired(block.size()));
         let (size, capacity) = (block.size(), block.slot.capacity);
         let state = block.state.with(Phase::Pending);
-        Ok(Retired { pool: self.identity(), address, size, capacity, state })
+        let is_reserved = block.slot.record.origin == Origin::Reserve;
+        Ok(Retired { pool: self.identity(), address, size, capacity, state, is_reserved })
     }
 
     /// Frees a retired block. One that belongs to another pool comes back as the error.

@@ -1,6 +1,7 @@
 //! An open device.
 
 use super::imports::Source;
+use super::mailbox::Desk;
 use super::memory::{DeviceMemory, Fresh, unknown_pointer};
 use super::module::Modules;
 use super::options::PoolSettings;
@@ -8,11 +9,12 @@ use super::platform::{Platform, Started};
 use super::{Module, Program, Queue};
 use offload_hal::{
     self as hal, DevicePtr, Error, ErrorKind, HostPtr, HostRegistration, Image, Memory, MemoryKind,
-    Place, Properties, Result,
+    Place, Properties, Result, lock,
 };
 use offload_mem::{Address, Stats};
 use offload_queue::{Fences, QueueDevice, Timeline};
-use std::{fmt, sync::Arc};
+use std::fmt;
+use std::sync::{Arc, Mutex, Weak};
 
 /// An open device. It stays open until its whole back end goes down.
 #[derive(Clone)]
@@ -25,6 +27,7 @@ pub(super) struct DeviceState {
     pub(super) shared: Arc<QueueDevice>,
     pub(super) memory: DeviceMemory,
     pub(super) modules: Arc<Modules>,
+    pub(super) desks: Mutex<Vec<Weak<Desk>>>,
     properties: Properties,
 }
 
@@ -61,7 +64,7 @@ impl DeviceState {
         let shared = QueueDevice::new(device, name);
         let memory = DeviceMemory::new(&shared, &properties, settings, gates, timelines);
         let modules = Modules::new(gates, &memory.imports);
-        Self { shared, memory, modules, properties }
+        Self { shared, memory, modules, desks: Mutex::default(), properties }
     }
 
     pub(super) fn hal(&self) -> &dyn hal::Device {
@@ -73,6 +76,7 @@ impl DeviceState {
     /// # Safety
     /// Every queue of the back end has been destroyed, and its work is over.
     pub(super) unsafe fn release_idle(&self) -> Result<()> {
+        lock(&self.desks).iter().filter_map(Weak::upgrade).for_each(|desk| desk.close());
         // SAFETY: the caller's contract.
         let (modules, events) =
             unsafe { (self.modules.unload_all(), self.shared.destroy_events()) };

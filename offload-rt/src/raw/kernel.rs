@@ -122,7 +122,9 @@ impl Kernel {
             return Err(self.refuse(ErrorKind::ArgumentMismatch, why));
         }
         self.check_sizes(arguments.fields().iter().map(|field| field.size))?;
-        let mut pairs = arguments.fields().iter().zip(self.info.parameter_offsets.iter().flatten());
+        let offsets =
+            self.info.parameter_offsets.iter().filter(|_| !self.info.takes_arguments_apart);
+        let mut pairs = arguments.fields().iter().zip(offsets.flatten());
         pairs.position(|(given, wanted)| given.offset != *wanted).map_or(Ok(()), |index| {
             let why = format!(
                 "argument {index} is aligned differently in the kernel; align its type alike"

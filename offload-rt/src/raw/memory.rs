@@ -194,6 +194,8 @@ impl DeviceMemory {
 
     /// Gives idle memory back, going on past errors.
     pub(super) fn trim(&self) -> Result<u64> {
+        // Blocks that outlived their mailbox may have gone since.
+        self.shrink_reserve(0);
         let mut bytes = 0;
         Error::collect(self.pools.iter().map(|pool| pool.trim().map(|trimmed| bytes += trimmed)))?;
         Ok(bytes)

@@ -1,6 +1,6 @@
 /* The suite's kernels for GPUs. src/kernels.rs says what each must do, and `cargo xtask kernels`
    compiles them to the files beside this one. */
-#include <gpuintrin.h>
+#include <offload_kernel.h>
 
 #define KERNEL __gpu_kernel void
 
@@ -30,7 +30,7 @@ KERNEL reverse_blocks(__gpu_global uint32_t *data, uint64_t count) {
 #endif
     if (__gpu_block_id_x() >= count / 64) return;
     shared[__gpu_thread_id_x()] = data[first_item()];
-    __gpu_sync_threads();
+    offload_barrier();
     data[first_item()] = shared[63 - __gpu_thread_id_x()];
 }
 

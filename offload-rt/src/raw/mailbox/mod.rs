@@ -8,11 +8,12 @@ mod service;
 mod slot;
 
 use super::device::DeviceState;
-use super::{Device, Queue};
+use super::{Device, Lease, Queue};
 use offload_hal::{Error, ErrorKind, MemoryKind, Place, Process, Result, in_worker, lock};
 use offload_mem::Address;
 use offload_queue::Fences;
-use service::{Desk, Services};
+pub(super) use service::Desk;
+use service::Services;
 use std::fmt;
 use std::sync::Arc;
 use std::thread::{self, JoinHandle};
@@ -56,6 +57,8 @@ pub(super) struct Attendance {
 
 impl Pinned {
     fn zeroed(device: &Device, size: usize) -> Result<Self> {
+        // A shutdown must not take the block while it is being zeroed.
+        let _lease = Lease::new(device)?;
         let (place, _) = device.allocate_tracked(None, MemoryKind::Host, size as u64, 64)?;
         let pinned = Self { place, device: Arc::clone(&device.state), process: Process::current() };
         // SAFETY: the block is idle, and `size` long.
@@ -121,16 +124,22 @@ impl MailboxBuilder {
             let message = format!("a running kernel on {device} cannot call the host");
             return Err(Error::new(ErrorKind::Unsupported, "mailbox", message));
         }
+        // Until the desk is listed, a shutdown could not close it.
+        let _pass = device.started().gates.acquire.enter("mailbox")?;
         let slots = Pinned::zeroed(&device, slot::ALL_BYTES)?;
         device.state.memory.grow_reserve(heap_bytes)?;
         let desk = Arc::new(Desk::new(slots.host()));
+        let mut desks = lock(&device.state.desks);
+        desks.retain(|desk| desk.strong_count() > 0);
+        desks.push(Arc::downgrade(&desk));
+        drop(desks);
         let mut office = Office { desk: Arc::clone(&desk), slots, heap_bytes, thread: None };
         let (state, thread) = (Arc::clone(&device.state), thread::Builder::new());
         let thread =
             thread.name("offload-mailbox".into()).spawn(move || desk.serve(&state, services));
         office.thread =
             Some(thread.map_err(|cause| Error::caused_by(ErrorKind::Driver, "spawn", cause))?);
-        Ok(Mailbox { office: Arc::new(office), device })
+        Ok(Mailbox { office: Arc::new(office), device: device.clone() })
     }
 }
 

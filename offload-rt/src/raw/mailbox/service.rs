@@ -25,7 +25,7 @@ pub(super) struct Services {
 }
 
 /// Pinned memory is touched only under the lock and while a launch is listed, which keeps it allocated.
-pub(super) struct Desk {
+pub(crate) struct Desk {
     slots: HostPtr,
     state: Mutex<State>,
     changed: Condvar,
@@ -45,7 +45,10 @@ impl Desk {
     }
 
     pub(super) fn begin(&self, flag: HostPtr) {
-        lock(&self.state).launches.push(flag);
+        let mut state = lock(&self.state);
+        if !state.is_closed {
+            state.launches.push(flag);
+        }
         self.changed.notify_one();
     }
 
@@ -53,8 +56,9 @@ impl Desk {
         lock(&self.state).launches.retain(|listed| *listed != flag);
     }
 
-    pub(super) fn close(&self) {
-        lock(&self.state).is_closed = true;
+    /// No kernel may be running. Afterwards no pinned memory is touched.
+    pub(crate) fn close(&self) {
+        *lock(&self.state) = State { launches: Vec::new(), is_closed: true };
         self.changed.notify_one();
     }
 
@@ -120,7 +124,7 @@ impl Services {
                 reply =
                     pool.allocate_reserved(size, MALLOC_ALIGNMENT).map_or(0, |address| address.0);
             }
-            Request::Free(address) => pool.free(Address(address)).map_err(|cause| {
+            Request::Free(address) => pool.free_reserved(Address(address)).map_err(|cause| {
                 Error::caused_by(ErrorKind::InvalidPointer, "offload_free", cause)
             })?,
             Request::Print(text) => match &mut self.printer {

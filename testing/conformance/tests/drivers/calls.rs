@@ -9,9 +9,9 @@ on_each_face!(
     nothing_reaches_the_driver_before_first_use,
     a_warm_allocation_and_free_is_no_call,
     a_steady_loop_creates_nothing,
-    a_misaligned_argument_is_refused,
     dropping_a_buffer_never_calls_a_drivers_free;
     a_warm_launch_is_one_call_and_no_event,
+    a_misaligned_argument_is_refused,
 );
 
 fn nothing_reaches_the_driver_before_first_use(face: Face) -> Result<()> {
