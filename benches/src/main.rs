@@ -1,8 +1,10 @@
 //! Benchmarks of the shipped configuration, each beside its peer in the same run.
 
 mod cuda;
+mod drop_in;
 mod host;
 mod memory;
+mod openmp;
 mod pool;
 mod portable;
 mod report;
@@ -31,6 +33,9 @@ struct Options {
     /// The folder that holds libumf.so.1 and libhwloc.so.15
     #[arg(long, default_value = ".")]
     umf: PathBuf,
+    /// The folder of our replacements for LLVM's libraries
+    #[arg(long, default_value = "lib")]
+    libraries: PathBuf,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -41,6 +46,7 @@ enum Group {
     Vulkan,
     Cuda,
     Portable,
+    Openmp,
 }
 
 fn main() -> Result<()> {
@@ -55,6 +61,7 @@ fn main() -> Result<()> {
         Group::Host => host::run(&mut report),
         Group::Vulkan => vulkan::run(&mut report),
         Group::Portable => portable::run(&mut report),
+        Group::Openmp => openmp::run(&mut report, &options.libraries),
         Group::Cuda => cuda::run(&mut report),
         Group::Pool => pool::run(&mut report, &options.umf),
         Group::Memory => memory::run(&mut report, &options.offloadctl, &options.traces),

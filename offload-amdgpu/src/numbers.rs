@@ -10,6 +10,10 @@ constants! {
     MAX_BLOCK_THREADS: u32 = 56, "hipDeviceAttributeMaxThreadsPerBlock";
     COMPUTE_UNITS: u32 = 63, "hipDeviceAttributeMultiprocessorCount";
     MAX_BLOCK_MEMORY: u32 = 74, "hipDeviceAttributeMaxSharedMemoryPerBlock";
+    CLOCK: u32 = 5, "hipDeviceAttributeClockRate";
+    MEMORY_CLOCK: u32 = 60, "hipDeviceAttributeMemoryClockRate";
+    UNIT_THREADS: u32 = 57, "hipDeviceAttributeMaxThreadsPerMultiProcessor";
+    WAVE_THREADS: u32 = 87, "hipDeviceAttributeWarpSize";
     COPY_BY_ADDRESS: u32 = 4, "hipMemcpyDefault";
     COHERENT_PINNED: u32 = 0x4000_0000, "hipHostMallocCoherent";
     END_OF_EXTRAS: usize = 3, "HIP_LAUNCH_PARAM_END";

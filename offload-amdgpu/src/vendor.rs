@@ -111,6 +111,12 @@ unsafe impl Vendor for Hip {
         properties.architecture = self.architecture(device, version >= HIP_6)?;
         properties.image_formats = vec![ImageFormat::AmdCodeObject];
         properties.compute_units = get(COMPUTE_UNITS)?;
+        (properties.vendor, properties.vendor_id) = ("AMD".into(), 0x1002);
+        properties.driver_version = version.to_string();
+        properties.subgroup_threads = get(WAVE_THREADS)?;
+        properties.resident_threads = properties.compute_units * get(UNIT_THREADS)?;
+        (properties.clock_mhz, properties.memory_clock_mhz) =
+            (get(CLOCK)? / 1000, get(MEMORY_CLOCK)? / 1000);
         properties.max_grid = self.extents(device, MAX_GRID_X)?;
         properties.max_block = self.extents(device, MAX_BLOCK_X)?;
         properties.max_block_threads = get(MAX_BLOCK_THREADS)?;

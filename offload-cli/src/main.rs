@@ -1,6 +1,7 @@
 //! `offloadctl`. Results go to stdout and messages to stderr.
 
 mod byte_size;
+mod run;
 mod simulate;
 mod trace;
 
@@ -12,6 +13,7 @@ use std::process::ExitCode;
 #[derive(Parser)]
 #[command(name = "offloadctl", version)]
 enum Command {
+    Run(run::Options),
     Simulate(simulate::Options),
 }
 
@@ -21,6 +23,8 @@ enum Failure {
     Negative(String),
     /// It could not run.
     BadInput(String),
+    /// Another program could not be started, with the status that a shell would give.
+    NotStarted(u8, String),
 }
 
 /// Writes a result. A reader that has gone away is no failure.
@@ -35,12 +39,14 @@ fn print(text: &str) -> Result<(), Failure> {
 
 fn main() -> ExitCode {
     let result = match Command::parse() {
+        Command::Run(options) => run::run(&options),
         Command::Simulate(options) => simulate::run(&options),
     };
     let (code, message) = match result {
         Ok(()) => return ExitCode::SUCCESS,
         Err(Failure::Negative(message)) => (1, message),
         Err(Failure::BadInput(message)) => (2, message),
+        Err(Failure::NotStarted(status, message)) => (status, message),
     };
     let _ = writeln!(io::stderr(), "offloadctl: {message}");
     ExitCode::from(code)

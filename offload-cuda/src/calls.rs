@@ -13,6 +13,7 @@ call_table! {
     /// What HIP has in another shape.
     pub(crate) struct OwnCalls {
         version(*mut c_int);
+        uuid(*mut [u8; 16], c_int);
         error_name(c_uint, *mut *const c_char);
         retain_context(*mut Handle, c_int);
         release_context(c_int);
@@ -103,6 +104,7 @@ pub(crate) fn own(library: &Library) -> Result<OwnCalls, Unavailable> {
         library,
         OwnCalls {
             version: cuDriverGetVersion,
+            uuid: "cuDeviceGetUuid",
             error_name: cuGetErrorName,
             retain_context: cuDevicePrimaryCtxRetain,
             release_context: cuDevicePrimaryCtxRelease_v2,

@@ -109,15 +109,26 @@ unsafe impl Vendor for Cuda {
 
     fn describe(&self, device: c_int, mut properties: Properties) -> Result<Description> {
         let get = |attribute: CUdevice_attribute| self.attribute(device, attribute as c_uint);
-        let mut version = 0;
-        // SAFETY: `version` is writable.
-        unsafe { call!(self, self.own.version, &raw mut version) }?;
+        let (mut version, mut uuid) = (0, [0; 16]);
+        // SAFETY: both are writable.
+        unsafe {
+            call!(self, self.own.version, &raw mut version)?;
+            call!(self, self.own.uuid, &raw mut uuid, device)?;
+        }
         let major = get(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)?;
         let minor = get(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)?;
         properties.class = self.class(device, CU_DEVICE_ATTRIBUTE_INTEGRATED as c_uint)?;
         properties.architecture = format!("sm_{major}{minor}");
         properties.image_formats = vec![ImageFormat::Cuda];
         properties.compute_units = get(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)?;
+        (properties.vendor, properties.vendor_id) = ("NVIDIA".into(), 0x10de);
+        properties.driver_version = version.to_string();
+        properties.uuid = Some(uuid);
+        properties.subgroup_threads = get(CU_DEVICE_ATTRIBUTE_WARP_SIZE)?;
+        properties.resident_threads =
+            properties.compute_units * get(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR)?;
+        properties.clock_mhz = get(CU_DEVICE_ATTRIBUTE_CLOCK_RATE)? / 1000;
+        properties.memory_clock_mhz = get(CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE)? / 1000;
         properties.max_grid = self.extents(device, CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X as c_uint)?;
         properties.max_block =
             self.extents(device, CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_X as c_uint)?;

@@ -1,7 +1,8 @@
 //! An open device and its optional abilities.
 
 use crate::{
-    DevicePtr, Event, EventKind, HostPtr, Image, Memory, MemoryKind, Module, Queue, Result,
+    DevicePtr, Error, ErrorKind, Event, EventKind, HostPtr, Image, KernelHandle, Memory,
+    MemoryKind, Module, Queue, Result,
 };
 use std::any::Any;
 
@@ -55,6 +56,18 @@ pub unsafe trait Device: Any + Send + Sync {
     /// of the same back end.
     fn can_copy_from(&self, _peer: &dyn Device) -> bool {
         false
+    }
+
+    /// Runs a [plain call](crate::Convention::PlainCall) on the calling thread, outside any queue.
+    ///
+    /// # Safety
+    /// The kernel is this device's, and takes these words.
+    unsafe fn call(&self, _kernel: KernelHandle, _words: &[u64]) -> Result<()> {
+        Err(Error::new(
+            ErrorKind::Unsupported,
+            "call",
+            "only a CPU runs a kernel on the calling thread",
+        ))
     }
 }
 

@@ -22,6 +22,14 @@ pub enum DeviceClass {
 pub struct Properties {
     /// The product name.
     pub name: String,
+    /// Who makes it, or else empty.
+    pub vendor: String,
+    /// The PCI number of that vendor, or else zero.
+    pub vendor_id: u32,
+    /// The driver's version, as the driver gives it.
+    pub driver_version: String,
+    /// What tells it from all other devices, if the driver says.
+    pub uuid: Option<[u8; 16]>,
     /// Why it cannot be opened, if it is listed only to say so.
     pub unusable: Option<String>,
     /// The kind of device.
@@ -32,6 +40,14 @@ pub struct Properties {
     pub image_formats: Vec<ImageFormat>,
     /// Cores or multiprocessors.
     pub compute_units: u32,
+    /// Threads that run in lockstep.
+    pub subgroup_threads: u32,
+    /// Threads that the whole device keeps in flight, or else zero.
+    pub resident_threads: u32,
+    /// The highest rate of its cores, or else zero.
+    pub clock_mhz: u32,
+    /// The same for its memory.
+    pub memory_clock_mhz: u32,
     /// Total device memory.
     pub memory_bytes: u64,
     /// The largest single allocation.
@@ -66,11 +82,19 @@ impl Properties {
     pub fn new(name: impl Into<String>, class: DeviceClass, memory_bytes: u64) -> Self {
         Self {
             name: name.into(),
+            vendor: String::new(),
+            vendor_id: 0,
+            driver_version: String::new(),
+            uuid: None,
             unusable: None,
             class,
             architecture: String::new(),
             image_formats: Vec::new(),
             compute_units: 1,
+            subgroup_threads: 1,
+            resident_threads: 0,
+            clock_mhz: 0,
+            memory_clock_mhz: 0,
             memory_bytes,
             max_allocation_bytes: memory_bytes,
             min_alignment: 256,

@@ -79,6 +79,8 @@ unsafe impl Backend for HostBackend {
         properties.architecture = std::env::consts::ARCH.into();
         properties.image_formats = vec![ImageFormat::HostFunctions, ImageFormat::HostElf];
         properties.compute_units = machine.team.threads() as u32;
+        properties.resident_threads = properties.compute_units;
+        properties.driver_version = env!("CARGO_PKG_VERSION").into();
         properties.min_alignment = 64;
         properties.max_grid = [i32::MAX as u32, 65_535, 65_535];
         properties.max_block = [1024; 3];

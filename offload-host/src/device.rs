@@ -1,13 +1,16 @@
 //! One CPU device.
 
 use crate::event::HostEvent;
+use crate::job::kernel_of;
+use crate::kernel::Code;
 use crate::memory::{Ram, describe};
 use crate::module::HostModule;
+use crate::plain_call;
 use crate::queue::HostQueue;
 use crate::team::Team;
 use offload_hal::{
-    Device, Event, EventKind, HostPtr, HostRegistration, Image, Memory, MemoryKind, Module, Queue,
-    Result, VirtualMemory,
+    Device, Error, ErrorKind, Event, EventKind, HostPtr, HostRegistration, Image, KernelHandle,
+    Memory, MemoryKind, Module, Queue, Result, VirtualMemory,
 };
 use std::{any::Any, sync::Arc};
 
@@ -54,6 +57,25 @@ unsafe impl Device for HostDevice {
 
     fn can_copy_from(&self, peer: &dyn Device) -> bool {
         (peer as &dyn Any).is::<Self>()
+    }
+
+    unsafe fn call(&self, kernel: KernelHandle, words: &[u64]) -> Result<()> {
+        // SAFETY: the caller's contract.
+        unsafe {
+            let Code::Plain(function) = kernel_of(kernel).code else {
+                return Err(Error::new(
+                    ErrorKind::Unsupported,
+                    "call",
+                    "the kernel runs over a grid",
+                ));
+            };
+            plain_call::check_count(words.len())?;
+            plain_call::call(
+                function,
+                std::slice::from_raw_parts(words.as_ptr().cast(), size_of_val(words)),
+            );
+        }
+        Ok(())
     }
 }
 

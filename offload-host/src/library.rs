@@ -2,12 +2,13 @@
 
 use crate::elf::{self, Export};
 use crate::memory::os_error;
-use offload_hal::{Error, ErrorKind, HostPtr, Result};
+use offload_hal::{Error, ErrorKind, HostPtr, Result, lock};
 use std::collections::HashMap;
 use std::ffi::{CStr, CString};
 use std::fs::File;
 use std::io::Write;
 use std::os::fd::{AsRawFd, FromRawFd};
+use std::sync::Mutex;
 
 pub(crate) struct Library {
     handle: HostPtr,
@@ -61,17 +62,26 @@ impl Library {
     /// # Safety
     /// Nothing uses the library's code or data any more.
     pub(crate) unsafe fn close(self) -> Result<()> {
-        let path = path_of(&self.file);
-        // SAFETY: the caller's contract. Opening without loading runs no code.
-        let (closed, still_loaded) = unsafe {
-            let closed = libc::dlclose(self.handle.as_ptr().cast()) == 0;
-            let failure = || Error::new(ErrorKind::Driver, "dlclose", loader_message());
-            let closed = closed.then_some(()).ok_or_else(failure);
-            (closed, !libc::dlopen(path.as_ptr(), libc::RTLD_NOW | libc::RTLD_NOLOAD).is_null())
-        };
-        if still_loaded {
-            std::mem::forget(self.file);
-        }
+        // SAFETY: the caller's contract.
+        let closed = unsafe { libc::dlclose(self.handle.as_ptr().cast()) } == 0;
+        let closed = closed
+            .then_some(())
+            .ok_or_else(|| Error::new(ErrorKind::Driver, "dlclose", loader_message()));
+        // The loader keeps a library that is pinned, and one that is closed from another's destructor
+        // until that is over. Its own lock is not taken under ours.
+        static LINGERING: Mutex<Vec<File>> = Mutex::new(Vec::new());
+        let mut files = std::mem::take(&mut *lock(&LINGERING));
+        files.push(self.file);
+        files.retain(is_loaded);
+        lock(&LINGERING).extend(files);
         closed
+    }
+}
+
+fn is_loaded(file: &File) -> bool {
+    // SAFETY: opening without loading runs no code, and closing undoes just that.
+    unsafe {
+        let handle = libc::dlopen(path_of(file).as_ptr(), libc::RTLD_NOW | libc::RTLD_NOLOAD);
+        !handle.is_null() && libc::dlclose(handle) == 0
     }
 }

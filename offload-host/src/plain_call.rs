@@ -9,12 +9,19 @@ pub(crate) type Function = unsafe extern "C" fn();
 const PADDED: usize = 16;
 const MAX_ARGUMENTS: usize = if cfg!(target_arch = "x86_64") { 8192 } else { PADDED };
 
+fn refuse(why: String) -> Error {
+    Error::new(ErrorKind::ArgumentMismatch, "launch", why)
+}
+
+#[inline]
+pub(crate) fn check_count(count: usize) -> Result<()> {
+    let too_many = || refuse(format!("a plain call takes at most {MAX_ARGUMENTS} arguments here"));
+    (count <= MAX_ARGUMENTS).then_some(()).ok_or_else(too_many)
+}
+
 /// Widens each argument to a 64-bit word.
 pub(crate) fn words(arguments: Arguments<'_>) -> Result<SmallVec<[[u8; 8]; PADDED]>> {
-    let refuse = |why| Error::new(ErrorKind::ArgumentMismatch, "launch", why);
-    if arguments.fields().len() > MAX_ARGUMENTS {
-        return Err(refuse(format!("a plain call takes at most {MAX_ARGUMENTS} arguments here")));
-    }
+    check_count(arguments.fields().len())?;
     let widen = |(index, value): (usize, &[u8])| match (value.try_into(), value.try_into()) {
         (Ok(word), _) => Ok(word),
         (_, Ok(half)) => Ok(u64::from(u32::from_ne_bytes(half)).to_ne_bytes()),

@@ -24,8 +24,6 @@ pub(crate) struct Traits {
     pub(crate) plain_allocation_bytes: u64,
     /// The CPU may touch one part of a shared allocation while a kernel uses another.
     pub(crate) concurrent_shared_memory: bool,
-    /// How many threads can be resident at once.
-    pub(crate) resident_threads: u32,
     pub(crate) nanoseconds_per_tick: f64,
     pub(crate) timestamp_bits: u32,
 }
@@ -73,6 +71,11 @@ impl Adapter {
         if found.flags & ZE_DEVICE_PROPERTY_FLAG_INTEGRATED == 0 {
             properties.class = DeviceClass::DiscreteGpu;
         }
+        (properties.vendor_id, properties.uuid) = (found.vendorId, Some(found.uuid.id));
+        properties.vendor = if found.vendorId == 0x8086 { "Intel".into() } else { String::new() };
+        properties.driver_version = format!("{}.{}", version >> 16, version & 0xffff);
+        (properties.subgroup_threads, properties.clock_mhz) =
+            (found.physicalEUSimdWidth, found.coreClockRate);
         properties.architecture = format!("{:#06x}", found.deviceId);
         properties.image_formats = vec![ImageFormat::LevelZero];
         properties.compute_units = found.numSlices.saturating_mul(found.numSubslicesPerSlice);
@@ -83,7 +86,7 @@ impl Adapter {
         traits.plain_allocation_bytes = found.maxMemAllocSize;
         // Kernels are compiled for up to 32 lanes a hardware thread.
         let factors = [found.numEUsPerSubslice, found.numThreadsPerEU, 32];
-        traits.resident_threads =
+        properties.resident_threads =
             factors.into_iter().fold(properties.compute_units, u32::saturating_mul);
         traits.in_order_lists =
             version >= ZE_API_VERSION_1_7 && loader.zeCommandListHostSynchronize.is_ok();

@@ -83,7 +83,7 @@ impl Kernel {
         info.preferred_block_threads = PREFERRED_BLOCK.min(limits.max_block_threads);
         info.takes_arguments_apart = true;
         info.fixed_block = self.properties.fixed_block;
-        info.saturating_blocks = (gpu.adapter.traits.resident_threads / PREFERRED_BLOCK).max(1);
+        info.saturating_blocks = (limits.resident_threads / PREFERRED_BLOCK).max(1);
         info
     }
 

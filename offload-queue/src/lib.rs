@@ -16,6 +16,7 @@
 //! assert_eq!(pending.oldest(), Some(7));
 //! ```
 
+mod activity;
 mod completion;
 mod deferred_list;
 mod fence;

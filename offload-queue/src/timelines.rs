@@ -1,5 +1,6 @@
 //! The open queues of one back end.
 
+use crate::activity::Activity;
 use crate::{Fences, QueueDevice, Timeline};
 use offload_hal::{Device, Error, Queue, Result, in_worker, lock};
 use smallvec::SmallVec;
@@ -12,6 +13,7 @@ const KEPT_ERRORS: usize = 16;
 #[derive(Debug, Default)]
 pub struct Timelines {
     open: Mutex<Vec<Arc<Timeline>>>,
+    activity: Arc<Activity>,
     /// Shared by threads that close an abandoned queue, and exclusive to `close_all`.
     closing: RwLock<()>,
     errors: Mutex<Vec<(Arc<QueueDevice>, Error)>>,
@@ -35,7 +37,7 @@ impl Timelines {
         create: impl FnOnce(&dyn Device) -> Result<Box<dyn Queue>>,
     ) -> Result<Arc<Timeline>> {
         self.close_finished();
-        let timeline = Timeline::new(device, create)?;
+        let timeline = Timeline::new(device, &self.activity, create)?;
         lock(&self.open).push(Arc::clone(&timeline));
         Ok(timeline)
     }
@@ -50,9 +52,20 @@ impl Timelines {
     }
 
     /// A fence on the newest work of every busy queue.
+    #[inline]
     pub fn tails(&self) -> Fences {
+        if self.activity.is_quiet() {
+            return Fences::default();
+        }
         let open = lock(&self.open);
-        open.iter().filter(|timeline| !timeline.is_idle()).map(Timeline::tail).collect()
+        self.activity.survey(|| {
+            open.iter().filter(|timeline| timeline.is_busy()).map(Timeline::tail).collect()
+        })
+    }
+
+    /// Whether no queue is open.
+    pub fn is_empty(&self) -> bool {
+        lock(&self.open).is_empty()
     }
 
     /// Polls every queue on which something waits.

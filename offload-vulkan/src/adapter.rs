@@ -81,6 +81,9 @@ impl Adapter {
         let name = core.device_name_as_c_str().unwrap_or_default().to_string_lossy();
         let mut properties = Properties::new(name, class, heap);
         properties.unusable = why_unusable(core.api_version, &features, family.is_some());
+        (properties.vendor_id, properties.uuid) = (core.vendor_id, Some(v1_1.device_uuid));
+        properties.driver_version = core.driver_version.to_string();
+        properties.subgroup_threads = v1_1.subgroup_size;
         properties.architecture = "vulkan1.2".into();
         properties.image_formats = vec![ImageFormat::VulkanSpirv];
         properties.max_allocation_bytes =

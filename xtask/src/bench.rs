@@ -6,7 +6,7 @@ use std::path::PathBuf;
 
 #[derive(clap::Args)]
 pub struct Options {
-    /// Runs only these groups: host, pool, memory, vulkan, cuda, portable [default: all]
+    /// Runs only these groups: host, pool, memory, vulkan, cuda, portable, openmp [default: all]
     groups: Vec<String>,
     /// Prints JSON in place of a table
     #[arg(long)]
@@ -28,13 +28,14 @@ pub fn run(options: &Options) -> Result<()> {
             eprintln!("xtask: {error:#}");
         }
     }
-    if wants("memory") {
-        command("cargo build --release -p offload-cli").run()?;
+    if ["memory", "openmp"].into_iter().any(wants) {
+        crate::dist::build()?;
     }
     let traces = options.traces.clone().unwrap_or_else(|| root().join("benches/traces"));
     let mut bench = command("cargo run --release --manifest-path benches/Cargo.toml --");
     bench.env("CARGO_TARGET_DIR", target_dir().join("benches"));
     bench.arg("--traces").arg(std::path::absolute(traces)?).arg("--umf").arg(peers.join("lib"));
     bench.arg("--offloadctl").arg(target_dir().join("release/offloadctl"));
+    bench.arg("--libraries").arg(target_dir().join("dist/lib"));
     bench.args(&options.groups).args(options.json.then_some("--json")).run()
 }

@@ -1,13 +1,15 @@
 //! `cargo xtask dist`.
 
+use crate::needs::LLVM;
 use crate::shell::{Run, command, root, target_dir};
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 /// Builds the release artefacts afresh, and returns their folder.
 pub fn build() -> Result<PathBuf> {
-    command("cargo build --release --all-features -p offload-cli -p offload-pool-capi").run()?;
+    command("cargo build --release -p offload-cli -p offload-pool-capi -p offload-omptarget")
+        .run()?;
     let (built, dist) = (target_dir().join("release"), target_dir().join("dist"));
     crate::shell::empty_folder(&dist)?;
     for folder in ["bin", "include", "lib/pkgconfig"] {
@@ -17,6 +19,7 @@ pub fn build() -> Result<PathBuf> {
         (built.join("offloadctl"), "bin/offloadctl"),
         (built.join("liboffload_pool.a"), "lib/liboffload_pool.a"),
         (built.join("liboffload_pool.so"), "lib/liboffload_pool.so.1"),
+        (built.join("libomptarget.so"), "lib/libomptarget.so.22.1"),
         (root().join("capi/pool/include/offload_pool.h"), "include/offload_pool.h"),
         (root().join("offload-host/include/offload_host.h"), "include/offload_host.h"),
         (root().join("LICENSE-APACHE"), "LICENSE-APACHE"),
@@ -30,4 +33,37 @@ pub fn build() -> Result<PathBuf> {
     let description = template.replace("@VERSION@", env!("CARGO_PKG_VERSION"));
     fs::write(dist.join("lib/pkgconfig/offload_pool.pc"), description)?;
     Ok(dist)
+}
+
+/// The name, and each symbol with its version.
+fn interface(library: &Path) -> Result<Vec<String>> {
+    let symbols = String::from_utf8(
+        command("nm -D --defined-only --just-symbols").arg(library).output()?.stdout,
+    )?;
+    let headers = String::from_utf8(command("readelf -d").arg(library).output()?.stdout)?;
+    let marks = headers
+        .split_whitespace()
+        .filter(|word| word.contains("NODELETE") || word.ends_with(".so.22.1]"));
+    let mut all =
+        Vec::from_iter(symbols.lines().filter(|name| !name.starts_with("VERS")).map(String::from));
+    let own = library.file_name().unwrap_or_default().to_string_lossy();
+    all.extend(
+        marks.filter(|mark| !mark.starts_with('[') || mark.contains(&*own)).map(String::from),
+    );
+    all.sort();
+    Ok(all)
+}
+
+/// Fails unless our library of this name exports just what LLVM's does.
+pub fn check_exports(dist: &Path, name: &str) -> Result<()> {
+    let (ours, theirs) = (
+        interface(&dist.join("lib").join(name))?,
+        interface(&Path::new(LLVM).join("lib").join(name))?,
+    );
+    let only_in = |one: &[String], other: &[String]| {
+        Vec::from_iter(one.iter().filter(|it| !other.contains(it)).cloned())
+    };
+    let (extra, missing) = (only_in(&ours, &theirs), only_in(&theirs, &ours));
+    ensure!(ours == theirs && ours.len() > 2, "{name} has {extra:?}, and lacks {missing:?}");
+    Ok(())
 }

@@ -2,18 +2,20 @@
 
 use crate::backends::{conformance, obstacle};
 use crate::needs::conda_folder;
-use crate::shell::{Run, command, root, target_dir};
+use crate::shell::{Run, command, empty_folder, root, target_dir};
 use crate::simulator::Simulator;
 use anyhow::{Context, Result, ensure};
 use std::collections::BTreeSet;
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 /// Enums that only their constants name in our source.
 const FLAGS: &str = "ze_(init|init_driver_type|device_property|command_queue|\
     command_queue_group_property|event_pool|event_scope|kernel_indirect_access|memory_access_cap|\
     relaxed_allocation_limits_exp)_flag_t";
+
+const BINDINGS: &str = "offload-l0/level-zero-sys/src/generated.rs";
 
 const NOTICE: &str = "// Made by `cargo xtask level-zero-sys` from ze_api.h, which is Copyright (C) 2019-2021 Intel \
     Corporation\n// and under the MIT licence. Do not edit.";
@@ -35,9 +37,7 @@ pub fn generate(header: &Path) -> Result<()> {
          --generate-cstr --disable-header-comment --dynamic-loading Loader --rust-target 1.85",
     );
     bindgen.args(["--raw-line", NOTICE, "--allowlist-item", &Vec::from_iter(names).join("|")]);
-    bindgen
-        .args(["-o", "offload-l0/level-zero-sys/src/generated.rs"])
-        .arg(std::path::absolute(header)?);
+    bindgen.args(["-o", BINDINGS]).arg(std::path::absolute(header)?);
     bindgen.run().context("`cargo install bindgen-cli` installs bindgen")
 }
 
@@ -46,7 +46,29 @@ fn validate(program: &mut Command) {
         program.env(format!("ZE_ENABLE_{check}"), "1");
     }
     program.env("ZEL_ENABLE_EVENTS_CHECKER", "1").env("ZEL_ENABLE_BASIC_LEAK_CHECKER", "1");
-    program.env("LD_LIBRARY_PATH", conda_folder("level-zero").join("lib"));
+    program.env("LD_LIBRARY_PATH", shim_folder());
+}
+
+fn shim_folder() -> PathBuf {
+    target_dir().join("level-zero-shim")
+}
+
+/// Puts a library in front of the loader that lets one thread in at a time.
+fn build_shim() -> Result<()> {
+    empty_folder(&shim_folder())?;
+    let bindings = fs::read_to_string(root().join(BINDINGS))?;
+    let names = bindings
+        .lines()
+        .filter_map(|line| line.trim().strip_prefix("pub unsafe fn ze")?.split('(').next());
+    let passed = names
+        .filter(|name| !name.ends_with("HostSynchronize"))
+        .map(|name| format!("PASS(ze{name})"));
+    let libraries = conda_folder("level-zero").join("lib");
+    let mut build = command("cc -Wall -Werror -shared -fPIC testing/sim-ze/one_at_a_time.c -o");
+    build
+        .arg(shim_folder().join("libze_loader.so.1"))
+        .arg(format!("-DFUNCTIONS={}", String::from_iter(passed)));
+    transcript(build.arg(format!("-DLOADER={:?}", libraries.join("libze_loader.so.1")))).map(drop)
 }
 
 /// All that a program prints. It fails if the program does.
@@ -67,13 +89,13 @@ fn objections(transcript: &str) -> Vec<&str> {
 /// With in-order lists, and with chained events.
 pub fn under_validation() -> Result<()> {
     let simulator = Simulator::build()?;
+    build_shim()?;
     for (version, profile) in
         [("12", "native"), ("12", "virtual"), ("4", "native"), ("4", "discrete")]
     {
         let mut suite = conformance("l0");
         simulator.host(&mut suite).env("OFFLOAD_SIM_ZE_VERSION", version);
-        // The layer's checkers are not thread-safe.
-        validate(suite.args(["--test-threads", "1", &format!("::{profile}::")]));
+        validate(suite.arg(format!("::{profile}::")));
         if profile == "virtual" {
             // In 1.33 that checker refuses every zePhysicalMemDestroy.
             suite.env_remove("ZE_ENABLE_HANDLE_LIFETIME");

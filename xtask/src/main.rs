@@ -8,6 +8,7 @@ mod dist;
 mod kernels;
 mod level_zero;
 mod needs;
+mod openmp;
 mod shell;
 mod simulator;
 mod test;

@@ -52,6 +52,12 @@ pub const GLSLANG: Need =
 pub const LLVM_OFFLOAD: Need =
     debian("liboffload-22-dev", || Path::new(LLVM).join("include/offload/OffloadAPI.h").exists());
 
+pub const OPENMP: Need = debian("libomp-22-dev clang-tools-22 llvm-22", || {
+    ["lib/libomp.so", "bin/clang-linker-wrapper", "bin/llvm-offload-binary"]
+        .iter()
+        .all(|file| Path::new(LLVM).join(file).exists())
+});
+
 pub const HIP: Need = debian("libamdhip64-dev", || {
     Path::new(DEBIAN_HIP).join("include/hip/hip_runtime_api.h").exists()
 });

@@ -3,7 +3,7 @@
 use crate::backends::{on_a_gpu, on_the_machine, simulated, written_once};
 use crate::needs::{self, *};
 use crate::shell::{Run, command, target_dir};
-use crate::{level_zero, vendors, vulkan};
+use crate::{level_zero, openmp, vendors, vulkan};
 use Rig::{General, Hardware, NoDevice, Software};
 use anyhow::{Result, bail, ensure};
 
@@ -66,6 +66,18 @@ const SUITES: &[Suite] = &[
     suite("the pool's C API and example", General, &[C_TOOLS], crate::c_tests::pool),
     suite("the arena over wgpu buffers", General, &[LAVAPIPE], wgpu_example),
     suite("kernels that are written once", General, &[CLANG, GLSLANG, LAVAPIPE], written_once),
+    suite(
+        "OpenMP programs on LLVM's libomptarget and ours",
+        General,
+        &[CLANG, C_TOOLS, OPENMP, LLVM_OFFLOAD],
+        openmp::programs,
+    ),
+    suite(
+        "OpenMP on the simulator, beside LLVM's",
+        NoDevice("cuda"),
+        &[CLANG, OPENMP, LLVM_OFFLOAD, NVIDIA_TOOLS],
+        openmp::on_the_simulator,
+    ),
     suite("host", Software("host"), &[C_COMPILER], || on_the_machine("host")),
     suite("vulkan", Software("vulkan"), &[LAVAPIPE], || on_the_machine("vulkan")),
     suite(

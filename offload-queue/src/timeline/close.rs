@@ -1,14 +1,19 @@
 //! Ending a timeline's queue. Its fences go on answering.
 
 use super::Timeline;
-use offload_hal::{Error, Result, lock};
-use std::sync::atomic::Ordering::Relaxed;
+use offload_hal::{Error, Result, Seq, lock};
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 
 impl Timeline {
     /// Whether all submitted work is known to be over.
     #[inline]
     pub fn is_idle(&self) -> bool {
         self.has_passed(self.submitted())
+    }
+
+    /// The opposite, in the order that [`Activity`](crate::activity::Activity) needs.
+    pub(crate) fn is_busy(&self) -> bool {
+        !self.has_passed(Seq(self.submitted.load(SeqCst)))
     }
 
     pub(crate) fn abandon(&self) {

@@ -8,6 +8,7 @@ mod submit;
 
 pub use submit::Pace;
 
+use crate::activity::Activity;
 use crate::completion::Sleepers;
 use crate::history::History;
 use crate::marker::Marker;
@@ -25,6 +26,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 pub struct Timeline {
     id: QueueId,
     device: Arc<QueueDevice>,
+    activity: Arc<Activity>,
     process: Process,
     /// The submit lock. It comes before the others here, and `pending` before `ordered_after`.
     intake: Mutex<Intake>,
@@ -74,6 +76,7 @@ impl Fault {
 impl Timeline {
     pub(crate) fn new(
         device: &Arc<QueueDevice>,
+        activity: &Arc<Activity>,
         create: impl FnOnce(&dyn Device) -> Result<Box<dyn Queue>>,
     ) -> Result<Arc<Self>> {
         device.check()?;
@@ -81,6 +84,7 @@ impl Timeline {
         Ok(Arc::new(Self {
             id: QueueId::fresh(),
             device: Arc::clone(device),
+            activity: Arc::clone(activity),
             process: Process::current(),
             intake: Mutex::new(Intake { queue: Some(queue), stopped: false, marked: Seq(0) }),
             submitted: AtomicU64::new(0),
@@ -113,7 +117,7 @@ impl Timeline {
     /// The newest operation.
     #[inline]
     pub fn submitted(&self) -> Seq {
-        // Acquire pairs with the Release in `commit`.
+        // Acquire pairs with the store in `commit`.
         Seq(self.submitted.load(Acquire))
     }
 

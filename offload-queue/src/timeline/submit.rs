@@ -5,7 +5,7 @@ use crate::marker::Marker;
 use crate::pending::{Cargo, defer};
 use crate::{Fence, Fences, Operation, Timestamp};
 use offload_hal::{Callback, Error, ErrorKind, EventKind, Queue, Result, Seq, lock, run_user_code};
-use std::sync::atomic::Ordering::{Relaxed, Release};
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::{Arc, Mutex, MutexGuard};
 
 /// With more markers than this outstanding, recording another also polls, so that events recycle.
@@ -167,10 +167,11 @@ impl Timeline {
     #[inline]
     fn commit(&self, operation: Operation<'_>, result: Result<()>) -> Result<Seq> {
         result.map_err(|error| self.device.observe(error))?;
-        // Relaxed: the submit lock orders the writers. Release pairs with `submitted`.
+        // Relaxed: the submit lock orders the writers. The store pairs with `submitted` and `is_busy`.
         let seq = self.submitted.load(Relaxed) + 1;
         lock(&self.history).note(seq, operation);
-        self.submitted.store(seq, Release);
+        self.submitted.store(seq, SeqCst);
+        self.activity.note();
         Ok(Seq(seq))
     }
 

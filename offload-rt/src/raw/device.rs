@@ -8,8 +8,8 @@ use super::options::PoolSettings;
 use super::platform::{Platform, Started};
 use super::{Module, Program, Queue};
 use offload_hal::{
-    self as hal, DevicePtr, Error, ErrorKind, HostPtr, HostRegistration, Image, Memory, MemoryKind,
-    Place, Properties, Result, lock,
+    self as hal, DeviceClass, DevicePtr, Error, ErrorKind, HostPtr, HostRegistration, Image,
+    Memory, MemoryKind, Place, Properties, Result, lock,
 };
 use offload_mem::{Address, Stats};
 use offload_queue::{Fences, QueueDevice, Timeline};
@@ -193,6 +193,20 @@ impl Device {
         let started = self.started();
         started.gates.acquire.check("free")?;
         self.state.memory.free_after(pointer, started.timelines.tails())
+    }
+
+    /// In a forked child, makes the memory and modules of a CPU's back end usable again. It fails if
+    /// the back end had a queue, whose thread is gone.
+    ///
+    /// # Safety
+    /// The child has a single thread, and no other was in the runtime at the fork.
+    pub unsafe fn inherit(&self) -> Result<()> {
+        let started = self.started();
+        if self.properties().class == DeviceClass::Cpu && started.timelines.is_empty() {
+            // SAFETY: the caller's contract.
+            unsafe { started.gates.inherit() };
+        }
+        self.check_not_inherited("inherit")
     }
 
     /// The allocation around `pointer` on this device.

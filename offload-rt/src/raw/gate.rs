@@ -1,6 +1,7 @@
 //! Keeps calls away from a driver that is being torn down, or that a forked child inherited.
 
 use offload_hal::{Error, ErrorKind, Process, Result};
+use std::cell::Cell;
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::time::Duration;
@@ -8,10 +9,15 @@ use std::time::Duration;
 /// Not a lock, since an image's constructor may come back in while it is being loaded. SeqCst: of
 /// a thread that enters and one that closes, at least one sees the other.
 pub(super) struct Gate {
-    process: Process,
+    process: ProcessCell,
     closed: AtomicBool,
     inside: AtomicUsize,
 }
+
+struct ProcessCell(Cell<Process>);
+
+// SAFETY: it is written only while the process has a single thread.
+unsafe impl Sync for ProcessCell {}
 
 pub(super) struct Pass<'a>(&'a Gate);
 
@@ -25,20 +31,32 @@ pub(super) struct Gates {
 
 impl Gates {
     pub(super) fn new() -> Self {
-        let gate = || Gate { process: Process::current(), closed: false.into(), inside: 0.into() };
+        let gate = || Gate {
+            process: ProcessCell(Process::current().into()),
+            closed: false.into(),
+            inside: 0.into(),
+        };
         Self { acquire: gate(), release: gate() }
+    }
+
+    /// # Safety
+    /// The process has a single thread.
+    pub(super) unsafe fn inherit(&self) {
+        [&self.acquire, &self.release]
+            .iter()
+            .for_each(|gate| gate.process.0.set(Process::current()));
     }
 }
 
 impl Gate {
     #[inline]
     pub(super) fn process(&self) -> Process {
-        self.process
+        self.process.0.get()
     }
 
     #[inline]
     pub(super) fn check(&self, call: &'static str) -> Result<()> {
-        self.process.check(call)?;
+        self.process().check(call)?;
         if self.closed.load(SeqCst) {
             let message = "the back end has been shut down; make a new context";
             return Err(Error::new(ErrorKind::ShutDown, call, message));

@@ -45,6 +45,17 @@ impl Kernel {
         self.module.device()
     }
 
+    /// Runs a [plain call](offload_hal::Convention::PlainCall) on the calling thread, outside any queue.
+    ///
+    /// # Safety
+    /// The kernel takes these words, nothing races with it, and no shutdown begins meanwhile.
+    #[inline]
+    pub unsafe fn call(&self, words: &[u64]) -> Result<()> {
+        self.device().started().gates.acquire.check("call")?;
+        // SAFETY: the caller's contract.
+        unsafe { self.device().state.hal().call(self.info.handle, words) }
+    }
+
     /// A geometry that suits the device for `items` items, with blocks of the given shape if any.
     #[inline]
     pub fn geometry_for(

@@ -19,6 +19,7 @@ pub(super) struct DeviceMemory {
     reserve_bytes: Mutex<u64>,
     min_alignment: u64,
     max_allocation: u64,
+    largest_kept: u64,
 }
 
 /// A new block.
@@ -68,6 +69,7 @@ impl DeviceMemory {
             reserve_bytes: Mutex::new(0),
             min_alignment,
             max_allocation,
+            largest_kept: settings.largest_kept,
         }
     }
 
@@ -144,10 +146,12 @@ impl DeviceMemory {
     #[inline]
     pub(super) fn free_after(&self, pointer: DevicePtr, fences: Fences) -> Result<()> {
         let address = Address(pointer.0);
-        match self.pools.iter().find(|pool| pool.pool().lookup(address).is_some()) {
-            Some(pool) => pool
-                .free_after(address, fences)
-                .map_err(|cause| Error::caused_by(ErrorKind::InvalidPointer, "free", cause)),
+        match self.pools.iter().find_map(|pool| Some((pool, pool.pool().lookup(address)?.size))) {
+            Some((pool, size)) => {
+                let refused = |cause| Error::caused_by(ErrorKind::InvalidPointer, "free", cause);
+                pool.free_after(address, fences).map_err(refused)?;
+                if size > self.largest_kept { pool.trim().map(drop) } else { Ok(()) }
+            }
             None if self.imports.find(pointer).is_some() => {
                 let message =
                     format!("{pointer:?} is imported memory or a global; its owner frees it");

@@ -29,11 +29,17 @@ pub(super) struct PoolSettings {
     pub(super) growth: Growth,
     pub(super) budget: Option<u64>,
     pub(super) pending_limit: u64,
+    pub(super) largest_kept: u64,
 }
 
 impl Default for PoolSettings {
     fn default() -> Self {
-        Self { growth: Growth::default(), budget: None, pending_limit: 256 << 20 }
+        Self {
+            growth: Growth::default(),
+            budget: None,
+            pending_limit: 256 << 20,
+            largest_kept: u64::MAX,
+        }
     }
 }
 
@@ -66,6 +72,13 @@ impl Options {
     /// grows the pool. The default is 256 MiB.
     pub fn pending_limit(mut self, bytes: u64) -> Self {
         self.pools.pending_limit = bytes;
+        self
+    }
+
+    /// A [free by pointer](super::Device::free) of more bytes than this also trims the pool. By
+    /// default nothing goes back until a trim is asked for.
+    pub fn largest_kept(mut self, bytes: u64) -> Self {
+        self.pools.largest_kept = bytes;
         self
     }
 

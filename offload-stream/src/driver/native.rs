@@ -26,6 +26,11 @@ impl<'a, V: Vendor> NativeDevice<'a, V> {
         self.0.ordinal
     }
 
+    /// Its primary `CUcontext`. On HIP it is the ordinal again.
+    pub fn context(&self) -> *mut c_void {
+        std::ptr::with_exposed_provenance_mut(self.0.context.0)
+    }
+
     /// Runs `work` with the device's primary context current, or on HIP the device itself.
     pub fn with_current<R>(&self, work: impl FnOnce() -> R) -> Result<R> {
         self.0.within(|_| Ok(work()))

@@ -41,7 +41,10 @@ fn tails(call: &Call, state: &mut State, stream: Handle) -> Result<Vec<Point>> {
 /// Says whether a stream has finished.
 pub fn query(call: &Call, stream: Handle) -> Result {
     let mut state = model().lock();
-    let tails = tails(call, &mut state, stream)?;
+    // LLVM's library asks from threads that have no context, which real drivers allow.
+    let is_explicit = state.stream_device(stream).is_ok();
+    let tails =
+        if is_explicit { state.stream_tails(stream) } else { tails(call, &mut state, stream) }?;
     ready(&mut state, tails)
 }
 

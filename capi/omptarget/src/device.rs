@@ -1,0 +1,135 @@
+//! A numbered device.
+
+use crate::image::Family;
+use crate::loader::{Gate, Loaded};
+use crate::region::Region;
+use crate::report::Result;
+use crate::table::Table;
+use offload_rt::hal::lock;
+use offload_rt::raw::{self, Context};
+use offload_rt::{MemoryKind, Properties};
+use rustc_hash::FxHashMap;
+use std::cell::Cell;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
+
+/// Past this many threads or unfinished `nowait` regions, they share queues.
+const QUEUES: usize = 16;
+
+pub(crate) struct Device {
+    pub(crate) number: usize,
+    pub(crate) family: Family,
+    /// Such as `cuda:1`.
+    pub(crate) selector: String,
+    pub(crate) properties: &'static Properties,
+    pub(crate) context: &'static Context,
+    pub(crate) gate: Gate,
+    open: OnceLock<raw::Device>,
+    queues: [OnceLock<raw::Queue>; QUEUES],
+    state: Mutex<State>,
+}
+
+/// No image is loaded or unloaded, and no kernel runs, under its lock.
+#[derive(Default)]
+pub(crate) struct State {
+    pub(crate) table: Table,
+    /// By the host's address for each.
+    pub(crate) regions: FxHashMap<usize, Arc<Region>>,
+    pub(crate) units: FxHashMap<u64, Loaded>,
+}
+
+/// Which of a device's queues some work takes.
+#[derive(Clone, Copy)]
+pub(crate) struct Lane(usize);
+
+thread_local! {
+    static OWN_LANE: Cell<Option<Lane>> = const { Cell::new(None) };
+}
+
+impl Lane {
+    pub(crate) fn next() -> Self {
+        // Only a count, hence Relaxed.
+        static TURN: AtomicUsize = AtomicUsize::new(0);
+        Self(TURN.fetch_add(1, Relaxed) % QUEUES)
+    }
+
+    pub(crate) fn of_thread() -> Self {
+        let lane = OWN_LANE.get().unwrap_or_else(Self::next);
+        OWN_LANE.set(Some(lane));
+        lane
+    }
+}
+
+impl Device {
+    pub(crate) fn new(
+        number: usize,
+        family: Family,
+        context: &'static Context,
+        selector: String,
+        properties: &'static Properties,
+    ) -> Self {
+        let (gate, open, queues, state) = Default::default();
+        Self { number, family, selector, properties, context, gate, open, queues, state }
+    }
+
+    #[inline]
+    pub(crate) fn is_cpu(&self) -> bool {
+        self.family == Family::Cpu
+    }
+
+    pub(crate) fn if_open(&self) -> Option<&raw::Device> {
+        self.open.get()
+    }
+
+    #[inline]
+    pub(crate) fn open(&self) -> Result<&raw::Device> {
+        self.open.get().map_or_else(|| self.open_first(), Ok)
+    }
+
+    #[cold]
+    fn open_first(&self) -> Result<&raw::Device> {
+        let device = self.context.device(&self.selector)?;
+        Ok(self.open.get_or_init(|| device))
+    }
+
+    /// `None` on a CPU, whose work is done on the calling thread.
+    #[inline]
+    pub(crate) fn queue(&self, lane: impl FnOnce() -> Lane) -> Result<Option<&raw::Queue>> {
+        if self.is_cpu() {
+            return Ok(None);
+        }
+        let slot = &self.queues[lane().0];
+        if let Some(queue) = slot.get() {
+            return Ok(Some(queue));
+        }
+        let queue = self.open()?.queue()?;
+        Ok(Some(slot.get_or_init(|| queue)))
+    }
+
+    /// Its state, with every registered image loaded.
+    #[inline]
+    pub(crate) fn ready_state(&self) -> Result<MutexGuard<'_, State>> {
+        thread_local! {
+            static IS_WARM: Cell<bool> = const { Cell::new(false) };
+        }
+        self.load_new_units()?;
+        if !IS_WARM.replace(true) {
+            self.warm_thread()?;
+        }
+        Ok(self.state())
+    }
+
+    /// A thread's first allocation takes the loader's lock, to register a destructor. A library's
+    /// constructor holds that lock and may want ours, so the first one comes before ours is taken.
+    #[cold]
+    fn warm_thread(&self) -> Result<()> {
+        let device = self.open()?;
+        // SAFETY: no buffer owns it.
+        Ok(unsafe { device.free(device.allocate(MemoryKind::Device, 1, 1)?) }?)
+    }
+
+    #[inline]
+    pub(crate) fn state(&self) -> MutexGuard<'_, State> {
+        lock(&self.state)
+    }
+}

@@ -1,0 +1,157 @@
+//! The numbering of devices. A device gets a number once some image may fit it, and keeps it.
+
+use crate::abi::Site;
+use crate::device::Device;
+use crate::image::Family;
+use crate::libomp::{self, Policy};
+use crate::report::{Failure, Result, terminate};
+use crate::{registry, settings};
+use offload_rt::hal::{Backend, lock};
+use offload_rt::raw::Context;
+use offload_rt::{HostBackend, Options, Properties, Unavailable, amdgpu, cuda};
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
+use std::sync::{Arc, Mutex, OnceLock};
+
+pub(crate) const MAX_DEVICES: usize = 128;
+const FAMILIES: [Family; 3] = [Family::Cuda, Family::Amd, Family::Cpu];
+
+static NUMBERED: [OnceLock<&Device>; MAX_DEVICES] = [const { OnceLock::new() }; MAX_DEVICES];
+/// Release pairs with Acquire on both, so that the devices are seen with the count.
+static COUNT: AtomicUsize = AtomicUsize::new(0);
+static COUNTED_GENERATION: AtomicU64 = AtomicU64::new(0);
+static OFFER_ALL: AtomicBool = AtomicBool::new(false);
+static BACKENDS: [OnceLock<Started>; 3] = [const { OnceLock::new() }; 3];
+
+/// A back end has a context of its own, so that only the drivers that images need are loaded.
+struct Started {
+    context: Context,
+    name: String,
+    devices: std::result::Result<Vec<Properties>, Unavailable>,
+}
+
+/// Where a routine is to act.
+#[derive(Clone, Copy)]
+pub(crate) enum Place {
+    Host,
+    Device(&'static Device),
+}
+
+fn start(family: Family) -> &'static Started {
+    BACKENDS[family as usize].get_or_init(|| {
+        let settings = settings::get();
+        let backend: Arc<dyn Backend> = match family {
+            // Kernels get their threads from libomp.
+            Family::Cpu => {
+                Arc::new(HostBackend::new().with_devices(settings.cpu_devices).with_threads(1))
+            }
+            Family::Cuda => Arc::new(cuda::CudaBackend::new()),
+            Family::Amd => Arc::new(amdgpu::AmdgpuBackend::new()),
+        };
+        let context = Context::with_options(
+            Options::new().backend(backend).largest_kept(settings.largest_kept),
+        );
+        let report = context.discover().remove(0);
+        if family == Family::Cpu {
+            // SAFETY: the handler does not unwind. It comes after the runtime's, which counts forks.
+            unsafe { libc::pthread_atfork(None, None, Some(inherit_cpus)) };
+        }
+        Started { context, name: report.name, devices: report.devices }
+    })
+}
+
+unsafe extern "C" fn inherit_cpus() {
+    for device in numbered().filter(|device| device.is_cpu()) {
+        // SAFETY: a new child has one thread, and only a single-threaded parent's may use OpenMP.
+        let _ = device.if_open().map(|open| unsafe { open.inherit() });
+    }
+}
+
+fn offer(family: Family, fits: impl Fn(&Properties) -> bool) {
+    static NUMBERING: Mutex<()> = Mutex::new(());
+    let Started { context, name, devices } = start(family);
+    let _numbering = lock(&NUMBERING);
+    for (index, properties) in devices.iter().flatten().enumerate() {
+        let (selector, number) = (format!("{name}:{index}"), COUNT.load(Acquire));
+        let is_new = numbered().all(|device| device.selector != selector);
+        if is_new && number < MAX_DEVICES && properties.unusable.is_none() && fits(properties) {
+            let device = Device::new(number, family, context, selector, properties);
+            NUMBERED[number].get_or_init(|| Box::leak(Box::new(device)));
+            COUNT.store(number + 1, Release);
+        }
+    }
+}
+
+#[cold]
+fn recount() {
+    let generation = registry::generation();
+    settings::get();
+    if libomp::policy() != Policy::Disabled {
+        for target in registry::units().iter().flat_map(|unit| unit.targets()) {
+            offer(target.family, |device| target.may_fit(target.family, &device.architecture));
+        }
+        if OFFER_ALL.load(Relaxed) {
+            FAMILIES.into_iter().for_each(|family| offer(family, |_| true));
+        }
+    }
+    COUNTED_GENERATION.store(generation, Release);
+}
+
+/// Numbers every device, whether or not an image fits it.
+pub(crate) fn offer_all() {
+    OFFER_ALL.store(true, Relaxed);
+    recount();
+}
+
+/// Also the host's number.
+#[inline]
+pub(crate) fn count() -> usize {
+    if COUNTED_GENERATION.load(Acquire) != registry::generation() {
+        recount();
+    }
+    COUNT.load(Acquire)
+}
+
+/// Those that have a number so far. It calls no driver.
+pub(crate) fn numbered() -> impl Iterator<Item = &'static Device> {
+    NUMBERED.iter().map_while(|slot| slot.get().copied())
+}
+
+/// For a routine, to which −1 is the host.
+#[inline]
+pub(crate) fn place(number: i64) -> Result<Place> {
+    let count = count();
+    match NUMBERED[..count].get(number as usize).and_then(OnceLock::get) {
+        Some(device) => Ok(Place::Device(device)),
+        None if number == count as i64 || number == -1 => Ok(Place::Host),
+        None => Err(Failure::new(format_args!("there is no device {number}; the host is {count}"))),
+    }
+}
+
+/// For a construct, to which −1 is the default device. `None` means that it runs on the host.
+#[inline]
+pub(crate) fn for_construct(number: i64, site: Site) -> Option<&'static Device> {
+    if count() == 0 {
+        if libomp::policy() == Policy::Mandatory {
+            terminate(format_args!("offloading is mandatory at {site}, and {}", why_none()));
+        }
+        return None;
+    }
+    let number = if number == -1 { (libomp::get().default_device)().into() } else { number };
+    match place(number) {
+        Ok(Place::Device(device)) => Some(device),
+        Ok(Place::Host) => None,
+        Err(why) => terminate(format_args!("at {site}: {why}")),
+    }
+}
+
+fn why_none() -> String {
+    let started = BACKENDS.iter().filter_map(OnceLock::get);
+    let reasons = started.map(|Started { name, devices, .. }| match devices {
+        Ok(found) => {
+            format!("; {name} has {}", found.first().map_or("none", |first| &first.architecture))
+        }
+        Err(why) => format!("; {name}: {why}"),
+    });
+    format!("no device fits the program's images{}", String::from_iter(reasons))
+}

@@ -1,0 +1,177 @@
+//! Allocating and pinning.
+
+use crate::device::Device;
+use crate::devices::{self, Place};
+use crate::report::{Failure, Result, or_say};
+use offload_rt::hal::lock;
+use offload_rt::raw::{DevicePtr, HostPtr};
+use offload_rt::{ErrorKind, MemoryKind};
+use std::collections::{BTreeMap, BTreeSet};
+use std::ffi::c_int;
+use std::ptr::with_exposed_provenance_mut;
+use std::sync::Mutex;
+
+/// What has been allocated for the host itself, so that a bad free never reaches the C library.
+static ON_HOST: Mutex<BTreeSet<usize>> = Mutex::new(BTreeSet::new());
+/// By device and start.
+static PINNED: Mutex<BTreeMap<(usize, usize), Pin>> = Mutex::new(BTreeMap::new());
+
+struct Pin {
+    size: usize,
+    address: DevicePtr,
+    locks: usize,
+}
+
+#[inline]
+fn allocate(routine: &str, kind: MemoryKind, size: usize, device: c_int) -> usize {
+    let allocated = devices::place(device.into()).and_then(|place| match place {
+        Place::Device(device) => match device.open()?.allocate(kind, size as u64, 1) {
+            // Null says that by itself.
+            Err(error) if error.kind() == ErrorKind::OutOfMemory => Ok(0),
+            allocated => Ok(allocated?.0 as usize),
+        },
+        Place::Host if size == 0 => Ok(0),
+        Place::Host => {
+            // SAFETY: it has no conditions.
+            let block = unsafe { libc::malloc(size) }.expose_provenance();
+            lock(&ON_HOST).insert(block);
+            Ok(block)
+        }
+    });
+    or_say(routine, allocated).unwrap_or(0)
+}
+
+/// Takes memory of any kind.
+#[inline]
+fn free(routine: &str, block: usize, number: c_int) {
+    if block == 0 {
+        return;
+    }
+    let freed = devices::place(number.into()).and_then(|place| match place {
+        // SAFETY: no buffer owns it.
+        Place::Device(device) => Ok(unsafe { device.open()?.free(DevicePtr(block as u64)) }?),
+        Place::Host => free_on_host(block),
+    });
+    if let Err(why) = freed {
+        or_say(routine, free_elsewhere(block, why));
+    }
+}
+
+fn free_on_host(block: usize) -> Result<()> {
+    if !lock(&ON_HOST).remove(&block) {
+        return Err(Failure::new(format_args!(
+            "{block:#x} is not allocated for the host: it is foreign, or was freed already"
+        )));
+    }
+    // SAFETY: it came from `malloc`, and has not been freed.
+    unsafe { libc::free(with_exposed_provenance_mut(block)) };
+    Ok(())
+}
+
+/// Host and shared memory belong to no one device, and libomp names whichever is the default by then.
+#[cold]
+fn free_elsewhere(block: usize, refusal: Failure) -> Result<()> {
+    let pointer = DevicePtr(block as u64);
+    let found = devices::numbered()
+        .find_map(|owner| Some((owner.number, owner.if_open()?.lookup(pointer).ok()?)));
+    match found.filter(|(_, found)| found.base == pointer && !found.imported) {
+        Some((owner, found)) if found.kind == MemoryKind::Device => Err(Failure::new(
+            format_args!("{block:#x} was allocated on device {owner}, and is left as it is"),
+        )),
+        // SAFETY: no buffer owns it.
+        Some((_, found)) => Ok(unsafe { found.device.free(pointer) }?),
+        None => Err(refusal),
+    }
+}
+
+macro_rules! allocators {
+    ($($kind:ident $allocate:ident $free:ident;)*) => {$(
+        #[unsafe(no_mangle)]
+        extern "C" fn $allocate(size: usize, device: c_int) -> usize {
+            allocate(stringify!($allocate), MemoryKind::$kind, size, device)
+        }
+
+        #[unsafe(no_mangle)]
+        extern "C" fn $free(block: usize, device: c_int) {
+            free(stringify!($free), block, device);
+        }
+
+        versioned!($allocate $free);
+    )*};
+}
+
+allocators! {
+    Device omp_target_alloc omp_target_free;
+    Device llvm_omp_target_alloc_device llvm_omp_target_free_device;
+    Host llvm_omp_target_alloc_host llvm_omp_target_free_host;
+    Shared llvm_omp_target_alloc_shared llvm_omp_target_free_shared;
+}
+
+/// Outside a GPU's kernel there is none.
+#[unsafe(no_mangle)]
+extern "C" fn llvm_omp_target_dynamic_shared_alloc() -> usize {
+    0
+}
+
+/// The pinned range around `address`, with its start.
+fn pin_at<'a>(
+    pins: &'a mut BTreeMap<(usize, usize), Pin>,
+    device: &Device,
+    address: usize,
+) -> Option<(usize, &'a mut Pin)> {
+    let (&(_, start), pin) =
+        pins.range_mut((device.number, 0)..=(device.number, address)).next_back()?;
+    (address - start < pin.size).then_some((start, pin))
+}
+
+/// # Safety
+/// The bytes stay allocated until they are unpinned.
+unsafe fn pin(device: &Device, start: HostPtr, size: usize) -> Result<usize> {
+    let (mut pins, address) = (lock(&PINNED), start.as_ptr().addr());
+    if let Some((first, pin)) = pin_at(&mut pins, device, address)
+        .filter(|(first, pin)| size <= pin.size - (address - first))
+    {
+        pin.locks += 1;
+        return Ok(pin.address.0 as usize + (address - first));
+    }
+    // SAFETY: the caller's contract.
+    let pinned = unsafe { device.open()?.register_host(start, size as u64) }?;
+    pins.insert((device.number, address), Pin { size, address: pinned, locks: 1 });
+    Ok(pinned.0 as usize)
+}
+
+fn unpin(device: &Device, address: usize) -> Result<()> {
+    let mut pins = lock(&PINNED);
+    let found = pin_at(&mut pins, device, address);
+    let (start, pin) =
+        found.ok_or_else(|| Failure::new(format_args!("{address:#x} is not locked")))?;
+    if pin.locks > 1 {
+        pin.locks -= 1;
+        return Ok(());
+    }
+    device.open()?.forget(pin.address)?;
+    pins.remove(&(device.number, start));
+    Ok(())
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn llvm_omp_target_lock_mem(start: *mut u8, size: usize, device: c_int) -> usize {
+    let Some(start) = HostPtr::new(start).filter(|_| size > 0) else { return 0 };
+    let pinned = devices::place(device.into()).and_then(|place| match place {
+        // SAFETY: the caller keeps the bytes until it unlocks them.
+        Place::Device(device) => unsafe { pin(device, start, size) },
+        Place::Host => Ok(start.as_ptr().expose_provenance()),
+    });
+    or_say("llvm_omp_target_lock_mem", pinned).unwrap_or(0)
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn llvm_omp_target_unlock_mem(address: usize, device: c_int) {
+    let unpinned = devices::place(device.into()).and_then(|place| match place {
+        Place::Device(device) => unpin(device, address),
+        Place::Host => Ok(()),
+    });
+    or_say("llvm_omp_target_unlock_mem", unpinned);
+}
+
+versioned!(llvm_omp_target_dynamic_shared_alloc llvm_omp_target_lock_mem llvm_omp_target_unlock_mem);

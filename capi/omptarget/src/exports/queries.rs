@@ -1,0 +1,168 @@
+//! Questions about devices and mappings, and associating pointers.
+
+use super::status;
+use crate::device::Device;
+use crate::devices::{self, MAX_DEVICES, Place};
+use crate::report::{Failure, Result, or_say};
+use crate::table::Owner;
+use crate::{mapping, registry};
+use offload_rt::MemoryKind;
+use offload_rt::raw::DevicePtr;
+use std::ffi::{CStr, CString, c_char, c_int};
+use std::io::Write;
+use std::sync::OnceLock;
+
+const INVALID_DEVICE: c_int = -2;
+const HOST_UID: &CStr = c"HOST";
+
+macro_rules! host_number {
+    ($($name:ident)*) => {
+        $(#[unsafe(no_mangle)]
+        extern "C" fn $name() -> c_int {
+            devices::count() as c_int
+        })*
+        versioned!($($name)*);
+    };
+}
+
+host_number!(omp_get_num_devices omp_get_initial_device omp_get_device_num);
+
+fn uid(device: &Device) -> &'static CStr {
+    static UIDS: [OnceLock<CString>; MAX_DEVICES] = [const { OnceLock::new() }; MAX_DEVICES];
+    UIDS[device.number].get_or_init(|| {
+        let (backend, index) = device.selector.split_once(':').unwrap_or_default();
+        let backend = if device.is_cpu() { std::env::consts::ARCH } else { backend };
+        let own = device
+            .properties
+            .uuid
+            .map_or(index.into(), |uuid| format!("{:032x}", u128::from_be_bytes(uuid)));
+        CString::new(format!("{backend}-{own}")).unwrap_or_default()
+    })
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn omp_get_uid_from_device(device: c_int) -> *const c_char {
+    match devices::place(device.into()) {
+        Ok(Place::Device(device)) => uid(device).as_ptr(),
+        Ok(Place::Host) => HOST_UID.as_ptr(),
+        Err(_) => std::ptr::null(),
+    }
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn omp_get_device_from_uid(text: *const c_char) -> c_int {
+    // SAFETY: it is null or a C string.
+    let (text, host) =
+        (unsafe { text.as_ref().map(|first| CStr::from_ptr(first)) }, devices::count());
+    let number = devices::numbered().position(|device| Some(uid(device)) == text);
+    number
+        .or((text == Some(HOST_UID)).then_some(host))
+        .map_or(INVALID_DEVICE, |number| number as c_int)
+}
+
+fn mapped(address: usize, device: c_int) -> Result<Option<u64>> {
+    Ok(match devices::place(device.into())? {
+        Place::Host => Some(address as u64),
+        Place::Device(device) => {
+            let table = &mut device.ready_state()?.table;
+            table.at(address).map(|key| table[key].translate(address))
+        }
+    })
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn omp_target_is_present(address: usize, device: c_int) -> c_int {
+    (address != 0 && or_say("omp_target_is_present", mapped(address, device)).flatten().is_some())
+        .into()
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn omp_get_mapped_ptr(address: usize, device: c_int) -> u64 {
+    mapped(address, device).ok().flatten().unwrap_or(0)
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn omp_target_is_accessible(address: usize, size: usize, device: c_int) -> c_int {
+    let is_visible = |device: &Device| {
+        let found = device.if_open().and_then(|open| open.lookup(DevicePtr(address as u64)).ok());
+        let end = (address as u64).saturating_add(size as u64);
+        found.is_some_and(|found| {
+            found.kind != MemoryKind::Device && end <= found.base.0 + found.size
+        })
+    };
+    let answer = match devices::place(device.into()) {
+        Ok(Place::Device(device)) => registry::has_unified_memory() || is_visible(device),
+        place => place.is_ok(),
+    };
+    (address != 0 && answer).into()
+}
+
+fn device_only(number: c_int) -> Result<&'static Device> {
+    match devices::place(number.into())? {
+        Place::Device(device) => Ok(device),
+        Place::Host => Err(Failure::new("the host has no mappings")),
+    }
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn omp_target_associate_ptr(
+    host: usize,
+    target: u64,
+    size: usize,
+    offset: u64,
+    device: c_int,
+) -> c_int {
+    let associated = device_only(device).and_then(|device| {
+        if host == 0 || target == 0 || size == 0 {
+            return Err(Failure::new("it needs two pointers and a size"));
+        }
+        let (table, target) = (&mut device.ready_state()?.table, target.wrapping_add(offset));
+        table.insert_permanent(host, size, target, Owner::User).or_else(|key| match &table[key] {
+            same if (same.host.start, same.host.len(), same.device) == (host, size, target) => {
+                Ok(())
+            }
+            other => Err(Failure::new(format_args!("the range overlaps {other}"))),
+        })
+    });
+    status("omp_target_associate_ptr", associated)
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn omp_target_disassociate_ptr(host: usize, device: c_int) -> c_int {
+    let removed = device_only(device).and_then(|device| {
+        let table = &mut device.ready_state()?.table;
+        let key = table
+            .at(host)
+            .filter(|key| table[*key].host.start == host && table[*key].owner == Owner::User);
+        match key {
+            None => Err(Failure::new(format_args!("{host:#x} is not associated"))),
+            Some(key) if table[key].counts[1].value > 0 => {
+                Err(Failure::new("ompx_hold keeps the mapping"))
+            }
+            Some(key) => {
+                table.remove(key);
+                Ok(())
+            }
+        }
+    });
+    status("omp_target_disassociate_ptr", removed)
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn ompx_dump_mapping_tables() {
+    devices::numbered().for_each(|device| mapping::show(device, &device.state().table));
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn __tgt_print_device_info(device: c_int) -> c_int {
+    let Ok(Place::Device(device)) = devices::place(device.into()) else { return 0 };
+    let text =
+        format!("device {} is {}: {:#?}\n", device.number, device.selector, device.properties);
+    std::io::stdout().write_all(text.as_bytes()).is_ok().into()
+}
+
+versioned! {
+    omp_get_uid_from_device omp_get_device_from_uid omp_target_is_present omp_get_mapped_ptr
+    omp_target_is_accessible omp_target_associate_ptr omp_target_disassociate_ptr
+    ompx_dump_mapping_tables __tgt_print_device_info
+}

@@ -1,0 +1,150 @@
+//! The `target` construct.
+
+use super::{FAILURE, SUCCESS};
+use crate::abi::{KernelArguments, Lists, MapType, Mapper, Name, Site};
+use crate::region::{self, Unfinished};
+use crate::report::{Failure, Result, inform, terminate};
+use crate::{devices, libomp};
+use std::ffi::c_int;
+use std::ptr::null;
+use std::time::{Duration, Instant};
+
+/// libomp asks again at once, so a query of a kernel that has run for longer waits this long.
+const NAP: Duration = Duration::from_micros(100);
+
+/// What libomp keeps for us in a `nowait` region's task.
+struct Handle {
+    region: Unfinished,
+    started: Instant,
+}
+
+/// Where the calling task keeps its handle, if libomp can come back to it later.
+fn handle_slot() -> Option<*mut *mut ()> {
+    let libomp = libomp::get();
+    let thread = Some((libomp.thread_number)(Site::UNKNOWN)).filter(|thread| *thread >= 0)?;
+    (libomp.has_task_team)(thread)
+        .then(|| (libomp.handle_slot)(thread))
+        .filter(|slot| !slot.is_null())
+}
+
+fn check_version(arguments: &KernelArguments) -> Result<()> {
+    if arguments.flags & KernelArguments::PACKED != 0 {
+        return Err(Failure::new("CUDA and HIP programs are not supported through this library"));
+    }
+    match arguments.version {
+        1..=KernelArguments::VERSION => Ok(()),
+        other => Err(Failure::new(format_args!(
+            "the region's arguments have version {other}; compile it with clang 22"
+        ))),
+    }
+}
+
+/// Failure tells the caller to run the region on the host.
+///
+/// # Safety
+/// The arguments are a compiler's for the region at `key`.
+#[inline]
+unsafe fn perform(site: Site, device: i64, key: usize, arguments: &KernelArguments) -> c_int {
+    let Some(device) = devices::for_construct(device, site) else { return FAILURE };
+    inform!(ARGUMENTS, "a region on device {} at {site}", device.number);
+    let may_run_on = arguments.flags & KernelArguments::NOWAIT != 0 && !device.is_cpu();
+    // SAFETY: the caller's contract. The slot is the task's, and holds nothing yet.
+    let result = check_version(arguments).and_then(|()| unsafe {
+        match may_run_on.then(handle_slot).flatten() {
+            None => region::run(device, key, arguments),
+            Some(slot) => Unfinished::start(device, key, arguments).map(|region| {
+                *slot = Box::into_raw(Box::new(Handle { region, started: Instant::now() })).cast()
+            }),
+        }
+    });
+    result.map_or_else(|why| terminate(format_args!("at {site}: {why}")), |()| SUCCESS)
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn __tgt_target_kernel(
+    site: Site,
+    device: i64,
+    _: i32,
+    _: i32,
+    key: usize,
+    arguments: &KernelArguments,
+) -> c_int {
+    // SAFETY: the arguments are the compiler's.
+    unsafe { perform(site, device, key, arguments) }
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn __tgt_target_kernel_nowait(
+    site: Site,
+    device: i64,
+    _: i32,
+    _: i32,
+    key: usize,
+    arguments: &KernelArguments,
+) -> c_int {
+    // SAFETY: the arguments are the compiler's.
+    unsafe { perform(site, device, key, arguments) }
+}
+
+/// libomp calls this in place of the task's body, until the slot is empty.
+#[unsafe(no_mangle)]
+extern "C" fn __tgt_target_nowait_query(slot: Option<&mut Option<Box<Handle>>>) {
+    let Some(slot) = slot else { return };
+    let is_over = |handle: &mut Box<Handle>| {
+        let patience = if handle.started.elapsed() < NAP { Duration::ZERO } else { NAP };
+        // An error shows again in ending it.
+        !handle.region.event.wait_timeout(patience).is_ok_and(|progress| !progress.is_complete())
+    };
+    // SAFETY: the task is not complete, so the program has kept what it mapped.
+    if let Some(Err(why)) = slot.take_if(is_over).map(|handle| unsafe { handle.region.end() }) {
+        terminate(format_args!("in a nowait region: {why}"));
+    }
+}
+
+/// The spellings of older compilers, whose kernels take no launch environment. All are synchronous.
+macro_rules! spellings {
+    ($($name:ident)*: $before:tt $site:tt $after:tt $names:tt $mappers:tt $teams:tt $threads:tt) => {
+        $(spellings!(@ $name $before $site $after $names $mappers $teams $threads);)*
+        versioned!($($name)*);
+    };
+    (@ $name:ident ($($before:tt)*) $site:tt ($($after:tt)*) $names:tt $mappers:tt $teams:tt $threads:tt) => {
+        #[unsafe(no_mangle)]
+        unsafe extern "C" fn $name(
+            $($before)* device: i64, key: usize, count: i32, bases: *mut usize, begins: *const usize,
+            sizes: *const i64, types: *const MapType, $($after)*
+        ) -> c_int {
+            let arguments = KernelArguments {
+                version: 1,
+                count,
+                lists: Lists { bases, begins, sizes, types, names: $names, mappers: $mappers },
+                trip_count: 0,
+                flags: 0,
+                teams: [$teams, 0, 0],
+                threads: [$threads, 0, 0],
+                block_memory: 0,
+            };
+            // SAFETY: the lists are the compiler's.
+            unsafe { perform($site, device, key, &arguments) }
+        }
+    };
+}
+
+spellings!(__tgt_target __tgt_target_nowait: () (Site::UNKNOWN) () (null()) (null()) 1 0);
+spellings!(__tgt_target_teams __tgt_target_teams_nowait:
+    () (Site::UNKNOWN) (teams: u32, threads: u32) (null()) (null()) teams threads);
+spellings!(__tgt_target_mapper __tgt_target_nowait_mapper:
+    (site: Site,) site (names: *const Name, mappers: *const Option<Mapper>) names mappers 1 0);
+spellings!(__tgt_target_teams_mapper __tgt_target_teams_nowait_mapper: (site: Site,) site
+    (names: *const Name, mappers: *const Option<Mapper>, teams: u32, threads: u32) names mappers teams threads);
+
+/// The trip count comes with each launch, so these two hints of older compilers are not needed.
+#[unsafe(no_mangle)]
+extern "C" fn __kmpc_push_target_tripcount() {}
+
+#[unsafe(no_mangle)]
+extern "C" fn __kmpc_push_target_tripcount_mapper() {}
+
+versioned! {
+    __tgt_target_kernel __tgt_target_kernel_nowait __tgt_target_nowait_query __kmpc_push_target_tripcount
+    __kmpc_push_target_tripcount_mapper
+}

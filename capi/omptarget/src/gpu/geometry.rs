@@ -1,0 +1,110 @@
+//! How many blocks and threads a region gets. The choices equal LLVM's, which programs are tuned to.
+
+use super::KernelEnvironment;
+use crate::abi::KernelArguments;
+use crate::device::Device;
+use crate::image::Family;
+use crate::settings::Settings;
+use offload_rt::Geometry;
+
+// A kernel's mode. In the first two, each iteration of the loop is a team's.
+const GENERIC: u8 = 1;
+const GENERIC_MADE_SPMD: u8 = 3;
+/// The kernel has no loop, so every iteration needs a thread.
+const NO_LOOP: u8 = 6;
+
+/// A short loop is spread over more blocks, down to this many threads each.
+const FEWEST_THREADS: u64 = 32;
+
+pub(super) struct Limits {
+    usual_threads: u32,
+    usual_blocks: u32,
+    most_threads: u32,
+    most_blocks: u32,
+    warp: u32,
+    block_memory: u32,
+}
+
+impl Limits {
+    pub(super) fn new(device: &Device, kernel_threads: u32, settings: &Settings) -> Self {
+        let properties = device.properties;
+        let (usual_threads, usual_blocks, most_blocks) = match device.family {
+            Family::Amd => {
+                (256, 4 * properties.compute_units, u32::MAX / properties.max_block[0].max(1))
+            }
+            _ => (128, 3200, u32::MAX),
+        };
+        Self {
+            usual_threads,
+            usual_blocks,
+            most_threads: properties.max_block[0]
+                .min(kernel_threads)
+                .min(settings.most_team_threads),
+            most_blocks: properties.max_grid[0].min(most_blocks).min(settings.most_teams),
+            warp: properties.subgroup_threads,
+            block_memory: settings.block_memory,
+        }
+    }
+
+    pub(super) fn choose(
+        &self,
+        environment: Option<KernelEnvironment>,
+        asked: &KernelArguments,
+    ) -> Geometry {
+        // Without a `teams` construct, the count is −1.
+        let teams = asked.teams.map(|count| if count == u32::MAX { 1 } else { count });
+        let geometry = match environment.filter(|environment| environment.mode != 0) {
+            None => Geometry::new(
+                teams.map(|count| count.max(1)),
+                asked.threads.map(|count| count.max(1)),
+            ),
+            Some(environment) => {
+                let threads = self.threads(environment, asked.threads[0]);
+                let (blocks, threads) = match teams[0] {
+                    0 => self.spread(
+                        environment.mode,
+                        asked.trip_count,
+                        threads.into(),
+                        asked.threads[0] > 0,
+                    ),
+                    teams => (teams.into(), threads.into()),
+                };
+                // Fewer blocks would leave iterations out.
+                let most = if environment.mode == NO_LOOP && teams[0] == 0 {
+                    u32::MAX
+                } else {
+                    self.most_blocks
+                };
+                Geometry::linear(blocks.clamp(1, most.into()) as u32, threads as u32)
+            }
+        };
+        geometry.with_block_memory(asked.block_memory.max(self.block_memory))
+    }
+
+    fn threads(&self, environment: KernelEnvironment, asked: u32) -> u32 {
+        let wanted = match asked {
+            0 => self.usual_threads.max(environment.least_threads),
+            // The team's main thread has a warp to itself.
+            _ if environment.mode == GENERIC => asked.saturating_add(self.warp),
+            _ => asked,
+        };
+        let bound = Some(environment.most_threads).filter(|most| *most > 0).unwrap_or(u32::MAX);
+        wanted.min(bound).min(self.most_threads).max(1)
+    }
+
+    /// Blocks, and threads in each, for a loop of `trips` iterations.
+    fn spread(&self, mode: u8, trips: u64, threads: u64, are_threads_fixed: bool) -> (u64, u64) {
+        let usual = u64::from(self.usual_blocks);
+        match mode {
+            NO_LOOP => (trips.div_ceil(threads), threads),
+            _ if trips == 0 => (usual, threads),
+            GENERIC | GENERIC_MADE_SPMD => (trips.min(usual), threads),
+            _ => {
+                let fewest = if are_threads_fixed { threads } else { threads.min(FEWEST_THREADS) };
+                let filling = trips.div_ceil(usual).min(threads).next_power_of_two();
+                let threads = filling.clamp(fewest, threads);
+                (trips.div_ceil(threads).min(usual), threads)
+            }
+        }
+    }
+}

@@ -1,0 +1,152 @@
+//! What an image is for, and what it holds.
+
+use crate::report::{Failure, Result};
+use object::read::elf::ElfFile64;
+use object::{LittleEndian, Object, ObjectSection, ObjectSymbol};
+
+const CONTAINER_MAGIC: &[u8] = b"\x10\xff\x10\xad";
+const NATIVE_MACHINE: u16 = if cfg!(target_arch = "aarch64") { 183 } else { 62 };
+
+pub(crate) type Elf<'a> = ElfFile64<'a, LittleEndian>;
+
+/// The devices of one back end.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Family {
+    Cpu,
+    Cuda,
+    Amd,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Target {
+    pub(crate) family: Family,
+    /// For CUDA: 90 for `sm_90`.
+    capability: u32,
+}
+
+impl Target {
+    /// Whether an AMD image fits shows only in loading it.
+    pub(crate) fn may_fit(self, family: Family, architecture: &str) -> bool {
+        let own = architecture.strip_prefix("sm_").and_then(|number| number.parse::<u32>().ok());
+        let runs = |own: u32| own / 10 == self.capability / 10 && own >= self.capability;
+        family == self.family && (family != Family::Cuda || own.is_some_and(runs))
+    }
+}
+
+fn bytes_at<const N: usize>(image: &[u8], offset: usize) -> Option<[u8; N]> {
+    image.get(offset..)?.first_chunk().copied()
+}
+
+/// The code inside an OffloadBinary, or the image itself if it is none.
+fn unwrapped(image: &[u8]) -> Result<&[u8]> {
+    if !image.starts_with(CONTAINER_MAGIC) {
+        return Ok(image);
+    }
+    if let Some(version @ (0 | 2..)) = bytes_at(image, 4).map(u32::from_le_bytes) {
+        return Err(Failure::new(format_args!(
+            "its container has version {version}, and LLVM 22's has 1"
+        )));
+    }
+    let size_at = |offset| usize::try_from(u64::from_le_bytes(bytes_at(image, offset)?)).ok();
+    let payload = || {
+        let entry = size_at(16)?;
+        image.get(size_at(entry.checked_add(24)?)?..)?.get(..size_at(entry.checked_add(32)?)?)
+    };
+    payload().ok_or_else(|| Failure::new("its container is cut short"))
+}
+
+/// An image's code and target. `None` for a machine that no back end here serves.
+pub(crate) fn inspect(image: &[u8]) -> Result<Option<(Target, &[u8])>> {
+    let code = unwrapped(image)?;
+    if code.starts_with(b"BC\xc0\xde") {
+        return Err(Failure::new("it is bitcode; compile without -fopenmp-target-jit"));
+    }
+    let header = bytes_at::<64>(code, 0).filter(|header| header.starts_with(b"\x7fELF\x02\x01"));
+    let header = header.ok_or_else(|| Failure::new("it is damaged, or no 64-bit ELF file"))?;
+    let family = match u16::from_le_bytes([header[18], header[19]]) {
+        NATIVE_MACHINE => Family::Cpu,
+        190 => Family::Cuda,
+        224 => Family::Amd,
+        _ => return Ok(None),
+    };
+    // A cubin's flags hold its capability, and ABI version 8 moved it up a byte.
+    let capability = header[if header[8] <= 7 { 48 } else { 49 }].into();
+    Ok(Some((Target { family, capability }, code)))
+}
+
+pub(crate) fn parse(code: &[u8]) -> Result<Elf<'_>> {
+    Elf::parse(code).map_err(|why| Failure::new(format_args!("it is damaged: {why}")))
+}
+
+/// Each defined symbol whose name is `wanted`, with the bytes that the file has for it.
+pub(crate) fn symbols<'a>(
+    elf: &Elf<'a>,
+    wanted: impl Fn(&str) -> bool,
+) -> Vec<(&'a str, &'a [u8])> {
+    let defined =
+        elf.symbols().chain(elf.dynamic_symbols()).filter(|symbol| !symbol.is_undefined());
+    let named = defined
+        .filter_map(|symbol| Some((symbol.name().ok().filter(|name| wanted(name))?, symbol)));
+    let mut found = Vec::from_iter(named.map(|(name, symbol)| {
+        let section = symbol.section_index().and_then(|index| elf.section_by_index(index).ok());
+        let bytes =
+            section.and_then(|section| section.data_range(symbol.address(), symbol.size()).ok());
+        (name, bytes.flatten().unwrap_or_default())
+    }));
+    found.sort_unstable();
+    found.dedup_by_key(|(name, _)| *name);
+    found
+}
+
+/// Makes a CPU image's imports of these names resolve to our addresses, as the loader does for a
+/// hidden, absolute symbol. Otherwise libomp's would win, which do not know the device.
+pub(crate) fn rebind(code: &mut [u8], imports: &[(&str, usize)]) -> Result<()> {
+    const HIDDEN: u8 = 2;
+    const ABSOLUTE: u16 = 0xfff1;
+    let elf = parse(code)?;
+    let table =
+        elf.elf_dynamic_symbol_table().symbols().as_ptr().addr().wrapping_sub(code.as_ptr().addr());
+    let patches = Vec::from_iter(
+        elf.dynamic_symbols().filter(ObjectSymbol::is_undefined).filter_map(|symbol| {
+            let (_, address) = imports.iter().find(|(name, _)| symbol.name() == Ok(name))?;
+            Some((table + 24 * symbol.index().0, *address as u64))
+        }),
+    );
+    for (at, address) in patches {
+        code[at + 5] = HIDDEN;
+        code[at + 6..at + 8].copy_from_slice(&ABSOLUTE.to_le_bytes());
+        code[at + 8..at + 16].copy_from_slice(&address.to_le_bytes());
+    }
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn cubin(abi: u8, flags: [u8; 2]) -> Vec<u8> {
+        let mut header = [&b"\x7fELF\x02\x01"[..], &[0; 58]].concat();
+        (header[8], header[18], header[48], header[49]) = (abi, 190, flags[0], flags[1]);
+        header
+    }
+
+    #[test]
+    fn a_cubin_fits_its_own_generation_from_its_capability_on() {
+        for image in [cubin(7, [86, 5]), cubin(8, [4, 86])] {
+            let Ok(Some((target, _))) = inspect(&image) else { panic!("it is a cubin") };
+            let fits =
+                ["sm_80", "sm_86", "sm_89", "sm_90"].map(|name| target.may_fit(Family::Cuda, name));
+            assert_eq!(fits, [false, true, true, false]);
+        }
+    }
+
+    #[test]
+    fn a_container_is_opened_only_whole_and_of_version_one() {
+        let words = [136u64, 32, 40, 0, 0, 0, 72, 64].map(u64::to_le_bytes).concat();
+        let mut image = [CONTAINER_MAGIC, &[1, 0, 0, 0], &words, &cubin(7, [90, 0])].concat();
+        assert!(matches!(inspect(&image), Ok(Some((_, code))) if code.len() == 64));
+        assert!((0..image.len()).all(|length| inspect(&image[..length]).is_err()));
+        image[4] = 2;
+        assert!(inspect(&image).is_err_and(|why| why.to_string().contains("version 2")));
+    }
+}

@@ -1,0 +1,183 @@
+//! The executables and libraries that have registered images. Registering calls no driver.
+
+use crate::abi::{Descriptor, Entry};
+use crate::image::{self, Target};
+use crate::report::{Failure, Result, say};
+use offload_rt::hal::lock;
+use std::ffi::CStr;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::{AtomicBool, AtomicU64};
+use std::sync::{Arc, Mutex};
+
+static UNITS: Mutex<Vec<Arc<Unit>>> = Mutex::new(Vec::new());
+/// Counts registrations. Release pairs with Acquire, so whoever sees a count also sees its flags.
+static GENERATION: AtomicU64 = AtomicU64::new(1);
+static UNIFIED_MEMORY: AtomicBool = AtomicBool::new(false);
+
+/// An executable or a library.
+pub(crate) struct Unit {
+    pub(crate) id: u64,
+    pub(crate) file: String,
+    descriptor: usize,
+    is_executable: bool,
+    /// In the unit's own memory, which is read only under this lock and while it is `Some`.
+    contents: Mutex<Option<Contents>>,
+}
+
+struct Contents {
+    images: Vec<(Target, &'static [u8])>,
+    entries: &'static [Entry],
+}
+
+// SAFETY: the entries are constant.
+unsafe impl Send for Contents {}
+
+/// A kernel or global, as it is named in both the host's code and an image.
+pub(crate) struct Symbol {
+    pub(crate) name: String,
+    pub(crate) address: usize,
+    pub(crate) size: usize,
+    pub(crate) flags: u32,
+}
+
+/// # Safety
+/// `first..end` is an array, or empty.
+unsafe fn between<T>(first: *const T, end: *const T) -> &'static [T] {
+    let count = end.addr().saturating_sub(first.addr()) / size_of::<T>();
+    if count == 0 || first.is_null() {
+        return &[];
+    }
+    // SAFETY: the caller's contract.
+    unsafe { std::slice::from_raw_parts(first, count) }
+}
+
+/// # Safety
+/// The descriptor is a compiler's.
+unsafe fn read(descriptor: &Descriptor) -> Result<Contents> {
+    let Descriptor { image_count, images, first_entry, entries_end } = *descriptor;
+    // SAFETY: the caller's contract. An entry of any version starts with a word.
+    unsafe {
+        if first_entry < entries_end && first_entry.cast::<u64>().read() != 0 {
+            return Err(Failure::new(
+                "it was compiled by clang 19 or older; compile it with clang 22",
+            ));
+        }
+        let entries = between(first_entry, entries_end);
+        if let Some(entry) = entries.iter().find(|entry| entry.version > 1 || entry.reserved != 0) {
+            let why =
+                format_args!("its entries have version {}, and clang 22's have 1", entry.version);
+            return Err(Failure::new(why));
+        }
+        let images = between(images, images.wrapping_add(image_count.max(0) as usize)).iter();
+        let images =
+            images.filter_map(|image| image::inspect(between(image.start, image.end)).transpose());
+        Ok(Contents { images: images.collect::<Result<_>>()?, entries })
+    }
+}
+
+/// The file that holds `address`, and where it is loaded.
+fn object_at(address: usize) -> (String, usize) {
+    // SAFETY: an all-zero answer is valid, and a name in it is a C string.
+    unsafe {
+        let mut found: libc::Dl_info = std::mem::zeroed();
+        libc::dladdr(std::ptr::without_provenance(address), &raw mut found);
+        let name = found.dli_fname.as_ref().map(|first| CStr::from_ptr(first).to_string_lossy());
+        (name.unwrap_or("a program".into()).into(), found.dli_fbase.addr())
+    }
+}
+
+/// # Safety
+/// The descriptor is a compiler's, and stays until it is unregistered.
+pub(crate) unsafe fn register(descriptor: &Descriptor) {
+    let address = std::ptr::from_ref(descriptor).addr();
+    let (file, base) = object_at(address);
+    // SAFETY: the caller's contract.
+    let contents = match unsafe { read(descriptor) } {
+        Ok(contents) => contents,
+        Err(why) => return say(format_args!("the image in {file} is refused: {why}")),
+    };
+    let requires = contents.entries.iter().filter(|entry| entry.flags == Entry::REQUIRES);
+    if requires.fold(0, |all, entry| all | entry.data) & Entry::UNIFIED_SHARED_MEMORY != 0 {
+        require_unified_memory();
+    }
+    // SAFETY: it has no conditions.
+    let is_executable = object_at(unsafe { libc::getauxval(libc::AT_ENTRY) } as usize).1 == base;
+    let mut units = lock(&UNITS);
+    let (id, contents) = (GENERATION.load(Relaxed), Mutex::new(Some(contents)));
+    units.push(Arc::new(Unit { id, file, descriptor: address, is_executable, contents }));
+    GENERATION.store(id + 1, Release);
+}
+
+pub(crate) fn find(descriptor: usize) -> Option<Arc<Unit>> {
+    lock(&UNITS).iter().rfind(|unit| unit.descriptor == descriptor).cloned()
+}
+
+pub(crate) fn units() -> Vec<Arc<Unit>> {
+    lock(&UNITS).clone()
+}
+
+#[inline]
+pub(crate) fn generation() -> u64 {
+    GENERATION.load(Acquire)
+}
+
+pub(crate) fn require_unified_memory() {
+    UNIFIED_MEMORY.store(true, Relaxed);
+}
+
+#[inline]
+pub(crate) fn has_unified_memory() -> bool {
+    UNIFIED_MEMORY.load(Relaxed)
+}
+
+impl Unit {
+    pub(crate) fn is_executable(&self) -> bool {
+        self.is_executable
+    }
+
+    /// Afterwards nothing reads its memory.
+    pub(crate) fn withdraw(&self) {
+        lock(&UNITS).retain(|unit| unit.id != self.id);
+        *lock(&self.contents) = None;
+    }
+
+    pub(crate) fn is_registered(&self) -> bool {
+        lock(&self.contents).is_some()
+    }
+
+    pub(crate) fn targets(&self) -> Vec<Target> {
+        lock(&self.contents)
+            .iter()
+            .flat_map(|contents| &contents.images)
+            .map(|(target, _)| *target)
+            .collect()
+    }
+
+    /// Copies of the images that `fit`, since another thread may unload the unit at any time.
+    pub(crate) fn images(&self, fit: impl Fn(Target) -> bool) -> Vec<Vec<u8>> {
+        let contents = lock(&self.contents);
+        let images = contents.iter().flat_map(|contents| &contents.images);
+        images.filter(|(target, _)| fit(*target)).map(|(_, code)| code.to_vec()).collect()
+    }
+
+    pub(crate) fn symbols(&self) -> Vec<Symbol> {
+        let contents = lock(&self.contents);
+        let entries = contents.iter().flat_map(|contents| contents.entries);
+        let named = entries.filter(|entry| entry.language == Entry::OPENMP && entry.address != 0);
+        let symbol = |&Entry { name, address, size, flags, .. }| {
+            // SAFETY: the unit is registered, and an entry's name is a C string.
+            let name = unsafe { CStr::from_ptr(name) }.to_string_lossy().into();
+            Symbol { name, address, size, flags }
+        };
+        named.map(symbol).collect()
+    }
+
+    /// The host's bytes of one of its globals.
+    pub(crate) fn value_of(&self, global: &Symbol) -> Option<Vec<u8>> {
+        let start = std::ptr::with_exposed_provenance::<u8>(global.address);
+        // SAFETY: the unit is registered, so its global is there.
+        lock(&self.contents)
+            .as_ref()
+            .map(|_| unsafe { std::slice::from_raw_parts(start, global.size) }.into())
+    }
+}

@@ -1,0 +1,229 @@
+//! A device's mappings from host ranges to device addresses.
+
+use crate::abi::Name;
+use crate::transfer::Latch;
+use offload_rt::raw::DevicePtr;
+use slab::Slab;
+use std::collections::BTreeMap;
+use std::fmt;
+use std::ops::Range;
+use std::sync::Arc;
+
+const HINTS: usize = 1 << 10;
+
+/// What keeps a mapping.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Owner {
+    /// Its counts. It lies in this block of the pool.
+    Constructs(DevicePtr),
+    /// It is a global of the unit with this id.
+    Unit(u64),
+    /// `omp_target_associate_ptr`.
+    User,
+}
+
+/// A reference count, which a construct changes by one however many of its items lie in the mapping.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Count {
+    pub(crate) value: u64,
+    /// The last construct that changed it.
+    pub(crate) changed_by: u64,
+}
+
+/// A pointer inside a mapping whose device copy leads to the device copy of its target.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) struct Attachment {
+    pub(crate) value: u64,
+    /// More than a word for Fortran's descriptors.
+    pub(crate) size: usize,
+}
+
+pub(crate) struct Mapping {
+    pub(crate) host: Range<usize>,
+    /// The variable or pointer that the range was reached from. It may lie below it.
+    pub(crate) base: usize,
+    pub(crate) device: u64,
+    pub(crate) owner: Owner,
+    /// The construct that made it.
+    pub(crate) made_by: u64,
+    /// The ordinary count, and that of `ompx_hold`.
+    pub(crate) counts: [Count; 2],
+    /// By host address.
+    pub(crate) attached: BTreeMap<usize, Attachment>,
+    /// Transfers of another thread that may not be over.
+    pub(crate) busy: Option<Arc<Latch>>,
+    /// Kept only while messages are on, since a library's strings go with it.
+    pub(crate) name: Option<Box<str>>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) struct Key(usize);
+
+pub(crate) struct Table {
+    by_start: BTreeMap<usize, Key>,
+    mappings: Slab<Mapping>,
+    /// What each address led to last time. A hint is checked before it is used.
+    hints: Box<[u32; HINTS]>,
+    /// The number of the construct that has the lock.
+    pub(crate) construct: u64,
+    /// Host ranges that are no longer mapped, but that another thread may still be copying to.
+    pub(crate) draining: Vec<(Range<usize>, Arc<Latch>)>,
+}
+
+impl Default for Table {
+    fn default() -> Self {
+        let (by_start, mappings, draining) = Default::default();
+        Self { by_start, mappings, hints: Box::new([0; HINTS]), construct: 0, draining }
+    }
+}
+
+impl Mapping {
+    pub(crate) fn new(host: Range<usize>, device: u64, owner: Owner, made_by: u64) -> Self {
+        let (counts, attached, busy, name) = Default::default();
+        Self { base: host.start, host, device, owner, made_by, counts, attached, busy, name }
+    }
+
+    /// The device's counterpart of a host address, which may lie outside the range.
+    #[inline]
+    pub(crate) fn translate(&self, address: usize) -> u64 {
+        self.device.wrapping_add(address.wrapping_sub(self.host.start) as u64)
+    }
+
+    #[inline]
+    pub(crate) fn contains(&self, range: &Range<usize>) -> bool {
+        self.host.start <= range.start && range.end <= self.host.end
+    }
+
+    #[inline]
+    pub(crate) fn is_spent(&self) -> bool {
+        matches!(self.owner, Owner::Constructs(_))
+            && self.counts[0].value + self.counts[1].value == 0
+    }
+
+    pub(crate) fn set_name(&mut self, name: Name) {
+        self.name = Some(name.to_string().into());
+    }
+}
+
+impl fmt::Display for Mapping {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (name, [ordinary, held]) = (self.name.as_deref().unwrap_or("a mapping"), self.counts);
+        write!(
+            f,
+            "{name} of {} bytes at {:#x}, on the device at {:#x}, ",
+            self.host.len(),
+            self.host.start,
+            self.device
+        )?;
+        match self.owner {
+            Owner::Constructs(_) => {
+                write!(f, "with count {} and hold count {}", ordinary.value, held.value)
+            }
+            _ => f.write_str("for good"),
+        }
+    }
+}
+
+#[inline]
+fn hint_index(address: usize) -> usize {
+    ((address as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (64 - HINTS.ilog2())) as usize
+}
+
+impl Table {
+    /// The mapping that contains `range`, or else one that overlaps it. The range is not empty.
+    #[inline]
+    pub(crate) fn overlapping(&mut self, range: &Range<usize>) -> Option<Key> {
+        let hint = &mut self.hints[hint_index(range.start)];
+        if self.mappings.get(*hint as usize).is_some_and(|mapping| mapping.contains(range)) {
+            return Some(Key(*hint as usize));
+        }
+        let (_, &key) = self.by_start.range(..range.end).next_back()?;
+        *hint = key.0 as u32;
+        (self.mappings[key.0].host.end > range.start).then_some(key)
+    }
+
+    #[inline]
+    pub(crate) fn containing(&mut self, range: &Range<usize>) -> Option<Key> {
+        self.overlapping(range).filter(|key| self[*key].contains(range))
+    }
+
+    #[inline]
+    pub(crate) fn at(&mut self, address: usize) -> Option<Key> {
+        self.overlapping(&(address..address.checked_add(1)?))
+    }
+
+    /// What a list item matches. An empty one also matches a section that starts past its base.
+    #[inline]
+    pub(crate) fn matching(&mut self, range: &Range<usize>) -> Option<Key> {
+        if !range.is_empty() {
+            return self.overlapping(range);
+        }
+        self.at(range.start).or_else(|| {
+            let (_, &above) = self.by_start.range(range.start..).next()?;
+            (self[above].base <= range.start).then_some(above)
+        })
+    }
+
+    /// The mapping, unless it has gone since the construct `made_by` made it.
+    #[inline]
+    pub(crate) fn surviving(&mut self, key: Key, made_by: u64) -> Option<&mut Mapping> {
+        self.mappings.get_mut(key.0).filter(|mapping| mapping.made_by == made_by)
+    }
+
+    /// The mapping overlaps no other.
+    #[inline]
+    pub(crate) fn insert(&mut self, mapping: Mapping) -> Key {
+        let start = mapping.host.start;
+        let key = Key(self.mappings.insert(mapping));
+        self.by_start.insert(start, key);
+        self.hints[hint_index(start)] = key.0 as u32;
+        key
+    }
+
+    /// Fails with the mapping that is in the way.
+    pub(crate) fn insert_permanent(
+        &mut self,
+        start: usize,
+        size: usize,
+        device: u64,
+        owner: Owner,
+    ) -> Result<(), Key> {
+        let host = start..start.saturating_add(size);
+        self.overlapping(&host).map_or(Ok(()), Err)?;
+        self.construct += 1;
+        self.insert(Mapping::new(host, device, owner, self.construct));
+        Ok(())
+    }
+
+    #[inline]
+    pub(crate) fn remove(&mut self, key: Key) -> Mapping {
+        let mapping = self.mappings.remove(key.0);
+        self.by_start.remove(&mapping.host.start);
+        mapping
+    }
+
+    pub(crate) fn remove_unit(&mut self, id: u64) {
+        self.mappings.retain(|_, mapping| mapping.owner != Owner::Unit(id));
+        self.by_start.retain(|_, key| self.mappings.contains(key.0));
+    }
+
+    pub(crate) fn in_order(&self) -> impl Iterator<Item = &Mapping> {
+        self.by_start.values().map(|key| &self[*key])
+    }
+}
+
+impl std::ops::Index<Key> for Table {
+    type Output = Mapping;
+
+    #[inline]
+    fn index(&self, key: Key) -> &Mapping {
+        &self.mappings[key.0]
+    }
+}
+
+impl std::ops::IndexMut<Key> for Table {
+    #[inline]
+    fn index_mut(&mut self, key: Key) -> &mut Mapping {
+        &mut self.mappings[key.0]
+    }
+}

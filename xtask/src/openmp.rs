@@ -1,0 +1,236 @@
+//! The OpenMP programs in `capi/omptarget/tests`, on LLVM's library and on ours.
+//!
+//! A program's first lines may hold directives, as `// name: value`:
+//!
+//! | Directive | Meaning |
+//! |---|---|
+//! | `flags` | more flags for clang |
+//! | `env` | variables to run it with |
+//! | `library`, `link` | build `libraries/NAME.c` beside it; and link that |
+//! | `llvm-fails` | why it is not run on LLVM's library |
+//! | `stderr` | text in the next line of our standard error, which has no other lines |
+//! | `exit` | `failure`: it must fail with each `stderr` text, and so must succeed with offloading disabled |
+
+use crate::needs::LLVM;
+use crate::shell::{Run, command, empty_folder, root, target_dir};
+use anyhow::{Context, Result, ensure};
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Output};
+
+pub fn tests() -> PathBuf {
+    root().join("capi/omptarget/tests")
+}
+
+/// clang with offloading on, and a run path to LLVM's libraries that `LD_LIBRARY_PATH` overrides.
+pub fn clang(source: &Path, program: &Path) -> Command {
+    let driver = if source.extension() == Some("cpp".as_ref()) { "clang++-22" } else { "clang-22" };
+    let mut clang = command(&format!("{driver} -O1 -Wall -Werror -fopenmp -fopenmp-version=52"));
+    clang
+        .arg(format!("-L{LLVM}/lib"))
+        .arg(format!("-Wl,--enable-new-dtags,-rpath,$ORIGIN:{LLVM}/lib"));
+    clang.arg(source).arg("-o").arg(program);
+    clang
+}
+
+pub fn for_cpu(clang: &mut Command) -> &mut Command {
+    clang.arg(format!("-fopenmp-targets={}-pc-linux-gnu", std::env::consts::ARCH))
+}
+
+/// Runs it with offloading mandatory, on the libraries in `ours` or else on LLVM's.
+pub fn launcher(program: &Path, ours: Option<&Path>) -> Command {
+    let mut run = command("timeout 120");
+    if let Some(dist) = ours {
+        run.arg(dist.join("bin/offloadctl")).args(["run", "--"]);
+    }
+    let folder = program.parent().unwrap_or(root());
+    // LLVM's library leaves its images in the temporary folder.
+    run.arg(program)
+        .current_dir(folder)
+        .env("TMPDIR", folder)
+        .env("OMP_TARGET_OFFLOAD", "MANDATORY");
+    run
+}
+
+pub fn quietly(command: &mut Command) -> Result<Output> {
+    let output = command.output().with_context(|| format!("cannot start {command:?}"))?;
+    ensure!(
+        output.status.success(),
+        "{}: {}",
+        output.status,
+        String::from_utf8_lossy(&output.stderr)
+    );
+    Ok(output)
+}
+
+fn check(source: &Path, dist: &Path) -> Result<&'static str> {
+    let text = fs::read_to_string(source)?;
+    let directives = |name: &str| {
+        let prefix = format!("// {name}: ");
+        Vec::from_iter(text.lines().filter_map(|line| line.strip_prefix(&prefix)))
+    };
+    let folder = target_dir().join("openmp").join(source.file_stem().unwrap_or_default());
+    empty_folder(&folder)?;
+    let (program, library) = (folder.join("program"), |name| folder.join(format!("lib{name}.so")));
+    for name in [directives("library"), directives("link")].concat() {
+        let source = tests().join(format!("programs/libraries/{name}.c"));
+        quietly(for_cpu(&mut clang(&source, &library(name))).args(["-shared", "-fPIC"]))?;
+    }
+    let mut build = clang(source, &program);
+    build.args(directives("flags").iter().flat_map(|flags| flags.split(' ')));
+    quietly(for_cpu(&mut build).args(directives("link").into_iter().map(library)))?;
+
+    let succeeds = directives("exit").is_empty();
+    let settings = directives("env").into_iter().flat_map(|line| line.split(' '));
+    let settings = Vec::from_iter(settings.filter_map(|setting| setting.split_once('=')));
+    let launcher = |program, library| {
+        let mut run = launcher(program, library);
+        run.envs(settings.iter().copied());
+        run
+    };
+    let ours = launcher(&program, Some(dist)).output()?;
+    let said = String::from_utf8_lossy(&ours.stderr);
+    ensure!(ours.status.success() == succeeds, "ours gave {}: {said}", ours.status);
+    let (lines, wanted) = (Vec::from_iter(said.lines()), directives("stderr"));
+    let is_as_wanted = match succeeds {
+        true => {
+            lines.len() == wanted.len()
+                && lines.iter().zip(wanted).all(|(line, text)| line.contains(text))
+        }
+        false => {
+            said.starts_with("offload: error: ") && wanted.iter().all(|text| said.contains(text))
+        }
+    };
+    ensure!(is_as_wanted, "ours said: {said}");
+    let disabled = launcher(&program, Some(dist)).env("OMP_TARGET_OFFLOAD", "DISABLED").succeeds();
+    ensure!(disabled != succeeds, "it does not depend on offloading");
+    if !directives("llvm-fails").is_empty() {
+        return Ok("ok; LLVM's is known to fail it");
+    }
+    ensure!(launcher(&program, None).succeeds() == succeeds, "LLVM's library disagrees");
+    Ok("ok on both")
+}
+
+pub fn programs() -> Result<()> {
+    let dist = crate::dist::build()?;
+    crate::dist::check_exports(&dist, "libomptarget.so.22.1")?;
+    let mut sources = Vec::new();
+    for entry in fs::read_dir(tests().join("programs"))? {
+        sources.extend(
+            Some(entry?.path())
+                .filter(|path| path.extension().is_some_and(|it| it == "c" || it == "cpp")),
+        );
+    }
+    sources.sort();
+    let failures = |part: &[PathBuf]| {
+        let failed = part.iter().filter(|source| {
+            let result = check(source, &dist);
+            let verdict =
+                result.as_ref().map_or_else(|why| format!("FAILED: {why:#}"), |ok| (*ok).into());
+            println!("{} ... {verdict}", source.file_name().unwrap_or_default().display());
+            result.is_err()
+        });
+        failed.count()
+    };
+    let (first, second) = sources.split_at(sources.len() / 2);
+    let failed = std::thread::scope(|threads| {
+        let other = threads.spawn(|| failures(first));
+        failures(second) + other.join().unwrap_or(1)
+    });
+    ensure!(failed == 0, "{failed} of {} programs failed", sources.len());
+    refusals(&dist)
+}
+
+/// Spoils a built program in the ways that another compiler or a bad copy would.
+fn refusals(dist: &Path) -> Result<()> {
+    let original = fs::read(target_dir().join("openmp/sections/program"))?;
+    let find = |bytes: &[u8]| {
+        original.windows(bytes.len()).position(|window| window == bytes).context("no such bytes")
+    };
+    let container = find(b"\x10\xff\x10\xad")?;
+    let image = container
+        + original[container..]
+            .windows(4)
+            .position(|magic| magic == b"\x7fELF")
+            .context("no image")?;
+    let spoilt = target_dir().join("openmp/sections/spoilt");
+    let mut entries = command("objdump -h -j llvm_offload_entries");
+    let listing =
+        String::from_utf8(quietly(entries.arg(spoilt.with_file_name("program")))?.stdout)?;
+    let offset = listing
+        .lines()
+        .find(|line| line.contains("llvm_offload"))
+        .and_then(|line| line.split_whitespace().nth(5));
+    let entries = usize::from_str_radix(offset.context("no entries")?, 16)?;
+    for (at, why) in [
+        (entries, "clang 19 or older"),
+        (entries + 8, "entries have version 127"),
+        (image, "damaged"),
+        (image + 47, "damaged"),
+    ] {
+        fs::copy(spoilt.with_file_name("program"), &spoilt)?;
+        let mut bytes = original.clone();
+        bytes[at] = 127;
+        fs::write(&spoilt, bytes)?;
+        let output = launcher(&spoilt, Some(dist)).output()?;
+        let said = String::from_utf8_lossy(&output.stderr);
+        ensure!(
+            !output.status.success() && said.contains("spoilt is refused") && said.contains(why),
+            "{said}"
+        );
+    }
+    Ok(())
+}
+
+/// One binary on the simulated CUDA driver must get the same launches and transfers from both.
+pub fn on_the_simulator() -> Result<()> {
+    let (dist, simulator) = (crate::dist::build()?, crate::simulator::Simulator::build()?);
+    let (tools, folder) = (crate::needs::conda_folder("cuda"), target_dir().join("openmp-cuda"));
+    empty_folder(&folder)?;
+    let (source, program) = (tests().join("gpu.c"), folder.join("program"));
+    let mut build = clang(&source, &program);
+    build.args("-O2 -std=c23 --offload-arch=sm_90 -nogpulib -nogpuinc --cuda-feature=+ptx80 -Wno-unknown-cuda-version".split(' '));
+    let search = std::env::var_os("PATH").unwrap_or_default();
+    build.env(
+        "PATH",
+        std::env::join_paths(std::env::split_paths(&search).chain([tools.join("bin")]))?,
+    );
+    build.arg(format!("--cuda-path={}", tools.display())).run()?;
+    for settings in [&[][..], &[("OMP_NUM_TEAMS", "7"), ("OMP_TEAMS_THREAD_LIMIT", "64")]] {
+        let [theirs, ours] = [None, Some(&*dist)].map(|library| {
+            let (mut run, log) = (launcher(&program, library), folder.join("log"));
+            fs::write(&log, "")?;
+            simulator
+                .host(&mut run)
+                .env("OFFLOAD_SIM_SKIP_KERNELS", "1")
+                .env("OFFLOAD_SIM_LOG", &log);
+            // LLVM counts on a real driver's habit of staging pageable memory at once.
+            run.envs(library.is_none().then_some(("OFFLOAD_SIM_BLOCK_PAGEABLE", "1")));
+            let printed = quietly(run.envs(settings.iter().copied()))?.stdout;
+            anyhow::Ok(
+                [comparable(&fs::read_to_string(log)?), String::from_utf8(printed)?].concat(),
+            )
+        });
+        let (theirs, ours) = (theirs?, ours?);
+        ensure!(ours == theirs && ours.contains("launch"), "LLVM's:\n{theirs}\nours:\n{ours}");
+        println!("{} launches and transfers are equal", ours.lines().count());
+    }
+    Ok(())
+}
+
+/// Launches and copies, without the addresses that differ from run to run.
+fn comparable(log: &str) -> String {
+    let line = |line: &str| {
+        let (before, words) = line.split_once(" arguments=").unwrap_or((line, ""));
+        // Little-endian: an address has a high byte, and the test's numbers have none.
+        let word = |hex: &[u8]| match &hex[8..] {
+            b"00000000" | b"ffffffff" => format!(" {}", String::from_utf8_lossy(hex)),
+            _ => " address".into(),
+        };
+        format!("{before}{}\n", String::from_iter(words.as_bytes().chunks_exact(16).map(word)))
+    };
+    log.lines()
+        .filter(|line| line.starts_with("launch") || line.starts_with("copy"))
+        .map(line)
+        .collect()
+}
