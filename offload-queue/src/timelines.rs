@@ -51,10 +51,16 @@ impl Timelines {
         }
     }
 
+    /// Whether every queue is known to be idle. It takes no lock, and may lag behind.
+    #[inline]
+    pub fn are_quiet(&self) -> bool {
+        self.activity.is_quiet()
+    }
+
     /// A fence on the newest work of every busy queue.
     #[inline]
     pub fn tails(&self) -> Fences {
-        if self.activity.is_quiet() {
+        if self.are_quiet() {
             return Fences::default();
         }
         let open = lock(&self.open);

@@ -99,8 +99,12 @@ impl Central {
     /// Up to how many cached bytes a thread may keep medium blocks.
     #[inline]
     pub(super) fn cache_allowance(&self) -> u64 {
-        let allowance = (self.ledger.reserved / 16).clamp(4 << 20, 128 << 20);
-        allowance.min(self.options.release_threshold.map_or(u64::MAX, |idle| idle / 8))
+        (self.ledger.reserved / 16).clamp(4 << 20, 128 << 20).min(self.largest_cached())
+    }
+
+    #[inline]
+    pub(super) fn largest_cached(&self) -> u64 {
+        self.options.release_threshold.map_or(u64::MAX, |idle| idle / 8)
     }
 
     /// Adds a chunk or range to the arena, as one block. `None` if it overlaps another or wraps.

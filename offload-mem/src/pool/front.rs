@@ -81,17 +81,23 @@ impl Pool {
     /// new block.
     #[inline]
     pub fn free(&self, address: Address) -> Result<(), FreeError> {
+        self.try_free(address).map(drop).ok_or_else(|| self.why_not_a_block(address))
+    }
+
+    /// Like [`free`](Self::free), but gives the block's size, and no reason for a refusal.
+    #[inline]
+    pub fn try_free(&self, address: Address) -> Option<u64> {
         let cache = self.own_cache();
         if let Some(block) = cache.as_ref().and_then(|cache| cache.newest)
             && block.base() == address
             && block.change_to(block.state.with(Phase::Free))
         {
             self.recycle(cache, block.slot, Change::Freed(block.size()));
-            return Ok(());
+            return Some(block.size());
         }
         let block = self.end_life(address, Phase::Free)?;
         self.recycle(cache, block.slot, Change::Freed(block.size()));
-        Ok(())
+        Some(block.size())
     }
 
     /// The live block whose requested bytes include `address`. It takes no lock.
@@ -145,15 +151,10 @@ impl Pool {
 
     /// Moves the live block at `address` to `phase`. The caller alone holds it afterwards.
     #[inline(always)]
-    pub(super) fn end_life(&self, address: Address, phase: Phase) -> Result<Sighting, FreeError> {
-        if let Some(found) = self.map.find(address.0)
-            && found.base() == address
-            && found.state.is(Phase::Live)
-            && found.change_to(found.state.with(phase))
-        {
-            return Ok(found);
-        }
-        Err(self.why_not_a_block(address))
+    pub(super) fn end_life(&self, address: Address, phase: Phase) -> Option<Sighting> {
+        let found = self.map.find(address.0)?;
+        let is_live = found.base() == address && found.state.is(Phase::Live);
+        (is_live && found.change_to(found.state.with(phase))).then_some(found)
     }
 
     #[cold]
@@ -167,21 +168,25 @@ impl Pool {
     #[inline(always)]
     fn take_cached(&self, size: u64, align: u64) -> Option<Address> {
         let mut cache = self.own_cache()?;
-        let block = cache.take(size, align)?.issue(size);
-        cache.tally.count(Change::Issued(size));
-        cache.newest = Some(block);
-        Some(block.base())
+        let slot = cache.take(size, align)?;
+        Some(cache.issue(slot, size))
     }
 
     #[inline(never)]
     fn take_from_central(&self, shape: Shape, size: u64) -> Option<Address> {
-        let (cache, mut central) = (self.own_cache(), self.central());
-        let slot = central.take(shape)?;
-        if let Some(mut cache) = cache {
+        let mut cache = self.own_cache();
+        if let (Some(cache), Shape::Large(span)) = (&mut cache, shape)
+            && let Some(slot) = cache.take_large(span)
+        {
+            return Some(cache.issue(slot, size));
+        }
+        let mut central = self.central();
+        if let Some(cache) = &mut cache {
             cache.report(&mut central);
-            if let Shape::Small(class) = shape {
-                cache.refill(class, &mut central);
-            }
+        }
+        let slot = central.take(shape)?;
+        if let (Some(cache), Shape::Small(class)) = (&mut cache, shape) {
+            cache.refill(class, &mut central);
         }
         central.tally.count(Change::Issued(size));
         Some(slot.issue(size).base())
@@ -243,7 +248,14 @@ impl Pool {
         address: Address,
         change: Change,
     ) {
-        let (slot, mut central) = (Slot::at(record, address), self.central());
+        let slot = Slot::at(record, address);
+        if let Some(cache) = &mut cache
+            && record.origin == Origin::Main
+            && cache.keep_large(slot)
+        {
+            return cache.tally.count(change);
+        }
+        let mut central = self.central();
         if let Some(cache) = &mut cache {
             cache.report(&mut central);
         }

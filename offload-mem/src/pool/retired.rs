@@ -46,7 +46,8 @@ impl Pool {
     /// its memory from reuse. It never calls the backing.
     #[inline]
     pub fn retire(&self, address: Address) -> Result<Retired, FreeError> {
-        let block = self.end_life(address, Phase::Pending)?;
+        let block = self.end_life(address, Phase::Pending);
+        let block = block.ok_or_else(|| self.why_not_a_block(address))?;
         self.count(Change::Retired(block.size()));
         let (size, capacity) = (block.size(), block.slot.capacity);
         let state = block.state.with(Phase::Pending);

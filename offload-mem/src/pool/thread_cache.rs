@@ -1,12 +1,13 @@
 //! The free blocks that one thread keeps at hand.
 
+use super::Address;
 use super::central::Central;
 use super::record::{Sighting, Slot};
-use super::size_class::{CLASSES, Class, MAX_SMALL_ALIGN, SMALL_BYTES};
-use super::stats::Tally;
+use super::size_class::{CLASSES, Class, MAX_SMALL_ALIGN, SMALL_BYTES, Span};
+use super::stats::{Change, Tally};
 use std::hint::select_unpredictable;
 
-/// Larger blocks always go back to the arena.
+/// Of larger blocks, only the last to be freed is kept.
 const MEDIUM_BYTES: u64 = 1 << 20;
 /// Each doubling of medium sizes has 2³ shelves, so their edges are multiples of 4 KiB.
 const SHELF_BITS: u32 = 3;
@@ -39,6 +40,9 @@ pub(super) struct ThreadCache {
     pub(super) bytes: u64,
     /// Past this many bytes, it takes no more medium blocks.
     allowance: u64,
+    /// It serves only a request of the same size that comes next, so it does not disturb best fit.
+    last_large: Option<Slot>,
+    largest: u64,
     /// A bin's capacity is its limit. It is zero until first use.
     bins: [Vec<Slot>; BINS],
 }
@@ -57,7 +61,8 @@ fn magazine_limit(class: Class) -> usize {
 impl ThreadCache {
     pub(super) fn new() -> Self {
         let bins = std::array::from_fn(|_| Vec::new());
-        Self { tally: Tally::default(), newest: None, bytes: 0, allowance: 0, bins }
+        let tally = Tally::default();
+        Self { tally, newest: None, bytes: 0, allowance: 0, last_large: None, largest: 0, bins }
     }
 
     /// Also `None` for a request that is not valid.
@@ -75,6 +80,12 @@ impl ThreadCache {
         Some(slot)
     }
 
+    #[inline(always)]
+    pub(super) fn issue(&mut self, slot: Slot, size: u64) -> Address {
+        self.tally.count(Change::Issued(size));
+        self.newest.insert(slot.issue(size)).base()
+    }
+
     /// Keeps a free block, unless there is no room for it.
     #[inline(always)]
     pub(super) fn keep(&mut self, slot: Slot) -> bool {
@@ -90,11 +101,33 @@ impl ThreadCache {
         has_room
     }
 
-    /// Hands the counts over, and learns how much this cache may hold.
+    #[inline]
+    pub(super) fn take_large(&mut self, span: Span) -> Option<Slot> {
+        let fits =
+            |slot: &mut Slot| slot.capacity == span.bytes && slot.address.0 & (span.align - 1) == 0;
+        self.last_large.take_if(fits).inspect(|slot| self.bytes -= slot.capacity)
+    }
+
+    #[inline]
+    pub(super) fn keep_large(&mut self, slot: Slot) -> bool {
+        let has_room =
+            self.last_large.is_none() && (MEDIUM_BYTES..=self.largest).contains(&slot.capacity);
+        if has_room {
+            self.last_large = Some(slot);
+            self.bytes += slot.capacity;
+        }
+        has_room
+    }
+
+    /// Hands the counts and the large block over, and learns how much this cache may hold.
     #[inline]
     pub(super) fn report(&mut self, central: &mut Central) {
         central.tally.absorb(&mut self.tally);
-        self.allowance = central.cache_allowance();
+        (self.allowance, self.largest) = (central.cache_allowance(), central.largest_cached());
+        if let Some(slot) = self.last_large.take() {
+            self.bytes -= slot.capacity;
+            central.put(slot);
+        }
     }
 
     /// Fills a magazine half way, from slabs that exist already.
