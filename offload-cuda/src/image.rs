@@ -18,6 +18,27 @@ pub(crate) fn inspect(image: &[u8]) -> Result<Interface> {
     }
 }
 
+fn capability(architecture: &str) -> Option<u32> {
+    architecture.strip_prefix("sm_")?.trim_end_matches(['a', 'f']).parse().ok()
+}
+
+/// For an inspected image. A cubin runs on later GPUs of its generation, and PTX on all later ones.
+pub(crate) fn fits(image: &[u8], architecture: &str) -> bool {
+    let Some(own) = capability(architecture) else { return false };
+    match image.first_chunk::<64>() {
+        Some(header @ [0x7f, ..]) => {
+            // ABI version 8 moved the capability up a byte of the flags.
+            let least = u32::from(header[if header[8] <= 7 { 48 } else { 49 }]);
+            least <= own && least / 10 == own / 10
+        }
+        _ if image.starts_with(&FATBIN_MAGIC) => true,
+        _ => crate::ptx::target(image).is_some_and(|target| match capability(&target) {
+            Some(only) if target.ends_with('a') => only == own,
+            least => least.is_some_and(|least| least <= own),
+        }),
+    }
+}
+
 /// The header has the magic, a 16-bit version, its own 16-bit size, and the 64-bit size of the rest.
 fn fatbin_size(image: &[u8]) -> Option<u64> {
     let header = u16::from_le_bytes(*image.get(6..)?.first_chunk()?);
@@ -27,6 +48,18 @@ fn fatbin_size(image: &[u8]) -> Option<u64> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn ptx_fits_from_its_target_on() {
+        let fitting = |target: &str| {
+            let text = format!(".version 8.0 // .target sm_10\n.target {target}, debug");
+            ["sm_80", "sm_90", "sm_120"].map(|own| fits(text.as_bytes(), own))
+        };
+        assert_eq!(
+            [fitting("sm_90"), fitting("sm_90a")],
+            [[false, true, true], [false, true, false]]
+        );
+    }
 
     #[test]
     fn a_fatbin_is_taken_only_whole() {

@@ -34,6 +34,12 @@ impl<'a> Iterator for Tokens<'a> {
     }
 }
 
+/// Such as `sm_70`.
+pub(crate) fn target(image: &[u8]) -> Option<String> {
+    let text = String::from_utf8_lossy(image);
+    Tokens(&text).skip_while(|token| *token != ".target").nth(1).map(String::from)
+}
+
 pub(crate) fn inspect(image: &[u8]) -> Result<Interface> {
     let before_nul = image.split(|byte| *byte == 0).next().unwrap_or_default();
     let text = String::from_utf8_lossy(before_nul);

@@ -190,6 +190,10 @@ unsafe impl Vendor for Cuda {
         crate::image::inspect(image)
     }
 
+    fn accepts(image: &[u8], architecture: &str) -> bool {
+        crate::image::inspect(image).is_ok() && crate::image::fits(image, architecture)
+    }
+
     unsafe fn load_module(&self, image: &[u8]) -> Result<Handle> {
         let (mut module, mut log) = (Handle::default(), vec![0u8; LOG_BYTES + 1]);
         let options = [CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES].map(|o| o as _);

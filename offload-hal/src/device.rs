@@ -42,6 +42,11 @@ pub unsafe trait Device: Any + Send + Sync {
     /// Its queues, events, modules and memory are gone, and nothing calls it afterwards.
     unsafe fn destroy(&self) -> Result<()>;
 
+    /// Whether an image looks whole and made for this device. It loads nothing.
+    fn accepts(&self, _image: &[u8]) -> bool {
+        true
+    }
+
     /// Virtual memory of the given kind, where the device has it.
     fn virtual_memory(&self, _kind: MemoryKind) -> Option<&dyn VirtualMemory> {
         None

@@ -141,6 +141,7 @@ impl Place {
 pub enum Endpoint {
     /// Memory that the device knows.
     Place(Place),
-    /// Any host memory. Needs [`Properties::pageable_copies`](crate::Properties::pageable_copies).
+    /// Any host memory. Needs [`pageable_copies`](crate::Properties::pageable_copies) or
+    /// [`copies_by_address`](crate::Properties::copies_by_address).
     Pageable(HostPtr),
 }

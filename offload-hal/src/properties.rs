@@ -69,6 +69,9 @@ pub struct Properties {
     /// Copies take any host pointer, in queue order and without blocking. Otherwise the runtime
     /// stages through host-kind memory.
     pub pageable_copies: bool,
+    /// Copies need no handle, so they take any address of the host or the device. With a host
+    /// pointer, the driver may block or read early.
+    pub copies_by_address: bool,
     /// Device memory is mapped, and the CPU uses it as fast as its own.
     pub unified_memory: bool,
     /// A running kernel and the CPU see each other's writes to host-kind memory.
@@ -105,6 +108,7 @@ impl Properties {
             max_block_memory: 0,
             max_argument_bytes: 128,
             pageable_copies: false,
+            copies_by_address: false,
             unified_memory: false,
             live_host_memory: false,
             timing: false,

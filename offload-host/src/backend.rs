@@ -88,6 +88,7 @@ unsafe impl Backend for HostBackend {
         properties.max_block_memory = 1 << 20;
         properties.max_argument_bytes = 32 << 10;
         properties.pageable_copies = true;
+        properties.copies_by_address = true;
         properties.unified_memory = true;
         properties.live_host_memory = true;
         properties.timing = true;

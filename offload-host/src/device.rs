@@ -43,6 +43,10 @@ unsafe impl Device for HostDevice {
         Ok(Box::new(unsafe { HostModule::load(image, self.team.threads()) }?))
     }
 
+    fn accepts(&self, image: &[u8]) -> bool {
+        crate::elf::exports(image).is_ok()
+    }
+
     unsafe fn destroy(&self) -> Result<()> {
         Ok(())
     }

@@ -79,6 +79,7 @@ impl Adapter {
         properties.architecture = format!("{:#06x}", found.deviceId);
         properties.image_formats = vec![ImageFormat::LevelZero];
         properties.compute_units = found.numSlices.saturating_mul(found.numSubslicesPerSlice);
+        properties.copies_by_address = true;
         properties.timing = found.timerResolution > 0 && found.kernelTimestampValidBits > 0;
         let resolution = found.timerResolution as f64;
         traits.nanoseconds_per_tick = if is_exact { 1e9 / resolution } else { resolution };

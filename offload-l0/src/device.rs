@@ -69,6 +69,12 @@ unsafe impl hal::Device for LevelZeroDevice {
         (kind == MemoryKind::Device && self.0.has_virtual_memory).then_some(&*self.0)
     }
 
+    fn accepts(&self, image: &[u8]) -> bool {
+        const EM_INTELGT: [u8; 2] = 205u16.to_le_bytes();
+        let is_foreign = image.starts_with(b"\x7fELF") && image.get(18..20) != Some(&EM_INTELGT);
+        !is_foreign && crate::module::inspect(image).is_ok()
+    }
+
     unsafe fn destroy(&self) -> Result<()> {
         let gpu = &*self.0;
         // SAFETY: the caller's contract. Children go first.

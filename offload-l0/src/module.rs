@@ -40,14 +40,18 @@ unsafe fn read_log(loader: &Loader, log: ze_module_build_log_handle_t) -> Result
     }
 }
 
+pub(crate) fn inspect(image: &[u8]) -> Result<(ze_module_format_t, HashMap<String, Parameters>)> {
+    match image.first_chunk() {
+        Some(&spirv::MAGIC) => Ok((ZE_MODULE_FORMAT_IL_SPIRV, spirv::kernels(image)?)),
+        // One binary, or an archive of them for several devices.
+        Some(b"\x7fELF" | b"!<ar") => Ok((ZE_MODULE_FORMAT_NATIVE, HashMap::new())),
+        _ => Err(invalid_image("it is neither SPIR-V nor a native binary")),
+    }
+}
+
 impl LevelZeroModule {
     pub(crate) fn build(gpu: &Arc<Gpu>, image: &[u8]) -> Result<Self> {
-        let (format, parameters) = match image.first_chunk() {
-            Some(&spirv::MAGIC) => (ZE_MODULE_FORMAT_IL_SPIRV, spirv::kernels(image)?),
-            // One binary, or an archive of them for several devices.
-            Some(b"\x7fELF" | b"!<ar") => (ZE_MODULE_FORMAT_NATIVE, HashMap::new()),
-            _ => return Err(invalid_image("it is neither SPIR-V nor a native binary")),
-        };
+        let (format, parameters) = inspect(image)?;
         let wish = typed!(
             ze_module_desc_t,
             ZE_STRUCTURE_TYPE_MODULE_DESC,

@@ -57,6 +57,10 @@ unsafe impl Device for VulkanDevice {
         Ok(Box::new(VulkanModule::load(&self.gpu, image)?))
     }
 
+    fn accepts(&self, image: &[u8]) -> bool {
+        VulkanModule::load(&self.gpu, Image::Binary(image)).is_ok()
+    }
+
     unsafe fn destroy(&self) -> Result<()> {
         // SAFETY: every queue has been destroyed, so every lane is spare and idle.
         unsafe {

@@ -1,5 +1,6 @@
 //! A device as the backing of a pool.
 
+use super::claims::Claims;
 use super::gate::Gates;
 use offload_hal::{
     Device, DevicePtr, Error, ErrorKind, HostPtr, Memory, MemoryKind, Result, VirtualMemory,
@@ -13,6 +14,7 @@ pub(super) struct DeviceBacking {
     pub(super) gates: Arc<Gates>,
     pub(super) kind: MemoryKind,
     pub(super) max_chunk: u64,
+    pub(super) claims: Option<Arc<Claims>>,
 }
 
 fn to_chunk(memory: Memory) -> Chunk {
@@ -42,6 +44,26 @@ impl DeviceBacking {
         call(self.device.hal()).map_err(|error| self.failure(error))
     }
 
+    /// Gets a chunk or a range.
+    fn obtain(
+        &self,
+        size: u64,
+        obtain: impl Fn(&dyn Device, u64) -> Result<Memory>,
+        give_back: impl Fn(&dyn Device, Memory) -> Result<()>,
+    ) -> Result<Chunk, BackingError> {
+        let memory = self.acquire(|device| match &self.claims {
+            Some(claims) => claims.obtain(device, size, obtain, give_back),
+            None => obtain(device, size),
+        });
+        memory.map(to_chunk)
+    }
+
+    fn disclaim(&self, chunk: Chunk) -> Memory {
+        let memory = to_memory(chunk, self.kind);
+        self.claims.iter().for_each(|claims| claims.release(memory));
+        memory
+    }
+
     fn failure(&self, error: Error) -> BackingError {
         BackingError::Failed(Box::new(self.device.observe(error)))
     }
@@ -57,18 +79,27 @@ impl ChunkBacking for DeviceBacking {
         if size > self.max_chunk {
             return Err(BackingError::OutOfMemory);
         }
-        self.acquire(|device| device.allocate(self.kind, size, align)).map(to_chunk)
+        // SAFETY: only memory that was just allocated is freed.
+        let free = |device: &dyn Device, memory| unsafe { device.free(memory) };
+        self.obtain(size, |device, size| device.allocate(self.kind, size, align), free)
     }
 
     fn free(&self, chunk: Chunk) -> Result<(), BackingError> {
         // SAFETY: the pool gives back only chunks with no live or pending block.
-        self.give_back(|device| unsafe { device.free(to_memory(chunk, self.kind)) })
+        self.give_back(|device| unsafe { device.free(self.disclaim(chunk)) })
     }
 }
 
 impl VirtualBacking for DeviceBacking {
     fn reserve(&self, size: u64) -> Result<Chunk, BackingError> {
-        self.acquire(|device| self.virtual_memory(device)?.reserve(self.kind, size)).map(to_chunk)
+        // SAFETY: only a range that was just reserved is released.
+        let release =
+            |device: &dyn Device, range| unsafe { self.virtual_memory(device)?.release(range) };
+        self.obtain(
+            size,
+            |device, size| self.virtual_memory(device)?.reserve(self.kind, size),
+            release,
+        )
     }
 
     fn map(&self, Address(address): Address, size: u64) -> Result<u64, BackingError> {
@@ -86,7 +117,7 @@ impl VirtualBacking for DeviceBacking {
     fn release(&self, range: Chunk) -> Result<(), BackingError> {
         // SAFETY: the pool releases only ranges in which nothing is mapped.
         self.give_back(|device| unsafe {
-            self.virtual_memory(device)?.release(to_memory(range, self.kind))
+            self.virtual_memory(device)?.release(self.disclaim(range))
         })
     }
 }

@@ -39,9 +39,13 @@ impl Context {
 
     /// A context with the given settings.
     pub fn with_options(options: Options) -> Self {
-        let settings = options.pools;
+        let mut settings = options.pools.clone();
+        // Options may be cloned, and each context has claims of its own.
+        settings.claims = settings.claims.map(|_| Arc::default());
         let backends = options.into_backends().into_iter();
-        Self { platforms: backends.map(|backend| Platform::new(backend, settings)).collect() }
+        Self {
+            platforms: backends.map(|backend| Platform::new(backend, settings.clone())).collect(),
+        }
     }
 
     /// Loads every back end's driver and lists its devices, without opening any.

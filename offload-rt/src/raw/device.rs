@@ -2,9 +2,10 @@
 
 use super::imports::Source;
 use super::mailbox::Desk;
-use super::memory::{DeviceMemory, Fresh, unknown_pointer};
+use super::memory::{DeviceMemory, Found, Fresh, unknown_pointer};
 use super::module::Modules;
 use super::options::PoolSettings;
+use super::pins::Pins;
 use super::platform::{Platform, Started};
 use super::{Module, Program, Queue};
 use offload_hal::{
@@ -28,6 +29,7 @@ pub(super) struct DeviceState {
     pub(super) memory: DeviceMemory,
     pub(super) modules: Arc<Modules>,
     pub(super) desks: Mutex<Vec<Weak<Desk>>>,
+    pub(super) pins: Pins,
     properties: Properties,
 }
 
@@ -58,13 +60,13 @@ impl DeviceState {
         device: Arc<dyn hal::Device>,
         name: String,
         properties: Properties,
-        settings: PoolSettings,
+        settings: &PoolSettings,
         Started { gates, timelines, .. }: &Started,
     ) -> Self {
         let shared = QueueDevice::new(device, name);
         let memory = DeviceMemory::new(&shared, &properties, settings, gates, timelines);
         let modules = Modules::new(gates, &memory.imports);
-        Self { shared, memory, modules, desks: Mutex::default(), properties }
+        Self { shared, memory, modules, desks: Mutex::default(), pins: Pins::default(), properties }
     }
 
     pub(super) fn hal(&self) -> &dyn hal::Device {
@@ -151,6 +153,15 @@ impl Device {
         self.load_with(|device| unsafe { device.load(image) })
     }
 
+    /// Whether an image looks whole and made for this device. It loads nothing.
+    pub fn accepts(&self, image: &[u8]) -> bool {
+        self.started()
+            .gates
+            .acquire
+            .enter("accepts")
+            .is_ok_and(|_pass| self.state.hal().accepts(image))
+    }
+
     /// Loads the images of `program` that fit this device.
     ///
     /// # Safety
@@ -192,7 +203,7 @@ impl Device {
         }
         let started = self.started();
         started.gates.acquire.check("free")?;
-        self.state.memory.free_after(pointer, started.timelines.tails())
+        self.state.memory.free(pointer, &started.timelines)
     }
 
     /// In a forked child, makes the memory and modules of a CPU's back end usable again. It fails if
@@ -217,6 +228,15 @@ impl Device {
         let Place { address: base, host, kind, handle, offset } = found.start;
         let (device, size, imported) = (self.clone(), found.size, !found.pooled);
         Ok(Allocation { device, base, size, kind, host, handle, offset, imported })
+    }
+
+    /// The block of a pool around `pointer`. Unlike [`lookup`](Self::lookup) it takes no lock, and
+    /// leaves imports out.
+    #[inline]
+    pub fn block(&self, pointer: DevicePtr) -> Option<Memory> {
+        let Found { start, size, .. } = self.state.memory.find_in_pools(pointer)?;
+        let Place { address, host, handle, kind, .. } = start;
+        Some(Memory { address, host, handle, size, kind })
     }
 
     /// Lets copies and fills name memory that was allocated elsewhere. It is never freed here.

@@ -5,7 +5,7 @@ use super::gate::Gates;
 use super::imports::Imports;
 use super::options::{Growth, PoolSettings};
 use offload_hal::{
-    DevicePtr, Error, ErrorKind, Memory, MemoryKind, Place, Properties, Result, lock,
+    DevicePtr, Error, ErrorKind, HostPtr, Memory, MemoryKind, Place, Properties, Result, lock,
 };
 use offload_mem::{Address, BlockState, OutOfMemory, Pool, PoolOptions};
 use offload_queue::{Fences, Granted, QueueDevice, QueuePool, Timeline, Timelines};
@@ -20,6 +20,7 @@ pub(super) struct DeviceMemory {
     min_alignment: u64,
     max_allocation: u64,
     largest_kept: u64,
+    takes_foreign_pointers: bool,
 }
 
 /// A new block.
@@ -41,7 +42,7 @@ impl DeviceMemory {
     pub(super) fn new(
         device: &Arc<QueueDevice>,
         properties: &Properties,
-        settings: PoolSettings,
+        settings: &PoolSettings,
         gates: &Arc<Gates>,
         timelines: &Arc<Timelines>,
     ) -> Self {
@@ -54,7 +55,8 @@ impl DeviceMemory {
                     Growth::VirtualMemory => true,
                     Growth::Chunks => false,
                 });
-            let backing = DeviceBacking { device, gates, kind, max_chunk: max_allocation };
+            let claims = settings.claims.clone();
+            let backing = DeviceBacking { device, gates, kind, max_chunk: max_allocation, claims };
             let options = settings.budget.into_iter().fold(PoolOptions::new(), PoolOptions::budget);
             let pool = match is_virtual {
                 true => Pool::with_virtual_memory(backing, options),
@@ -70,6 +72,7 @@ impl DeviceMemory {
             min_alignment,
             max_allocation,
             largest_kept: settings.largest_kept,
+            takes_foreign_pointers: settings.foreign_pointers && properties.copies_by_address,
         }
     }
 
@@ -142,15 +145,31 @@ impl DeviceMemory {
         Err(error)
     }
 
-    /// Frees a block of any kind once every fence has passed.
+    /// Frees a block of any kind once the work submitted so far is over.
     #[inline]
-    pub(super) fn free_after(&self, pointer: DevicePtr, fences: Fences) -> Result<()> {
+    pub(super) fn free(&self, pointer: DevicePtr, timelines: &Timelines) -> Result<()> {
+        let pool = self.pool(MemoryKind::Device);
+        if timelines.are_quiet()
+            && let Some(size) = pool.pool().try_free(Address(pointer.0))
+        {
+            return self.trim_after(pool, size);
+        }
+        self.free_after(pointer, timelines.tails())
+    }
+
+    #[inline]
+    fn trim_after(&self, pool: &QueuePool, freed: u64) -> Result<()> {
+        if freed > self.largest_kept { pool.trim().map(drop) } else { Ok(()) }
+    }
+
+    #[inline(never)]
+    fn free_after(&self, pointer: DevicePtr, fences: Fences) -> Result<()> {
         let address = Address(pointer.0);
         match self.pools.iter().find_map(|pool| Some((pool, pool.pool().lookup(address)?.size))) {
             Some((pool, size)) => {
                 let refused = |cause| Error::caused_by(ErrorKind::InvalidPointer, "free", cause);
                 pool.free_after(address, fences).map_err(refused)?;
-                if size > self.largest_kept { pool.trim().map(drop) } else { Ok(()) }
+                self.trim_after(pool, size)
             }
             None if self.imports.find(pointer).is_some() => {
                 let message =
@@ -169,11 +188,15 @@ impl DeviceMemory {
     }
 
     #[inline]
+    pub(super) fn find_in_pools(&self, pointer: DevicePtr) -> Option<Found> {
+        MemoryKind::ALL.into_iter().find_map(|kind| self.find_pooled(kind, pointer))
+    }
+
+    #[inline]
     pub(super) fn find(&self, pointer: DevicePtr) -> Option<Found> {
         let imported =
             |memory: Memory| Found { start: memory.start(), size: memory.size, pooled: false };
-        let pooled = MemoryKind::ALL.into_iter().find_map(|kind| self.find_pooled(kind, pointer));
-        pooled.or_else(|| self.imports.find(pointer).map(imported))
+        self.find_in_pools(pointer).or_else(|| self.imports.find(pointer).map(imported))
     }
 
     /// The place of `pointer`, if `size` bytes from there lie in one allocation.
@@ -184,7 +207,7 @@ impl DeviceMemory {
         pointer: DevicePtr,
         size: u64,
     ) -> Result<Place> {
-        let found = self.find(pointer).ok_or_else(|| unknown_pointer(call, pointer))?;
+        let Some(found) = self.find(pointer) else { return self.foreign(call, pointer) };
         let offset = pointer.0 - found.start.address.0;
         if size > found.size - offset {
             let message = format!(
@@ -194,6 +217,15 @@ impl DeviceMemory {
             return Err(Error::new(ErrorKind::OutOfRange, call, message));
         }
         Ok(found.start.advance(offset))
+    }
+
+    /// As shared memory, whose direction the driver works out.
+    #[cold]
+    fn foreign(&self, call: &'static str, address: DevicePtr) -> Result<Place> {
+        let host = HostPtr::new(std::ptr::with_exposed_provenance_mut(address.0 as usize));
+        let place = Place { address, host, handle: 0, offset: 0, kind: MemoryKind::Shared };
+        let taken = Some(place).filter(|_| self.takes_foreign_pointers && host.is_some());
+        taken.ok_or_else(|| unknown_pointer(call, address))
     }
 
     /// Gives idle memory back, going on past errors.

@@ -21,6 +21,7 @@
 
 mod backing;
 mod built_in;
+mod claims;
 mod context;
 mod device;
 mod environment;
@@ -32,6 +33,8 @@ mod mailbox;
 mod memory;
 mod module;
 mod options;
+mod ordered_copy;
+mod pins;
 mod platform;
 mod program;
 mod queue;
@@ -47,6 +50,7 @@ pub use mailbox::{Mailbox, MailboxBuilder};
 pub use module::Module;
 pub use offload_hal::{ArgumentPack, Arguments, Convention, DevicePtr, HostPtr, Memory};
 pub use options::{Growth, Options};
+pub use ordered_copy::Side;
 pub use program::{Program, Variant};
 pub use queue::Queue;
 

@@ -1,5 +1,6 @@
 //! A context's settings.
 
+use super::claims::Claims;
 use offload_hal::Backend;
 use std::{fmt, sync::Arc};
 
@@ -24,12 +25,14 @@ pub struct Options {
     pub(super) pools: PoolSettings,
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 pub(super) struct PoolSettings {
     pub(super) growth: Growth,
     pub(super) budget: Option<u64>,
     pub(super) pending_limit: u64,
     pub(super) largest_kept: u64,
+    pub(super) claims: Option<Arc<Claims>>,
+    pub(super) foreign_pointers: bool,
 }
 
 impl Default for PoolSettings {
@@ -39,6 +42,8 @@ impl Default for PoolSettings {
             budget: None,
             pending_limit: 256 << 20,
             largest_kept: u64::MAX,
+            claims: None,
+            foreign_pointers: false,
         }
     }
 }
@@ -79,6 +84,21 @@ impl Options {
     /// default nothing goes back until a trim is asked for.
     pub fn largest_kept(mut self, bytes: u64) -> Self {
         self.pools.largest_kept = bytes;
+        self
+    }
+
+    /// No two allocations of the context get the same address, even where drivers hand out equal
+    /// ones. A bare pointer is then never [ambiguous](offload_hal::ErrorKind::Ambiguous).
+    pub fn unique_addresses(mut self) -> Self {
+        self.pools.claims = Some(Arc::default());
+        self
+    }
+
+    /// Raw copies and fills take a pointer that the context does not know for another library's, on
+    /// devices that [copy by address](offload_hal::Properties::copies_by_address). A freed pointer
+    /// then goes unnoticed.
+    pub fn foreign_pointers(mut self) -> Self {
+        self.pools.foreign_pointers = true;
         self
     }
 

@@ -65,6 +65,7 @@ impl Platform {
         self.backend.name()
     }
 
+    #[inline]
     pub(super) fn if_started(&self) -> Option<&Arc<Started>> {
         self.started.get()
     }
@@ -118,7 +119,7 @@ impl Platform {
             return Ok(Arc::clone(device));
         }
         let (hal, name) = (self.backend.open(index)?, format!("{name}:{index}"));
-        let device = DeviceState::new(hal, name, slot.properties.clone(), self.settings, started);
+        let device = DeviceState::new(hal, name, slot.properties.clone(), &self.settings, started);
         Ok(Arc::clone(slot.device.get_or_init(|| Arc::new(device))))
     }
 

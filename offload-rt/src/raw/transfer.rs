@@ -9,16 +9,16 @@ use offload_queue::{Fence, Fences, Operation, Pace};
 const PIECE_BYTES: u64 = 4 << 20;
 
 /// Pinned memory for one piece. It returns to its pool after its last use, on every path.
-struct Stage<'a> {
+pub(super) struct Stage<'a> {
     queue: &'a Queue,
-    place: Place,
-    host: HostPtr,
+    pub(super) place: Place,
+    pub(super) host: HostPtr,
     size: u64,
-    last_use: Seq,
+    pub(super) last_use: Seq,
 }
 
 impl<'a> Stage<'a> {
-    fn new(queue: &'a Queue, size: u64) -> Result<Self> {
+    pub(super) fn new(queue: &'a Queue, size: u64) -> Result<Self> {
         let (place, _) = queue.device().allocate_tracked(None, MemoryKind::Host, size, 1)?;
         let host = place.host.expect("host memory is mapped");
         Ok(Self { queue, place, host, size, last_use: Seq(0) })
@@ -42,7 +42,7 @@ impl Drop for Stage<'_> {
 }
 
 /// The offset and size of each piece.
-fn pieces(size: u64) -> impl Iterator<Item = (u64, u64)> {
+pub(super) fn pieces(size: u64) -> impl Iterator<Item = (u64, u64)> {
     (0..size).step_by(PIECE_BYTES as usize).map(move |at| (at, PIECE_BYTES.min(size - at)))
 }
 

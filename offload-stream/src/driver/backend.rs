@@ -75,6 +75,7 @@ fn describe<V: Vendor>(vendor: &V, device: c_int) -> Result<Description> {
     let name = CStr::from_bytes_until_nul(&name).unwrap_or_default().to_string_lossy();
     let mut properties = Properties::new(name, DeviceClass::DiscreteGpu, memory as u64);
     (properties.timing, properties.live_host_memory) = (true, true);
+    properties.copies_by_address = true;
     vendor.describe(device, properties)
 }
 

@@ -42,6 +42,10 @@ unsafe impl<V: Vendor> Device for DriverDevice<V> {
         Ok(Box::new(DriverModule::load(&self.0, crate::gpu_code(image)?)?))
     }
 
+    fn accepts(&self, image: &[u8]) -> bool {
+        V::accepts(image, &self.0.description.properties.architecture)
+    }
+
     unsafe fn destroy(&self) -> Result<()> {
         // SAFETY: the caller's contract.
         unsafe { self.0.close() }

@@ -108,6 +108,11 @@ pub unsafe trait Vendor: Send + Sync + Sized + 'static {
     /// Checks that an image is whole, and safe to show to a device of this architecture.
     fn inspect(image: &[u8], architecture: &str) -> Result<Interface>;
 
+    /// Whether the image is whole and for this architecture, as far as shows without the driver.
+    fn accepts(image: &[u8], architecture: &str) -> bool {
+        Self::inspect(image, architecture).is_ok()
+    }
+
     /// Loads an inspected image, which ends in a NUL and outlives the module.
     unsafe fn load_module(&self, image: &[u8]) -> Result<Handle>;
 

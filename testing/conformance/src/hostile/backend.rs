@@ -55,6 +55,7 @@ unsafe impl Backend for Hostile {
         }
         for device in devices.iter_mut().filter(|_| self.profile == Profile::Discrete) {
             (device.pageable_copies, device.unified_memory) = (false, false);
+            device.copies_by_address = false;
         }
         Ok(devices)
     }

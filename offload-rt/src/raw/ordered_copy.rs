@@ -1,0 +1,85 @@
+//! Copies that touch the caller's memory only in their turn.
+
+use super::Queue;
+use super::transfer::{Stage, pieces};
+use offload_hal::{DevicePtr, Endpoint, Error, ErrorKind, HostPtr, Result};
+
+/// One side of [`Queue::copy_in_turn`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Side {
+    /// Memory of the queue's device, of any kind.
+    Device(DevicePtr),
+    /// Any memory of the CPU.
+    Host(HostPtr),
+}
+
+impl Queue {
+    /// Copies between any two sides. Unlike [`upload`](Self::upload), it reads host memory only after
+    /// the earlier callbacks and downloads of this queue. A GPU's driver may block the caller.
+    ///
+    /// # Safety
+    /// Host sides stay valid, and nothing else writes either range or reads `to`, until the copy is over.
+    #[inline]
+    pub unsafe fn copy_in_turn(&self, to: Side, from: Side, size: u64) -> Result<()> {
+        if size == 0 {
+            return Ok(());
+        }
+        let end = |side| match side {
+            Side::Device(pointer) => self.resolve("copy", pointer, size).map(Endpoint::Place),
+            Side::Host(pointer) => Ok(Endpoint::Pageable(pointer)),
+        };
+        let distance = match (to, from) {
+            (Side::Device(to), Side::Device(from)) => to.0.abs_diff(from.0),
+            (Side::Host(to), Side::Host(from)) => {
+                to.as_ptr().addr().abs_diff(from.as_ptr().addr()) as u64
+            }
+            _ => u64::MAX,
+        };
+        let ends = (end(to)?, end(from)?);
+        if distance < size {
+            let message = format!("{size} bytes at {to:?} and {from:?} overlap");
+            return Err(Error::new(ErrorKind::InvalidArgument, "copy", message));
+        }
+        // SAFETY: checked above, and the caller's contract.
+        unsafe {
+            match ends {
+                (to @ Endpoint::Place(_), from @ Endpoint::Place(_)) => {
+                    self.copy_between(to, from, size).map(drop)
+                }
+                (to, from) if self.device().properties().copies_by_address => {
+                    self.copy_between(to, from, size).map(drop)
+                }
+                (to, from) => self.stage_in_turn(to, from, size),
+            }
+        }
+    }
+
+    /// Callbacks do the CPU's part.
+    ///
+    /// # Safety
+    /// As [`copy_in_turn`](Self::copy_in_turn), with valid ranges.
+    unsafe fn stage_in_turn(&self, to: Endpoint, from: Endpoint, size: u64) -> Result<()> {
+        // SAFETY: the caller's contract. Each stage is kept until its last operation is over.
+        let on_cpu = |to: HostPtr, from: HostPtr, size: u64| unsafe {
+            let copy = move || to.as_ptr().copy_from_nonoverlapping(from.as_ptr(), size as usize);
+            self.timeline.callback(Box::new(copy))
+        };
+        for (at, length) in pieces(size) {
+            let mut stage = Stage::new(self, length)?;
+            // SAFETY: as above.
+            unsafe {
+                stage.last_use = match from {
+                    Endpoint::Place(from) => {
+                        self.copy_places(stage.place, from.advance(at), length)
+                    }
+                    Endpoint::Pageable(from) => on_cpu(stage.host, from.offset(at), length),
+                }?;
+                stage.last_use = match to {
+                    Endpoint::Place(to) => self.copy_places(to.advance(at), stage.place, length),
+                    Endpoint::Pageable(to) => on_cpu(to.offset(at), stage.host, length),
+                }?;
+            }
+        }
+        Ok(())
+    }
+}
