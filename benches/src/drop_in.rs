@@ -32,7 +32,8 @@ impl Program {
         );
         let paths =
             format!("-I{LLVM}/include -L{LLVM}/lib -Wl,--enable-new-dtags,-rpath,{LLVM}/lib");
-        program.compile(source, &format!("{flags} {paths} -o program")).map(|()| program)
+        let source = [include_str!("timing.h"), source].concat();
+        program.compile(&source, &format!("{flags} {paths} -o program")).map(|()| program)
     }
 
     pub fn compile(&self, source: &str, flags: &str) -> Result<()> {

@@ -3,6 +3,7 @@
 mod cuda;
 mod drop_in;
 mod host;
+mod liboffload;
 mod memory;
 mod openmp;
 mod pool;
@@ -47,6 +48,7 @@ enum Group {
     Cuda,
     Portable,
     Openmp,
+    Liboffload,
 }
 
 fn main() -> Result<()> {
@@ -62,6 +64,7 @@ fn main() -> Result<()> {
         Group::Vulkan => vulkan::run(&mut report),
         Group::Portable => portable::run(&mut report),
         Group::Openmp => openmp::run(&mut report, &options.libraries),
+        Group::Liboffload => liboffload::run(&mut report, &options.libraries),
         Group::Cuda => cuda::run(&mut report),
         Group::Pool => pool::run(&mut report, &options.umf),
         Group::Memory => memory::run(&mut report, &options.offloadctl, &options.traces),

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 
 #[derive(clap::Args)]
 pub struct Options {
-    /// Runs only these groups: host, pool, memory, vulkan, cuda, portable, openmp [default: all]
+    /// Runs only these groups: host, pool, memory, vulkan, cuda, portable, openmp, liboffload [default: all]
     groups: Vec<String>,
     /// Prints JSON in place of a table
     #[arg(long)]
@@ -28,7 +28,7 @@ pub fn run(options: &Options) -> Result<()> {
             eprintln!("xtask: {error:#}");
         }
     }
-    if ["memory", "openmp"].into_iter().any(wants) {
+    if ["memory", "openmp", "liboffload"].into_iter().any(wants) {
         crate::dist::build()?;
     }
     let traces = options.traces.clone().unwrap_or_else(|| root().join("benches/traces"));

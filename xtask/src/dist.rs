@@ -8,8 +8,9 @@ use std::path::{Path, PathBuf};
 
 /// Builds the release artefacts afresh, and returns their folder.
 pub fn build() -> Result<PathBuf> {
-    command("cargo build --release -p offload-cli -p offload-pool-capi -p offload-omptarget")
-        .run()?;
+    let packages =
+        ["cli", "pool-capi", "omptarget", "liboffload"].map(|name| format!("-poffload-{name}"));
+    command("cargo build --release").args(packages).run()?;
     let (built, dist) = (target_dir().join("release"), target_dir().join("dist"));
     crate::shell::empty_folder(&dist)?;
     for folder in ["bin", "include", "lib/pkgconfig"] {
@@ -20,6 +21,7 @@ pub fn build() -> Result<PathBuf> {
         (built.join("liboffload_pool.a"), "lib/liboffload_pool.a"),
         (built.join("liboffload_pool.so"), "lib/liboffload_pool.so.1"),
         (built.join("libomptarget.so"), "lib/libomptarget.so.22.1"),
+        (built.join("libllvm_offload.so"), "lib/libLLVMOffload.so.22.1"),
         (root().join("capi/pool/include/offload_pool.h"), "include/offload_pool.h"),
         (root().join("offload-host/include/offload_host.h"), "include/offload_host.h"),
         (root().join("LICENSE-APACHE"), "LICENSE-APACHE"),
@@ -28,7 +30,10 @@ pub fn build() -> Result<PathBuf> {
         fs::copy(&from, dist.join(to))
             .with_context(|| format!("cannot copy {}", from.display()))?;
     }
-    std::os::unix::fs::symlink("liboffload_pool.so.1", dist.join("lib/liboffload_pool.so"))?;
+    for (name, version) in [("offload_pool", "1"), ("LLVMOffload", "22.1")] {
+        let link = dist.join(format!("lib/lib{name}.so"));
+        std::os::unix::fs::symlink(format!("lib{name}.so.{version}"), link)?;
+    }
     let template = fs::read_to_string(root().join("capi/pool/offload_pool.pc.in"))?;
     let description = template.replace("@VERSION@", env!("CARGO_PKG_VERSION"));
     fs::write(dist.join("lib/pkgconfig/offload_pool.pc"), description)?;

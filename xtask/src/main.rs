@@ -7,6 +7,7 @@ mod c_tests;
 mod dist;
 mod kernels;
 mod level_zero;
+mod liboffload;
 mod needs;
 mod openmp;
 mod shell;

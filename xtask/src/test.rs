@@ -3,7 +3,7 @@
 use crate::backends::{on_a_gpu, on_the_machine, simulated, written_once};
 use crate::needs::{self, *};
 use crate::shell::{Run, command, target_dir};
-use crate::{level_zero, openmp, vendors, vulkan};
+use crate::{level_zero, liboffload, openmp, vendors, vulkan};
 use Rig::{General, Hardware, NoDevice, Software};
 use anyhow::{Result, bail, ensure};
 
@@ -52,6 +52,8 @@ const fn suite(
     Suite { name, rig, needs, run }
 }
 
+const C_API: &[Need] = &[C_COMPILER, CLANG, GLSLANG, LAVAPIPE, LLVM_OFFLOAD, OPENMP];
+
 const SUITES: &[Suite] = &[
     suite("unit, model, compile-fail and documentation tests", General, &[C_COMPILER], || {
         command("cargo test --workspace --no-fail-fast").env_remove("OFFLOAD_DEVICE").run()
@@ -77,6 +79,23 @@ const SUITES: &[Suite] = &[
         NoDevice("cuda"),
         &[CLANG, OPENMP, LLVM_OFFLOAD, NVIDIA_TOOLS],
         openmp::on_the_simulator,
+    ),
+    suite("the C API on the host and Vulkan", General, C_API, liboffload::on_the_machine),
+    suite("the C API on simulated cuda", NoDevice("cuda"), C_API, || liboffload::simulated("cuda")),
+    suite("the C API on simulated amdgpu", NoDevice("amdgpu"), C_API, || {
+        liboffload::simulated("amdgpu")
+    }),
+    suite(
+        "the C API on simulated l0",
+        NoDevice("l0"),
+        &[CLANG, LLVM_OFFLOAD, LEVEL_ZERO_LOADER],
+        || liboffload::simulated("l0"),
+    ),
+    suite(
+        "the C API beside LLVM's",
+        NoDevice("cuda"),
+        &[CLANG, LLVM_OFFLOAD, NVIDIA_TOOLS],
+        liboffload::beside_llvm,
     ),
     suite("host", Software("host"), &[C_COMPILER], || on_the_machine("host")),
     suite("vulkan", Software("vulkan"), &[LAVAPIPE], || on_the_machine("vulkan")),
@@ -164,6 +183,7 @@ pub fn run(options: &Options) -> Result<()> {
     let suites = Vec::from_iter(SUITES.iter().filter(|suite| options.selects(suite)));
     if suites.is_empty() {
         let mut known = Vec::from_iter(SUITES.iter().filter_map(|suite| suite.rig.backend()));
+        known.sort_unstable();
         known.dedup();
         let known = known.join(", ");
         bail!(

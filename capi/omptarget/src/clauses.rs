@@ -126,7 +126,10 @@ impl Clauses {
                 unsafe { self.lists.mappers.as_ref().and_then(|_| *self.lists.mappers.add(index)) };
             match (item.kind.parent(), parent) {
                 (None, _) => parent = mapper.is_none().then_some((index, items.len())),
-                (Some(named), Some((last, at))) if named == last => cover(&mut items[at], &item),
+                (Some(named), Some((last, at))) if named == last => {
+                    items[at].has_members = true;
+                    cover(&mut items[at], &item);
+                }
                 _ => {}
             }
             let Some(mapper) = mapper else {
@@ -146,13 +149,16 @@ impl Clauses {
                 )
             };
             for component in &mut items[first..] {
-                component.kind.0 |= item.kind.0 & MODIFIERS;
+                // An empty member has no storage that could be present.
+                let excused = if component.size == 0 { MapType::PRESENT } else { 0 };
+                component.kind.0 |= item.kind.0 & MODIFIERS & !excused;
                 component.name =
                     if component.name.0.is_null() { item.name } else { component.name };
                 if component.size > isize::MAX as usize {
                     return Err(component.refuse("has a negative length"));
                 }
             }
+            cover_components(&mut items[first..]);
             // The mapper's own components do not say how the item was reached.
             if item.kind.has(MapType::POINTER_AND_OBJECT) {
                 let kind = MapType(item.kind.0 & !(MapType::TO | MapType::FROM));
@@ -165,12 +171,28 @@ impl Clauses {
 
 /// For several nested members, clang may give a span that is too short for them.
 fn cover(parent: &mut Item, member: &Item) {
-    parent.has_members = true;
     let is_inside =
         member.is_storage() && !member.kind.has(MapType::POINTER_AND_OBJECT | MapType::STRIDED);
     if is_inside && member.base == parent.base && member.size > 0 && parent.is_storage() {
         let end = parent.range().end.max(member.range().end);
         parent.begin = parent.begin.min(member.begin);
         parent.size = end - parent.begin;
+    }
+}
+
+/// A mapper does not say which component is a struct's span, but that one comes first and moves no data.
+fn cover_components(components: &mut [Item]) {
+    let mut span = 0;
+    for index in 1..components.len() {
+        let (component, parent) = (components[index], &mut components[span]);
+        if component.kind.has(MapType::POINTER_AND_OBJECT) || !component.is_storage() {
+            continue;
+        }
+        let is_span = !parent.kind.has(MapType::TO | MapType::FROM | MapType::POINTER_AND_OBJECT);
+        if is_span && component.base == parent.base {
+            cover(parent, &component);
+        } else {
+            span = index;
+        }
     }
 }

@@ -38,7 +38,7 @@ pub(crate) enum Place {
 }
 
 fn start(family: Family) -> &'static Started {
-    BACKENDS[family as usize].get_or_init(|| {
+    libomp::once(&BACKENDS[family as usize], || {
         let settings = settings::get();
         let backend: Arc<dyn Backend> = match family {
             // Kernels get their threads from libomp.
@@ -48,9 +48,9 @@ fn start(family: Family) -> &'static Started {
             Family::Cuda => Arc::new(cuda::CudaBackend::new()),
             Family::Amd => Arc::new(amdgpu::AmdgpuBackend::new()),
         };
-        let context = Context::with_options(
-            Options::new().backend(backend).largest_kept(settings.largest_kept),
-        );
+        // Programs associate and copy what `cudaMalloc` gave them.
+        let options = Options::new().backend(backend).foreign_pointers();
+        let context = Context::with_options(options.largest_kept(settings.largest_kept));
         let report = context.discover().remove(0);
         if family == Family::Cpu {
             // SAFETY: the handler does not unwind. It comes after the runtime's, which counts forks.

@@ -20,17 +20,37 @@ pub(crate) enum Family {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Target {
     pub(crate) family: Family,
-    /// For CUDA: 90 for `sm_90`.
+    /// 90 for `sm_90`, and 0x90a for `gfx90a`. Zero for an AMD image that names no one processor.
     capability: u32,
 }
 
 impl Target {
-    /// Whether an AMD image fits shows only in loading it.
     pub(crate) fn may_fit(self, family: Family, architecture: &str) -> bool {
         let own = architecture.strip_prefix("sm_").and_then(|number| number.parse::<u32>().ok());
         let runs = |own: u32| own / 10 == self.capability / 10 && own >= self.capability;
-        family == self.family && (family != Family::Cuda || own.is_some_and(runs))
+        let is_own = || [0, amd_processor(architecture.as_bytes())].contains(&self.capability);
+        family == self.family
+            && match family {
+                Family::Cpu => true,
+                Family::Cuda => own.is_some_and(runs),
+                Family::Amd => is_own(),
+            }
     }
+}
+
+/// The number in a text that starts like `gfx90a`. Zero for a family, such as `gfx9-generic`.
+fn amd_processor(name: &[u8]) -> u32 {
+    let digits = name.iter().skip(3).take(4).map_while(|digit| char::from(*digit).to_digit(16));
+    Some(digits.fold(0, |number, digit| 16 * number + digit)).filter(|it| *it > 0xff).unwrap_or(0)
+}
+
+/// A code object's metadata has its target as a string, whose length comes before it.
+fn amd_target(code: &[u8]) -> Option<u32> {
+    const TRIPLE: &[u8] = b"amdgcn-amd-amdhsa--";
+    let at = code.windows(TRIPLE.len()).position(|window| window == TRIPLE)?;
+    let length =
+        code.get(at.checked_sub(1)?).map(|mark| if *mark < 0x80 { *mark } else { mark & 0x1f })?;
+    Some(amd_processor(code.get(at + TRIPLE.len()..at + usize::from(length))?))
 }
 
 fn bytes_at<const N: usize>(image: &[u8], offset: usize) -> Option<[u8; N]> {
@@ -70,7 +90,10 @@ pub(crate) fn inspect(image: &[u8]) -> Result<Option<(Target, &[u8])>> {
         _ => return Ok(None),
     };
     // A cubin's flags hold its capability, and ABI version 8 moved it up a byte.
-    let capability = header[if header[8] <= 7 { 48 } else { 49 }].into();
+    let capability = match family {
+        Family::Amd => amd_target(code).unwrap_or(0),
+        _ => header[if header[8] <= 7 { 48 } else { 49 }].into(),
+    };
     Ok(Some((Target { family, capability }, code)))
 }
 
@@ -128,6 +151,18 @@ mod tests {
         let mut header = [&b"\x7fELF\x02\x01"[..], &[0; 58]].concat();
         (header[8], header[18], header[48], header[49]) = (abi, 190, flags[0], flags[1]);
         header
+    }
+
+    #[test]
+    fn an_amd_image_fits_only_its_processor() {
+        let fitting = |target: &[u8]| {
+            let mut image = [&cubin(3, [0, 0]), target, b"0000"].concat();
+            image[18] = 224;
+            let Ok(Some((target, _))) = inspect(&image) else { panic!("it is a code object") };
+            ["gfx90a", "gfx1100"].map(|name| target.may_fit(Family::Amd, name))
+        };
+        assert_eq!(fitting(b"\xb9amdgcn-amd-amdhsa--gfx90a"), [true, false]);
+        assert_eq!(fitting(b"\xd9\x20amdgcn-amd-amdhsa--gfx11-generic"), [true, true]);
     }
 
     #[test]

@@ -71,7 +71,7 @@ fn find(name: &CStr) -> *mut libc::c_void {
 }
 
 /// Never blocks on another thread, which may be waiting for the loader's lock while this one has it.
-fn once<T>(cell: &'static OnceLock<T>, make: impl FnOnce() -> T) -> &'static T {
+pub(crate) fn once<T>(cell: &'static OnceLock<T>, make: impl FnOnce() -> T) -> &'static T {
     cell.get().unwrap_or_else(|| {
         let value = make();
         cell.get_or_init(|| value)

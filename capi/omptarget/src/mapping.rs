@@ -12,7 +12,7 @@ use offload_rt::MemoryKind;
 use smallvec::SmallVec;
 use std::ops::Range;
 
-/// A partly mapped struct keeps its address modulo this, so that its members stay aligned.
+/// The start of a partly mapped struct or array is a multiple of this, so that its parts are aligned.
 const STRUCT_ALIGNMENT: usize = 64;
 
 /// An item's hold on a mapping, until the construct ends.
@@ -115,7 +115,7 @@ impl<'a> Turn<'a> {
     #[inline]
     fn create(&mut self, item: &Item, origin: usize) -> Result<Key> {
         // Being inside its block, a mapping cannot be freed by `omp_target_free`.
-        let skew = if item.has_members { item.begin % STRUCT_ALIGNMENT } else { 0 };
+        let skew = item.begin.wrapping_sub(origin) % STRUCT_ALIGNMENT;
         let lead = self.device.properties.min_alignment + skew as u64;
         let block = self.device.open()?.allocate(MemoryKind::Device, lead + item.size as u64, 1);
         let block = block.map_err(|why| item.refuse(format_args!("cannot be mapped: {why}")))?;
@@ -150,7 +150,15 @@ impl<'a> Turn<'a> {
         }
         let pointer = pointer_of(item, if is_separate { item.size.max(8) } else { 8 });
         let target = self.table.matching(&(item.begin..item.begin));
-        let Some((holder, target)) = self.table.containing(&pointer).zip(target) else { return };
+        let Some(holder) = self.table.containing(&pointer) else { return };
+        let Some(target) = target else {
+            // It may still lead to a `close` copy that is gone.
+            if has_unified_memory() && self.table[holder].attached.contains_key(&pointer.start) {
+                // SAFETY: the caller's contract.
+                self.attach(holder, pointer, unsafe { item.origin() } as u64);
+            }
+            return;
+        };
         let is_new = |key| self.table[key].made_by == self.table.construct;
         if !is_separate || is_new(holder) || is_new(target) || item.kind.has(MapType::ALWAYS) {
             // SAFETY: the caller's contract.

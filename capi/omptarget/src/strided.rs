@@ -3,6 +3,7 @@
 //! For each dimension clang gives a lower bound in elements, a count, and the step times the pitch in
 //! bytes. The pitch itself is lost but for the innermost dimension, so the others assume a step of one.
 
+use crate::abi::MapType;
 use crate::clauses::Item;
 use crate::report::Result;
 use std::ops::Range;
@@ -58,6 +59,11 @@ impl Section {
             parent.filter(|parent| is_sole && parent.has_members && parent.base == item.base);
         Ok(match parent {
             Some(parent) => Self { start: parent.begin, dimensions, element, is_guessed: false },
+            None if item.kind.parent().is_some() && !item.kind.has(MapType::POINTER_AND_OBJECT) => {
+                return Err(item.refuse(
+                    "is a strided member that clang does not locate; update it in a directive of its own",
+                ));
+            }
             // SAFETY: the caller's contract.
             None => Self::new(unsafe { item.origin() }, dimensions, element),
         })

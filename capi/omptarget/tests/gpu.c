@@ -74,9 +74,11 @@ static void data_makes_a_round_trip(void) {
     x[3] = 0, factor = 0;
 #pragma omp target update from(factor)
 #pragma omp target exit data map(from : list.values[0 : 4]) map(release : list)
-    int *near = omp_target_alloc(4, 0), *far = omp_target_alloc(4, 1), back = 0;
+    int *near = omp_target_alloc(4, 0), *far = omp_target_alloc(4, 1), passing = 0, back = 0;
     omp_target_memcpy(near, &factor, 4, 0, 0, 0, omp_get_initial_device());
-    omp_target_memcpy(far, near, 4, 0, 0, 1, 0);
+    /* Through the host, since the simulator refuses the contexts that LLVM names in a peer copy. */
+    omp_target_memcpy(&passing, near, 4, 0, 0, omp_get_initial_device(), 0);
+    omp_target_memcpy(far, &passing, 4, 0, 0, 1, omp_get_initial_device());
     omp_target_memcpy(&back, far, 4, 0, 0, omp_get_initial_device(), 1);
     omp_target_free(near, 0), omp_target_free(far, 1);
     printf("%g %d %d on %d devices\n", x[3], factor, back, omp_get_num_devices());

@@ -1,26 +1,17 @@
 //! Allocating and pinning.
 
-use crate::device::Device;
 use crate::devices::{self, Place};
 use crate::report::{Failure, Result, or_say};
 use offload_rt::hal::lock;
 use offload_rt::raw::{DevicePtr, HostPtr};
 use offload_rt::{ErrorKind, MemoryKind};
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::ffi::c_int;
 use std::ptr::with_exposed_provenance_mut;
 use std::sync::Mutex;
 
 /// What has been allocated for the host itself, so that a bad free never reaches the C library.
 static ON_HOST: Mutex<BTreeSet<usize>> = Mutex::new(BTreeSet::new());
-/// By device and start.
-static PINNED: Mutex<BTreeMap<(usize, usize), Pin>> = Mutex::new(BTreeMap::new());
-
-struct Pin {
-    size: usize,
-    address: DevicePtr,
-    locks: usize,
-}
 
 #[inline]
 fn allocate(routine: &str, kind: MemoryKind, size: usize, device: c_int) -> usize {
@@ -113,62 +104,22 @@ extern "C" fn llvm_omp_target_dynamic_shared_alloc() -> usize {
     0
 }
 
-/// The pinned range around `address`, with its start.
-fn pin_at<'a>(
-    pins: &'a mut BTreeMap<(usize, usize), Pin>,
-    device: &Device,
-    address: usize,
-) -> Option<(usize, &'a mut Pin)> {
-    let (&(_, start), pin) =
-        pins.range_mut((device.number, 0)..=(device.number, address)).next_back()?;
-    (address - start < pin.size).then_some((start, pin))
-}
-
-/// # Safety
-/// The bytes stay allocated until they are unpinned.
-unsafe fn pin(device: &Device, start: HostPtr, size: usize) -> Result<usize> {
-    let (mut pins, address) = (lock(&PINNED), start.as_ptr().addr());
-    if let Some((first, pin)) = pin_at(&mut pins, device, address)
-        .filter(|(first, pin)| size <= pin.size - (address - first))
-    {
-        pin.locks += 1;
-        return Ok(pin.address.0 as usize + (address - first));
-    }
-    // SAFETY: the caller's contract.
-    let pinned = unsafe { device.open()?.register_host(start, size as u64) }?;
-    pins.insert((device.number, address), Pin { size, address: pinned, locks: 1 });
-    Ok(pinned.0 as usize)
-}
-
-fn unpin(device: &Device, address: usize) -> Result<()> {
-    let mut pins = lock(&PINNED);
-    let found = pin_at(&mut pins, device, address);
-    let (start, pin) =
-        found.ok_or_else(|| Failure::new(format_args!("{address:#x} is not locked")))?;
-    if pin.locks > 1 {
-        pin.locks -= 1;
-        return Ok(());
-    }
-    device.open()?.forget(pin.address)?;
-    pins.remove(&(device.number, start));
-    Ok(())
-}
-
 #[unsafe(no_mangle)]
 unsafe extern "C" fn llvm_omp_target_lock_mem(start: *mut u8, size: usize, device: c_int) -> usize {
     let Some(start) = HostPtr::new(start).filter(|_| size > 0) else { return 0 };
     let pinned = devices::place(device.into()).and_then(|place| match place {
         // SAFETY: the caller keeps the bytes until it unlocks them.
-        Place::Device(device) => unsafe { pin(device, start, size) },
+        Place::Device(device) => Ok(unsafe { device.open()?.pin(start, size) }?.0 as usize),
         Place::Host => Ok(start.as_ptr().expose_provenance()),
     });
     or_say("llvm_omp_target_lock_mem", pinned).unwrap_or(0)
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn llvm_omp_target_unlock_mem(address: usize, device: c_int) {
+extern "C" fn llvm_omp_target_unlock_mem(inside: *mut u8, device: c_int) {
+    let Some(inside) = HostPtr::new(inside) else { return };
     let unpinned = devices::place(device.into()).and_then(|place| match place {
-        Place::Device(device) => unpin(device, address),
+        Place::Device(device) => Ok(device.open()?.unpin(inside)?),
         Place::Host => Ok(()),
     });
     or_say("llvm_omp_target_unlock_mem", unpinned);

@@ -6,8 +6,7 @@ use crate::device::Lane;
 use crate::devices::{self, Place};
 use crate::report::{Failure, Result, or_say};
 use crate::transfer::{Direction, Port};
-use offload_rt::MemoryKind;
-use offload_rt::raw::{DevicePtr, Memory, Queue};
+use offload_rt::raw::{DevicePtr, Queue};
 use std::ffi::c_int;
 use std::ptr::with_exposed_provenance_mut;
 
@@ -18,9 +17,6 @@ struct Side {
     /// `None` where the CPU reaches the memory by itself.
     gpu: Option<(Port<'static>, &'static Queue)>,
 }
-
-/// Lets the runtime name memory that another library, or a kernel, has allocated.
-struct Borrowed(Option<(&'static Queue, DevicePtr)>);
 
 impl Side {
     fn new(address: usize, device: c_int) -> Result<Self> {
@@ -42,34 +38,8 @@ impl Side {
         DevicePtr(self.address as u64)
     }
 
-    /// # Safety
-    /// The side has `size` bytes.
-    unsafe fn borrow(self, size: usize) -> Result<Borrowed> {
-        let Some((_, queue)) =
-            self.gpu.filter(|(_, queue)| queue.device().lookup(self.pointer()).is_err())
-        else {
-            return Ok(Borrowed(None));
-        };
-        let memory = Memory {
-            address: self.pointer(),
-            host: None,
-            handle: 0,
-            size: size as u64,
-            kind: MemoryKind::Shared,
-        };
-        // SAFETY: the caller's contract.
-        Ok(Borrowed(Some((queue, unsafe { queue.device().import(memory) }?))))
-    }
-
     fn finish(self) -> Result<()> {
         self.gpu.map_or(Ok(()), |(port, _)| port.finish())
-    }
-}
-
-impl Drop for Borrowed {
-    fn drop(&mut self) {
-        // If the wait fails, the copy's own has reported it.
-        let _ = self.0.map(|(queue, pointer)| queue.device().forget(pointer));
     }
 }
 
@@ -80,7 +50,6 @@ impl Drop for Borrowed {
 unsafe fn start_copy(to: Side, from: Side, size: usize) -> Result<()> {
     // SAFETY: the caller's contract.
     unsafe {
-        let _borrowed = (to.borrow(size)?, from.borrow(size)?);
         match (to.gpu, from.gpu) {
             (None, None) => {
                 with_exposed_provenance_mut::<u8>(to.address)
@@ -181,7 +150,6 @@ unsafe fn fill(start: usize, value: c_int, size: usize, device: c_int) -> Result
     let to = Side::new(start, device)?;
     // SAFETY: the caller's contract.
     unsafe {
-        let _borrowed = to.borrow(size)?;
         match to.gpu {
             Some((_, queue)) => queue.fill(to.pointer(), &[value as u8], size as u64)?,
             None => with_exposed_provenance_mut::<u8>(start).write_bytes(value as u8, size),

@@ -1,12 +1,8 @@
 //! The library's C functions. Each trusts its caller to pass what clang or `omp.h` says.
 
-/// Gives functions of the calling module the symbol version that programs ask for.
-macro_rules! versioned {
-    ($($name:ident)*) => {
-        #[cfg(not(test))]
-        std::arch::global_asm!($(concat!(".symver ", stringify!($name), ", ", stringify!($name), "@@@VERS1.0")),*);
-    };
-}
+#[macro_use]
+#[path = "../../../versioned.rs"]
+mod versioned;
 
 mod allocation;
 mod copies;
