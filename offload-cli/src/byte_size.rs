@@ -34,12 +34,9 @@ pub fn parse(text: &str) -> Result<u64, String> {
 
 /// `1572864 bytes (1.50 MiB)`.
 pub fn describe(bytes: u64) -> String {
-    let units = [("TiB", 40), ("GiB", 30), ("MiB", 20), ("KiB", 10)];
-    match units.into_iter().find(|(_, bits)| bytes >> bits > 0) {
-        Some((name, bits)) => {
-            format!("{bytes} bytes ({:.2} {name})", bytes as f64 / (1u64 << bits) as f64)
-        }
-        None => format!("{bytes} bytes"),
+    match bytes {
+        ..1024 => format!("{bytes} bytes"),
+        _ => format!("{bytes} bytes ({})", offload_diagnostics::ByteSize(bytes)),
     }
 }
 

@@ -1,23 +1,49 @@
 //! `offloadctl run`.
 
-use crate::Failure;
+use crate::{Failure, say};
 use std::ffi::OsString;
-use std::io::ErrorKind;
+use std::fs::{self, File};
+use std::io::{self, ErrorKind};
 use std::os::unix::process::CommandExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, iter};
 
 const LIBRARY: &str = "libomptarget.so.22.1";
 const SEARCH_PATH: &str = "LD_LIBRARY_PATH";
 
-/// Runs a program on offload's replacements for LLVM's libraries
+/// Runs a program on offload's replacements for LLVM's libraries, with diagnostics if asked
 ///
 /// The program takes this process's place, so it gets the signals, and its exit status is the
-/// command's. The status is 127 if it is not found, and 126 if it cannot be started.
+/// command's. The status is 127 if it is not found, and 126 if it cannot be started. The
+/// diagnostics also work for Rust programs on offload-rt.
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  offloadctl run -- ./solver --size 100")]
+#[command(after_help = "Examples:
+  offloadctl run -- ./solver --size 100
+  offloadctl run --trace out.json --memory out.html -- ./solver
+  offloadctl run --record dot.rec --record-kernel dot --record-launches 3 -- ./solver")]
 pub struct Options {
+    /// Writes a timeline for ui.perfetto.dev
+    #[arg(long, value_name = "FILE.json")]
+    trace: Option<PathBuf>,
+    /// Writes a page on the use of memory
+    #[arg(long, value_name = "FILE.html")]
+    memory: Option<PathBuf>,
+    /// Writes the allocations, for `offloadctl simulate`
+    #[arg(long, value_name = "FILE.csv")]
+    allocations: Option<PathBuf>,
+    /// Shows call stacks for bad frees, leaks and faults
+    #[arg(long)]
+    misuse: bool,
+    /// Records a launch, for `offloadctl replay`
+    #[arg(long, value_name = "FILE")]
+    record: Option<PathBuf>,
+    /// Counts only the launches of kernels whose names contain this
+    #[arg(long, value_name = "TEXT", requires = "record")]
+    record_kernel: Option<String>,
+    /// Which launches to record, from 1; several get a numbered file each [default: 1]
+    #[arg(long, value_name = "N[-M]", requires = "record", value_parser = parse_launches)]
+    record_launches: Option<String>,
     /// The folder of the libraries [default: lib, beside this program's folder]
     #[arg(long, value_name = "DIR")]
     libraries: Option<PathBuf>,
@@ -26,11 +52,52 @@ pub struct Options {
     command: Vec<OsString>,
 }
 
-fn search_path(options: &Options) -> Result<OsString, Failure> {
+fn parse_launches(text: &str) -> Result<String, &'static str> {
+    let (first, last) = text.split_once('-').unwrap_or((text, text));
+    match [first, last].map(|number| number.trim().parse::<u64>()) {
+        [Ok(first), Ok(last)] if (1..=last).contains(&first) => Ok(format!("{first}-{last}")),
+        _ => Err("write a number from 1, or a range such as 3-5"),
+    }
+}
+
+/// Finds out now, not after a long run, that a file cannot be written. It leaves the file as it is.
+fn writable(path: &Path) -> io::Result<OsString> {
+    match File::create_new(path) {
+        Ok(_) => fs::remove_file(path)?,
+        Err(error) if error.kind() != ErrorKind::AlreadyExists => return Err(error),
+        Err(_) if path.is_file() || path.is_dir() => drop(File::options().append(true).open(path)?),
+        Err(_) => {}
+    }
+    Ok(std::path::absolute(path)?.into())
+}
+
+fn diagnostics(options: &Options) -> Result<Vec<(&'static str, OsString)>, Failure> {
+    let files = [
+        ("OFFLOAD_TIMELINE", &options.trace),
+        ("OFFLOAD_MEMORY_REPORT", &options.memory),
+        ("OFFLOAD_ALLOCATIONS", &options.allocations),
+        ("OFFLOAD_RECORD", &options.record),
+    ];
+    let files = files.into_iter().filter_map(|(name, path)| Some((name, path.as_ref()?)));
+    let files = files.map(|(name, path)| match writable(path) {
+        Ok(path) => Ok((name, path)),
+        Err(why) => Err(Failure::BadInput(format!("cannot write {}: {why}", path.display()))),
+    });
+    let texts = [
+        ("OFFLOAD_TRACK_ALLOCATION_TRACES", options.misuse.then_some("1")),
+        ("OFFLOAD_RECORD_KERNEL", options.record_kernel.as_deref()),
+        ("OFFLOAD_RECORD_LAUNCHES", options.record_launches.as_deref()),
+    ];
+    files
+        .chain(texts.into_iter().filter_map(|(name, text)| Some(Ok((name, text?.into())))))
+        .collect()
+}
+
+fn search_path(options: &Options) -> Result<OsString, String> {
     let installed = || Some(env::current_exe().ok()?.parent()?.parent()?.join("lib"));
     let folder = options.libraries.clone().or_else(installed).unwrap_or_default();
     let folder = std::path::absolute(&folder).unwrap_or(folder);
-    let refuse = |why: &str| Failure::BadInput(format!("{} {why}", folder.display()));
+    let refuse = |why: &str| format!("{} {why}", folder.display());
     if !folder.join(LIBRARY).exists() {
         return Err(refuse(&format!(
             "has no {LIBRARY}; `cargo xtask dist` builds it, and --libraries names its folder"
@@ -44,8 +111,16 @@ fn search_path(options: &Options) -> Result<OsString, Failure> {
 
 pub fn run(options: &Options) -> Result<(), Failure> {
     let (program, arguments) = (&options.command[0], &options.command[1..]);
-    let error =
-        Command::new(program).args(arguments).env(SEARCH_PATH, search_path(options)?).exec();
+    let mut variables = diagnostics(options)?;
+    match search_path(options) {
+        Ok(path) => variables.push((SEARCH_PATH, path)),
+        // As after `cargo install`.
+        Err(why) if options.libraries.is_none() && !variables.is_empty() => {
+            say(format_args!("only Rust programs will be watched: {why}"));
+        }
+        Err(why) => return Err(Failure::BadInput(why)),
+    }
+    let error = Command::new(program).args(arguments).envs(variables).exec();
     let status = if error.kind() == ErrorKind::NotFound { 127 } else { 126 };
     Err(Failure::NotStarted(status, format!("cannot run {}: {error}", program.display())))
 }

@@ -2,10 +2,12 @@
 
 use crate::trace::{self, Block};
 use crate::{Failure, byte_size, print};
+use offload_diagnostics::{Axis, Extent, Ledger, Observed, memory_page, write_atomically};
 use offload_mem::{Address, CountingBacking, MAX_ALLOCATION_BYTES, Pool, PoolOptions};
+use offload_rt::hal::lock;
 use serde::Serialize;
-use std::path::PathBuf;
-use std::sync::Arc;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex};
 
 /// What GPU drivers align allocations to.
 const ALIGN: u64 = 256;
@@ -17,6 +19,7 @@ const MAX_LIVE_BYTES: u128 = 4 * MAX_ALLOCATION_BYTES as u128;
 #[command(after_help = "Examples:
   offloadctl simulate trace.csv
   offloadctl simulate trace.csv --budget 24GiB --json
+  offloadctl simulate trace.csv --html memory.html
 
 Exit status: 0 if the trace ran, 1 if the budget could not be kept, 2 for bad input.")]
 pub struct Options {
@@ -28,6 +31,9 @@ pub struct Options {
     /// The most that the pool may hold: bytes, or a size such as 24GiB
     #[arg(long, value_name = "BYTES", value_parser = byte_size::parse)]
     budget: Option<u64>,
+    /// Also writes a page on the use of memory
+    #[arg(long, value_name = "FILE.html")]
+    html: Option<PathBuf>,
     /// Prints JSON
     #[arg(long)]
     json: bool,
@@ -61,6 +67,47 @@ struct Outcome {
 enum Action {
     Free,
     Allocate,
+}
+
+/// The pool's history and the number of steps so far, if a page is wanted.
+#[derive(Clone)]
+struct Books(Option<Arc<Mutex<(Ledger, u64)>>>);
+
+impl Books {
+    fn into_observer(self) -> impl Fn(Extent) {
+        move |extent| {
+            let Some(books) = &self.0 else { return };
+            let (ledger, step) = &mut *lock(books);
+            ledger.note_extent(*step, extent);
+        }
+    }
+
+    fn note(&self, action: Action, block: &Block, Address(address): Address) {
+        let Some(books) = &self.0 else { return };
+        let (ledger, step) = &mut *lock(books);
+        if action == Action::Free {
+            ledger.free(*step, address, None);
+        } else {
+            ledger.issue(*step, address, block.size, None);
+            let label =
+                block.label.as_deref().map_or_else(|| format!("line {}", block.line), Into::into);
+            ledger.set_label(address, &label);
+        }
+        *step += 1;
+    }
+
+    fn write_page(&self, trace: &Path, path: &Path) -> Result<(), Failure> {
+        let pools = Vec::from_iter(
+            self.0.iter().map(|books| lock(books).0.summarise("the simulated pool")),
+        );
+        let page = memory_page(
+            &trace.file_name().unwrap_or_default().to_string_lossy(),
+            Axis::Steps,
+            &pools,
+        );
+        write_atomically(path, |file| file.write_all(page.as_bytes()))
+            .map_err(|why| Failure::BadInput(format!("cannot write {}: {why}", path.display())))
+    }
 }
 
 /// Each step with its block's index, in the order that they happen.
@@ -100,23 +147,25 @@ pub fn run(options: &Options) -> Result<(), Failure> {
         peak_live(&blocks, &steps).map_err(|cause| Failure::BadInput(located(cause)))?;
 
     let backing = Arc::new(CountingBacking::new());
+    let books = Books(options.html.as_ref().map(|_| Arc::default()));
+    let observed = Observed::new(Arc::clone(&backing), books.clone().into_observer());
     let settings = options.budget.into_iter().fold(PoolOptions::new(), PoolOptions::budget);
     let pool = match options.backing {
-        Backing::Virtual => Pool::with_virtual_memory(Arc::clone(&backing), settings),
-        Backing::Chunked => Pool::with_chunks(Arc::clone(&backing), settings),
+        Backing::Virtual => Pool::with_virtual_memory(observed, settings),
+        Backing::Chunked => Pool::with_chunks(observed, settings),
     };
     let mut addresses = vec![Address(0); blocks.len()];
     let failure = steps.into_iter().find_map(|(action, index)| {
-        let Block { size, line, .. } = blocks[index];
+        let (block, address) = (&blocks[index], &mut addresses[index]);
         let result = match action {
-            Action::Allocate => pool
-                .allocate(size, ALIGN)
-                .map(|at| addresses[index] = at)
-                .map_err(|e| e.to_string()),
-            Action::Free => pool.free(addresses[index]).map_err(|error| error.to_string()),
+            Action::Allocate => {
+                pool.allocate(block.size, ALIGN).map(|at| *address = at).map_err(|e| e.to_string())
+            }
+            Action::Free => pool.free(*address).map_err(|error| error.to_string()),
         };
-        result.err().map(|cause| (line, cause))
+        result.map(|()| books.note(action, block, *address)).err().map(|cause| (block.line, cause))
     });
+    options.html.iter().try_for_each(|path| books.write_page(&options.trace, path))?;
 
     let outcome = Outcome {
         version: 1,
@@ -129,7 +178,7 @@ pub fn run(options: &Options) -> Result<(), Failure> {
         completed: failure.is_none(),
         failed_line: failure.as_ref().map(|(line, _)| *line),
     };
-    print(&match options.json {
+    print(match options.json {
         true => serde_json::to_string_pretty(&outcome).expect("it holds only numbers and names"),
         false => outcome.to_text(),
     })?;

@@ -84,6 +84,12 @@ pub unsafe trait VirtualMemory: Send + Sync {
     /// Reserves a range of addresses with no memory behind it.
     fn reserve(&self, kind: MemoryKind, size: u64) -> Result<Memory>;
 
+    /// Like [`reserve`](Self::reserve), at exactly this address or not at all.
+    fn reserve_at(&self, _kind: MemoryKind, _address: DevicePtr, _size: u64) -> Result<Memory> {
+        let message = "this back end cannot choose the addresses that it reserves";
+        Err(Error::new(ErrorKind::Unsupported, "reserve_at", message))
+    }
+
     /// Puts new memory behind an extent, and returns its native handle.
     ///
     /// # Safety

@@ -43,6 +43,8 @@ pub enum ErrorKind {
     ShutDown,
     /// The handle was inherited through `fork`.
     Forked,
+    /// A file could not be read or written.
+    Io,
     /// The driver or the operating system failed in some other way.
     Driver,
 }
@@ -59,6 +61,7 @@ struct Details {
     native_code: Option<i64>,
     cause: Option<Arc<dyn std::error::Error + Send + Sync>>,
     others: Vec<Error>,
+    report: Option<String>,
 }
 
 impl Error {
@@ -66,8 +69,8 @@ impl Error {
     #[cold]
     pub fn new(kind: ErrorKind, call: &'static str, message: impl Into<Cow<'static, str>>) -> Self {
         let message = message.into();
-        let others = Vec::new();
-        Self(Box::new(Details { kind, call, message, native_code: None, cause: None, others }))
+        let (native_code, cause, others, report) = Default::default();
+        Self(Box::new(Details { kind, call, message, native_code, cause, others, report }))
     }
 
     /// A failure described by another error, which [`cause`](Self::cause) gives back.
@@ -93,6 +96,13 @@ impl Error {
     #[must_use]
     pub fn with_note(mut self, note: impl fmt::Display) -> Self {
         self.0.message = format!("{}; {note}", self.0.message).into();
+        self
+    }
+
+    /// Sets the [report](Self::report).
+    #[must_use]
+    pub fn with_report(mut self, report: String) -> Self {
+        self.0.report = Some(report);
         self
     }
 
@@ -133,6 +143,11 @@ impl Error {
         self.0.cause.as_deref()?.downcast_ref()
     }
 
+    /// Lines of call stacks that diagnostics have added. They are displayed after the message.
+    pub fn report(&self) -> Option<&str> {
+        self.0.report.as_deref()
+    }
+
     /// Further failures of the same call, such as those of its clean-up.
     pub fn others(&self) -> &[Error] {
         &self.0.others
@@ -145,7 +160,8 @@ impl fmt::Display for Error {
         if let Some(code) = self.0.native_code {
             write!(f, " (code {code})")?;
         }
-        self.0.others.iter().try_for_each(|other| write!(f, "; also {other}"))
+        self.0.others.iter().try_for_each(|other| write!(f, "; also {other}"))?;
+        self.report().map_or(Ok(()), |report| write!(f, "\n{report}"))
     }
 }
 

@@ -18,6 +18,12 @@ impl MemoryKind {
     pub const ALL: [Self; 3] = [Self::Device, Self::Host, Self::Shared];
 }
 
+impl fmt::Display for MemoryKind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(["device", "host", "shared"][*self as usize])
+    }
+}
+
 /// An address as kernels see it. It may equal a host pointer, or an address of another device.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[repr(transparent)]
@@ -144,4 +150,15 @@ pub enum Endpoint {
     /// Any host memory. Needs [`pageable_copies`](crate::Properties::pageable_copies) or
     /// [`copies_by_address`](crate::Properties::copies_by_address).
     Pageable(HostPtr),
+}
+
+impl Endpoint {
+    /// The kind of its memory, or `None` if that is pageable.
+    #[inline]
+    pub fn kind(&self) -> Option<MemoryKind> {
+        match self {
+            Self::Place(place) => Some(place.kind),
+            Self::Pageable(_) => None,
+        }
+    }
 }

@@ -14,6 +14,11 @@ impl QueueId {
         // Relaxed: only uniqueness matters.
         Self(NEXT.fetch_add(1, Relaxed))
     }
+
+    /// The number that it is displayed with.
+    pub fn number(self) -> u64 {
+        self.0
+    }
 }
 
 impl fmt::Display for QueueId {

@@ -112,6 +112,21 @@ unsafe impl VirtualMemory for Ram {
         Ok(describe(pointer(self.addresses(size, HUGE_PAGE)?), size, kind))
     }
 
+    fn reserve_at(&self, kind: MemoryKind, address: DevicePtr, size: u64) -> Result<Memory> {
+        let wanted = pointer(address).cast();
+        // SAFETY: without `MAP_FIXED` the address is a hint, so no mapping is disturbed.
+        let start = unsafe { libc::mmap(wanted, size as usize, PROT_NONE, NO_MEMORY, -1, 0) };
+        if start == libc::MAP_FAILED {
+            return Err(os_error("mmap"));
+        }
+        if start == wanted {
+            return Ok(describe(start.cast(), size, kind));
+        }
+        let error = Error::new(ErrorKind::Unavailable, "mmap", format!("{address:?} is in use"));
+        // SAFETY: the mapping is new.
+        Err(error.with_cleanup(unsafe { unmap_range(start.expose_provenance() as u64, size) }))
+    }
+
     unsafe fn map(&self, address: DevicePtr, size: u64) -> Result<u64> {
         let within_total = |mapped: u64| mapped.checked_add(size).filter(|sum| *sum <= self.total);
         if self.mapped.fetch_update(Relaxed, Relaxed, within_total).is_err() {

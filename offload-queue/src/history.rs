@@ -1,5 +1,6 @@
 //! The last few operations of a queue, for the message of a late error.
 
+use offload_hal::{Geometry, MemoryKind};
 use std::fmt::Write;
 use std::sync::Arc;
 
@@ -9,12 +10,22 @@ const REMEMBERED: usize = 16;
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
 pub enum Operation<'a> {
-    /// A copy.
-    Copy,
+    /// A copy. Pageable memory has no kind.
+    Copy {
+        /// The kind of the target.
+        to: Option<MemoryKind>,
+        /// The kind of the source.
+        from: Option<MemoryKind>,
+        /// Its size.
+        bytes: u64,
+    },
     /// A fill.
-    Fill,
+    Fill {
+        /// Its size.
+        bytes: u64,
+    },
     /// A launch of the kernel with this name.
-    Launch(&'a Arc<str>),
+    Launch(&'a Arc<str>, &'a Geometry),
     /// A host callback.
     Callback,
     /// A wait for another queue.
@@ -46,13 +57,13 @@ impl History {
         self.newest = seq;
         let entry = &mut self.entries[seq as usize % REMEMBERED];
         entry.verb = match operation {
-            Operation::Copy => "copy",
-            Operation::Fill => "fill",
+            Operation::Copy { .. } => "copy",
+            Operation::Fill { .. } => "fill",
             Operation::Callback => "callback",
             Operation::Wait => "wait for another queue",
             Operation::Timestamp => "timestamp",
             Operation::Native => "native work",
-            Operation::Launch(name) => {
+            Operation::Launch(name, _) => {
                 if !entry.kernel.as_ref().is_some_and(|kernel| Arc::ptr_eq(kernel, name)) {
                     entry.kernel = Some(Arc::clone(name));
                 }

@@ -27,6 +27,7 @@ mod queue_pool;
 mod timeline;
 mod timelines;
 mod usage;
+mod watcher;
 
 pub use completion::Completion;
 pub use deferred_list::DeferredList;
@@ -37,3 +38,4 @@ pub use queue_pool::{Granted, QueuePool};
 pub use timeline::{Pace, Timeline};
 pub use timelines::Timelines;
 pub use usage::{Access, Usage};
+pub use watcher::{BlockStep, Clock, PoolWatcher, Watcher};

@@ -1,6 +1,6 @@
 //! A device's recycled native events.
 
-use crate::Fence;
+use crate::{Fence, Watcher};
 use offload_hal::{Device, Error, ErrorKind, Event, EventKind, Result, lock};
 use std::fmt;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError, RwLock};
@@ -55,12 +55,22 @@ pub struct QueueDevice {
     name: String,
     markers: [Mutex<MarkerPool>; 2],
     lost: OnceLock<Error>,
+    pub(crate) watcher: Option<Arc<dyn Watcher>>,
 }
 
 impl QueueDevice {
     /// Wraps a device that errors will call `name`.
     pub fn new(device: Arc<dyn Device>, name: String) -> Arc<Self> {
-        Arc::new(Self { device, name, markers: Default::default(), lost: OnceLock::new() })
+        Self::watched(device, name, None)
+    }
+
+    /// Likewise, and tells `watcher` of its queues' work.
+    pub fn watched(
+        device: Arc<dyn Device>,
+        name: String,
+        watcher: Option<Arc<dyn Watcher>>,
+    ) -> Arc<Self> {
+        Arc::new(Self { device, name, markers: Default::default(), lost: OnceLock::new(), watcher })
     }
 
     /// The device itself.
@@ -81,10 +91,18 @@ impl QueueDevice {
 
     /// Passes an error of the device on, and remembers it if it tells of the device's loss.
     pub fn observe(&self, error: Error) -> Error {
-        if error.kind() == ErrorKind::DeviceLost {
-            self.lost.get_or_init(|| error.clone());
+        if error.kind() != ErrorKind::DeviceLost {
+            return error;
         }
+        let error = self.explain(error);
+        self.lost.get_or_init(|| error.clone());
         error
+    }
+
+    #[cold]
+    pub(crate) fn explain(&self, fault: Error) -> Error {
+        let watcher = self.watcher.as_ref().filter(|_| fault.report().is_none());
+        watcher.and_then(|it| it.fault_report()).into_iter().fold(fault, Error::with_report)
     }
 
     /// Destroys the device's events, going on past errors.

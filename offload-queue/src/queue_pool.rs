@@ -1,7 +1,7 @@
 //! A pool whose frees wait for queues.
 
 use crate::pending::{Cargo, Pending, UPKEEP_BYTES, UPKEEP_COUNT, defer};
-use crate::{Fence, Fences, Timeline, Timelines};
+use crate::{BlockStep, Fence, Fences, PoolWatcher, Timeline, Timelines};
 use offload_hal::{Error, ErrorKind, Result, Seq, in_worker};
 use offload_mem::{Address, AllocError, BackingError, BackingFailures, FreeError, Pool, Retired};
 use smallvec::SmallVec;
@@ -29,6 +29,7 @@ struct Shared {
     pending_bytes: AtomicU64,
     /// Lowered with Release after a block is back in the pool, to pair with `pending_blocks()`.
     pending_blocks: AtomicU64,
+    watcher: Option<Arc<dyn PoolWatcher>>,
 }
 
 pub(crate) struct PendingBlock {
@@ -54,6 +55,14 @@ struct Request<'a> {
 
 impl Shared {
     #[inline]
+    fn note(&self, address: Address, step: BlockStep) {
+        if let Some(watcher) = &self.watcher {
+            std::hint::cold_path();
+            watcher.note(address, step);
+        }
+    }
+
+    #[inline]
     fn settle(&self, size: u64) {
         self.pending_bytes.fetch_sub(size, Relaxed);
         self.pending_blocks.fetch_sub(1, Release);
@@ -69,6 +78,7 @@ impl PendingBlock {
     #[inline]
     pub(crate) fn release(self) {
         let size = self.size();
+        self.shared.note(self.retired.address(), BlockStep::Released);
         self.shared.pool.release(self.retired).expect("the block was retired from this pool");
         self.shared.settle(size);
     }
@@ -78,7 +88,17 @@ impl QueuePool {
     /// Wraps `pool`. While more than `pending_limit` bytes are pending, an allocation waits for
     /// them before it grows the pool.
     pub fn new(pool: Pool, timelines: &Arc<Timelines>, pending_limit: u64) -> Self {
-        let shared = Shared { pool, pending_bytes: 0.into(), pending_blocks: 0.into() };
+        Self::watched(pool, timelines, pending_limit, None)
+    }
+
+    /// Likewise, and tells `watcher` of its blocks.
+    pub fn watched(
+        pool: Pool,
+        timelines: &Arc<Timelines>,
+        pending_limit: u64,
+        watcher: Option<Arc<dyn PoolWatcher>>,
+    ) -> Self {
+        let shared = Shared { pool, pending_bytes: 0.into(), pending_blocks: 0.into(), watcher };
         Self { shared: Arc::new(shared), timelines: Arc::clone(timelines), pending_limit }
     }
 
@@ -97,7 +117,14 @@ impl QueuePool {
         align: u64,
         queue: Option<&Arc<Timeline>>,
     ) -> Result<Granted> {
-        let request = Request { size, align, queue };
+        let granted = self.grant(Request { size, align, queue })?;
+        let (Granted::Idle(address) | Granted::InQueueOrder(address)) = granted;
+        self.shared.note(address, BlockStep::Issued(size));
+        Ok(granted)
+    }
+
+    #[inline(always)]
+    fn grant(&self, request @ Request { queue, .. }: Request<'_>) -> Result<Granted> {
         let pending = self.pending_blocks();
         if pending > 0 {
             if let Some(granted) = queue.and_then(|queue| self.reuse(queue, queue, request)) {
@@ -117,8 +144,10 @@ impl QueuePool {
     #[inline]
     pub fn free_after(&self, address: Address, fences: Fences) -> Result<(), FreeError> {
         if fences.0.iter().all(Fence::has_passed) {
+            self.shared.note(address, BlockStep::Freed);
             return self.pool().free(address);
         }
+        self.shared.note(address, BlockStep::Retired);
         let retired = self.pool().retire(address)?;
         self.shared.pending_bytes.fetch_add(retired.size(), Relaxed);
         self.shared.pending_blocks.fetch_add(1, Relaxed);
@@ -254,6 +283,7 @@ impl QueuePool {
     fn reissue(&self, cargo: Cargo, request: Request<'_>) -> Granted {
         let Cargo::Block(block) = cargo else { unreachable!("only blocks suit a request") };
         let size = block.size();
+        self.shared.note(block.retired.address(), BlockStep::Released);
         let address = self.pool().reissue(block.retired, request.size, request.align);
         self.shared.settle(size);
         Granted::InQueueOrder(address.expect("the block is this pool's, and suits"))

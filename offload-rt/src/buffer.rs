@@ -104,6 +104,11 @@ impl<T: Pod, K: Kind> Buffer<T, K> {
         self.storage.start.address
     }
 
+    /// Names it in [diagnostics](crate::Diagnostics), if they are on.
+    pub fn set_label(&self, label: &str) {
+        self.storage.device().set_label(self.address(), label);
+    }
+
     /// Some of its elements, for reading.
     pub fn slice(&self, range: impl RangeBounds<usize>) -> Result<Slice<'_, T>> {
         Slice::from(self).slice(range)

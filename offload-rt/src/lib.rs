@@ -24,17 +24,20 @@
 mod buffer;
 mod context;
 mod device;
+mod diagnostics;
 mod download;
 mod kernel;
 mod queue;
 pub mod raw;
 mod scope;
+mod settings;
 mod slice;
 mod storage;
 
 pub use buffer::{Buffer, HostVisible, Kind, OnDevice, Pinned, PinnedBuffer, Shared, SharedBuffer};
 pub use context::Context;
 pub use device::Device;
+pub use diagnostics::{Diagnostics, DiagnosticsBuilder};
 pub use download::Download;
 pub use kernel::{
     Argument, Arguments, ItemCount, Kernel, Launch, Len, Module, Parameter, Parameters, Reads,

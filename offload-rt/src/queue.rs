@@ -75,7 +75,7 @@ impl Queue {
         if let Some(mapped) = place.host.filter(|_| target.storage.usage.is_settled(Access::Write))
         {
             // SAFETY: no work uses the target, which is borrowed exclusively and as long as `from`.
-            unsafe { mapped.as_ptr().copy_from_nonoverlapping(from.as_ptr(), bytes as usize) };
+            unsafe { self.0.device().copy_on_cpu(mapped.as_ptr(), from.as_ptr(), bytes as usize) };
             return Ok(());
         }
         // SAFETY: both ranges are `bytes` long, and the use is tracked.
@@ -95,7 +95,7 @@ impl Queue {
         if let Some(mapped) = place.host.filter(|_| self.0.device().properties().unified_memory) {
             source.storage.usage.wait(Access::Read)?;
             // SAFETY: no work writes the source, and `to` is borrowed exclusively and as long.
-            unsafe { to.as_ptr().copy_from_nonoverlapping(mapped.as_ptr(), bytes as usize) };
+            unsafe { self.0.device().copy_on_cpu(to.as_ptr(), mapped.as_ptr(), bytes as usize) };
             return Ok(());
         }
         // SAFETY: both ranges are `bytes` long, and the use is tracked.

@@ -24,12 +24,23 @@ impl Aliases {
     /// The device's address for a pointer of the API.
     #[inline]
     pub(crate) fn resolve(&self, pointer: u64) -> DevicePtr {
-        let alias = || {
-            let (first, (device, size)) =
-                lock(&self.blocks).range(..=pointer).next_back().map(|(at, it)| (*at, *it))?;
-            (pointer - first < size).then(|| device.offset(pointer - first))
-        };
-        self.are_in_use.load(Relaxed).then(alias).flatten().unwrap_or(DevicePtr(pointer))
+        let inside = self.below(pointer).filter(|(_, offset, size)| offset < size);
+        inside.map_or(DevicePtr(pointer), |(base, offset, _)| base.offset(offset))
+    }
+
+    /// For a kernel, which may also take a block's end, and needs the CPU's address for another device's.
+    #[inline]
+    pub(crate) fn resolve_argument(&self, word: u64, is_own: impl Fn(DevicePtr) -> bool) -> u64 {
+        let own = self.below(word).filter(|(base, offset, size)| offset <= size && is_own(*base));
+        own.map_or(word, |(base, offset, _)| base.offset(offset).0)
+    }
+
+    /// The last block to start by `pointer`: its device's address, the pointer's offset, and its size.
+    #[inline]
+    fn below(&self, pointer: u64) -> Option<(DevicePtr, u64, u64)> {
+        let blocks = self.are_in_use.load(Relaxed).then(|| lock(&self.blocks))?;
+        let (first, (base, size)) = blocks.range(..=pointer).next_back()?;
+        Some((*base, pointer - first, *size))
     }
 
     /// Like [`resolve`](Self::resolve), but a pointer to the start of a block ends its alias.
@@ -49,6 +60,8 @@ mod tests {
         let aliases = Aliases::default();
         aliases.insert(1000, DevicePtr(50), 10);
         assert_eq!([999, 1000, 1009, 1010].map(|at| aliases.resolve(at).0), [999, 50, 59, 1010]);
+        let argument = |(word, is_own)| aliases.resolve_argument(word, |_| is_own);
+        assert_eq!([(1010, true), (1011, true), (1000, false)].map(argument), [60, 1011, 1000]);
         assert_eq!([1001, 1000, 1000].map(|at| aliases.remove(at).0), [51, 50, 1000]);
     }
 }

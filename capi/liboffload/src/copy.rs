@@ -7,6 +7,7 @@ use crate::handles::Handle;
 use crate::memory::{Pointer, address_of, owner};
 use crate::queue::{QUEUES, Queue};
 use crate::session::Session;
+use offload_rt::MemoryKind;
 use offload_rt::raw::{self, DevicePtr, HostPtr, Side};
 
 /// One end of a copy.
@@ -18,19 +19,37 @@ struct End<'a> {
     block: Option<(&'a Device, DevicePtr)>,
 }
 
+#[inline]
+fn check_range(start: Pointer, size: u64) -> Result<()> {
+    let fits = size <= isize::MAX as u64 && (start.addr() as u64).checked_add(size).is_some();
+    require(
+        fits,
+        errc::INVALID_SIZE,
+        format_args!("{size} bytes at {start:?} pass the last address"),
+    )
+}
+
+/// A global of a program on the host.
+#[inline]
+fn global(host: &Device, address: DevicePtr) -> Option<raw::Memory> {
+    host.if_open()?.imported(address).filter(|found| found.kind == MemoryKind::Device)
+}
+
 impl<'a> End<'a> {
     #[inline]
     fn new(session: &'a Session, device: &'a Device, pointer: HostPtr, size: u64) -> Result<Self> {
+        check_range(pointer.as_ptr(), size)?;
         let address = session.aliases.resolve(pointer.as_ptr().expose_provenance() as u64);
         if !device.is_host() {
             return Ok(Self { device, side: Side::Device(address), block: None });
         }
-        let found = owner(session, address);
+        let found = owner(session, address).map(|(holder, _, block)| (holder, block));
+        let found = found.or_else(|| Some((device, global(device, address)?)));
         // A GPU's address may equal a pointer to the program's own memory, so the mapping decides.
         let is_meant = |block: &raw::Memory| {
             block.start().advance(address.0 - block.address.0).host == Some(pointer)
         };
-        let Some((holder, _, block)) = found.filter(|(.., block)| is_meant(block)) else {
+        let Some((holder, block)) = found.filter(|(_, block)| is_meant(block)) else {
             return Ok(Self { device, side: Side::Host(pointer), block: None });
         };
         let left = block.size - (address.0 - block.address.0);
@@ -158,6 +177,7 @@ pub(crate) unsafe fn fill(
 ) -> Result<()> {
     let why = format_args!("{size} bytes are no whole number of {pattern_size}-byte patterns");
     require(pattern_size > 0 && size.is_multiple_of(pattern_size), errc::INVALID_SIZE, why)?;
+    check_range(to, size as u64)?;
     let to = session.aliases.resolve(address_of(to, "Ptr")?);
     address_of(pattern, "PatternPtr")?;
     // SAFETY: the caller's contract. The runtime checks the range before it reads the pattern.
@@ -168,7 +188,8 @@ pub(crate) unsafe fn fill(
         Some(queue) => QUEUES.with(queue, |queue| Ok(submit(&queue.raw)?)),
         None => {
             let holder = session.open_devices().find(|(_, open)| open.lookup(to).is_ok());
-            let unknown = || Failure::new(errc::NOT_FOUND, format_args!("no device has {to:?}"));
+            let unknown =
+                || Failure::new(errc::INVALID_ARGUMENT, format_args!("no device has {to:?}"));
             holder.ok_or_else(unknown)?.0.synchronously(session, submit)
         }
     }

@@ -5,6 +5,7 @@ use offload_rt::hal::lock;
 use offload_rt::{Error, ErrorKind};
 use std::collections::VecDeque;
 use std::fmt::Display;
+use std::io::Write;
 use std::ptr::NonNull;
 use std::sync::Mutex;
 
@@ -78,6 +79,10 @@ impl Display for Failure {
 impl From<Error> for Failure {
     #[cold]
     fn from(error: Error) -> Self {
+        // The user asked for it, and the program may not look at its results.
+        if error.report().is_some() {
+            let _ = std::io::stderr().write_all(format!("offload: {error}\n").as_bytes());
+        }
         let code = match error.kind() {
             ErrorKind::OutOfMemory => errc::OUT_OF_RESOURCES,
             ErrorKind::OutOfRange | ErrorKind::InvalidGeometry => errc::INVALID_SIZE,
@@ -86,7 +91,8 @@ impl From<Error> for Failure {
             }
             ErrorKind::WrongDevice | ErrorKind::Unavailable => errc::INVALID_DEVICE,
             ErrorKind::InvalidImage => errc::INVALID_BINARY,
-            ErrorKind::NotFound | ErrorKind::InvalidPointer => errc::NOT_FOUND,
+            ErrorKind::NotFound => errc::NOT_FOUND,
+            ErrorKind::InvalidPointer => errc::INVALID_ARGUMENT,
             ErrorKind::Unsupported => errc::UNSUPPORTED,
             ErrorKind::ShutDown => errc::UNINITIALIZED,
             _ => errc::BACKEND_FAILURE,

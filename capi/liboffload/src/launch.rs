@@ -44,7 +44,8 @@ fn split(
         end = offset + size;
         let Some(value) = bytes.get(offset..end) else { continue };
         let word = <[u8; 8]>::try_from(value).map(u64::from_ne_bytes);
-        let word = word.map(|word| session.aliases.resolve(word).0.to_ne_bytes());
+        let is_own = |base| kernel.device().block(base).is_some();
+        let word = word.map(|word| session.aliases.resolve_argument(word, is_own).to_ne_bytes());
         pack.push(word.as_ref().map_or(value, |word| word), lowest_bit(offset));
     }
     let (name, given) = (kernel.name(), bytes.len());
@@ -95,7 +96,7 @@ pub(crate) unsafe fn launch(
 pub(crate) unsafe fn best_group_size(
     session: &Session,
     [device, kernel]: [Handle; 2],
-    group_memory: usize,
+    item_memory: usize,
     out: Out<usize>,
 ) -> Result<()> {
     let device = session.device(device)?;
@@ -103,10 +104,12 @@ pub(crate) unsafe fn best_group_size(
         let is_own = device.if_open() == Some(kernel.device());
         require(is_own, errc::INVALID_DEVICE, "the kernel is another device's")?;
         let most = kernel.info().max_block_memory.min(device.properties.max_block_memory);
-        let why =
-            format_args!("{group_memory} bytes of shared memory are past the limit of {most}");
-        require(group_memory <= most as usize, errc::INVALID_SIZE, why)?;
-        Ok(kernel.geometry_for(1, raw::Coverage::Strided, None)?.block_threads() as usize)
+        let why = format_args!("{item_memory} bytes of shared memory are past the limit of {most}");
+        require(item_memory <= most as usize, errc::INVALID_SIZE, why)?;
+        let best = kernel.geometry_for(1, raw::Coverage::Strided, None)?.block_threads() as usize;
+        let fitting = (most as usize).checked_div(item_memory).unwrap_or(best);
+        require(best <= fitting || kernel.info().fixed_block.is_none(), errc::INVALID_SIZE, why)?;
+        Ok(if best <= fitting { best } else { 1 << fitting.ilog2() })
     };
     // SAFETY: the caller's contract.
     SYMBOLS.with(kernel, |symbol| unsafe { put(out, "GroupSize", || size(symbol.kernel()?)) })

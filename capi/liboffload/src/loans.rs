@@ -1,9 +1,10 @@
 //! Blocks that a queue of another back end is copying. The runtime defers a free only behind the
 //! queues of the block's own back end.
 
+use offload_rt::ErrorKind;
 use offload_rt::hal::lock;
 use offload_rt::raw::{DevicePtr, Event};
-use std::collections::VecDeque;
+use std::collections::HashMap;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
@@ -11,16 +12,26 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 pub(crate) struct Loans {
     /// Relaxed: whatever orders a free after a copy's submission orders this too.
     are_out: AtomicBool,
-    /// Each block's base with the end of its copy, oldest first.
-    list: Mutex<VecDeque<(DevicePtr, Event)>>,
+    /// By each block's base, the end of its newest copy on each queue.
+    by_block: Mutex<HashMap<DevicePtr, Vec<Event>>>,
+}
+
+fn is_over(end: &Event) -> bool {
+    match end.poll() {
+        Ok(progress) => progress.is_complete(),
+        Err(error) => matches!(error.kind(), ErrorKind::Fault | ErrorKind::DeviceLost),
+    }
 }
 
 impl Loans {
     pub(crate) fn add(&self, base: DevicePtr, end: Event) {
-        let is_over = |(_, end): &mut (_, Event)| end.poll().is_ok_and(|it| it.is_complete());
-        let mut list = lock(&self.list);
-        while list.pop_front_if(is_over).is_some() {}
-        list.push_back((base, end));
+        let (mut all, new) = (lock(&self.by_block), end.ticket());
+        let ends = all.entry(base).or_default();
+        ends.retain(|old| match old.ticket() {
+            old if old.queue == new.queue => old.seq > new.seq,
+            _ => !is_over(old),
+        });
+        ends.push(end);
         self.are_out.store(true, Relaxed);
     }
 
@@ -28,12 +39,11 @@ impl Loans {
     #[inline]
     pub(crate) fn recall(&self, base: DevicePtr) {
         if self.are_out.load(Relaxed) {
-            let mut list = lock(&self.list);
-            let (due, rest): (VecDeque<_>, _) = list.drain(..).partition(|loan| loan.0 == base);
-            *list = rest;
-            self.are_out.store(!list.is_empty(), Relaxed);
-            drop(list);
-            due.into_iter().for_each(|(_, end)| drop(end.wait()));
+            let mut all = lock(&self.by_block);
+            let due = all.remove(&base);
+            self.are_out.store(!all.is_empty(), Relaxed);
+            drop(all);
+            due.into_iter().flatten().for_each(|end| drop(end.wait()));
         }
     }
 }

@@ -111,9 +111,5 @@ pub(crate) unsafe fn register(
 
 pub(crate) fn unregister(session: &Session, device: Handle, inside: Pointer) -> Result<()> {
     let (device, inside) = (session.device(device)?, given(HostPtr::new(inside), "Ptr")?);
-    let unpinned = device.open(session)?.unpin(inside);
-    unpinned.map_err(|error| match error.kind() {
-        offload_rt::ErrorKind::InvalidPointer => Failure::new(errc::INVALID_ARGUMENT, error),
-        _ => error.into(),
-    })
+    Ok(device.open(session)?.unpin(inside)?)
 }

@@ -43,7 +43,7 @@ CASE(shutting_down_releases_what_is_left) {
     REFUSED(INVALID_QUEUE, olSyncQueue(queue));
     REFUSED(INVALID_EVENT, olSyncEvent(event));
     REFUSED(INVALID_DEVICE, olCreateQueue(old_device, &queue));
-    REFUSED(NOT_FOUND, olMemFree(block));
+    REFUSED(INVALID_ARGUMENT, olMemFree(block));
 }
 
 CASE(every_property_has_a_size_and_a_value) {

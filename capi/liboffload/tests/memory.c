@@ -21,10 +21,10 @@ CASE(a_pointer_alone_tells_its_allocation) {
 
 CASE(bad_frees_change_nothing) {
     char *block = allocate(device, OL_ALLOC_TYPE_DEVICE, 256), foreign;
-    REFUSED(NOT_FOUND, olMemFree(&foreign));
-    REFUSED(NOT_FOUND, olMemFree(block + 8));
+    REFUSED(INVALID_ARGUMENT, olMemFree(&foreign));
+    REFUSED(INVALID_ARGUMENT, olMemFree(block + 8));
     TRY(olMemFree(block));
-    REFUSED(NOT_FOUND, olMemFree(block));
+    REFUSED(INVALID_ARGUMENT, olMemFree(block));
     CHECK(allocate(device, OL_ALLOC_TYPE_DEVICE, 256) != allocate(device, OL_ALLOC_TYPE_DEVICE, 256));
 }
 
@@ -130,6 +130,23 @@ CASE(registration_counts_its_users) {
     CHECK(out == 42);
     TRY(olMemUnregister(device, own));
     REFUSED(INVALID_ARGUMENT, olMemUnregister(device, own));
+    TRY(olMemFree(block));
+    free(own);
+}
+
+CASE(two_devices_share_a_registration) {
+    if (second == host) return;
+    char *own = aligned_alloc(4096, 4096), *pinned[2], *block = allocate(second, OL_ALLOC_TYPE_MANAGED, 1);
+    if (backend != OL_PLATFORM_BACKEND_UNKNOWN && backend != OL_PLATFORM_BACKEND_LEVEL_ZERO) {
+        TRY(olMemRegister(device, own, 4096, 0, (void **)&pinned[0]));
+        TRY(olMemRegister(second, own, 4096, 0, (void **)&pinned[1]));
+        TRY(olMemUnregister(device, own));
+        *own = 42;
+        TRY(olMemcpy(NULL, block, second, pinned[1], second, 1));
+        CHECK(*block == 42);
+        TRY(olMemUnregister(second, own));
+        REFUSED(INVALID_ARGUMENT, olMemUnregister(device, own));
+    }
     TRY(olMemFree(block));
     free(own);
 }

@@ -78,6 +78,19 @@ CASE(symbols_have_kinds) {
     TRY(olDestroyProgram(program));
 }
 
+CASE(a_copy_past_a_global_is_refused) {
+    if (backend == OL_PLATFORM_BACKEND_UNKNOWN) return;
+    prepare();
+    ol_symbol_handle_t global;
+    char *address, zeros[4096] = {0};
+    TRY(olGetSymbol(program, "bias", OL_SYMBOL_KIND_GLOBAL_VARIABLE, &global));
+    TRY(olGetSymbolInfo(global, OL_SYMBOL_INFO_GLOBAL_VARIABLE_ADDRESS, sizeof address, &address));
+    REFUSED(INVALID_SIZE, olMemcpy(NULL, address, device, zeros, host, sizeof zeros));
+    REFUSED(INVALID_SIZE, olMemcpy(NULL, zeros, host, zeros + 8, host, (size_t)-1));
+    REFUSED(INVALID_SIZE, olMemFill(NULL, address, (size_t)-1, zeros, (size_t)-1));
+    finish(0);
+}
+
 CASE(only_an_image_for_the_device_is_valid) {
     bool valid = false;
     TRY(olIsValidBinary(device, image, image_size, &valid));

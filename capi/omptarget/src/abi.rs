@@ -163,13 +163,18 @@ impl fmt::Display for Site {
 
 impl Name {
     pub(crate) const UNKNOWN: Self = Self(std::ptr::null());
+
+    #[cold]
+    pub(crate) fn expression(self) -> Option<String> {
+        // SAFETY: a name comes only from the compiler, or is null.
+        unsafe { fields(self.0) }.map(|[expression, ..]| expression)
+    }
 }
 
 impl fmt::Display for Name {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        // SAFETY: a name comes only from the compiler, or is null.
-        match unsafe { fields(self.0) } {
-            Some([expression, ..]) => write!(f, "`{expression}`"),
+        match self.expression() {
+            Some(expression) => write!(f, "`{expression}`"),
             None => f.write_str("a variable"),
         }
     }

@@ -145,6 +145,7 @@ impl Device {
     }
 
     fn prepare(&self, unit: &Unit, mut code: Vec<u8>) -> Result<Prepared> {
+        let original = self.open()?.is_watched().then(|| code.clone());
         if self.is_cpu() {
             let imports = [("omp_get_device_num", self.number), ("omp_is_initial_device", 0)];
             image::rebind(
@@ -154,6 +155,7 @@ impl Device {
         }
         // SAFETY: the code is the program's own.
         let module = unsafe { self.open()?.load(Image::Binary(&code)) }?;
+        original.inspect(|image| module.record_as(image));
         let port = Port::new(self, Lane::of_thread)?;
         let elf = (!self.is_cpu()).then(|| image::parse(&code)).transpose()?;
         let environments = elf.as_ref().map(gpu::kernel_environments).unwrap_or_default();

@@ -117,11 +117,15 @@ impl<'a> Turn<'a> {
         // Being inside its block, a mapping cannot be freed by `omp_target_free`.
         let skew = item.begin.wrapping_sub(origin) % STRUCT_ALIGNMENT;
         let lead = self.device.properties.min_alignment + skew as u64;
-        let block = self.device.open()?.allocate(MemoryKind::Device, lead + item.size as u64, 1);
+        let open = self.device.open()?;
+        let block = open.allocate(MemoryKind::Device, lead + item.size as u64, 1);
         let block = block.map_err(|why| item.refuse(format_args!("cannot be mapped: {why}")))?;
         let (address, owner) = (block.offset(lead).0, Owner::Constructs(block));
         let mut mapping = Mapping::new(item.range(), address, owner, self.table.construct);
         mapping.base = origin;
+        if open.is_watched() {
+            item.name.expression().inspect(|name| open.set_label(block, name));
+        }
         if settings::informs(!0) {
             mapping.set_name(item.name);
             inform!(CHANGES, "device {} maps {item} at {address:#x}", self.device.number);

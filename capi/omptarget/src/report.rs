@@ -1,4 +1,4 @@
-//! Messages. Each is one line on standard error.
+//! Messages. Each is one line on standard error, unless diagnostics add call stacks.
 
 use std::fmt::{self, Display};
 use std::io::Write;
@@ -59,6 +59,9 @@ pub(crate) fn terminate(message: impl Display) -> ! {
     say(format_args!("error: {message}"));
     // SAFETY: it flushes every C stream, so that the program's own output is not lost.
     unsafe { libc::fflush(std::ptr::null_mut()) };
+    if let Some(diagnostics) = offload_rt::Diagnostics::of_process() {
+        diagnostics.finish().unwrap_or_else(say);
+    }
     std::process::abort()
 }
 

@@ -89,8 +89,8 @@ impl<'a> Port<'a> {
         // SAFETY: the caller's contract.
         unsafe {
             match (self.queue, direction) {
-                (None, Direction::ToDevice) => near.copy_to(far, size),
-                (None, Direction::ToHost) => near.copy_from(far, size),
+                (None, Direction::ToDevice) => self.device.open()?.copy_on_cpu(far, near, size),
+                (None, Direction::ToHost) => self.device.open()?.copy_on_cpu(near, far, size),
                 (Some(queue), Direction::ToDevice) => {
                     queue.upload(DevicePtr(device), near, size as u64)?
                 }

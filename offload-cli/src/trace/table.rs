@@ -14,6 +14,7 @@ struct Header {
     width: usize,
     /// Of each of `COLUMNS`.
     positions: [usize; 3],
+    label: Option<usize>,
 }
 
 /// The records of `text`, each with the number of its first line, counting from `first_line`.
@@ -63,8 +64,10 @@ fn find_header(text: &str) -> Result<(Header, &str), Error> {
                 }
                 _ => {
                     let positions = found.map(|at| at[0]);
+                    let named = |name| cells.iter().position(|cell| is_named(cell, name));
+                    let label = ["label", "name", "id"].into_iter().find_map(named);
                     return Ok((
-                        Header { line, delimiter, width: cells.len(), positions },
+                        Header { line, delimiter, width: cells.len(), positions, label },
                         &text[end..],
                     ));
                 }
@@ -157,6 +160,7 @@ impl Header {
                 "the block is freed at {upper}, before it is allocated at {lower}"
             ));
         }
-        Ok(Block { lower, upper, size, line })
+        let label = self.label.and_then(|at| row.get(at)).map(unquoted).filter(|it| !it.is_empty());
+        Ok(Block { lower, upper, size, line, label: label.map(Into::into) })
     }
 }

@@ -4,6 +4,7 @@
 mod close;
 mod dependencies;
 mod observe;
+mod stopwatch;
 mod submit;
 
 pub use submit::Pace;
@@ -21,6 +22,7 @@ use std::fmt;
 use std::sync::atomic::Ordering::{Acquire, Relaxed};
 use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::sync::{Arc, Mutex, OnceLock};
+use stopwatch::Stopwatch;
 
 /// A queue and what is known of its progress. Made by [`Timelines::open`](crate::Timelines::open).
 pub struct Timeline {
@@ -41,6 +43,7 @@ pub struct Timeline {
     /// Work of other queues whose failure is a failure of this one, from the given operation on.
     dependencies: Mutex<VecDeque<(Seq, Fence)>>,
     history: Mutex<History>,
+    stopwatch: Option<Box<Stopwatch>>,
     fault: OnceLock<Fault>,
     /// It goes on even if the device is lost.
     running_callback: Mutex<Option<Seq>>,
@@ -94,6 +97,7 @@ impl Timeline {
             ordered_after: Mutex::default(),
             dependencies: Mutex::default(),
             history: Mutex::default(),
+            stopwatch: device.watcher.as_ref().map(Stopwatch::new),
             fault: OnceLock::new(),
             running_callback: Mutex::default(),
             sleepers: Sleepers::default(),

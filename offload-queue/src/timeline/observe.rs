@@ -57,6 +57,17 @@ impl Timeline {
         if in_worker() && !self.has_passed(seq) {
             return self.refuse_to_block(seq);
         }
+        match self.stopwatch.as_ref().filter(|_| !self.has_passed(seq)) {
+            Some(stopwatch) => {
+                let (since, result) = (Instant::now(), self.block_until(seq, timeout));
+                stopwatch.watcher.waited(self.id, since..Instant::now());
+                result
+            }
+            None => self.block_until(seq, timeout),
+        }
+    }
+
+    fn block_until(&self, seq: Seq, timeout: Option<Duration>) -> Result<()> {
         let started = timeout.map(|timeout| (Instant::now(), timeout));
         while !self.has_passed(seq) {
             let left = started.map(|(start, timeout)| timeout.saturating_sub(start.elapsed()));
@@ -199,7 +210,7 @@ impl Timeline {
     }
 
     pub(super) fn note_fault(&self, from: Seq, error: Error) {
-        let error = self.with_suspects(error);
+        let error = self.device.explain(self.with_suspects(error));
         let first = || Fault { from: from.0.into(), error, reported: AtomicBool::new(false) };
         self.fault.get_or_init(first).from.fetch_min(from.0, Relaxed);
     }
@@ -212,6 +223,10 @@ impl Timeline {
     /// Records that work up to `seq` is over, and releases what waited for it.
     #[inline]
     fn pass(&self, seq: Seq) {
+        // First, so that whoever sees the work over may finish the timeline.
+        if let Some(stopwatch) = &self.stopwatch {
+            self.read_laps(stopwatch, seq);
+        }
         // Release pairs with the Acquire in `passed`.
         self.passed.fetch_max(seq.0, Release);
         let mut markers = lock(&self.markers);

@@ -41,13 +41,17 @@ impl Timeline {
         submit: impl FnOnce(&mut dyn Queue) -> Result<()>,
     ) -> Result<Seq> {
         let mut intake = self.open_intake()?;
-        let queue = intake.queue()?;
-        if pace == Pace::Wait {
-            queue.expect_wait();
-        }
-        let seq = self.commit(operation, submit(queue))?;
+        let seq = self.perform(&mut intake, operation, |queue| {
+            if pace == Pace::Wait {
+                queue.expect_wait();
+            }
+            submit(queue)
+        })?;
         drop(intake);
-        self.upkeep_if_needed();
+        match self.stopwatch {
+            Some(_) => self.recycle_markers(),
+            None => self.upkeep_if_needed(),
+        }
         Ok(seq)
     }
 
@@ -56,9 +60,8 @@ impl Timeline {
     pub fn submit_native(&self, submit: impl FnOnce(&mut dyn Queue) -> Result<()>) -> Result<Seq> {
         loop {
             let mut intake = self.open_intake()?;
-            let queue = intake.queue()?;
-            if !queue.is_holding_back() {
-                return self.commit(Operation::Native, submit(queue));
+            if !intake.queue()?.is_holding_back() {
+                return self.perform(&mut intake, Operation::Native, submit);
             }
             drop(intake);
             self.wait(self.submitted())?;
@@ -149,7 +152,7 @@ impl Timeline {
     ) -> Result<Seq> {
         let mut intake = self.open_intake()?;
         let next = Seq(self.mark_tail(&mut intake)?.0 + 1);
-        let seq = self.commit(operation, submit(intake.queue()?, next))?;
+        let seq = self.perform(&mut intake, operation, |queue| submit(queue, next))?;
         drop(intake);
         self.recycle_markers();
         Ok(seq)
@@ -161,6 +164,21 @@ impl Timeline {
         self.outcome(Seq(u64::MAX))?;
         self.device.check()?;
         Some(lock(&self.intake)).filter(|intake| !intake.stopped).ok_or_else(shut_down)
+    }
+
+    #[inline(always)]
+    fn perform(
+        &self,
+        intake: &mut Intake,
+        operation: Operation<'_>,
+        submit: impl FnOnce(&mut dyn Queue) -> Result<()>,
+    ) -> Result<Seq> {
+        let lap = self.stopwatch.as_deref().map(|watch| (watch, self.start_lap(watch, intake)));
+        let seq = self.commit(operation, intake.queue().and_then(submit));
+        if let Some(lap) = lap {
+            self.end_lap(lap, intake, operation, seq.as_ref().ok().copied());
+        }
+        seq
     }
 
     /// Needs the submit lock.
@@ -187,7 +205,7 @@ impl Timeline {
     }
 
     #[inline]
-    fn record(&self, intake: &mut Intake, kind: EventKind) -> Result<Marker> {
+    pub(super) fn record(&self, intake: &mut Intake, kind: EventKind) -> Result<Marker> {
         let queue = intake.queue()?;
         let recorded = self.device.take_marker(kind).and_then(|marker| {
             // SAFETY: nobody else holds the marker, so it is complete and no queue waits for it.
@@ -197,7 +215,7 @@ impl Timeline {
     }
 
     #[inline]
-    fn list_marker(&self, intake: &mut Intake, seq: Seq, marker: Marker) {
+    pub(super) fn list_marker(&self, intake: &mut Intake, seq: Seq, marker: Marker) {
         intake.marked = seq;
         lock(&self.markers).push_back((seq, marker));
     }

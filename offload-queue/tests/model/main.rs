@@ -93,7 +93,7 @@ struct Block {
 fn launch(judge: &Judge, timeline: &Arc<Timeline>, queue: usize, block: &Block, access: Access) {
     block.usage.admit(timeline, access).unwrap();
     // SAFETY: the manual device runs nothing.
-    let seq = timeline.submit(Operation::Fill, Pace::RunAhead, |hal| unsafe {
+    let seq = timeline.submit(Operation::Native, Pace::RunAhead, |hal| unsafe {
         hal.launch(KernelHandle(0), &Geometry::linear(1, 1), Arguments::default())
     });
     block.usage.record(timeline, seq.unwrap(), access);

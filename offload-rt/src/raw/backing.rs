@@ -2,6 +2,7 @@
 
 use super::claims::Claims;
 use super::gate::Gates;
+use crate::diagnostics::{Observatory, Recorder};
 use offload_hal::{
     Device, DevicePtr, Error, ErrorKind, HostPtr, Memory, MemoryKind, Result, VirtualMemory,
 };
@@ -15,6 +16,7 @@ pub(super) struct DeviceBacking {
     pub(super) kind: MemoryKind,
     pub(super) max_chunk: u64,
     pub(super) claims: Option<Arc<Claims>>,
+    pub(super) diagnostics: Option<Arc<Observatory>>,
 }
 
 fn to_chunk(memory: Memory) -> Chunk {
@@ -30,6 +32,10 @@ pub(super) fn to_memory(chunk: Chunk, kind: MemoryKind) -> Memory {
 }
 
 impl DeviceBacking {
+    pub(super) fn recorder(&self) -> Option<&Recorder> {
+        self.diagnostics.as_ref().filter(|all| all.is_active())?.recorder.as_ref()
+    }
+
     fn acquire<T>(&self, call: impl FnOnce(&dyn Device) -> Result<T>) -> Result<T, BackingError> {
         let pass = self.gates.acquire.enter("allocate");
         pass.and_then(|_pass| call(self.device.hal())).map_err(|error| match error.kind() {
@@ -41,6 +47,7 @@ impl DeviceBacking {
     /// Does nothing once the device is gone.
     fn give_back(&self, call: impl FnOnce(&dyn Device) -> Result<()>) -> Result<(), BackingError> {
         let Ok(_pass) = self.gates.release.enter("free") else { return Ok(()) };
+        let _nobody_reads = self.recorder().map(|recorder| recorder.memory_stays.read());
         call(self.device.hal()).map_err(|error| self.failure(error))
     }
 
@@ -95,11 +102,11 @@ impl VirtualBacking for DeviceBacking {
         // SAFETY: only a range that was just reserved is released.
         let release =
             |device: &dyn Device, range| unsafe { self.virtual_memory(device)?.release(range) };
-        self.obtain(
-            size,
-            |device, size| self.virtual_memory(device)?.reserve(self.kind, size),
-            release,
-        )
+        let reserve = |device: &dyn Device, size| match self.recorder() {
+            Some(_) => Recorder::reserve(self.virtual_memory(device)?, self.kind, size),
+            None => self.virtual_memory(device)?.reserve(self.kind, size),
+        };
+        self.obtain(size, reserve, release)
     }
 
     fn map(&self, Address(address): Address, size: u64) -> Result<u64, BackingError> {

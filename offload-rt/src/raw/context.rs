@@ -4,6 +4,8 @@ use super::memory::unknown_pointer;
 use super::platform::Platform;
 use super::selector::Selector;
 use super::{Allocation, Device, Options};
+use crate::Diagnostics;
+use crate::settings::local_rank;
 use offload_hal::{DevicePtr, Error, ErrorKind, Properties, Result, Unavailable};
 use std::{cmp::Reverse, fmt, sync::Arc};
 
@@ -13,6 +15,7 @@ const DEVICE_VARIABLE: &str = "OFFLOAD_DEVICE";
 #[derive(Clone)]
 pub struct Context {
     platforms: Arc<[Arc<Platform>]>,
+    diagnostics: Option<Diagnostics>,
 }
 
 /// What discovery found of one back end.
@@ -42,9 +45,11 @@ impl Context {
         let mut settings = options.pools.clone();
         // Options may be cloned, and each context has claims of its own.
         settings.claims = settings.claims.map(|_| Arc::default());
+        settings.diagnostics = settings.diagnostics.or_else(|| Diagnostics::of_process().cloned());
         let backends = options.into_backends().into_iter();
         Self {
             platforms: backends.map(|backend| Platform::new(backend, settings.clone())).collect(),
+            diagnostics: settings.diagnostics,
         }
     }
 
@@ -77,6 +82,8 @@ impl Context {
 
     /// Opens the device that `OFFLOAD_DEVICE` names. Without it, opens the first device of the most
     /// preferred [class](offload_hal::DeviceClass) that works.
+    ///
+    /// Under `mpirun` or `srun`, the ranks on one machine take turns among equally good devices.
     pub fn best_device(&self) -> Result<Device> {
         let chosen = std::env::var_os(DEVICE_VARIABLE).unwrap_or_default();
         match chosen.to_string_lossy().trim() {
@@ -101,8 +108,12 @@ impl Context {
         if pointer == DevicePtr::NULL {
             return Ok(());
         }
+        let owner = self.owner("free", pointer).map_err(|error| match &self.diagnostics {
+            Some(diagnostics) => diagnostics.0.explain_free(error, pointer),
+            None => error,
+        })?;
         // SAFETY: the caller's contract.
-        unsafe { self.owner("free", pointer)?.free(pointer) }
+        unsafe { owner.free(pointer) }
     }
 
     /// Stops intake, waits for all work, and releases everything, going on past errors and
@@ -135,13 +146,20 @@ fn open_best(platforms: &[Arc<Platform>]) -> Result<Device> {
     let mut candidates = Vec::new();
     for platform in platforms {
         // Opening a back end with no device gives its reason.
+        let class = |device: &Properties| device.unusable.is_none().then_some(device.class);
         let classes = match platform.start().properties() {
-            Ok(devices) => devices.iter().map(|device| Some(device.class)).collect(),
+            Ok(devices) => devices.iter().map(class).collect(),
             Err(_) => vec![None],
         };
         candidates.extend(classes.into_iter().enumerate().map(|(at, class)| (class, platform, at)));
     }
     candidates.sort_by_key(|(class, ..)| Reverse(*class));
+    if let Some(&(class, first, _)) = candidates.first() {
+        // Only within one back end, since another may list the same cards.
+        let equals =
+            candidates.iter().take_while(|it| it.0 == class && Arc::ptr_eq(it.1, first)).count();
+        candidates[..equals].rotate_left(local_rank() % equals);
+    }
     let mut failures = Vec::new();
     for (_, platform, index) in candidates {
         match Device::open(platform, index) {

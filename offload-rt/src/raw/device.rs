@@ -5,9 +5,9 @@ use super::mailbox::Desk;
 use super::memory::{DeviceMemory, Found, Fresh, unknown_pointer};
 use super::module::Modules;
 use super::options::PoolSettings;
-use super::pins::Pins;
 use super::platform::{Platform, Started};
 use super::{Module, Program, Queue};
+use crate::diagnostics::{DeviceWatch, event};
 use offload_hal::{
     self as hal, DeviceClass, DevicePtr, Error, ErrorKind, HostPtr, HostRegistration, Image,
     Memory, MemoryKind, Place, Properties, Result, lock,
@@ -29,7 +29,7 @@ pub(super) struct DeviceState {
     pub(super) memory: DeviceMemory,
     pub(super) modules: Arc<Modules>,
     pub(super) desks: Mutex<Vec<Weak<Desk>>>,
-    pub(super) pins: Pins,
+    pub(super) watch: Option<Arc<DeviceWatch>>,
     properties: Properties,
 }
 
@@ -63,10 +63,12 @@ impl DeviceState {
         settings: &PoolSettings,
         Started { gates, timelines, .. }: &Started,
     ) -> Self {
-        let shared = QueueDevice::new(device, name);
+        let diagnostics = settings.diagnostics.as_ref().filter(|it| it.0.is_active());
+        let watch = diagnostics.map(|it| DeviceWatch::new(&it.0, &name, &properties));
+        let shared = QueueDevice::watched(device, name, watch.clone().map(|watch| watch as _));
         let memory = DeviceMemory::new(&shared, &properties, settings, gates, timelines);
         let modules = Modules::new(gates, &memory.imports);
-        Self { shared, memory, modules, desks: Mutex::default(), pins: Pins::default(), properties }
+        Self { shared, memory, modules, desks: Mutex::default(), watch, properties }
     }
 
     pub(super) fn hal(&self) -> &dyn hal::Device {
@@ -111,6 +113,11 @@ impl Device {
         Self { state: Arc::clone(state), platform: Arc::clone(platform) }
     }
 
+    /// Another device of the same back end.
+    pub(super) fn sibling(&self, state: &Arc<DeviceState>) -> Self {
+        Self::from_parts(&self.platform, state)
+    }
+
     /// Its description and limits.
     #[inline]
     pub fn properties(&self) -> &Properties {
@@ -150,7 +157,7 @@ impl Device {
     /// Loading may run the image's constructors, so its code must be trusted.
     pub unsafe fn load(&self, image: Image<'_>) -> Result<Module> {
         // SAFETY: the caller's contract.
-        self.load_with(|device| unsafe { device.load(image) })
+        self.load_with(&[image], |device| unsafe { device.load(image) })
     }
 
     /// Whether an image looks whole and made for this device. It loads nothing.
@@ -169,17 +176,22 @@ impl Device {
     pub unsafe fn load_program(&self, program: &Program<'_>) -> Result<Module> {
         let images = program.images_for(self)?;
         // SAFETY: the caller's contract.
-        self.load_with(|device| unsafe { super::program::load_together(device, &images) })
+        self.load_with(&images, |device| unsafe { super::program::load_together(device, &images) })
     }
 
     fn load_with(
         &self,
+        images: &[Image<'_>],
         load: impl FnOnce(&dyn hal::Device) -> Result<Box<dyn hal::Module>>,
     ) -> Result<Module> {
         let _pass = self.started().gates.acquire.enter("load")?;
         self.state.shared.check()?;
         let loaded = load(self.state.hal());
-        Ok(Module::new(self, loaded.map_err(|error| self.state.shared.observe(error))?))
+        let module = Module::new(self, loaded.map_err(|error| self.state.shared.observe(error))?);
+        if let [Image::Binary(image)] = images {
+            module.record_as(image);
+        }
+        Ok(module)
     }
 
     /// Allocates uninitialised memory that no work touches. Zero bytes give null.
@@ -203,7 +215,24 @@ impl Device {
         }
         let started = self.started();
         started.gates.acquire.check("free")?;
-        self.state.memory.free(pointer, &started.timelines)
+        let freed = self.state.memory.free(pointer, &started.timelines);
+        freed.map_err(|error| match &self.state.watch {
+            Some(watch) => watch.all.explain_free(error, pointer),
+            None => error,
+        })
+    }
+
+    /// Whether [diagnostics](crate::Diagnostics) watch it.
+    #[inline]
+    pub fn is_watched(&self) -> bool {
+        self.state.watch.is_some()
+    }
+
+    /// Names the block around `pointer` in diagnostics, if they are on and there is such a block.
+    pub fn set_label(&self, pointer: DevicePtr, label: &str) {
+        if let Some(block) = self.is_watched().then(|| self.block(pointer)).flatten() {
+            self.state.memory.watch(block.kind).inspect(|it| it.set_label(block.address, label));
+        }
     }
 
     /// In a forked child, makes the memory and modules of a CPU's back end usable again. It fails if
@@ -237,6 +266,13 @@ impl Device {
         let Found { start, size, .. } = self.state.memory.find_in_pools(pointer)?;
         let Place { address, host, handle, kind, .. } = start;
         Some(Memory { address, host, handle, size, kind })
+    }
+
+    /// The import, registration or global around `pointer`.
+    pub fn imported(&self, pointer: DevicePtr) -> Option<Memory> {
+        self.check_not_inherited("lookup")
+            .ok()
+            .and_then(|()| self.state.memory.imports.find(pointer))
     }
 
     /// Lets copies and fills name memory that was allocated elsewhere. It is never freed here.
@@ -361,6 +397,7 @@ impl Device {
     #[inline]
     pub(crate) fn free_tracked(&self, place: &Place, fences: Fences) {
         if !self.started().is_inherited() {
+            event!(address = place.address.0, "free");
             // It fails only if a raw free or a shutdown has taken the block already.
             let _ = self.state.memory.pool(place.kind).free_after(Address(place.address.0), fences);
         }

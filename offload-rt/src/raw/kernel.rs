@@ -1,8 +1,14 @@
 //! A kernel, and the checks that every launch of it passes.
 
+use super::capture::Capture;
 use super::{Device, Module};
-use offload_hal::{Arguments, Error, ErrorKind, Geometry, KernelInfo, Result};
+use crate::diagnostics::{DeviceWatch, event};
+use offload_hal::{
+    ArgumentPack, Arguments, Convention, Error, ErrorKind, Geometry, KernelInfo, Result,
+};
+use offload_queue::Operation;
 use std::sync::Arc;
+use std::time::Instant;
 
 /// How a kernel's threads find their items.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -20,12 +26,18 @@ pub enum Coverage {
 pub struct Kernel {
     pub(super) name: Arc<str>,
     info: KernelInfo,
-    module: Module,
+    pub(super) convention: Convention,
+    pub(super) module: Module,
 }
 
 impl Kernel {
-    pub(super) fn new(module: &Module, name: &str, info: KernelInfo) -> Self {
-        Self { name: name.into(), info, module: module.clone() }
+    pub(super) fn new(
+        module: &Module,
+        name: &str,
+        convention: Convention,
+        info: KernelInfo,
+    ) -> Self {
+        Self { name: name.into(), info, convention, module: module.clone() }
     }
 
     /// Its name in the image.
@@ -52,8 +64,29 @@ impl Kernel {
     #[inline]
     pub unsafe fn call(&self, words: &[u64]) -> Result<()> {
         self.device().started().gates.acquire.check("call")?;
+        event!(kernel = &*self.name, device = %self.device(), "call");
         // SAFETY: the caller's contract.
-        unsafe { self.device().state.hal().call(self.info.handle, words) }
+        let call = || unsafe { self.device().state.hal().call(self.info.handle, words) };
+        match &self.device().state.watch {
+            Some(watch) => self.call_watched(watch, words, &call),
+            None => call(),
+        }
+    }
+
+    #[cold]
+    fn call_watched(
+        &self,
+        watch: &DeviceWatch,
+        words: &[u64],
+        call: &dyn Fn() -> Result<()>,
+    ) -> Result<()> {
+        let (mut pack, geometry) = (ArgumentPack::new(), Geometry::linear(1, 1));
+        words.iter().for_each(|word| _ = pack.push_word(*word));
+        let capture = Capture::begin(self, &geometry, pack.arguments());
+        let (since, result) = (Instant::now(), call());
+        watch.did(Operation::Launch(&self.name, &geometry), since);
+        capture.into_iter().for_each(|capture| capture.end(|| result.clone()));
+        result
     }
 
     /// A geometry that suits the device for `items` items, with blocks of the given shape if any.

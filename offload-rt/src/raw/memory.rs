@@ -4,16 +4,21 @@ use super::backing::{DeviceBacking, to_memory};
 use super::gate::Gates;
 use super::imports::Imports;
 use super::options::{Growth, PoolSettings};
+use crate::diagnostics::{PoolWatch, event};
+use offload_diagnostics::Observed;
 use offload_hal::{
     DevicePtr, Error, ErrorKind, HostPtr, Memory, MemoryKind, Place, Properties, Result, lock,
 };
-use offload_mem::{Address, BlockState, OutOfMemory, Pool, PoolOptions};
-use offload_queue::{Fences, Granted, QueueDevice, QueuePool, Timeline, Timelines};
+use offload_mem::{Address, Block, BlockState, OutOfMemory, Pool, PoolOptions};
+use offload_queue::{
+    BlockStep, Fences, Granted, PoolWatcher, QueueDevice, QueuePool, Timeline, Timelines,
+};
 use std::sync::{Arc, Mutex};
 
 pub(super) struct DeviceMemory {
     /// By kind.
     pools: [QueuePool; 3],
+    watches: Option<[Arc<PoolWatch>; 3]>,
     pub(super) imports: Arc<Imports>,
     /// What all mailboxes have asked to be set aside.
     reserve_bytes: Mutex<u64>,
@@ -47,26 +52,40 @@ impl DeviceMemory {
         timelines: &Arc<Timelines>,
     ) -> Self {
         let max_allocation = properties.max_allocation_bytes;
+        let diagnostics = settings.diagnostics.as_ref().map(|it| &it.0).filter(|it| it.is_active());
+        let watches = diagnostics
+            .map(|all| MemoryKind::ALL.map(|kind| PoolWatch::new(all, device.name(), kind)));
         let pools = MemoryKind::ALL.map(|kind| {
-            let (device, gates) = (Arc::clone(device), Arc::clone(gates));
+            let backing = DeviceBacking {
+                device: Arc::clone(device),
+                gates: Arc::clone(gates),
+                kind,
+                max_chunk: max_allocation,
+                claims: settings.claims.clone(),
+                diagnostics: diagnostics.cloned(),
+            };
             let is_virtual =
                 device.hal().virtual_memory(kind).is_some_and(|offer| match settings.growth {
-                    Growth::Automatic => offer.is_default(),
+                    Growth::Automatic => offer.is_default() || backing.recorder().is_some(),
                     Growth::VirtualMemory => true,
                     Growth::Chunks => false,
                 });
-            let claims = settings.claims.clone();
-            let backing = DeviceBacking { device, gates, kind, max_chunk: max_allocation, claims };
+            let watch = watches.as_ref().map(|all| Arc::clone(&all[kind as usize]));
+            let watcher = watch.clone().map(|watch| watch as _);
+            let backing = Observed::new(backing, move |extent| {
+                watch.iter().for_each(|it| it.note_extent(extent))
+            });
             let options = settings.budget.into_iter().fold(PoolOptions::new(), PoolOptions::budget);
             let pool = match is_virtual {
                 true => Pool::with_virtual_memory(backing, options),
                 false => Pool::with_chunks(backing, options),
             };
-            QueuePool::new(pool, timelines, settings.pending_limit)
+            QueuePool::watched(pool, timelines, settings.pending_limit, watcher)
         });
         let min_alignment = properties.min_alignment;
         Self {
             pools,
+            watches,
             imports: Arc::default(),
             reserve_bytes: Mutex::new(0),
             min_alignment,
@@ -79,6 +98,10 @@ impl DeviceMemory {
     #[inline]
     pub(super) fn pool(&self, kind: MemoryKind) -> &QueuePool {
         &self.pools[kind as usize]
+    }
+
+    pub(super) fn watch(&self, kind: MemoryKind) -> Option<&PoolWatch> {
+        Some(&self.watches.as_ref()?[kind as usize])
     }
 
     pub(super) fn pools(&self) -> &[QueuePool] {
@@ -116,6 +139,7 @@ impl DeviceMemory {
         let granted =
             attempt().or_else(|error| Self::retry_after_trimming(others, error, attempt))?;
         let (Granted::Idle(Address(address)) | Granted::InQueueOrder(Address(address))) = granted;
+        event!(%kind, size, address, "allocate");
         let in_queue_order = matches!(granted, Granted::InQueueOrder(_));
         Ok(Fresh { address: DevicePtr(address), in_queue_order })
     }
@@ -149,7 +173,9 @@ impl DeviceMemory {
     #[inline]
     pub(super) fn free(&self, pointer: DevicePtr, timelines: &Timelines) -> Result<()> {
         let pool = self.pool(MemoryKind::Device);
+        event!(address = pointer.0, "free");
         if timelines.are_quiet()
+            && self.watches.is_none()
             && let Some(size) = pool.pool().try_free(Address(pointer.0))
         {
             return self.trim_after(pool, size);
@@ -239,12 +265,23 @@ impl DeviceMemory {
 
     /// Frees every block. No work may be running, and no safe handle may hold one.
     pub(super) fn free_all(&self) {
-        for pool in self.pools.iter().map(QueuePool::pool) {
-            let live = pool.snapshot().into_iter().filter(|entry| entry.state == BlockState::Live);
-            // A failure means that the block's owner freed it just now.
-            live.for_each(|entry| _ = pool.free(entry.block.base));
+        for kind in MemoryKind::ALL {
+            let (pool, watch) = (self.pool(kind).pool(), self.watch(kind));
+            let live = Vec::from_iter(live_in(pool).map(|block| block.base));
+            watch.inspect(|watch| watch.say_leaks(&live));
+            for address in live {
+                watch.inspect(|watch| watch.note(address, BlockStep::Freed));
+                // A failure means that the block's owner freed it just now.
+                let _ = pool.free(address);
+            }
             pool.shrink_reserve(0);
         }
+    }
+
+    /// The address and size of each live block of any kind.
+    pub(super) fn live_blocks(&self) -> Vec<(DevicePtr, u64)> {
+        let blocks = self.pools.iter().flat_map(|pool| live_in(pool.pool()));
+        blocks.map(|block| (DevicePtr(block.base.0), block.size)).collect()
     }
 
     /// Sets `bytes` more of device memory aside for running kernels.
@@ -265,6 +302,10 @@ impl DeviceMemory {
         *total = total.saturating_sub(bytes);
         self.pool(MemoryKind::Device).pool().shrink_reserve(*total);
     }
+}
+
+fn live_in(pool: &Pool) -> impl Iterator<Item = Block> {
+    pool.snapshot().into_iter().filter(|it| it.state == BlockState::Live).map(|it| it.block)
 }
 
 #[cold]

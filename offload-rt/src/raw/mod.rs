@@ -21,6 +21,7 @@
 
 mod backing;
 mod built_in;
+mod capture;
 mod claims;
 mod context;
 mod device;

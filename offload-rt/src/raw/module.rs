@@ -16,7 +16,12 @@ struct Handle {
     number: u64,
     loaded: Loaded,
     device: Device,
+    /// Kept only while launches are recorded.
+    source: Mutex<Option<Origin>>,
 }
+
+/// A module's image, and the globals that have been looked up.
+pub(super) type Origin = (Vec<u8>, BTreeMap<String, Memory>);
 
 type Loaded = Arc<RwLock<Option<Box<dyn hal::Module>>>>;
 
@@ -97,7 +102,19 @@ impl Module {
         let number = table.next_number;
         table.next_number += 1;
         table.loaded.insert(number, Arc::clone(&loaded));
-        Self(Arc::new(Handle { number, loaded, device: device.clone() }))
+        Self(Arc::new(Handle { number, loaded, device: device.clone(), source: Mutex::default() }))
+    }
+
+    /// Sets the image that recordings of its kernels hold, for a caller who patched it for this
+    /// process before loading it.
+    pub fn record_as(&self, image: &[u8]) {
+        if self.device().state.watch.as_ref().is_some_and(|watch| watch.all.recorder.is_some()) {
+            lock(&self.0.source).get_or_insert_default().0 = image.into();
+        }
+    }
+
+    pub(super) fn source(&self) -> Option<Origin> {
+        lock(&self.0.source).clone()
     }
 
     /// The device that it is loaded on.
@@ -109,7 +126,7 @@ impl Module {
     /// Finds a kernel by name.
     pub fn kernel(&self, name: &str, convention: Convention) -> Result<Kernel> {
         let info = self.with("kernel", |module| module.kernel(name, convention))?;
-        Ok(Kernel::new(self, name, info))
+        Ok(Kernel::new(self, name, convention, info))
     }
 
     /// Finds a global variable by name. Copies and fills can name it while the module is loaded.
@@ -117,6 +134,11 @@ impl Module {
         let memory = self.with("global", |module| module.global(name))?;
         if memory.size > 0 {
             self.device().state.memory.imports.insert(memory, Source::Module(self.0.number))?;
+            if let Some((_, globals)) = &mut *lock(&self.0.source) {
+                // Two names may mean one variable.
+                globals.retain(|_, known| *known != memory);
+                globals.insert(name.into(), memory);
+            }
         }
         Ok(memory)
     }

@@ -1,6 +1,7 @@
 //! A context's settings.
 
 use super::claims::Claims;
+use crate::Diagnostics;
 use offload_hal::Backend;
 use std::{fmt, sync::Arc};
 
@@ -33,6 +34,7 @@ pub(super) struct PoolSettings {
     pub(super) largest_kept: u64,
     pub(super) claims: Option<Arc<Claims>>,
     pub(super) foreign_pointers: bool,
+    pub(super) diagnostics: Option<Diagnostics>,
 }
 
 impl Default for PoolSettings {
@@ -44,6 +46,7 @@ impl Default for PoolSettings {
             largest_kept: u64::MAX,
             claims: None,
             foreign_pointers: false,
+            diagnostics: None,
         }
     }
 }
@@ -99,6 +102,12 @@ impl Options {
     /// then goes unnoticed.
     pub fn foreign_pointers(mut self) -> Self {
         self.pools.foreign_pointers = true;
+        self
+    }
+
+    /// Has `diagnostics` watch the context, in place of what the environment asks for.
+    pub fn diagnostics(mut self, diagnostics: &Diagnostics) -> Self {
+        self.pools.diagnostics = Some(diagnostics.clone());
         self
     }
 

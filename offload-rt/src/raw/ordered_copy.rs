@@ -65,19 +65,21 @@ impl Queue {
             self.timeline.callback(Box::new(copy))
         };
         for (at, length) in pieces(size) {
-            let mut stage = Stage::new(self, length)?;
+            let stage = Stage::new(self, length)?;
             // SAFETY: as above.
             unsafe {
-                stage.last_use = match from {
+                let last = match from {
                     Endpoint::Place(from) => {
                         self.copy_places(stage.place, from.advance(at), length)
                     }
                     Endpoint::Pageable(from) => on_cpu(stage.host, from.offset(at), length),
                 }?;
-                stage.last_use = match to {
+                stage.last_use.set(last);
+                let last = match to {
                     Endpoint::Place(to) => self.copy_places(to.advance(at), stage.place, length),
                     Endpoint::Pageable(to) => on_cpu(to.offset(at), stage.host, length),
                 }?;
+                stage.last_use.set(last);
             }
         }
         Ok(())

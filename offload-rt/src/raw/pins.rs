@@ -1,31 +1,33 @@
 //! Registration of host memory that counts its users.
 
 use super::Device;
-use offload_hal::{DevicePtr, Error, ErrorKind, HostPtr, Result, lock};
+use super::device::DeviceState;
+use offload_hal::{DevicePtr, Error, ErrorKind, HostPtr, Memory, MemoryKind, Result, lock};
 use std::collections::BTreeMap;
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 
-/// By the host's address of each range.
+/// By the host's address of each range. A driver registers memory once for all its devices, so a
+/// back end has one set.
 #[derive(Default)]
 pub(super) struct Pins(Mutex<BTreeMap<usize, Pin>>);
 
 struct Pin {
-    size: usize,
-    address: DevicePtr,
+    memory: Memory,
     users: usize,
-    /// A pool's host memory needs no registration.
-    is_registered: bool,
+    /// The devices that must forget it, the one that registered it first. A pool's own host memory
+    /// needs no registration.
+    importers: Vec<Arc<DeviceState>>,
 }
 
 /// Pinning for callers who do not know of each other.
 impl Device {
-    /// Like [`register_host`](Self::register_host), but a range inside a pinned one only adds a user
-    /// to that. Any other overlap is refused.
+    /// Like [`register_host`](Self::register_host), but a range inside one that is pinned for any
+    /// device of the back end only adds a user to that. Any other overlap is refused.
     ///
     /// # Safety
     /// The bytes stay allocated until their last user has [unpinned](Self::unpin) them.
     pub unsafe fn pin(&self, start: HostPtr, size: usize) -> Result<DevicePtr> {
-        self.check_not_inherited("pin")?;
+        self.started().gates.acquire.check("pin")?;
         let first = start.as_ptr().addr();
         let refuse = |why| {
             Error::new(
@@ -36,36 +38,65 @@ impl Device {
         };
         let end = first.checked_add(size).filter(|_| size > 0);
         let end = end.ok_or_else(|| refuse("are not a range of addresses"))?;
-        let mut pins = lock(&self.state.pins.0);
-        match pins.range_mut(..end).next_back().filter(|(other, pin)| *other + pin.size > first) {
-            Some((&other, pin)) if other <= first && end <= other + pin.size => {
-                pin.users += 1;
-                return Ok(pin.address.offset((first - other) as u64));
-            }
+        let mut pins = lock(&self.started().pins.0);
+        let below =
+            pins.range(..end).next_back().map(|(at, pin)| *at..at + pin.memory.size as usize);
+        let key = match below.filter(|other| other.end > first) {
+            Some(other) if other.start <= first && end <= other.end => other.start,
             Some(_) => return Err(refuse("overlap a pinned range without lying inside it")),
-            None => {}
-        }
-        let same = DevicePtr(first as u64);
-        let pooled = self.block(same).filter(|block| {
-            block.host.is_some_and(|host| host.as_ptr().addr() as u64 == block.address.0)
-                && end as u64 <= block.address.0 + block.size
-        });
-        let address = match pooled {
-            Some(_) => same,
-            // SAFETY: the caller's contract.
-            None => unsafe { self.register_host(start, size as u64) }?,
+            None => {
+                // SAFETY: the caller's contract.
+                pins.insert(first, unsafe { self.first_pin(start, size as u64) }?);
+                first
+            }
         };
-        pins.insert(first, Pin { size, address, users: 1, is_registered: pooled.is_none() });
-        Ok(address)
+        let pin = pins.get_mut(&key).expect("it was found or inserted");
+        if self.state.memory.find(pin.memory.address).is_none() {
+            // SAFETY: registration is portable, and the last user's call forgets it.
+            match unsafe { self.import(pin.memory) } {
+                Ok(_) => pin.importers.push(Arc::clone(&self.state)),
+                Err(error) => {
+                    pins.retain(|_, pin| pin.users > 0);
+                    return Err(error);
+                }
+            }
+        }
+        pin.users += 1;
+        Ok(pin.memory.address.offset((first - key) as u64))
+    }
+
+    /// # Safety
+    /// As [`pin`](Self::pin).
+    unsafe fn first_pin(&self, start: HostPtr, size: u64) -> Result<Pin> {
+        let same = DevicePtr(start.as_ptr().addr() as u64);
+        let is_pooled = self.started().open_devices().any(|device| {
+            device.memory.find_in_pools(same).is_some_and(|block| {
+                let offset = same.0 - block.start.address.0;
+                let is_reachable =
+                    Arc::ptr_eq(device, &self.state) || device.hal().host_registration().is_some();
+                is_reachable
+                    && block.start.advance(offset).host == Some(start)
+                    && size <= block.size - offset
+            })
+        });
+        let (address, importers) = match is_pooled {
+            true => (same, Vec::new()),
+            // SAFETY: the caller's contract.
+            false => (unsafe { self.register_host(start, size) }?, vec![Arc::clone(&self.state)]),
+        };
+        let memory = Memory { address, host: Some(start), handle: 0, size, kind: MemoryKind::Host };
+        Ok(Pin { memory, users: 0, importers })
     }
 
     /// Takes one user from the pinned range around `inside`. The last one's call
     /// [forgets](Self::forget) the range.
     pub fn unpin(&self, inside: HostPtr) -> Result<()> {
         self.check_not_inherited("unpin")?;
-        let (mut pins, address) = (lock(&self.state.pins.0), inside.as_ptr().addr());
+        let (mut pins, address) = (lock(&self.started().pins.0), inside.as_ptr().addr());
         let below = pins.range_mut(..=address).next_back();
-        let Some((&first, pin)) = below.filter(|(first, pin)| address - **first < pin.size) else {
+        let Some((&first, pin)) =
+            below.filter(|(at, pin)| address - **at < pin.memory.size as usize)
+        else {
             let message = format!("{address:#x} is not pinned");
             return Err(Error::new(ErrorKind::InvalidPointer, "unpin", message));
         };
@@ -73,8 +104,9 @@ impl Device {
             pin.users -= 1;
             return Ok(());
         }
-        if pin.is_registered {
-            self.forget(pin.address)?;
+        while let Some(importer) = pin.importers.last() {
+            self.sibling(importer).forget(pin.memory.address)?;
+            pin.importers.pop();
         }
         pins.remove(&first);
         Ok(())

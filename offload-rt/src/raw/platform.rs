@@ -3,6 +3,7 @@
 use super::device::DeviceState;
 use super::gate::Gates;
 use super::options::PoolSettings;
+use super::pins::Pins;
 use super::queue::may_block;
 use offload_hal::{Backend, Error, ErrorKind, Properties, Result, Unavailable, in_worker, lock};
 use offload_queue::Timelines;
@@ -21,6 +22,7 @@ pub(super) struct Started {
     backend: Arc<dyn Backend>,
     pub(super) gates: Arc<Gates>,
     pub(super) timelines: Arc<Timelines>,
+    pub(super) pins: Pins,
     slots: Result<Vec<Slot>, Unavailable>,
     /// Live handles of the safe API that can reach memory. SeqCst, with the gate: of a new lease
     /// and a shutdown, at least one sees the other.
@@ -90,6 +92,7 @@ impl Platform {
                 backend: Arc::clone(&self.backend),
                 gates: Arc::new(Gates::new()),
                 timelines: Timelines::new(),
+                pins: Pins::default(),
                 slots,
                 leases: AtomicUsize::new(0),
                 stage: Mutex::new(Stage::Running),

@@ -1,6 +1,8 @@
 //! An in-order queue of operations on bare pointers.
 
+use super::capture::Capture;
 use super::{Device, Event, Kernel};
+use crate::diagnostics::event;
 use offload_hal::{
     Arguments, DevicePtr, Endpoint, Error, ErrorKind, Geometry, MemoryKind, Place, Progress,
     QueueId, Result, Seq, in_worker,
@@ -186,18 +188,21 @@ impl Queue {
         from: Endpoint,
         size: u64,
     ) -> Result<Seq> {
+        event!(queue = self.id().number(), bytes = size, "copy");
+        let operation = Operation::Copy { to: to.kind(), from: from.kind(), bytes: size };
         // SAFETY: the caller's contract.
-        self.timeline
-            .submit(Operation::Copy, Pace::RunAhead, |hal| unsafe { hal.copy(to, from, size) })
+        self.timeline.submit(operation, Pace::RunAhead, |hal| unsafe { hal.copy(to, from, size) })
     }
 
     /// # Safety
     /// The conditions of the back end's `fill`.
     #[inline]
     pub(crate) unsafe fn fill_place(&self, to: Place, pattern: &[u8], size: u64) -> Result<Seq> {
+        event!(queue = self.id().number(), bytes = size, "fill");
+        let operation = Operation::Fill { bytes: size };
         // SAFETY: the caller's contract.
         self.timeline
-            .submit(Operation::Fill, Pace::RunAhead, |hal| unsafe { hal.fill(to, pattern, size) })
+            .submit(operation, Pace::RunAhead, |hal| unsafe { hal.fill(to, pattern, size) })
     }
 
     /// # Safety
@@ -219,10 +224,22 @@ impl Queue {
         if geometry.grid.contains(&0) {
             return Ok(Seq(0));
         }
+        event!(
+            queue = self.id().number(),
+            kernel = kernel.name(),
+            blocks = geometry.blocks(),
+            "launch"
+        );
+        let capture = self.device.is_watched().then(|| Capture::begin(kernel, geometry, arguments));
         // SAFETY: checked above, and the caller's contract. The module outlives submitted work.
-        self.timeline.submit(Operation::Launch(&kernel.name), pace, |hal| unsafe {
-            hal.launch(kernel.info().handle, geometry, arguments)
-        })
+        let seq =
+            self.timeline.submit(Operation::Launch(&kernel.name, geometry), pace, |hal| unsafe {
+                hal.launch(kernel.info().handle, geometry, arguments)
+            });
+        if let Some(Some(capture)) = capture {
+            capture.end(|| self.timeline.wait(seq.clone()?));
+        }
+        seq
     }
 }
 

@@ -1,8 +1,7 @@
 //! Naming a device in text: `host`, `cuda:1`.
 
+use crate::settings::MAX_VALUE_BYTES;
 use offload_hal::{Error, ErrorKind, Result};
-
-const MAX_BYTES: usize = 64;
 
 #[derive(Debug, PartialEq, Eq)]
 pub(super) struct Selector {
@@ -16,8 +15,8 @@ impl Selector {
             let message = format!("{why}; write BACKEND or BACKEND:INDEX, such as host or cuda:1");
             Error::new(ErrorKind::InvalidArgument, "select a device", message)
         };
-        if text.len() > MAX_BYTES {
-            return Err(invalid(format!("the name is longer than {MAX_BYTES} bytes")));
+        if text.len() > MAX_VALUE_BYTES {
+            return Err(invalid(format!("the name is longer than {MAX_VALUE_BYTES} bytes")));
         }
         let (backend, index) = text.split_once(':').map_or((text, None), |(b, i)| (b, Some(i)));
         let index = index.map(|index| index.trim().parse()).transpose();

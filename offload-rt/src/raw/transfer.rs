@@ -4,9 +4,11 @@ use super::queue::may_block;
 use super::{Device, Queue};
 use offload_hal::{DevicePtr, Endpoint, Error, ErrorKind, HostPtr, MemoryKind, Place, Result, Seq};
 use offload_queue::{Fence, Fences, Operation, Pace};
+use std::cell::Cell;
+use std::time::Instant;
 
 /// Staged transfers go in pieces, so that the CPU's copying overlaps the device's.
-const PIECE_BYTES: u64 = 4 << 20;
+pub(super) const PIECE_BYTES: u64 = 4 << 20;
 
 /// Pinned memory for one piece. It returns to its pool after its last use, on every path.
 pub(super) struct Stage<'a> {
@@ -14,20 +16,20 @@ pub(super) struct Stage<'a> {
     pub(super) place: Place,
     pub(super) host: HostPtr,
     size: u64,
-    pub(super) last_use: Seq,
+    pub(super) last_use: Cell<Seq>,
 }
 
 impl<'a> Stage<'a> {
     pub(super) fn new(queue: &'a Queue, size: u64) -> Result<Self> {
         let (place, _) = queue.device().allocate_tracked(None, MemoryKind::Host, size, 1)?;
         let host = place.host.expect("host memory is mapped");
-        Ok(Self { queue, place, host, size, last_use: Seq(0) })
+        Ok(Self { queue, place, host, size, last_use: Cell::default() })
     }
 
     /// # Safety
     /// The stage is the target of a download, and `to` is writable for its size.
     unsafe fn deliver(self, to: HostPtr) -> Result<()> {
-        self.queue.timeline.wait(self.last_use)?;
+        self.queue.timeline.wait(self.last_use.get())?;
         // SAFETY: the download is over, and the caller's contract.
         unsafe { to.as_ptr().copy_from_nonoverlapping(self.host.as_ptr(), self.size as usize) };
         Ok(())
@@ -36,7 +38,7 @@ impl<'a> Stage<'a> {
 
 impl Drop for Stage<'_> {
     fn drop(&mut self) {
-        let fences = Fences::from_iter([Fence::new(&self.queue.timeline, self.last_use)]);
+        let fences = Fences::from_iter([Fence::new(&self.queue.timeline, self.last_use.get())]);
         self.queue.device().free_tracked(&self.place, fences);
     }
 }
@@ -49,6 +51,24 @@ pub(super) fn pieces(size: u64) -> impl Iterator<Item = (u64, u64)> {
 fn non_null(call: &'static str, pointer: *const u8) -> Result<HostPtr> {
     let null = || Error::new(ErrorKind::InvalidPointer, call, "the host pointer is null");
     HostPtr::new(pointer.cast_mut()).ok_or_else(null)
+}
+
+impl Device {
+    /// Copies on the calling thread, outside any queue, where a timeline shows it.
+    ///
+    /// # Safety
+    /// The CPU can reach both ranges, and nothing races with the copy.
+    #[inline]
+    pub unsafe fn copy_on_cpu(&self, to: *mut u8, from: *const u8, size: usize) {
+        let watched = self.state.watch.as_ref().map(|watch| (watch, Instant::now()));
+        // SAFETY: the caller's contract.
+        unsafe { to.copy_from(from, size) };
+        if let Some((watch, since)) = watched {
+            let kind = |at: *const u8| self.block(DevicePtr(at.addr() as u64)).map(|it| it.kind);
+            watch
+                .did(Operation::Copy { to: kind(to), from: kind(from), bytes: size as u64 }, since);
+        }
+    }
 }
 
 /// Transfers with any host memory.
@@ -123,8 +143,9 @@ impl Queue {
         from: Place,
         size: u64,
     ) -> Result<Seq> {
+        let operation = Operation::Copy { to: Some(to.kind), from: Some(from.kind), bytes: size };
         // SAFETY: the caller's contract.
-        self.timeline.submit(Operation::Copy, Pace::RunAhead, |hal| unsafe {
+        self.timeline.submit(operation, Pace::RunAhead, |hal| unsafe {
             hal.copy_from_peer(to, peer.state.hal(), from, size)
         })
     }
@@ -142,13 +163,13 @@ impl Queue {
     ) -> Result<Seq> {
         let (reader, mut last) = (peer.queue()?, Seq(0));
         for (at, length) in pieces(size) {
-            let mut stage = Stage::new(self, length)?;
+            let stage = Stage::new(self, length)?;
             // SAFETY: the stage is idle and `length` long, and the caller's contract.
             unsafe {
                 reader.download_staged(stage.host, from.advance(at), length)?;
                 last = self.copy_places(to.advance(at), stage.place, length)?;
             }
-            stage.last_use = last;
+            stage.last_use.set(last);
         }
         Ok(last)
     }
@@ -184,14 +205,14 @@ impl Queue {
     pub(crate) unsafe fn upload_staged(&self, to: Place, from: HostPtr, size: u64) -> Result<Seq> {
         let mut last = Seq(0);
         for (at, length) in pieces(size) {
-            let mut stage = Stage::new(self, length)?;
+            let stage = Stage::new(self, length)?;
             // SAFETY: the stage is idle and `length` long, and the caller's contract.
             unsafe {
                 let piece = from.offset(at).as_ptr();
                 stage.host.as_ptr().copy_from_nonoverlapping(piece, length as usize);
                 last = self.copy_places(to.advance(at), stage.place, length)?;
             }
-            stage.last_use = last;
+            stage.last_use.set(last);
             if at + length < size {
                 // Starts this piece, and lets its stage be reused before the last piece is done.
                 self.timeline.mark()?;
@@ -215,9 +236,9 @@ impl Queue {
         // SAFETY: each stage is idle and as long as its piece, and the caller's contract.
         unsafe {
             for (at, length) in pieces(size) {
-                let mut stage = Stage::new(self, length)?;
+                let stage = Stage::new(self, length)?;
                 last = self.copy_places(stage.place, from.advance(at), length)?;
-                stage.last_use = last;
+                stage.last_use.set(last);
                 self.timeline.mark()?;
                 if let Some((earlier, target)) = in_flight.replace((stage, to.offset(at))) {
                     earlier.deliver(target)?;

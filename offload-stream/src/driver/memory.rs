@@ -158,6 +158,16 @@ impl<V: Vendor> Gpu<V> {
         }
     }
 
+    /// The driver may ignore the hint.
+    fn reserve_near(&self, kind: MemoryKind, hint: DevicePtr, size: u64) -> Result<Memory> {
+        let (mut address, reserve) = (0, self.virtual_calls().reserve);
+        // SAFETY: `address` is writable.
+        self.within(|vendor| unsafe {
+            call!(vendor, reserve, &raw mut address, size as usize, SLAB_BYTES, hint.0, 0)
+        })?;
+        Ok(described(address, size, kind))
+    }
+
     fn virtual_calls(&self) -> &VirtualCalls {
         self.vendor.virtual_calls().expect("virtual memory is offered only with its functions")
     }
@@ -166,12 +176,18 @@ impl<V: Vendor> Gpu<V> {
 // SAFETY: each extent is one allocation of the driver, mapped whole and open to this device.
 unsafe impl<V: Vendor> VirtualMemory for Gpu<V> {
     fn reserve(&self, kind: MemoryKind, size: u64) -> Result<Memory> {
-        let (mut address, reserve) = (0, self.virtual_calls().reserve);
-        // SAFETY: `address` is writable.
-        self.within(|vendor| unsafe {
-            call!(vendor, reserve, &raw mut address, size as usize, SLAB_BYTES, 0, 0)
-        })?;
-        Ok(described(address, size, kind))
+        self.reserve_near(kind, DevicePtr::NULL, size)
+    }
+
+    fn reserve_at(&self, kind: MemoryKind, address: DevicePtr, size: u64) -> Result<Memory> {
+        let range = self.reserve_near(kind, address, size)?;
+        if range.address == address {
+            return Ok(range);
+        }
+        let message = format!("the driver does not offer {address:?}");
+        let error = Error::new(ErrorKind::Unavailable, "reserve_at", message);
+        // SAFETY: the range is new.
+        Err(error.with_cleanup(unsafe { self.release(range) }))
     }
 
     unsafe fn map(&self, DevicePtr(address): DevicePtr, size: u64) -> Result<u64> {

@@ -55,6 +55,13 @@ impl Pages {
         Ok(Self { base, length, start: base.next_multiple_of(alignment) | alignment })
     }
 
+    /// `None` if some of these addresses are taken.
+    pub(crate) fn at(start: u64, bytes: u64) -> Option<Self> {
+        // SAFETY: the address is only a hint.
+        let base = unsafe { map(start, bytes, ANONYMOUS, -1, 0) }.ok()?;
+        Some(Self { base, length: bytes, start: base }).filter(|_| base == start)
+    }
+
     pub(crate) fn poisoned(bytes: u64, alignment: u64) -> Result<Self> {
         let pages = Self::new(bytes, alignment)?;
         pages.write(poison_for(bytes));

@@ -49,10 +49,22 @@ impl State {
 
     /// Reserves addresses. An alignment of zero asks for the default.
     pub fn reserve(&mut self, device: usize, bytes: u64, alignment: u64) -> Result<u64> {
+        self.reserve_near(device, 0, bytes, alignment)
+    }
+
+    /// Like `reserve`, and at `hint` if that is aligned and free.
+    pub fn reserve_near(
+        &mut self,
+        device: usize,
+        hint: u64,
+        bytes: u64,
+        alignment: u64,
+    ) -> Result<u64> {
         check_size(bytes)?;
         require(alignment == 0 || alignment.is_power_of_two(), "the alignment is no power of two")?;
         let alignment = alignment.max(GRANULARITY);
-        let pages = Arc::new(Pages::new(bytes, alignment)?);
+        let hinted = (hint > 0 && hint.is_multiple_of(alignment)).then(|| Pages::at(hint, bytes));
+        let pages = Arc::new(hinted.flatten().map_or_else(|| Pages::new(bytes, alignment), Ok)?);
         let address = self.device_address(device, pages.start, bytes, alignment);
         self.ranges.insert(key(device, address), Range { bytes, pages });
         Ok(address)

@@ -13,7 +13,7 @@ int main(void) {
     size_t size;
     assert(!olInit() && !olIterateDevices(take_last, &host));
     assert(!olMemAlloc(host, OL_ALLOC_TYPE_DEVICE, 4, (void **)&ours));
-    assert(olMemFree(theirs)->Code == OL_ERRC_NOT_FOUND);
+    assert(olMemFree(theirs)->Code == OL_ERRC_INVALID_ARGUMENT);
     omp_target_free(ours, 0);
     assert(!olGetMemInfo(ours, OL_MEM_INFO_SIZE, sizeof size, &size) && size == 4);
     assert(!olShutDown());

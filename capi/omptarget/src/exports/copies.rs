@@ -2,7 +2,7 @@
 
 use super::tasks::{self, Dependences};
 use super::{FAILURE, SUCCESS, status};
-use crate::device::Lane;
+use crate::device::{Device, Lane};
 use crate::devices::{self, Place};
 use crate::report::{Failure, Result, or_say};
 use crate::transfer::{Direction, Port};
@@ -16,6 +16,7 @@ struct Side {
     address: usize,
     /// `None` where the CPU reaches the memory by itself.
     gpu: Option<(Port<'static>, &'static Queue)>,
+    device: Option<&'static Device>,
 }
 
 impl Side {
@@ -27,7 +28,8 @@ impl Side {
             Place::Device(device) => Some(Port::new(device, Lane::of_thread)?),
             Place::Host => None,
         };
-        Ok(Self { address, gpu: port.and_then(|port| Some((port, port.queue?))) })
+        let gpu = port.and_then(|port| Some((port, port.queue?)));
+        Ok(Self { address, gpu, device: port.map(|port| port.device) })
     }
 
     fn at(self, offset: usize) -> Self {
@@ -52,8 +54,11 @@ unsafe fn start_copy(to: Side, from: Side, size: usize) -> Result<()> {
     unsafe {
         match (to.gpu, from.gpu) {
             (None, None) => {
-                with_exposed_provenance_mut::<u8>(to.address)
-                    .copy_from(with_exposed_provenance_mut(from.address), size);
+                let [target, source] = [to, from].map(|it| with_exposed_provenance_mut(it.address));
+                match to.device.or(from.device).and_then(Device::if_open) {
+                    Some(device) => device.copy_on_cpu(target, source, size),
+                    None => target.copy_from(source, size),
+                }
                 Ok(())
             }
             (Some((port, _)), None) => {

@@ -91,7 +91,9 @@ extern "C" fn omp_target_is_accessible(address: usize, size: usize, device: c_in
         })
     };
     let answer = match devices::place(device.into()) {
-        Ok(Place::Device(device)) => registry::has_unified_memory() || is_visible(device),
+        Ok(Place::Device(device)) => {
+            device.is_cpu() || registry::has_unified_memory() || is_visible(device)
+        }
         place => place.is_ok(),
     };
     (address != 0 && answer).into()

@@ -2,8 +2,10 @@
 
 use super::slot::{self, Request, Slot};
 use crate::raw::device::DeviceState;
+use crate::raw::memory::DeviceMemory;
 use offload_hal::{Error, ErrorKind, HostPtr, MemoryKind, Result, as_worker, lock, run_user_code};
-use offload_mem::{Address, Pool};
+use offload_mem::Address;
+use offload_queue::{BlockStep, PoolWatcher};
 use std::collections::HashMap;
 use std::io::Write;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
@@ -63,11 +65,11 @@ impl Desk {
     }
 
     pub(super) fn serve(&self, device: &DeviceState, mut services: Services) {
-        let (pool, mut index) = (device.memory.pool(MemoryKind::Device).pool(), 0);
+        let (memory, mut index) = (&device.memory, 0);
         // A handler may hold the last handle of the back end, whose teardown joins this thread.
         as_worker(move || {
             while let Some((slot, request)) = self.next_request(&mut index) {
-                let reply = services.reply_to(request, pool).unwrap_or_else(|error| {
+                let reply = services.reply_to(request, memory).unwrap_or_else(|error| {
                     lock(&self.failure).get_or_insert(error);
                     0
                 });
@@ -116,17 +118,24 @@ impl Desk {
 }
 
 impl Services {
-    fn reply_to(&mut self, request: Request, pool: &Pool) -> Result<u64> {
-        let mut reply = 0;
+    fn reply_to(&mut self, request: Request, memory: &DeviceMemory) -> Result<u64> {
+        let (pool, mut reply) = (memory.pool(MemoryKind::Device).pool(), 0);
+        let note = |address, step| {
+            memory.watch(MemoryKind::Device).inspect(|watch| watch.note(address, step));
+        };
         match request {
             Request::Malloc(0) => {}
             Request::Malloc(size) => {
-                reply =
-                    pool.allocate_reserved(size, MALLOC_ALIGNMENT).map_or(0, |address| address.0);
+                if let Ok(address) = pool.allocate_reserved(size, MALLOC_ALIGNMENT) {
+                    note(address, BlockStep::Issued(size));
+                    reply = address.0;
+                }
             }
-            Request::Free(address) => pool.free_reserved(Address(address)).map_err(|cause| {
-                Error::caused_by(ErrorKind::InvalidPointer, "offload_free", cause)
-            })?,
+            Request::Free(address) => {
+                let refused = |it| Error::caused_by(ErrorKind::InvalidPointer, "offload_free", it);
+                note(Address(address), BlockStep::Freed);
+                pool.free_reserved(Address(address)).map_err(refused)?;
+            }
             Request::Print(text) => match &mut self.printer {
                 Some(printer) => run_user_code("offload_print", || printer(&text))?,
                 None => print(&text)

@@ -61,7 +61,7 @@ pub fn granularity(call: &Call, out: Out<u64>, properties: In<Properties>, optio
     out.set(GRANULARITY)
 }
 
-/// Reserves addresses, and ignores the hint.
+/// Reserves addresses, at the hint if that is free.
 pub fn reserve(
     call: &Call,
     out: Out<u64>,
@@ -72,7 +72,7 @@ pub fn reserve(
 ) -> Result {
     let space = begin(call, flags)?;
     require(hint.is_multiple_of(4096), "the hint is not aligned to a page")?;
-    out.fill(|| model().lock().reserve(space, bytes, align))
+    out.fill(|| model().lock().reserve_near(space, hint, bytes, align))
 }
 
 /// Gives reserved addresses back.

@@ -1,0 +1,99 @@
+//! Restoring a recorded launch, running it, and comparing what it leaves.
+
+use super::addresses::Addresses;
+use offload_diagnostics::{Recording, Region};
+use offload_rt::raw::{ArgumentPack, Convention, Device, DevicePtr, Kernel, Module, Queue};
+use offload_rt::{Error, ErrorKind, Geometry, Image, Result};
+use std::time::{Duration, Instant};
+
+pub struct Replay<'a> {
+    /// Each with its address now, which differs only for a global.
+    regions: Vec<(&'a Region, DevicePtr)>,
+    kernel: Kernel,
+    geometry: Geometry,
+    arguments: ArgumentPack,
+    queue: Queue,
+    _addresses: Addresses<'a>,
+}
+
+#[derive(Default)]
+pub struct Difference {
+    pub bytes: u64,
+    pub first: Option<u64>,
+}
+
+fn locate(module: &Module, region: &Region) -> Result<DevicePtr> {
+    let Some(name) = &region.global else { return Ok(DevicePtr(region.address)) };
+    let global = Some(module.global(name)?).filter(|it| it.size == region.before.len() as u64);
+    let other =
+        || Error::new(ErrorKind::InvalidImage, "replay", format!("{name:?} has another size"));
+    global.map(|global| global.address).ok_or_else(other)
+}
+
+impl<'a> Replay<'a> {
+    /// # Safety
+    /// The recording's code is trusted, and tolerates `geometry`.
+    pub unsafe fn new(device: &'a Device, it: &'a Recording, geometry: Geometry) -> Result<Self> {
+        // First, before anything else can take those addresses.
+        let _addresses = Addresses::map(device, &it.regions)?;
+        // SAFETY: the caller's contract.
+        let module = unsafe { device.load(Image::Binary(&it.image)) }?;
+        let convention = if it.is_plain_call { Convention::PlainCall } else { Convention::Grid };
+        let kernel = module.kernel(&it.kernel, convention)?;
+        let regions = it.regions.iter().map(|region| Ok((region, locate(&module, region)?)));
+        let regions = regions.collect::<Result<Vec<_>>>()?;
+
+        let moved = |word: u64| {
+            regions.iter().filter(|(region, _)| region.global.is_some()).find_map(
+                |(global, now)| {
+                    let offset = word.wrapping_sub(global.address);
+                    (offset < global.before.len() as u64)
+                        .then(|| now.offset(offset).0.to_ne_bytes())
+                },
+            )
+        };
+        let mut arguments = ArgumentPack::new();
+        for argument in &it.arguments {
+            let word = argument.value[..].try_into().ok().map(u64::from_ne_bytes).and_then(moved);
+            // The first multiple of an offset that is past the earlier arguments is that offset.
+            arguments.push(word.as_ref().map_or(&argument.value, |word| word), argument.offset);
+        }
+        Ok(Self { regions, kernel, geometry, arguments, queue: device.queue()?, _addresses })
+    }
+
+    /// Restores memory, runs the kernel, and says how long that took.
+    pub fn run(&self) -> Result<Duration> {
+        let Self { queue, kernel, geometry, arguments, .. } = self;
+        let restored = self.regions.iter().try_for_each(|(Region { before, .. }, address)| {
+            // SAFETY: the bytes outlive the wait below, and nothing else uses the device.
+            unsafe { queue.upload(*address, before.as_ptr(), before.len() as u64) }
+        });
+        queue.synchronize().and(restored)?;
+        let timestamp =
+            || queue.device().properties().timing.then(|| queue.timestamp()).transpose();
+        let (began, start) = (Instant::now(), timestamp()?);
+        // SAFETY: the contract of `new`.
+        unsafe { queue.launch(kernel, geometry, arguments.arguments()) }?;
+        let end = timestamp()?;
+        queue.synchronize()?;
+        end.zip(start).map_or(Ok(began.elapsed()), |(end, start)| end.elapsed_since(&start))
+    }
+
+    pub fn compare(&self) -> Result<Difference> {
+        let mut difference = Difference::default();
+        for (region, address) in &self.regions {
+            let expected = region.after.as_ref().unwrap_or(&region.before);
+            let mut found = std::mem::ManuallyDrop::new(vec![0; expected.len()]);
+            // SAFETY: the bytes are leaked unless the wait succeeds.
+            unsafe { self.queue.download(found.as_mut_ptr(), *address, found.len() as u64) }?;
+            self.queue.synchronize()?;
+            let found = std::mem::ManuallyDrop::into_inner(found);
+            let pairs = (region.address..).zip(found.iter().zip(expected));
+            for (at, _) in pairs.filter(|(_, (found, expected))| found != expected) {
+                difference.bytes += 1;
+                difference.first.get_or_insert(at);
+            }
+        }
+        Ok(difference)
+    }
+}

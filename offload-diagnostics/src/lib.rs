@@ -1,0 +1,37 @@
+//! The bookkeeping and file formats behind offload's memory reports, timelines and recordings.
+//!
+//! It knows no device, so a runtime that embeds only the pool can use it too.
+//!
+//! ```
+//! use offload_diagnostics::{Axis, Ledger, memory_page};
+//!
+//! let mut ledger = Ledger::new();
+//! ledger.map(0, 0x20_0000, 2 << 20);
+//! ledger.issue(1, 0x20_0000, 1000, None);
+//! ledger.set_label(0x20_0000, "weights");
+//! assert_eq!(ledger.levels().live, 1000);
+//!
+//! let page = memory_page("training", Axis::Steps, &[ledger.summarise("my pool")]);
+//! assert!(page.contains("weights"));
+//! ```
+
+mod backing;
+mod ledger;
+mod output;
+mod page;
+mod recording;
+mod series;
+mod site;
+mod size;
+mod summary;
+mod trace;
+
+pub use backing::{Extent, Observed};
+pub use ledger::{Ledger, Levels, Lifetime};
+pub use output::{claim_file, with_suffix, write_atomically};
+pub use page::{Axis, memory_page};
+pub use recording::{Argument, Recording, RecordingError, Region};
+pub use site::{Site, Sites};
+pub use size::ByteSize;
+pub use summary::{Leaks, Summary};
+pub use trace::{Trace, Track};

@@ -1,0 +1,101 @@
+//! Choosing what to watch.
+
+use super::{AllocationFiles, Diagnostics, Observatory, Recorder, cannot_write};
+use offload_diagnostics::{Sites, Trace, claim_file};
+use offload_hal::{Process, Result};
+use std::fs::File;
+use std::ops::RangeInclusive;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex};
+use std::time::Instant;
+
+/// Chooses what [`Diagnostics`] watch.
+///
+/// If another process or library is writing a file, this one's name gets the process's number.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[must_use]
+pub struct DiagnosticsBuilder {
+    call_sites: bool,
+    reports_misuse: bool,
+    timeline: Option<PathBuf>,
+    memory_report: Option<PathBuf>,
+    allocations: Option<PathBuf>,
+    recording: Option<(PathBuf, String, RangeInclusive<u64>)>,
+}
+
+/// The program may change its directory later.
+fn absolute(path: &Path) -> Result<PathBuf> {
+    std::path::absolute(path).map_err(|cause| cannot_write(path, cause))
+}
+
+fn claim(path: Option<PathBuf>) -> Result<Option<(File, PathBuf)>> {
+    let claim = |path: PathBuf| claim_file(&absolute(&path)?).map_err(|it| cannot_write(&path, it));
+    path.map(claim).transpose()
+}
+
+impl DiagnosticsBuilder {
+    /// Notes where each block is allocated, for memory reports.
+    pub fn call_sites(self) -> Self {
+        Self { call_sites: true, ..self }
+    }
+
+    /// Gives bad frees and faults a [report](crate::Error::report) with call stacks. A shutdown
+    /// lists leaks on standard error.
+    pub fn misuse_reports(self) -> Self {
+        Self { reports_misuse: true, ..self.call_sites() }
+    }
+
+    /// Writes a timeline in Chrome's trace format, which Perfetto opens.
+    pub fn timeline(self, path: impl Into<PathBuf>) -> Self {
+        Self { timeline: Some(path.into()), ..self }
+    }
+
+    /// Writes a memory report, with call sites, at the [finish](Diagnostics::finish).
+    pub fn memory_report(self, path: impl Into<PathBuf>) -> Self {
+        Self { memory_report: Some(path.into()), ..self.call_sites() }
+    }
+
+    /// Writes the CSV file that `offloadctl simulate` reads. It has the first device memory to be
+    /// allocated; each other pool gets a file with its name as a suffix.
+    pub fn allocations(self, path: impl Into<PathBuf>) -> Self {
+        Self { allocations: Some(path.into()), ..self }
+    }
+
+    /// Records launches for `offloadctl replay`. It counts, from 1, those of kernels whose names
+    /// contain `kernel`. With more than one, each file has its number as a suffix.
+    ///
+    /// A recorded launch waits for its back end's work. What cannot be recorded runs all the same,
+    /// with a message on standard error.
+    ///
+    /// # Safety
+    /// While such a launch is submitted, no other thread writes memory of its device.
+    pub unsafe fn record(
+        self,
+        path: impl Into<PathBuf>,
+        kernel: &str,
+        launches: RangeInclusive<u64>,
+    ) -> Self {
+        Self { recording: Some((path.into(), kernel.into(), launches)), ..self }
+    }
+
+    /// Creates the files.
+    pub fn start(self) -> Result<Diagnostics> {
+        let origin = Instant::now();
+        let recorder = self.recording.map(|(path, kernel, launches)| {
+            absolute(&path).map(|path| Recorder::new(path, kernel, launches))
+        });
+        let start_trace = |(file, path)| Mutex::new(Some((Trace::new(file, origin), path)));
+        Ok(Diagnostics(Arc::new(Observatory {
+            process: Process::current(),
+            origin,
+            sites: self.call_sites.then(Sites::default),
+            reports_misuse: self.reports_misuse,
+            recorder: recorder.transpose()?,
+            timeline: claim(self.timeline)?.map(start_trace),
+            memory_report: claim(self.memory_report)?.into(),
+            allocation_files: claim(self.allocations)?.map(|it| AllocationFiles::new(it).into()),
+            accounts: Mutex::default(),
+            devices: Mutex::default(),
+        })))
+    }
+}

@@ -1,0 +1,66 @@
+//! The diagnostics that environment variables ask for, and their end at exit.
+
+use super::{Diagnostics, DiagnosticsBuilder, say};
+use crate::settings::{parse_range, parse_switch};
+use std::ffi::OsString;
+use std::sync::OnceLock;
+
+static OF_PROCESS: OnceLock<Option<Diagnostics>> = OnceLock::new();
+
+/// It runs after the program's own exit handlers and static destructors, which may still free memory.
+#[used]
+#[unsafe(link_section = ".fini_array")]
+static AT_EXIT: extern "C" fn() = finish;
+
+extern "C" fn finish() {
+    let started = OF_PROCESS.get().and_then(Option::as_ref);
+    if let Some(Diagnostics(all)) = started.filter(|it| it.0.is_active()) {
+        if all.reports_misuse {
+            all.accounts().iter().for_each(|account| account.say_leaks(account.live_addresses()));
+        }
+        all.recorder.iter().for_each(|recorder| recorder.say_if_unused());
+        all.finish().unwrap_or_else(say);
+    }
+}
+
+fn variable(name: &str) -> Option<OsString> {
+    std::env::var_os(name).filter(|value| !value.is_empty())
+}
+
+fn parsed<T>(name: &str, parse: fn(&str) -> Option<T>, form: &str) -> Option<T> {
+    let value = variable(name)?.to_str().and_then(parse);
+    if value.is_none() {
+        say(format_args!("{name} is ignored: it must be {form}"));
+    }
+    value
+}
+
+fn asked_for() -> DiagnosticsBuilder {
+    type Setter = fn(DiagnosticsBuilder, OsString) -> DiagnosticsBuilder;
+    let files: [(&str, Setter); 4] = [
+        ("OFFLOAD_TIMELINE", DiagnosticsBuilder::timeline),
+        ("OFFLOAD_MEMORY_REPORT", DiagnosticsBuilder::memory_report),
+        ("OFFLOAD_ALLOCATIONS", DiagnosticsBuilder::allocations),
+        ("OFFLOAD_RECORD", |builder, path| {
+            let kernel = variable("OFFLOAD_RECORD_KERNEL").unwrap_or_default();
+            let launches = parsed("OFFLOAD_RECORD_LAUNCHES", parse_range, "such as 3 or 3-5");
+            // SAFETY: whoever sets the variable answers for it, as for a debugger.
+            unsafe { builder.record(path, &kernel.to_string_lossy(), launches.unwrap_or(1..=1)) }
+        }),
+    ];
+    let builder = files.into_iter().fold(Diagnostics::builder(), |builder, (name, set)| {
+        variable(name).into_iter().fold(builder, set)
+    });
+    match parsed("OFFLOAD_TRACK_ALLOCATION_TRACES", parse_switch, "1 or 0") {
+        Some(true) => builder.misuse_reports(),
+        _ => builder,
+    }
+}
+
+pub(super) fn diagnostics() -> Option<&'static Diagnostics> {
+    let start = || {
+        let builder = Some(asked_for()).filter(|builder| *builder != Diagnostics::builder())?;
+        builder.start().map_err(|error| say(format_args!("diagnostics are off: {error}"))).ok()
+    };
+    OF_PROCESS.get_or_init(start).as_ref().filter(|it| it.0.is_active())
+}

@@ -1,0 +1,183 @@
+//! Keeping the books of a pool.
+
+use super::{Observatory, say};
+use offload_diagnostics::{Extent, Ledger, Lifetime, Summary, with_suffix};
+use offload_hal::{DevicePtr, MemoryKind, lock};
+use offload_mem::Address;
+use offload_queue::{BlockStep, PoolWatcher};
+use std::fs::File;
+use std::io::{self, Write};
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex};
+use std::time::Instant;
+
+const BUFFER_BYTES: usize = 64 << 10;
+
+/// One kind of memory of one device. Contexts that open the same device share it.
+#[derive(Debug)]
+pub(super) struct Account {
+    device: String,
+    kind: MemoryKind,
+    /// It comes before the locks of files.
+    ledger: Mutex<Ledger>,
+}
+
+#[derive(Debug)]
+pub(crate) struct PoolWatch {
+    all: Arc<Observatory>,
+    account: Arc<Account>,
+}
+
+/// Not a `BufWriter`, which a forked child would flush again.
+struct Sheet {
+    /// The suffix of the pool that it is for.
+    pool: Option<String>,
+    file: io::Result<File>,
+    path: PathBuf,
+    rows: Vec<u8>,
+}
+
+/// The first is the one that the user named.
+pub(super) struct AllocationFiles(Vec<Sheet>);
+
+impl Sheet {
+    fn new(pool: Option<String>, file: io::Result<File>, path: PathBuf) -> Self {
+        Self { pool, file, path, rows: b"lower,upper,size\n".into() }
+    }
+
+    fn flush(&mut self) {
+        if let Some(Err(error)) = self.file.as_mut().ok().map(|file| file.write_all(&self.rows)) {
+            self.file = Err(error);
+        }
+        self.rows.clear();
+    }
+}
+
+impl AllocationFiles {
+    pub(super) fn new((file, path): (File, PathBuf)) -> Self {
+        Self(vec![Sheet::new(None, Ok(file), path)])
+    }
+
+    /// `None` once the files are finished.
+    fn sheet(&mut self, account: &Account) -> Option<&mut Sheet> {
+        let pool = format!("{}.{}", account.device.replace(':', "-"), account.kind);
+        let first = self.0.first_mut()?;
+        if account.kind == MemoryKind::Device {
+            first.pool.get_or_insert_with(|| pool.clone());
+        }
+        let path = with_suffix(&first.path, &pool);
+        Some(match self.0.iter().position(|sheet| sheet.pool.as_ref() == Some(&pool)) {
+            Some(index) => &mut self.0[index],
+            None => self.0.push_mut(Sheet::new(Some(pool), File::create(&path), path)),
+        })
+    }
+
+    fn add(&mut self, account: &Account, Lifetime { lower, upper, size, .. }: Lifetime) {
+        let Some(sheet) = self.sheet(account) else { return };
+        let _ = writeln!(sheet.rows, "{lower},{upper},{size}");
+        if sheet.rows.len() >= BUFFER_BYTES {
+            sheet.flush();
+        }
+    }
+
+    pub(super) fn finish(&mut self) -> Vec<(io::Result<()>, PathBuf)> {
+        self.0.iter_mut().for_each(Sheet::flush);
+        self.0.drain(..).map(|sheet| (sheet.file.map(drop), sheet.path)).collect()
+    }
+}
+
+impl Account {
+    fn name(&self) -> String {
+        format!("{} memory of {}", self.kind, self.device)
+    }
+
+    /// `None` if it was never used.
+    pub(super) fn summarise(&self) -> Option<Summary> {
+        let ledger = lock(&self.ledger);
+        (ledger.allocations() > 0).then(|| ledger.summarise(&self.name()))
+    }
+
+    pub(super) fn explain(&self, pointer: DevicePtr) -> Option<String> {
+        lock(&self.ledger).explain(pointer.0).map(|text| format!("in {}, {text}", self.name()))
+    }
+
+    pub(super) fn live_addresses(&self) -> Vec<u64> {
+        lock(&self.ledger).live_blocks().into_iter().map(|(address, _)| address).collect()
+    }
+
+    pub(super) fn say_leaks(&self, addresses: Vec<u64>) {
+        let leaks = lock(&self.ledger).leaks(addresses);
+        leaks.inspect(|leaks| say(format_args!("in {}, {leaks}", self.name())));
+    }
+
+    pub(super) fn note_live_blocks(&self, files: &Mutex<AllocationFiles>) {
+        let live = lock(&self.ledger).live_blocks();
+        live.into_iter().for_each(|(_, lifetime)| lock(files).add(self, lifetime));
+    }
+}
+
+impl PoolWatch {
+    pub(crate) fn new(all: &Arc<Observatory>, device: &str, kind: MemoryKind) -> Arc<Self> {
+        let mut accounts = lock(&all.accounts);
+        let known = accounts.iter().find(|it| it.device == device && it.kind == kind).cloned();
+        let fresh = || Arc::new(Account { device: device.into(), kind, ledger: Mutex::default() });
+        let account = known.unwrap_or_else(|| accounts.push_mut(fresh()).clone());
+        Arc::new(Self { all: Arc::clone(all), account })
+    }
+
+    pub(crate) fn note_extent(&self, extent: Extent) {
+        self.change(|ledger, time| ledger.note_extent(time, extent));
+    }
+
+    pub(crate) fn set_label(&self, pointer: DevicePtr, label: &str) {
+        if self.all.is_active() {
+            lock(&self.account.ledger).set_label(pointer.0, label);
+        }
+    }
+
+    /// For the blocks that a shutdown finds live.
+    pub(crate) fn say_leaks(&self, blocks: &[Address]) {
+        if self.all.reports_misuse && self.all.is_active() {
+            self.account.say_leaks(blocks.iter().map(|address| address.0).collect());
+        }
+    }
+
+    fn change(&self, change: impl FnOnce(&mut Ledger, u64)) {
+        if !self.all.is_active() {
+            return;
+        }
+        let (mut ledger, now) = (lock(&self.account.ledger), Instant::now());
+        change(&mut ledger, (now - self.all.origin).as_nanos() as u64);
+        self.all.trace(|trace| {
+            let (Account { device, kind, .. }, it) = (&*self.account, ledger.levels());
+            let values = [("live", it.live), ("pending", it.pending), ("reserved", it.reserved)];
+            trace.count(device, &format!("{kind} memory"), now, &values);
+        });
+    }
+}
+
+impl PoolWatcher for PoolWatch {
+    fn note(&self, Address(address): Address, step: BlockStep) {
+        let wants_site = match step {
+            BlockStep::Issued(_) => true,
+            BlockStep::Freed | BlockStep::Retired => self.all.reports_misuse,
+            _ => false,
+        };
+        let site = (wants_site && self.all.is_active()).then(|| self.all.site()).flatten();
+        self.change(|ledger, time| {
+            let files = self.all.allocation_files.as_ref();
+            let ended = match step {
+                BlockStep::Issued(size) => {
+                    if ledger.allocations() == 0 {
+                        files.map(|files| lock(files).sheet(&self.account).map(drop));
+                    }
+                    return ledger.issue(time, address, size, site);
+                }
+                BlockStep::Freed => ledger.free(time, address, site),
+                BlockStep::Retired => ledger.retire(time, address, site),
+                _ => return ledger.release(time, address),
+            };
+            files.zip(ended).inspect(|(files, ended)| lock(files).add(&self.account, *ended));
+        });
+    }
+}
