@@ -40,3 +40,16 @@ fn a_folder_without_the_libraries_is_refused() {
     assert_eq!(output.status.code(), Some(2));
     assert!(String::from_utf8_lossy(&output.stderr).contains("cargo xtask dist"));
 }
+
+#[test]
+fn diagnostics_reach_the_program_and_a_bad_path_stops_it() {
+    let folder = tempfile::tempdir().unwrap();
+    let watch = |path| {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_offloadctl"));
+        command.args(["run", "--trace", path, "printenv", "OFFLOAD_TIMELINE"]);
+        command.current_dir(folder.path()).output().unwrap()
+    };
+    assert_eq!(watch("t.json").stdout, format!("{}/t.json\n", folder.path().display()).as_bytes());
+    let refused = watch("missing/t.json");
+    assert!(refused.status.code() == Some(2) && refused.stdout.is_empty());
+}

@@ -1,7 +1,7 @@
 //! The C tests in `capi/liboffload/tests`, on each back end and beside LLVM's library.
 
 use crate::needs::{LLVM, conda_folder};
-use crate::openmp::{self, quietly};
+use crate::openmp;
 use crate::shell::{Run, command, empty_folder, root, target_dir};
 use crate::simulator::Simulator;
 use anyhow::{Result, ensure};
@@ -29,26 +29,17 @@ impl Rig {
         };
         empty_folder(&rig.folder)?;
         let files = ["rig", "devices", "memory", "queues", "programs"];
-        rig.compile("cases", &files.map(|name| format!("capi/liboffload/tests/{name}.c")))?;
-        rig.compile("example", &["capi/liboffload/examples/scale_add.c".into()]).map(|()| rig)
-    }
-
-    fn compile(&self, name: &str, sources: &[String]) -> Result<()> {
-        let mut build = command("cc -g -Wall -Wextra -Werror -pthread -o");
-        with_llvm(build.arg(self.folder.join(name)).args(sources)).run()
+        compile(
+            &rig.folder.join("cases"),
+            &files.map(|name| format!("capi/liboffload/tests/{name}.c")),
+        )?;
+        compile(&rig.folder.join("example"), &["capi/liboffload/examples/scale_add.c".into()])
+            .map(|()| rig)
     }
 
     fn image(&self, backend: &str) -> Result<PathBuf> {
-        let (target, extension) = match backend {
-            "host" => (Target::Host, "c"),
-            "cuda" => (Target::cuda(), "c"),
-            "amdgpu" => (Target::amd(), "c"),
-            "l0" => (Target::LevelZero, "c"),
-            _ => (Target::Vulkan, "comp"),
-        };
-        let (source, path) =
-            (root().join(KERNEL).with_extension(extension), self.folder.join(backend));
-        fs::write(&path, Compiler::new().compile(source, &target)?)?;
+        let path = self.folder.join(backend);
+        fs::write(&path, image(backend)?)?;
         Ok(path)
     }
 
@@ -69,7 +60,7 @@ impl Rig {
 
     /// `faults` is `None` for our library.
     fn cases(&self, backend: &str, image: &Path, faults: Option<&str>) -> Result<()> {
-        let names = String::from_utf8(quietly(&mut self.launcher("cases", true))?.stdout)?;
+        let names = String::from_utf8(self.launcher("cases", true).quietly()?.stdout)?;
         let mut surprises = 0;
         for name in names.lines() {
             let mut case = self.launcher("cases", faults.is_none());
@@ -77,7 +68,10 @@ impl Rig {
                 case.env("OFFLOAD_SIM_EQUAL_ADDRESSES", "1");
             }
             let is_fault = faults.is_some_and(|manual| manual.contains(&format!("`{name}`")));
-            let verdict = match (quietly(case.arg(backend).arg(image).arg(name)), is_fault) {
+            let verdict = match (case.arg(backend).arg(image).arg(name).quietly(), is_fault) {
+                (Ok(output), false) if output.stdout.starts_with(b"skipped") => {
+                    String::from_utf8(output.stdout)?
+                }
                 (Ok(_), false) => "ok".into(),
                 (Err(_), true) => "fails, as documented".into(),
                 (Ok(_), true) => format!("FAILED: it passes, and {MANUAL} says that it does not"),
@@ -92,10 +86,27 @@ impl Rig {
 
     fn test(&self, backend: &str) -> Result<()> {
         let image = self.image(backend)?;
-        let printed = quietly(self.launcher("example", true).arg(&image))?.stdout;
+        let printed = self.launcher("example", true).arg(&image).quietly()?.stdout;
         ensure!(printed.ends_with(b" 0 of 10000 results are wrong\n"), "no device ran the example");
         self.cases(backend, &image, None)
     }
+}
+
+pub fn compile(program: &Path, sources: &[String]) -> Result<()> {
+    let mut build = command("cc -g -Wall -Wextra -Werror -pthread -o");
+    with_llvm(build.arg(program).args(sources)).run()
+}
+
+/// The example's kernel.
+pub fn image(backend: &str) -> Result<Vec<u8>> {
+    let (target, extension) = match backend {
+        "host" => (Target::Host, "c"),
+        "cuda" => (Target::cuda(), "c"),
+        "amdgpu" => (Target::amd(), "c"),
+        "l0" => (Target::LevelZero, "c"),
+        _ => (Target::Vulkan, "comp"),
+    };
+    Ok(Compiler::new().compile(root().join(KERNEL).with_extension(extension), &target)?)
 }
 
 fn with_llvm(build: &mut Command) -> &mut Command {
@@ -112,7 +123,7 @@ pub fn on_the_machine() -> Result<()> {
     command(&format!("cc -fsyntax-only -I{LLVM}/include")).arg(declarations).run()?;
     ["host", "vulkan"].into_iter().try_for_each(|backend| rig.test(backend))?;
 
-    let listing = quietly(&mut rig.launcher(format!("{LLVM}/bin/llvm-offload-device-info"), true))?;
+    let listing = rig.launcher(format!("{LLVM}/bin/llvm-offload-device-info"), true).quietly()?;
     let listing = String::from_utf8(listing.stdout)?;
     ensure!(
         listing.contains("llvmpipe") && listing.contains("HOST"),
@@ -121,7 +132,7 @@ pub fn on_the_machine() -> Result<()> {
 
     let mut traced = rig.launcher("cases", true);
     traced.env("OFFLOAD_TRACE", "1").arg("host").arg(rig.folder.join("host"));
-    let trace = String::from_utf8(quietly(traced.arg("twins_take_a_location"))?.stderr)?;
+    let trace = String::from_utf8(traced.arg("twins_take_a_location").quietly()?.stderr)?;
     let line =
         "---> olMemFree(pointer = 0x0) in caller at file.c:12:3 -> OL_ERRC_INVALID_NULL_POINTER";
     ensure!(trace.starts_with("---> olInit() -> OL_SUCCESS\n") && trace.contains(line), "{trace}");
@@ -129,7 +140,7 @@ pub fn on_the_machine() -> Result<()> {
     let (source, both) =
         (root().join("capi/liboffload/tests/beside_openmp/main.c"), rig.folder.join("both"));
     with_llvm(openmp::for_cpu(&mut openmp::clang(&source, &both))).run()?;
-    let said = String::from_utf8(quietly(&mut openmp::launcher(&both, Some(&rig.dist)))?.stderr)?;
+    let said = String::from_utf8(openmp::launcher(&both, Some(&rig.dist)).quietly()?.stderr)?;
     ensure!(said.lines().count() == 1 && said.contains("foreign"), "libomptarget said: {said}");
     Ok(())
 }

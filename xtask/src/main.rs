@@ -4,6 +4,7 @@ mod backends;
 mod bench;
 mod bundle;
 mod c_tests;
+mod diagnostics;
 mod dist;
 mod kernels;
 mod level_zero;
@@ -12,6 +13,7 @@ mod needs;
 mod openmp;
 mod shell;
 mod simulator;
+mod stress;
 mod test;
 mod vendors;
 mod vulkan;
@@ -25,6 +27,8 @@ use std::process::ExitCode;
 enum Task {
     /// Runs every test that this machine can, and lists what it left out
     Test(test::Options),
+    /// Runs random work from many threads, under a memory cap and injected faults
+    Stress(stress::Options),
     /// Runs the benchmarks beside their peers
     Bench(bench::Options),
     /// Builds the release artefacts into target/dist
@@ -43,6 +47,7 @@ enum Task {
 fn main() -> ExitCode {
     let result = match Task::parse() {
         Task::Test(options) => test::run(&options),
+        Task::Stress(options) => stress::run(&options),
         Task::Bench(options) => bench::run(&options),
         Task::Kernels => kernels::compile(),
         Task::LevelZeroSys { header } => level_zero::generate(&header),

@@ -1,6 +1,6 @@
 //! What the tests need besides Rust, and installing it.
 
-use crate::shell::{Run, command};
+use crate::shell::{Run, command, is_root};
 use anyhow::{Result, ensure};
 use std::path::{Path, PathBuf};
 
@@ -23,6 +23,8 @@ pub const C_TOOLS: Need = debian("g++ pkg-config", || {
 });
 
 pub const SHELLCHECK: Need = debian("shellcheck", || command("shellcheck --version").succeeds());
+
+pub const CHROMIUM: Need = debian("chromium", || command("chromium --version").succeeds());
 
 pub const LAVAPIPE: Need =
     debian("libvulkan1 mesa-vulkan-drivers", || lavapipe_manifest().is_some());
@@ -133,9 +135,10 @@ pub fn install(needs: &[&Need]) -> Result<()> {
         command("apt-get --version").succeeds(),
         "--setup needs apt-get; install your system's equivalents of: {packages}"
     );
-    let is_root = command("id -u").output().is_ok_and(|id| id.stdout.trim_ascii() == b"0");
-    let apt =
-        format!("{} env DEBIAN_FRONTEND=noninteractive apt-get", if is_root { "" } else { "sudo" });
+    let apt = format!(
+        "{} env DEBIAN_FRONTEND=noninteractive apt-get",
+        if is_root() { "" } else { "sudo" }
+    );
     command(&format!("{apt} update -qq")).run()?;
     command(&format!("{apt} install -qq --yes --no-install-recommends {packages}")).run()
 }

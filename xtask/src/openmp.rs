@@ -16,7 +16,7 @@ use crate::shell::{Run, command, empty_folder, root, target_dir};
 use anyhow::{Context, Result, ensure};
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Output};
+use std::process::Command;
 
 pub fn tests() -> PathBuf {
     root().join("capi/omptarget/tests")
@@ -52,17 +52,6 @@ pub fn launcher(program: &Path, ours: Option<&Path>) -> Command {
     run
 }
 
-pub fn quietly(command: &mut Command) -> Result<Output> {
-    let output = command.output().with_context(|| format!("cannot start {command:?}"))?;
-    ensure!(
-        output.status.success(),
-        "{}: {}",
-        output.status,
-        String::from_utf8_lossy(&output.stderr)
-    );
-    Ok(output)
-}
-
 fn check(source: &Path, dist: &Path) -> Result<&'static str> {
     let text = fs::read_to_string(source)?;
     let directives = |name: &str| {
@@ -74,11 +63,11 @@ fn check(source: &Path, dist: &Path) -> Result<&'static str> {
     let (program, library) = (folder.join("program"), |name| folder.join(format!("lib{name}.so")));
     for name in [directives("library"), directives("link")].concat() {
         let source = tests().join(format!("programs/libraries/{name}.c"));
-        quietly(for_cpu(&mut clang(&source, &library(name))).args(["-shared", "-fPIC"]))?;
+        for_cpu(&mut clang(&source, &library(name))).args(["-shared", "-fPIC"]).quietly()?;
     }
     let mut build = clang(source, &program);
     build.args(directives("flags").iter().flat_map(|flags| flags.split(' ')));
-    quietly(for_cpu(&mut build).args(directives("link").into_iter().map(library)))?;
+    for_cpu(&mut build).args(directives("link").into_iter().map(library)).quietly()?;
 
     let succeeds = directives("exit").is_empty();
     let settings = directives("env").into_iter().flat_map(|line| line.split(' '));
@@ -156,7 +145,7 @@ fn refusals(dist: &Path) -> Result<()> {
     let spoilt = target_dir().join("openmp/sections/spoilt");
     let mut entries = command("objdump -h -j llvm_offload_entries");
     let listing =
-        String::from_utf8(quietly(entries.arg(spoilt.with_file_name("program")))?.stdout)?;
+        String::from_utf8(entries.arg(spoilt.with_file_name("program")).quietly()?.stdout)?;
     let offset = listing
         .lines()
         .find(|line| line.contains("llvm_offload"))
@@ -206,7 +195,7 @@ pub fn on_the_simulator() -> Result<()> {
                 .env("OFFLOAD_SIM_LOG", &log);
             // LLVM counts on a real driver's habit of staging pageable memory at once.
             run.envs(library.is_none().then_some(("OFFLOAD_SIM_BLOCK_PAGEABLE", "1")));
-            let printed = quietly(run.envs(settings.iter().copied()))?.stdout;
+            let printed = run.envs(settings.iter().copied()).quietly()?.stdout;
             anyhow::Ok(
                 [comparable(&fs::read_to_string(log)?), String::from_utf8(printed)?].concat(),
             )

@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result, ensure};
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::{Command, Output, Stdio};
 
 pub fn root() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR")).parent().expect("xtask is inside the workspace")
@@ -17,6 +17,21 @@ pub fn empty_folder(path: &Path) -> Result<()> {
         std::fs::remove_dir_all(path)?;
     }
     Ok(std::fs::create_dir_all(path)?)
+}
+
+pub fn is_root() -> bool {
+    command("id -u").output().is_ok_and(|id| id.stdout.trim_ascii() == b"0")
+}
+
+/// Fails unless `text` has these parts, one after another.
+pub fn in_order(text: &str, parts: &[&str]) -> Result<()> {
+    let rest = parts.iter().try_fold(text, |rest, part| {
+        let shown = &text[..text.floor_char_boundary(8000)];
+        rest.split_once(part)
+            .map(|(_, rest)| rest)
+            .with_context(|| format!("no {part:?} in:\n{shown}"))
+    });
+    rest.map(drop)
 }
 
 /// A command from words that hold no spaces.
@@ -34,6 +49,9 @@ pub trait Run {
     /// Runs it with its output showing, and fails if it does.
     fn run(&mut self) -> Result<()>;
 
+    /// Keeps its output, and fails with its messages if it does.
+    fn quietly(&mut self) -> Result<Output>;
+
     /// Runs it in silence, and says whether it succeeded.
     fn succeeds(&mut self) -> bool;
 }
@@ -47,6 +65,17 @@ impl Run for Command {
         let status = self.status().with_context(|| format!("cannot start `{line}`"))?;
         ensure!(status.success(), "`{line}` ended with {status}");
         Ok(())
+    }
+
+    fn quietly(&mut self) -> Result<Output> {
+        let output = self.output().with_context(|| format!("cannot start {self:?}"))?;
+        ensure!(
+            output.status.success(),
+            "{}: {}",
+            output.status,
+            String::from_utf8_lossy(&output.stderr)
+        );
+        Ok(output)
     }
 
     fn succeeds(&mut self) -> bool {

@@ -3,7 +3,7 @@
 use crate::backends::{on_a_gpu, on_the_machine, simulated, written_once};
 use crate::needs::{self, *};
 use crate::shell::{Run, command, target_dir};
-use crate::{level_zero, liboffload, openmp, vendors, vulkan};
+use crate::{diagnostics, level_zero, liboffload, openmp, stress, vendors, vulkan};
 use Rig::{General, Hardware, NoDevice, Software};
 use anyhow::{Result, bail, ensure};
 
@@ -56,7 +56,9 @@ const C_API: &[Need] = &[C_COMPILER, CLANG, GLSLANG, LAVAPIPE, LLVM_OFFLOAD, OPE
 
 const SUITES: &[Suite] = &[
     suite("unit, model, compile-fail and documentation tests", General, &[C_COMPILER], || {
-        command("cargo test --workspace --no-fail-fast").env_remove("OFFLOAD_DEVICE").run()
+        command("cargo test --workspace --no-fail-fast --features offload-rt/tracing")
+            .env_remove("OFFLOAD_DEVICE")
+            .run()
     }),
     suite("the arena without std", General, &[], || {
         command("cargo test -p offload-mem --no-default-features --test arena").run()
@@ -97,6 +99,27 @@ const SUITES: &[Suite] = &[
         &[CLANG, LLVM_OFFLOAD, NVIDIA_TOOLS],
         liboffload::beside_llvm,
     ),
+    suite("diagnostics on the host and Vulkan", General, C_API, diagnostics::on_the_machine),
+    suite("diagnostics in a browser", General, &[CHROMIUM], diagnostics::in_a_browser),
+    suite("diagnostics on simulated cuda", NoDevice("cuda"), C_API, || {
+        diagnostics::simulated("cuda")
+    }),
+    suite("diagnostics on simulated amdgpu", NoDevice("amdgpu"), &[CLANG, GLSLANG], || {
+        diagnostics::simulated("amdgpu")
+    }),
+    suite(
+        "diagnostics on simulated l0",
+        NoDevice("l0"),
+        &[CLANG, GLSLANG, LEVEL_ZERO_LOADER],
+        || diagnostics::simulated("l0"),
+    ),
+    suite("stress on the host", Software("host"), &[C_COMPILER], || stress::briefly("host")),
+    suite("stress on vulkan", Software("vulkan"), &[LAVAPIPE], || stress::briefly("vulkan")),
+    suite("stress on simulated cuda", NoDevice("cuda"), &[CLANG], || stress::briefly("cuda")),
+    suite("stress on simulated amdgpu", NoDevice("amdgpu"), &[CLANG], || stress::briefly("amdgpu")),
+    suite("stress on simulated l0", NoDevice("l0"), &[CLANG, LEVEL_ZERO_LOADER], || {
+        stress::briefly("l0")
+    }),
     suite("host", Software("host"), &[C_COMPILER], || on_the_machine("host")),
     suite("vulkan", Software("vulkan"), &[LAVAPIPE], || on_the_machine("vulkan")),
     suite(

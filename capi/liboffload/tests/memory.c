@@ -135,18 +135,16 @@ CASE(registration_counts_its_users) {
 }
 
 CASE(two_devices_share_a_registration) {
-    if (second == host) return;
+    SKIP_IF(second == host || backend == OL_PLATFORM_BACKEND_LEVEL_ZERO, "it needs two devices that register memory");
     char *own = aligned_alloc(4096, 4096), *pinned[2], *block = allocate(second, OL_ALLOC_TYPE_MANAGED, 1);
-    if (backend != OL_PLATFORM_BACKEND_UNKNOWN && backend != OL_PLATFORM_BACKEND_LEVEL_ZERO) {
-        TRY(olMemRegister(device, own, 4096, 0, (void **)&pinned[0]));
-        TRY(olMemRegister(second, own, 4096, 0, (void **)&pinned[1]));
-        TRY(olMemUnregister(device, own));
-        *own = 42;
-        TRY(olMemcpy(NULL, block, second, pinned[1], second, 1));
-        CHECK(*block == 42);
-        TRY(olMemUnregister(second, own));
-        REFUSED(INVALID_ARGUMENT, olMemUnregister(device, own));
-    }
+    TRY(olMemRegister(device, own, 4096, 0, (void **)&pinned[0]));
+    TRY(olMemRegister(second, own, 4096, 0, (void **)&pinned[1]));
+    TRY(olMemUnregister(device, own));
+    *own = 42;
+    TRY(olMemcpy(NULL, block, second, pinned[1], second, 1));
+    CHECK(*block == 42);
+    TRY(olMemUnregister(second, own));
+    REFUSED(INVALID_ARGUMENT, olMemUnregister(device, own));
     TRY(olMemFree(block));
     free(own);
 }

@@ -79,7 +79,7 @@ CASE(symbols_have_kinds) {
 }
 
 CASE(a_copy_past_a_global_is_refused) {
-    if (backend == OL_PLATFORM_BACKEND_UNKNOWN) return;
+    SKIP_IF(backend == OL_PLATFORM_BACKEND_UNKNOWN, "Vulkan has no globals");
     prepare();
     ol_symbol_handle_t global;
     char *address, zeros[4096] = {0};

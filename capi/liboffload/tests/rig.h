@@ -26,6 +26,7 @@ extern test_case *cases;
     static void name(void)
 
 #define CHECK(condition) ((condition) ? (void)0 : fail(__FILE__, __LINE__, #condition, "false"))
+#define SKIP_IF(condition, why) do if (condition) return (void)printf("skipped: %s", why); while (0)
 #define TRY(call) expect(__FILE__, __LINE__, #call, call, OL_ERRC_SUCCESS)
 #define REFUSED(code, call) expect(__FILE__, __LINE__, #call, call, OL_ERRC_##code)
 

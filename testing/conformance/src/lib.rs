@@ -19,10 +19,12 @@ mod cases;
 mod hostile;
 mod kernels;
 mod rig;
+mod stress;
 mod subject;
 mod suite;
 
 pub use hostile::{Controls, Hold, Hostile, Profile, QueueControls};
+pub use stress::stress;
 pub use subject::Subject;
 pub use suite::trials;
 

@@ -1,0 +1,11 @@
+/* Follows a stored pointer, and uses a global. Each block of the grid takes some of the items. */
+#include <offload_host.h>
+
+uint32_t bias = 1;
+
+void chase(const offload_block_range *range, const void *arguments) {
+    const struct { uint32_t factor, **table; uint64_t count; } *given = arguments;
+    uint64_t item, end;
+    for (offload_items(range, given->count, &item, &end); item < end; item++)
+        (*given->table)[item] = (*given->table)[item] * given->factor + bias + range->block_memory_bytes;
+}

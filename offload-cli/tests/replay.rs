@@ -1,0 +1,106 @@
+//! Recording in this process, and `offloadctl replay` in another.
+
+use offload_diagnostics::Recording;
+use offload_rt::raw::{ArgumentPack, Context, Convention};
+use offload_rt::{Diagnostics, Geometry, Image, MemoryKind, Options, Result};
+use serde_json::Value;
+use std::path::Path;
+use std::process::{Command, Output};
+
+const SAMPLE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/chase-1.rec");
+
+/// Launches `chase` three times, and records the last two.
+fn record(folder: &Path) -> Result<()> {
+    let mut compiler = Command::new("cc");
+    compiler.args(
+        "-O1 -shared -fPIC -nostdlib -s -Wl,-z,noseparate-code -I../offload-host/include"
+            .split(' '),
+    );
+    compiler.args(["tests/chase.c", "-lgcc", "-o"]).arg(folder.join("chase.so"));
+    assert!(compiler.status().unwrap().success());
+    let image = std::fs::read(folder.join("chase.so")).unwrap();
+    // SAFETY: one thread uses the device, the image is ours, and every range is allocated.
+    unsafe {
+        let diagnostics =
+            Diagnostics::builder().record(folder.join("a.rec"), "has", 2..=3).start()?;
+        let context = Context::with_options(Options::new().diagnostics(&diagnostics));
+        let device = context.device("host")?;
+        let (queue, module) = (device.queue()?, device.load(Image::Binary(&image))?);
+        let (table, words) = (device.allocate(MemoryKind::Shared, 8, 8)?, queue.allocate(400, 4)?);
+        queue.fill(table, &words.0.to_ne_bytes(), 8)?;
+        queue.fill(words, &[0], 400)?;
+        queue.fill(module.global("bias")?.address, &5u32.to_ne_bytes(), 4)?;
+        let (kernel, mut pack) = (module.kernel("chase", Convention::Grid)?, ArgumentPack::new());
+        pack.push(&3u32.to_ne_bytes(), 4).push_word(table).push_word(100u64);
+        (0..3)
+            .try_for_each(|_| queue.launch(&kernel, &Geometry::linear(4, 1), pack.arguments()))?;
+        context.free(table).and(context.free(words))?;
+        assert_eq!(device.stats(MemoryKind::Device).live_bytes, 0);
+        context.shutdown()
+    }
+}
+
+fn replay(file: impl AsRef<Path>, options: &str) -> Output {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_offloadctl"));
+    command.arg("replay").arg(file.as_ref()).args(options.split_whitespace()).output().unwrap()
+}
+
+fn differing_bytes(file: impl AsRef<Path>, options: &str) -> (Value, Option<i32>) {
+    let output = replay(file, &format!("--json {options}"));
+    let report: Value =
+        serde_json::from_slice(&output.stdout).unwrap_or_else(|_| panic!("{output:?}"));
+    (report["differing_bytes"].clone(), output.status.code())
+}
+
+#[test]
+fn chosen_launches_replay_with_their_pointers_and_globals() -> Result<()> {
+    let folder = tempfile::tempdir().unwrap();
+    record(folder.path())?;
+    assert_eq!(std::fs::read_dir(folder.path()).unwrap().count(), 3);
+    let file = folder.path().join("a.3.rec");
+    let mut recording = Recording::open(&file).unwrap();
+    let changed = Vec::from_iter(recording.regions.iter().filter(|region| region.after.is_some()));
+    assert_eq!(
+        (changed.len(), changed[0].before[0], changed[0].after.as_ref().unwrap()[0]),
+        (1, 20, 65)
+    );
+    if let Some(sample) = std::env::var_os("SAVE_SAMPLE") {
+        recording.save(sample.as_ref()).unwrap();
+    }
+
+    assert_eq!(differing_bytes(&file, ""), (0.into(), Some(0)));
+    assert_eq!(differing_bytes(&file, "--grid 7,2 --repeat 2"), (0.into(), Some(0)));
+    assert_eq!(differing_bytes(&file, "--block-memory 1"), (100.into(), Some(1)));
+    assert_eq!(replay(&file, "--block 99999").status.code(), Some(2));
+    recording.has_output = false;
+    recording.save(&file).unwrap();
+    assert_eq!(differing_bytes(&file, ""), (Value::Null, Some(0)));
+    Ok(())
+}
+
+#[test]
+#[cfg_attr(not(target_arch = "x86_64"), ignore = "the sample holds code for x86-64")]
+fn the_sample_of_version_one_replays() {
+    assert_eq!(differing_bytes(SAMPLE, ""), (0.into(), Some(0)));
+}
+
+#[test]
+fn a_spoilt_file_is_refused_with_the_cause() {
+    let (whole, file) = (std::fs::read(SAMPLE).unwrap(), tempfile::NamedTempFile::new().unwrap());
+    let changed = |at: usize| [&whole[..at], &[whole[at] ^ 2], &whole[at + 1..]].concat();
+    for (bytes, cause) in [
+        (whole[..whole.len() - 1].into(), "truncated"),
+        (Vec::new(), "truncated"),
+        (changed(1000), "checksum"),
+        (changed(8), "version 3"),
+        (b"lower,upper,size".into(), "not a recording"),
+    ] {
+        std::fs::write(&file, bytes).unwrap();
+        let output = replay(&file, "");
+        let said = String::from_utf8_lossy(&output.stderr);
+        assert!(
+            output.status.code() == Some(2) && said.contains(cause) && output.stdout.is_empty(),
+            "{said}"
+        );
+    }
+}
