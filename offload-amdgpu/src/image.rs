@@ -113,7 +113,9 @@ impl Contents {
 
 /// The MessagePack document in the code object's note, or nil if it has none.
 fn metadata(image: &[u8]) -> Result<Value> {
-    let sections = whole_elf(image, EM_AMDGPU)?.section_headers(LittleEndian, image);
+    whole_elf(image, EM_AMDGPU)?;
+    let header = object::elf::FileHeader64::<LittleEndian>::parse(image);
+    let sections = header.and_then(|header| header.section_headers(LittleEndian, image));
     let sections = sections.map_err(invalid_image)?.iter();
     let notes = sections.filter_map(|section| section.notes(LittleEndian, image).ok().flatten());
     let note =

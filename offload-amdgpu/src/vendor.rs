@@ -91,7 +91,7 @@ unsafe impl Vendor for Hip {
 
     fn code_name(&self, code: Code) -> Option<&CStr> {
         // SAFETY: HIP gives null, or a string that lasts as long as it is loaded.
-        unsafe { (self.error_name.function)(code).as_ref().map(|first| CStr::from_ptr(first)) }
+        unsafe { offload_hal::c_text((self.error_name.function)(code)) }
     }
 
     fn forget_failure(&self, code: Code) {

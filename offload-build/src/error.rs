@@ -6,6 +6,7 @@ use std::{fmt, io, path::PathBuf};
 #[non_exhaustive]
 pub enum Error {
     /// A program could not be started.
+    #[non_exhaustive]
     MissingTool {
         /// What was looked for.
         tool: String,
@@ -13,6 +14,7 @@ pub enum Error {
         package: &'static str,
     },
     /// A compiler refused the source.
+    #[non_exhaustive]
     Compile {
         /// The command that failed.
         command: String,

@@ -79,7 +79,15 @@ fn completions(shell: clap_complete::Shell) -> Result<(), Failure> {
 }
 
 fn main() -> ExitCode {
-    let result = match Command::parse() {
+    let command = Command::parse();
+    if !matches!(command, Command::Run(_)) {
+        // Left set after a run, they would have this program overwrite that one's files.
+        for name in run::FILE_VARIABLES {
+            // SAFETY: there is no other thread yet.
+            unsafe { std::env::remove_var(name) };
+        }
+    }
+    let result = match command {
         Command::Devices(options) => devices::run(&options),
         Command::Check(options) => check::run(&options),
         Command::Run(options) => run::run(&options),

@@ -7,9 +7,12 @@ use std::io::{self, ErrorKind};
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::time::SystemTime;
 use std::{env, iter};
 
 const LIBRARY: &str = "libomptarget.so.22.1";
+pub const FILE_VARIABLES: [&str; 4] =
+    ["OFFLOAD_TIMELINE", "OFFLOAD_MEMORY_REPORT", "OFFLOAD_ALLOCATIONS", "OFFLOAD_RECORD"];
 const SEARCH_PATH: &str = "LD_LIBRARY_PATH";
 
 /// Runs a program on offload's replacements for LLVM's libraries, with diagnostics if asked
@@ -72,13 +75,11 @@ fn writable(path: &Path) -> io::Result<OsString> {
 }
 
 fn diagnostics(options: &Options) -> Result<Vec<(&'static str, OsString)>, Failure> {
-    let files = [
-        ("OFFLOAD_TIMELINE", &options.trace),
-        ("OFFLOAD_MEMORY_REPORT", &options.memory),
-        ("OFFLOAD_ALLOCATIONS", &options.allocations),
-        ("OFFLOAD_RECORD", &options.record),
-    ];
-    let files = files.into_iter().filter_map(|(name, path)| Some((name, path.as_ref()?)));
+    let paths = [&options.trace, &options.memory, &options.allocations, &options.record];
+    let files = FILE_VARIABLES
+        .into_iter()
+        .zip(paths)
+        .filter_map(|(name, path)| Some((name, path.as_ref()?)));
     let files = files.map(|(name, path)| match writable(path) {
         Ok(path) => Ok((name, path)),
         Err(why) => Err(Failure::BadInput(format!("cannot write {}: {why}", path.display()))),
@@ -120,6 +121,9 @@ pub fn run(options: &Options) -> Result<(), Failure> {
         }
         Err(why) => return Err(Failure::BadInput(why)),
     }
+    // So that one process of the run does not overwrite another's files.
+    let began = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos();
+    variables.push(("OFFLOAD_RUN_BEGAN", began.to_string().into()));
     let error = Command::new(program).args(arguments).envs(variables).exec();
     let status = if error.kind() == ErrorKind::NotFound { 127 } else { 126 };
     Err(Failure::NotStarted(status, format!("cannot run {}: {error}", program.display())))

@@ -2,7 +2,7 @@
 
 use crate::trace::{self, Block};
 use crate::{Failure, byte_size, print};
-use offload_diagnostics::{Axis, Extent, Ledger, Observed, memory_page, write_atomically};
+use offload_diagnostics::{Axis, ExtentChange, Ledger, Observed, memory_page, write_atomically};
 use offload_mem::{Address, CountingBacking, MAX_ALLOCATION_BYTES, Pool, PoolOptions};
 use offload_rt::hal::lock;
 use serde::Serialize;
@@ -74,7 +74,7 @@ enum Action {
 struct Books(Option<Arc<Mutex<(Ledger, u64)>>>);
 
 impl Books {
-    fn into_observer(self) -> impl Fn(Extent) {
+    fn into_observer(self) -> impl Fn(ExtentChange) {
         move |extent| {
             let Some(books) = &self.0 else { return };
             let (ledger, step) = &mut *lock(books);

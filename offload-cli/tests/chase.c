@@ -2,6 +2,7 @@
 #include <offload_host.h>
 
 uint32_t bias = 1;
+const uint32_t constant = 7;
 
 void chase(const offload_block_range *range, const void *arguments) {
     const struct { uint32_t factor, **table; uint64_t count; } *given = arguments;

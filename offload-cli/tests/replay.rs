@@ -30,6 +30,7 @@ fn record(folder: &Path) -> Result<()> {
         queue.fill(table, &words.0.to_ne_bytes(), 8)?;
         queue.fill(words, &[0], 400)?;
         queue.fill(module.global("bias")?.address, &5u32.to_ne_bytes(), 4)?;
+        module.global("constant")?;
         let (kernel, mut pack) = (module.kernel("chase", Convention::Grid)?, ArgumentPack::new());
         pack.push(&3u32.to_ne_bytes(), 4).push_word(table).push_word(100u64);
         (0..3)
@@ -42,7 +43,13 @@ fn record(folder: &Path) -> Result<()> {
 
 fn replay(file: impl AsRef<Path>, options: &str) -> Output {
     let mut command = Command::new(env!("CARGO_BIN_EXE_offloadctl"));
-    command.arg("replay").arg(file.as_ref()).args(options.split_whitespace()).output().unwrap()
+    command
+        .env("OFFLOAD_RECORD", file.as_ref())
+        .arg("replay")
+        .arg(file.as_ref())
+        .args(options.split_whitespace())
+        .output()
+        .unwrap()
 }
 
 fn differing_bytes(file: impl AsRef<Path>, options: &str) -> (Value, Option<i32>) {

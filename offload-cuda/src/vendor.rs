@@ -103,7 +103,7 @@ unsafe impl Vendor for Cuda {
         // SAFETY: the driver gives null, or a string that lasts as long as it is loaded.
         unsafe {
             (self.own.error_name.function)(code, &raw mut name);
-            name.as_ref().map(|first| CStr::from_ptr(first))
+            offload_hal::c_text(name)
         }
     }
 

@@ -1,7 +1,7 @@
 //! The history of one pool. A change costs constant time, and memory follows the live blocks.
 
 use crate::series::Series;
-use crate::{Extent, Site};
+use crate::{ExtentChange, Site};
 use std::collections::{HashMap, VecDeque};
 use std::fmt::Write;
 use std::sync::Arc;
@@ -136,10 +136,10 @@ impl Ledger {
     }
 
     /// Either of those, as an [`Observed`](crate::Observed) backing tells of it.
-    pub fn note_extent(&mut self, time: u64, extent: Extent) {
+    pub fn note_extent(&mut self, time: u64, extent: ExtentChange) {
         match extent {
-            Extent::Mapped(address, size) => self.map(time, address.0, size),
-            Extent::Unmapped(address) => self.unmap(time, address.0),
+            ExtentChange::Mapped(address, size) => self.map(time, address.0, size),
+            ExtentChange::Unmapped(address) => self.unmap(time, address.0),
         }
     }
 

@@ -1,6 +1,7 @@
 //! The bookkeeping and file formats behind offload's memory reports, timelines and recordings.
 //!
-//! It knows no device, so a runtime that embeds only the pool can use it too.
+//! It is internal to `offload-rt` and `offloadctl`, which pin its version. The formats are promised,
+//! and its items are not.
 //!
 //! ```
 //! use offload_diagnostics::{Axis, Ledger, memory_page};
@@ -26,9 +27,9 @@ mod size;
 mod summary;
 mod trace;
 
-pub use backing::{Extent, Observed};
+pub use backing::{ExtentChange, Observed};
 pub use ledger::{Ledger, Levels, Lifetime};
-pub use output::{claim_file, with_suffix, write_atomically};
+pub use output::{claim_file, empty_file, with_suffix, write_atomically};
 pub use page::{Axis, memory_page};
 pub use recording::{Argument, Recording, RecordingError, Region};
 pub use site::{Site, Sites};

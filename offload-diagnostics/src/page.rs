@@ -97,7 +97,8 @@ fn chart(f: &mut Formatter<'_>, axis: Axis, pool: &Summary, most: u64) -> fmt::R
         r#"<h3>Over time</h3><p>The highest level in each column.<i class="live"></i>live<i class="pending"></i>pending: freed, and waiting for work<i class="idle"></i>reserved</p>
 <svg viewBox="0 0 1040 232" role="img" aria-label="Live, pending and reserved bytes over time">"#
     )?;
-    let layers: [(&str, fn(&Levels) -> u64); 3] = [
+    type Level = fn(&Levels) -> u64;
+    let layers: [(&str, Level); 3] = [
         ("idle", |levels| levels.reserved),
         ("pending", |levels| (levels.live + levels.pending).min(levels.reserved)),
         ("live", |levels| levels.live),

@@ -11,7 +11,6 @@ use std::ops::Range;
 use std::time::{Duration, Instant};
 
 const BUFFER_BYTES: usize = 64 << 10;
-const LONGEST_DELAY: Duration = Duration::from_millis(250);
 /// Past this many, names are forgotten and written again.
 const REMEMBERED_TRACKS: usize = 4096;
 /// Threads are numbered from here, after the queues.
@@ -34,7 +33,6 @@ pub struct Trace {
     file: io::Result<File>,
     buffer: String,
     origin: Instant,
-    flushed: Instant,
     devices: Vec<String>,
     named: HashSet<(usize, Track)>,
 }
@@ -69,7 +67,9 @@ impl Trace {
     pub fn new(file: File, origin: Instant) -> Self {
         let buffer = r#"[{"ph":"M","pid":0,"name":"offload_timeline","args":{"version":1}}"#.into();
         let (devices, named) = Default::default();
-        Self { file: Ok(file), buffer, origin, flushed: origin, devices, named }
+        let mut trace = Self { file: Ok(file), buffer, origin, devices, named };
+        trace.flush();
+        trace
     }
 
     /// Adds something that took time.
@@ -81,27 +81,21 @@ impl Trace {
         details: &[(&str, u64)],
     ) {
         let (pid, tid) = self.row(device, track);
-        self.add(
-            during.end,
-            format_args!(
-                r#""ph":"X","pid":{pid},"tid":{tid},"cat":{},"name":{},"ts":{},"dur":{},"args":{}"#,
-                quoted(category),
-                quoted(name),
-                microseconds(during.start - self.origin),
-                microseconds(during.end - during.start),
-                object(details)
-            ),
-        );
+        self.add(format_args!(
+            r#""ph":"X","pid":{pid},"tid":{tid},"cat":{},"name":{},"ts":{},"dur":{},"args":{}"#,
+            quoted(category),
+            quoted(name),
+            microseconds(during.start - self.origin),
+            microseconds(during.end - during.start),
+            object(details)
+        ));
     }
 
     /// Sets a group of counters.
     pub fn count(&mut self, device: &str, name: &str, at: Instant, values: &[(&str, u64)]) {
         let (pid, time) = (self.device(device), microseconds(at - self.origin));
         let (name, values) = (quoted(name), object(values));
-        self.add(
-            at,
-            format_args!(r#""ph":"C","pid":{pid},"name":{name},"ts":{time},"args":{values}"#),
-        );
+        self.add(format_args!(r#""ph":"C","pid":{pid},"name":{name},"ts":{time},"args":{values}"#));
     }
 
     /// Ends the file, and reports the first write that failed.
@@ -140,18 +134,18 @@ impl Trace {
         let fields = format_args!(
             r#""ph":"M","pid":{pid},"tid":{tid},"name":"{what}","args":{{"name":{name}}}"#
         );
-        self.add(self.origin, fields);
+        self.add(fields);
     }
 
-    fn add(&mut self, now: Instant, fields: fmt::Arguments<'_>) {
+    fn add(&mut self, fields: fmt::Arguments<'_>) {
         let _ = write!(self.buffer, ",\n{{{fields}}}");
-        if self.buffer.len() >= BUFFER_BYTES || now - self.flushed >= LONGEST_DELAY {
-            self.flushed = self.flushed.max(now);
+        if self.buffer.len() >= BUFFER_BYTES {
             self.flush();
         }
     }
 
-    fn flush(&mut self) {
+    /// Writes what has been added so far.
+    pub fn flush(&mut self) {
         if let Ok(file) = &mut self.file
             && let Err(error) = file.write_all(self.buffer.as_bytes())
         {

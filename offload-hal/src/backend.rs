@@ -17,7 +17,10 @@ pub unsafe trait Backend: Send + Sync + 'static {
     fn discover(&self) -> Result<Vec<Properties>, Unavailable>;
 
     /// Opens the device at `index` of the list from [`discover`](Self::discover).
-    fn open(&self, index: usize) -> Result<Arc<dyn Device>>;
+    ///
+    /// # Safety
+    /// The back end has not been destroyed, and will not be before the device.
+    unsafe fn open(&self, index: usize) -> Result<Arc<dyn Device>>;
 
     /// Releases what [`discover`](Self::discover) took.
     ///

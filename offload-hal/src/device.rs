@@ -15,7 +15,7 @@ use std::any::Any;
 ///   later. Host and shared memory always have one.
 /// - A call that fails has taken nothing.
 pub unsafe trait Device: Any + Send + Sync {
-    /// Allocates `size` bytes, which is not zero. `align` is a wish: the caller checks the address.
+    /// Allocates `size` bytes. Zero may be refused. `align` is a wish: the caller checks the address.
     fn allocate(&self, kind: MemoryKind, size: u64, align: u64) -> Result<Memory>;
 
     /// Frees an allocation. Drivers differ on whether this waits, so it protects nothing.

@@ -5,6 +5,7 @@ use std::{any::Any, time::Duration};
 
 /// Whether an event also records when it was reached.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum EventKind {
     /// Completion only.
     Plain,

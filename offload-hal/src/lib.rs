@@ -16,6 +16,7 @@
 
 mod arguments;
 mod backend;
+mod c_text;
 mod device;
 mod error;
 mod event;
@@ -32,12 +33,15 @@ mod worker;
 
 pub use arguments::{ArgumentPack, Arguments, Field};
 pub use backend::{Backend, Unavailable};
+#[doc(hidden)]
+pub use c_text::c_text;
 pub use device::{Device, HostRegistration, VirtualMemory};
 pub use error::{Error, ErrorKind, Result};
 pub use event::{Event, EventKind, Progress};
 pub use fork::Process;
 pub use geometry::Geometry;
 pub use host_kernel::{BlockRange, HostKernel};
+#[doc(hidden)]
 pub use lock::{lock, try_lock};
 pub use memory::{DevicePtr, Endpoint, HostPtr, Memory, MemoryKind, Place};
 pub use module::{Convention, Image, ImageFormat, KernelHandle, KernelInfo, Module};

@@ -91,6 +91,7 @@ impl<T> From<NonNull<T>> for HostPtr {
 
 /// One allocation of a driver, or one reserved address range.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Memory {
     /// Its first byte, as kernels see it.
     pub address: DevicePtr,
@@ -105,6 +106,26 @@ pub struct Memory {
 }
 
 impl Memory {
+    /// Memory that the CPU cannot reach, and that needs no handle.
+    #[inline]
+    pub fn new(address: DevicePtr, size: u64, kind: MemoryKind) -> Self {
+        Self { address, host: None, handle: 0, size, kind }
+    }
+
+    /// The same with this mapping.
+    #[must_use]
+    #[inline]
+    pub fn with_host(self, host: Option<HostPtr>) -> Self {
+        Self { host, ..self }
+    }
+
+    /// The same with this handle.
+    #[must_use]
+    #[inline]
+    pub fn with_handle(self, handle: u64) -> Self {
+        Self { handle, ..self }
+    }
+
     /// Its first byte.
     #[inline]
     pub fn start(&self) -> Place {
@@ -115,6 +136,7 @@ impl Memory {
 
 /// A byte inside a [`Memory`], named both by address and by handle and offset.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Place {
     /// The byte, as kernels see it.
     pub address: DevicePtr,

@@ -96,7 +96,7 @@ impl KernelInfo {
 /// A loaded image, with its own copy of the image's globals.
 ///
 /// # Safety
-/// Handles and globals stay valid until [`destroy`](Self::destroy).
+/// Handles and globals stay valid until the module is [destroyed](Self::destroy) or dropped.
 pub unsafe trait Module: Any + Send + Sync {
     /// Finds a kernel by name.
     fn kernel(&self, name: &str, convention: Convention) -> Result<KernelInfo>;

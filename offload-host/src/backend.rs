@@ -95,7 +95,7 @@ unsafe impl Backend for HostBackend {
         Ok(vec![properties; count])
     }
 
-    fn open(&self, index: usize) -> Result<Arc<dyn Device>> {
+    unsafe fn open(&self, index: usize) -> Result<Arc<dyn Device>> {
         if index >= self.devices.unwrap_or(1) {
             let message = format!("there is no host device {index}");
             return Err(Error::new(ErrorKind::Unavailable, "open", message));

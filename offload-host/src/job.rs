@@ -7,6 +7,7 @@ use crate::team::Team;
 use offload_hal::{Callback, DevicePtr, Geometry, KernelHandle, Result, run_user_code};
 use std::collections::VecDeque;
 use std::ops::Range;
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Instant;
 
@@ -140,6 +141,11 @@ unsafe fn fill(to: *mut u8, length: usize, pattern: &[u8]) {
     const SOURCE_BYTES: usize = 8 << 10;
     // SAFETY: every write ends within `length`, and every read is of bytes already written.
     unsafe {
+        // As on a GPU, one word is one store, so a thread may watch it meanwhile.
+        if length == 4 && to.cast::<u32>().is_aligned() {
+            let word = u32::from_ne_bytes(std::array::from_fn(|at| pattern[at % pattern.len()]));
+            return AtomicU32::from_ptr(to.cast()).store(word, Relaxed);
+        }
         if pattern.iter().all(|byte| *byte == pattern[0]) {
             return to.write_bytes(pattern[0], length);
         }

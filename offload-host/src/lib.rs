@@ -28,6 +28,3 @@ mod runner;
 mod team;
 
 pub use backend::HostBackend;
-
-/// The C declarations that a kernel in a shared object needs: the text of `offload_host.h`.
-pub const KERNEL_HEADER: &str = include_str!("../include/offload_host.h");

@@ -7,14 +7,15 @@ use std::collections::HashMap;
 use std::ffi::{CStr, CString};
 use std::fs::File;
 use std::io::Write;
+use std::mem::ManuallyDrop;
 use std::os::fd::{AsRawFd, FromRawFd};
 use std::sync::Mutex;
 
 pub(crate) struct Library {
     handle: HostPtr,
     /// The loader knows libraries by path, so the descriptor in this one's path must not be reused
-    /// while it is loaded.
-    file: File,
+    /// while it is loaded. So only `close` closes it.
+    file: ManuallyDrop<File>,
     exports: HashMap<String, Export>,
 }
 
@@ -24,7 +25,7 @@ fn path_of(file: &File) -> CString {
 
 fn loader_message() -> String {
     // SAFETY: `dlerror` gives null or a string that lasts until this thread's next loader call.
-    let message = unsafe { libc::dlerror().as_ref().map(|first| CStr::from_ptr(first)) };
+    let message = unsafe { offload_hal::c_text(libc::dlerror()) };
     let message = message.map_or("no reason given".into(), CStr::to_string_lossy);
     let without_path = message.strip_prefix("/proc/self/fd/").and_then(|m| m.split_once(": "));
     without_path.map_or(&*message, |(_, reason)| reason).to_owned()
@@ -48,7 +49,7 @@ impl Library {
         // SAFETY: the path is a C string, and the caller trusts the code.
         let handle = unsafe { libc::dlopen(path_of(&file).as_ptr(), libc::RTLD_NOW) };
         let handle = HostPtr::new(handle.cast()).ok_or_else(|| elf::invalid(loader_message()))?;
-        Ok(Self { handle, file, exports })
+        Ok(Self { handle, file: ManuallyDrop::new(file), exports })
     }
 
     /// Finds only the image's own symbols, where the loader would also search its dependencies.
@@ -71,7 +72,7 @@ impl Library {
         // until that is over. Its own lock is not taken under ours.
         static LINGERING: Mutex<Vec<File>> = Mutex::new(Vec::new());
         let mut files = std::mem::take(&mut *lock(&LINGERING));
-        files.push(self.file);
+        files.push(ManuallyDrop::into_inner(self.file));
         files.retain(is_loaded);
         lock(&LINGERING).extend(files);
         closed

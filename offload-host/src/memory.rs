@@ -24,7 +24,7 @@ pub(crate) struct Ram {
 
 pub(crate) fn describe(start: *mut u8, size: u64, kind: MemoryKind) -> Memory {
     let address = DevicePtr(start.expose_provenance() as u64);
-    Memory { address, host: HostPtr::new(start), handle: 0, size, kind }
+    Memory::new(address, size, kind).with_host(HostPtr::new(start))
 }
 
 pub(crate) fn pointer(address: DevicePtr) -> *mut u8 {

@@ -87,7 +87,7 @@ unsafe impl Backend for LevelZeroBackend {
         Ok(adapters.iter().map(|adapter| adapter.properties.clone()).collect())
     }
 
-    fn open(&self, index: usize) -> Result<Arc<dyn Device>> {
+    unsafe fn open(&self, index: usize) -> Result<Arc<dyn Device>> {
         let absent =
             || Error::new(ErrorKind::Unavailable, "open", format!("there is no l0:{index}"));
         let adapter = self.adapters.get().and_then(|all| all.get(index)).ok_or_else(absent)?;

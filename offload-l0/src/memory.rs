@@ -18,7 +18,7 @@ pub(crate) fn pointer(address: DevicePtr) -> *mut c_void {
 
 pub(crate) fn described(start: *mut c_void, size: u64, kind: MemoryKind) -> Memory {
     let host = HostPtr::new(start.cast()).filter(|_| kind != MemoryKind::Device);
-    Memory { address: DevicePtr(start.expose_provenance() as u64), host, handle: 0, size, kind }
+    Memory::new(DevicePtr(start.expose_provenance() as u64), size, kind).with_host(host)
 }
 
 impl Gpu {
@@ -90,7 +90,7 @@ unsafe impl VirtualMemory for Gpu {
             ze!(self.loader(), zeVirtualMemReserve, self.context.0, null(), padded, &raw mut start)
         }?;
         let aligned = start.map_addr(|address| address.next_multiple_of(SLAB_BYTES));
-        Ok(Memory { handle: start.expose_provenance() as u64, ..described(aligned, size, kind) })
+        Ok(described(aligned, size, kind).with_handle(start.expose_provenance() as u64))
     }
 
     unsafe fn map(&self, address: DevicePtr, size: u64) -> Result<u64> {

@@ -41,7 +41,7 @@ impl<T> DeferredList<T> {
 
     /// Removes the newest value that is `wanted`, looking at no more than `depth` values.
     #[inline]
-    pub fn take_newest(
+    pub(crate) fn take_newest(
         &mut self,
         depth: usize,
         mut wanted: impl FnMut(u64, &T) -> bool,

@@ -90,7 +90,14 @@ impl QueueDevice {
     }
 
     /// Passes an error of the device on, and remembers it if it tells of the device's loss.
-    pub fn observe(&self, error: Error) -> Error {
+    ///
+    /// # Safety
+    /// If it does, it is true: memory is reused on the strength of that.
+    pub unsafe fn observe(&self, error: Error) -> Error {
+        self.note(error)
+    }
+
+    pub(crate) fn note(&self, error: Error) -> Error {
         if error.kind() != ErrorKind::DeviceLost {
             return error;
         }

@@ -78,7 +78,7 @@ impl PendingBlock {
     #[inline]
     pub(crate) fn release(self) {
         let size = self.size();
-        self.shared.note(self.retired.address(), BlockStep::Released);
+        self.shared.note(self.retired.address(), BlockStep::Releasing);
         self.shared.pool.release(self.retired).expect("the block was retired from this pool");
         self.shared.settle(size);
     }
@@ -144,10 +144,10 @@ impl QueuePool {
     #[inline]
     pub fn free_after(&self, address: Address, fences: Fences) -> Result<(), FreeError> {
         if fences.0.iter().all(Fence::has_passed) {
-            self.shared.note(address, BlockStep::Freed);
+            self.shared.note(address, BlockStep::Freeing);
             return self.pool().free(address);
         }
-        self.shared.note(address, BlockStep::Retired);
+        self.shared.note(address, BlockStep::Retiring);
         let retired = self.pool().retire(address)?;
         self.shared.pending_bytes.fetch_add(retired.size(), Relaxed);
         self.shared.pending_blocks.fetch_add(1, Relaxed);
@@ -283,7 +283,7 @@ impl QueuePool {
     fn reissue(&self, cargo: Cargo, request: Request<'_>) -> Granted {
         let Cargo::Block(block) = cargo else { unreachable!("only blocks suit a request") };
         let size = block.size();
-        self.shared.note(block.retired.address(), BlockStep::Released);
+        self.shared.note(block.retired.address(), BlockStep::Releasing);
         let address = self.pool().reissue(block.retired, request.size, request.align);
         self.shared.settle(size);
         Granted::InQueueOrder(address.expect("the block is this pool's, and suits"))

@@ -2,7 +2,7 @@
 
 use crate::activity::Activity;
 use crate::{Fences, QueueDevice, Timeline};
-use offload_hal::{Device, Error, Queue, Result, in_worker, lock};
+use offload_hal::{Device, Error, Queue, Result, in_worker, lock, try_lock};
 use smallvec::SmallVec;
 use std::sync::{Arc, Mutex, PoisonError, RwLock};
 
@@ -27,11 +27,15 @@ impl Timelines {
 
     /// Creates a queue on `device`.
     pub fn open(&self, device: &Arc<QueueDevice>) -> Result<Arc<Timeline>> {
-        self.open_with(device, |device| device.create_queue())
+        // SAFETY: the queue is the device's own, and new.
+        unsafe { self.open_with(device, |device| device.create_queue()) }
     }
 
     /// Takes over the queue that `create` makes on `device`.
-    pub fn open_with(
+    ///
+    /// # Safety
+    /// `create` returns a queue of the device that it is given, or that device's error.
+    pub unsafe fn open_with(
         &self,
         device: &Arc<QueueDevice>,
         create: impl FnOnce(&dyn Device) -> Result<Box<dyn Queue>>,
@@ -53,14 +57,14 @@ impl Timelines {
 
     /// Whether every queue is known to be idle. It takes no lock, and may lag behind.
     #[inline]
-    pub fn are_quiet(&self) -> bool {
+    pub fn seem_idle(&self) -> bool {
         self.activity.is_quiet()
     }
 
     /// A fence on the newest work of every busy queue.
     #[inline]
     pub fn tails(&self) -> Fences {
-        if self.are_quiet() {
+        if self.seem_idle() {
             return Fences::default();
         }
         let open = lock(&self.open);
@@ -69,9 +73,9 @@ impl Timelines {
         })
     }
 
-    /// Whether no queue is open.
+    /// Whether no queue is open, and no thread is looking. It never blocks, so a forked child may ask.
     pub fn is_empty(&self) -> bool {
-        lock(&self.open).is_empty()
+        try_lock(&self.open).is_some_and(|open| open.is_empty())
     }
 
     /// Polls every queue on which something waits.

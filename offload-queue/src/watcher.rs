@@ -42,11 +42,11 @@ pub enum BlockStep {
     /// It has been allocated, with this size.
     Issued(u64),
     /// It is about to be freed at once, if it is a live block at all.
-    Freed,
+    Freeing,
     /// Likewise, but it will be pending.
-    Retired,
+    Retiring,
     /// It is about to stop being pending.
-    Released,
+    Releasing,
 }
 
 /// Watches one pool. No other thread can get a block's address between a call and its step.

@@ -1,6 +1,7 @@
 //! A queue of operations on buffers.
 
 use crate::raw::{self, may_block};
+use crate::storage::Tracked;
 use crate::{
     Arguments, Buffer, BufferUse, Device, Download, Error, ErrorKind, Event, Geometry, Kernel,
     Launch, Parameters, Pod, Progress, Result, Scope, Slice, SliceMut, Timestamp,
@@ -148,9 +149,11 @@ impl Queue {
             return self.track([target, source].into_iter(), submit).map(drop);
         }
         source.storage.usage.wait(Access::Read)?;
-        // SAFETY: the ranges are equally long, the source is settled, and the target is tracked.
-        self.transfer(CALL, bytes, [target], || unsafe {
-            self.0.relay(to.place(), peer, from.place(), bytes)
+        self.transfer(CALL, bytes, [target], || {
+            let reader = peer.queue()?;
+            let _read = Tracked::new(&reader.timeline, [source].into_iter());
+            // SAFETY: the ranges are equally long, the source is settled, and both uses are tracked.
+            unsafe { self.0.relay(to.place(), &reader, from.place(), bytes) }
         })
     }
 
@@ -231,7 +234,8 @@ impl Queue {
         submit: impl FnOnce(&mut dyn offload_hal::Queue) -> Result<()>,
     ) -> Result<()> {
         uses.iter().try_for_each(|used| self.check_owner("native", *used))?;
-        let submit = || self.0.timeline.submit_native(submit);
+        // SAFETY: the caller's contract.
+        let submit = || unsafe { self.0.timeline.submit_native(submit) };
         self.track(uses.iter().copied(), submit).map(drop)
     }
 
@@ -314,13 +318,7 @@ impl Queue {
     ) -> Result<Seq> {
         let timeline = &self.0.timeline;
         uses.clone().try_for_each(|used| used.storage.usage.admit(timeline, used.access))?;
-        let before = timeline.submitted();
-        let result = submit();
-        // A transfer in pieces may fail after some of them have been submitted.
-        let last = result.as_ref().map_or_else(|_| timeline.submitted(), |seq| *seq);
-        if last > before {
-            uses.for_each(|used| used.storage.usage.record(timeline, last, used.access));
-        }
-        result
+        let mut tracked = Tracked::new(timeline, uses);
+        submit().inspect(|last| tracked.last = Some(*last))
     }
 }

@@ -1,5 +1,6 @@
 //! Lending slices to a queue.
 
+use crate::diagnostics::say;
 use crate::queue::{host_ptr, same_len};
 use crate::{ErrorKind, Pod, Queue, Result, Slice, SliceMut};
 use offload_hal::Seq;
@@ -67,17 +68,21 @@ impl<'queue, 'lent> Scope<'queue, 'lent> {
 
     /// Returns only when no work can touch a lent slice.
     fn outlast(&self) -> Result<()> {
-        let (timeline, last) = (&self.queue.0.timeline, self.last.replace(Seq(0)));
+        let (timeline, last) = (&self.queue.0.timeline, self.last.get());
         for _ in 0..ATTEMPTS {
             match timeline.wait(last) {
                 // A forked child has none of its parent's running work.
                 Err(error) if error.kind() != ErrorKind::Forked && !timeline.has_passed(last) => {
                     std::thread::sleep(PAUSE);
                 }
-                ended => return ended,
+                ended => {
+                    self.last.set(Seq(0));
+                    return ended;
+                }
             }
         }
-        eprintln!("offload: {timeline} may still use borrowed memory and cannot be waited for");
+        // It must not panic, as `eprintln!` may.
+        say(format_args!("{timeline} may still use borrowed memory and cannot be waited for"));
         std::process::abort()
     }
 }

@@ -1,6 +1,7 @@
 //! Reading the values of environment variables.
 
 use std::ops::RangeInclusive;
+use std::time::{Duration, SystemTime};
 
 /// Longer values are refused unread.
 pub(crate) const MAX_VALUE_BYTES: usize = 64;
@@ -23,6 +24,11 @@ pub(crate) fn parse_range(text: &str) -> Option<RangeInclusive<u64>> {
     let (first, last) = text.split_once('-').unwrap_or((text, text));
     let (first, last) = (first.trim().parse().ok()?, last.trim().parse().ok()?);
     (1..=last).contains(&first).then_some(first..=last)
+}
+
+/// Nanoseconds since 1970.
+pub(crate) fn parse_time(text: &str) -> Option<SystemTime> {
+    SystemTime::UNIX_EPOCH.checked_add(Duration::from_nanos(trimmed(text)?.parse().ok()?))
 }
 
 /// This process's number among its job's on this machine, or else zero.

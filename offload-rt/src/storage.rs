@@ -2,7 +2,7 @@
 
 use crate::raw::{self, Lease};
 use crate::{Error, ErrorKind, MemoryKind, Result};
-use offload_hal::Place;
+use offload_hal::{Place, Seq};
 use offload_queue::{Access, Timeline, Usage};
 use std::{alloc::Layout, fmt, sync::Arc};
 
@@ -67,4 +67,32 @@ impl fmt::Debug for Storage {
 pub struct BufferUse<'a> {
     pub(crate) storage: &'a Storage,
     pub(crate) access: Access,
+}
+
+/// Records uses when it is dropped, since a transfer in pieces may fail or unwind after some of them.
+pub(crate) struct Tracked<'a, 'u, Uses: Iterator<Item = BufferUse<'u>>> {
+    timeline: &'a Arc<Timeline>,
+    uses: Uses,
+    before: Seq,
+    /// The last operation to use them, if that is known.
+    pub(crate) last: Option<Seq>,
+}
+
+impl<'a, 'u, Uses: Iterator<Item = BufferUse<'u>>> Tracked<'a, 'u, Uses> {
+    #[inline]
+    pub(crate) fn new(timeline: &'a Arc<Timeline>, uses: Uses) -> Self {
+        Self { timeline, uses, before: timeline.submitted(), last: None }
+    }
+}
+
+impl<'u, Uses: Iterator<Item = BufferUse<'u>>> Drop for Tracked<'_, 'u, Uses> {
+    #[inline]
+    fn drop(&mut self) {
+        let last = self.last.unwrap_or_else(|| self.timeline.submitted());
+        if last > self.before {
+            for used in &mut self.uses {
+                used.storage.usage.record(self.timeline, last, used.access);
+            }
+        }
+    }
 }

@@ -25,10 +25,11 @@ unsafe impl Backend for Pretender {
         Ok(devices)
     }
 
-    fn open(&self, index: usize) -> Result<Arc<dyn hal::Device>> {
+    unsafe fn open(&self, index: usize) -> Result<Arc<dyn hal::Device>> {
         match self.name {
             "busy" => Err(Error::new(ErrorKind::Driver, "open", "another process has it")),
-            _ => self.host.open(index),
+            // SAFETY: the caller's contract.
+            _ => unsafe { self.host.open(index) },
         }
     }
 }

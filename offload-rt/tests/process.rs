@@ -44,6 +44,7 @@ cases!(
     idle_workers_sleep,
     without_a_vulkan_driver_there_is_a_reason_and_the_cpu,
     teardown_joins_every_thread,
+    ranks_take_turns_among_devices_unless_one_is_named,
     the_environment_picks_the_default_device with " Host:0 ",
     a_default_device_that_does_not_exist_is_an_error with "quantum:1",
 );
@@ -196,6 +197,24 @@ fn teardown_joins_every_thread() -> Result<()> {
     assert!(!other_threads().is_empty());
     drop(handles);
     assert!(settles(|| other_threads().is_empty()));
+    Ok(())
+}
+
+fn ranks_take_turns_among_devices_unless_one_is_named() -> Result<()> {
+    let three = std::sync::Arc::new(offload_rt::HostBackend::new().with_devices(3));
+    let context = offload_rt::Context::with_options(offload_rt::Options::new().backend(three));
+    for (name, value, expected) in [
+        ("SLURM_LOCALID", "1", "host:1"),
+        ("MPI_LOCALRANKID", "5", "host:2"),
+        ("OMPI_COMM_WORLD_LOCAL_RANK", "nonsense", "host:2"),
+        ("OMPI_COMM_WORLD_LOCAL_RANK", "4", "host:1"),
+        ("OFFLOAD_DEVICE", "host", "host:1"),
+        ("OFFLOAD_DEVICE", "host:0", "host:0"),
+    ] {
+        // SAFETY: the case has a process of its own, in which no thread has started.
+        unsafe { std::env::set_var(name, value) };
+        assert_eq!(context.best_device()?.to_string(), expected, "{name}={value}");
+    }
     Ok(())
 }
 

@@ -94,3 +94,9 @@ fn work_after_a_refused_synchronous_call_still_starts_by_itself() -> Result<()> 
     ran.recv_timeout(std::time::Duration::from_secs(30)).unwrap();
     Ok(())
 }
+
+#[test]
+fn an_image_past_the_limit_is_refused_unread() {
+    let refusal = load(&vec![0; (2 << 30) + 1]).unwrap_err();
+    assert!(refusal.kind() == ErrorKind::InvalidImage && refusal.to_string().contains("2 GiB"));
+}

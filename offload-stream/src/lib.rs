@@ -1,4 +1,5 @@
-//! What back ends on in-order streams share. It has no use apart from them.
+//! What back ends on in-order streams share. It is internal to them: they pin its version, and
+//! only what they re-export is promised.
 //!
 //! [`Streams`] is the little that a driver must do; [`StreamQueue`] and [`StreamEvent`] add host
 //! callbacks and fills of any pattern. [`driver`] is the rest of a back end, for drivers that are

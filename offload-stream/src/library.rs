@@ -1,7 +1,7 @@
 //! A driver's shared library, loaded at run time.
 
 use offload_hal::{HostPtr, Process, Unavailable, lock};
-use std::ffi::{CStr, CString, OsStr, c_int, c_void};
+use std::ffi::{CString, OsStr, c_int, c_void};
 use std::os::unix::ffi::OsStrExt;
 use std::{ptr::NonNull, sync::Mutex};
 
@@ -82,6 +82,6 @@ impl Library {
 
 fn loader_message() -> String {
     // SAFETY: `dlerror` gives null or a string that lasts until this thread's next loader call.
-    let message = unsafe { libc::dlerror().as_ref().map(|first| CStr::from_ptr(first)) };
+    let message = unsafe { offload_hal::c_text(libc::dlerror()) };
     message.map_or_else(String::new, |message| message.to_string_lossy().into())
 }

@@ -96,6 +96,10 @@ unsafe impl<S: Streams> Queue for StreamQueue<S> {
                 fill::fill(device, line, to, &pattern, size)
             })));
         }
+        if is_copied() {
+            // It may fail half way, which only the thread can report.
+            self.start_thread()?;
+        }
         let Lane { device, line, .. } = &*self.lane;
         // SAFETY: the caller's contract.
         let filled = unsafe { fill::fill(&**device, &mut lock(line), to, pattern, size) };

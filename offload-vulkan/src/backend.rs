@@ -29,7 +29,9 @@ impl VulkanBackend {
     }
 
     #[doc(hidden)]
-    pub fn restricted(restrictions: Restrictions) -> Self {
+    pub fn restricted(mut restrictions: Restrictions) -> Self {
+        restrictions.hardware_queues = restrictions.hardware_queues.max(1);
+        restrictions.push_constant_bytes = restrictions.push_constant_bytes.max(4) & !3;
         Self { restrictions, found: OnceLock::new() }
     }
 
@@ -98,7 +100,7 @@ unsafe impl Backend for VulkanBackend {
         Ok(adapters.iter().map(|adapter| adapter.properties.clone()).collect())
     }
 
-    fn open(&self, index: usize) -> Result<Arc<dyn Device>> {
+    unsafe fn open(&self, index: usize) -> Result<Arc<dyn Device>> {
         let found = self.found.get().and_then(|found| found.as_ref().ok());
         let usable = found.and_then(|(instance, adapters)| {
             Some((instance, adapters.get(index).filter(|it| it.properties.unusable.is_none())?))

@@ -136,7 +136,11 @@ impl Gpu {
             self.refusing.store(true, Relaxed);
             for queue in &self.hardware_queues {
                 // SAFETY: the queue is locked. On a device that is really lost, this returns at once.
-                let _ = unsafe { self.raw.queue_wait_idle(*lock(queue)) };
+                let wait = || unsafe { self.raw.queue_wait_idle(*lock(queue)) };
+                // Any other failure is a lack of memory, and says nothing of the work.
+                while !matches!(wait(), Ok(()) | Err(vk::Result::ERROR_DEVICE_LOST)) {
+                    std::thread::sleep(std::time::Duration::from_millis(10));
+                }
             }
             let loss = Error::new(
                 ErrorKind::DeviceLost,

@@ -28,6 +28,9 @@ fn no_room(why: String) -> Error {
 
 impl Gpu {
     pub(crate) fn allocate(&self, kind: MemoryKind, size: u64) -> Result<Memory> {
+        if size == 0 {
+            return Err(Error::new(ErrorKind::InvalidArgument, "allocate", "the size is zero"));
+        }
         let most = self.adapter.properties.max_allocation_bytes;
         if size > most {
             return Err(no_room(format!(
@@ -81,10 +84,9 @@ impl Gpu {
             device.bind_buffer_memory(*buffer, *memory, 0).of("vkBindBufferMemory")?;
             let map = || device.map_memory(*memory, 0, vk::WHOLE_SIZE, vk::MemoryMapFlags::empty());
             let mapping = types.is_mapped(kind).then(map).transpose().of("vkMapMemory")?;
-            Ok(Memory {
-                host: mapping.and_then(|start| HostPtr::new(start.cast())),
-                ..self.describe(*buffer, size, kind)
-            })
+            Ok(self
+                .describe(*buffer, size, kind)
+                .with_host(mapping.and_then(|start| HostPtr::new(start.cast()))))
         }
     }
 
@@ -101,7 +103,7 @@ impl Gpu {
             self.raw
                 .get_buffer_device_address(&vk::BufferDeviceAddressInfo::default().buffer(buffer))
         };
-        Memory { address: DevicePtr(address), host: None, handle: buffer.as_raw(), size, kind }
+        Memory::new(DevicePtr(address), size, kind).with_handle(buffer.as_raw())
     }
 
     /// # Safety

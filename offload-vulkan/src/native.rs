@@ -54,6 +54,7 @@ impl<'a> NativeDevice<'a> {
     }
 
     /// How many times the back end has called `vkQueueSubmit`.
+    #[doc(hidden)]
     pub fn submits(&self) -> u64 {
         self.0.submits.load(Relaxed)
     }

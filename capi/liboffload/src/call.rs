@@ -2,7 +2,7 @@
 
 use crate::abi::{CodeLocation, Report, errc};
 use crate::failure::{Failure, Result};
-use std::ffi::{CStr, c_char};
+use std::ffi::c_char;
 use std::io::Write;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::LazyLock;
@@ -37,7 +37,7 @@ unsafe fn conclude(
 ) -> *const Report {
     // SAFETY: the caller's contract.
     let place = unsafe {
-        let text = |text: *const c_char| text.as_ref().map_or(c"?", |it| CStr::from_ptr(it));
+        let text = |text: *const c_char| offload_rt::hal::c_text(text).unwrap_or(c"?");
         location.as_ref().map(|CodeLocation { function, file, line, column }| {
             let [function, file] = [function, file].map(|name| text(*name).to_string_lossy());
             format!("in {function} at {file}:{line}:{column}")

@@ -67,7 +67,7 @@ impl<'a> End<'a> {
                 Some(Side::Device(session.aliases.resolve(pointer.as_ptr().addr() as u64)))
             }
             (Side::Host(_), _) => Some(self.side),
-            (Side::Device(_), _) => (self.device.handle == device.handle).then_some(self.side),
+            _ => (self.device.handle == device.handle).then_some(self.side),
         }
     }
 }

@@ -44,7 +44,7 @@ fn split(
         end = offset + size;
         let Some(value) = bytes.get(offset..end) else { continue };
         let word = <[u8; 8]>::try_from(value).map(u64::from_ne_bytes);
-        let is_own = |base| kernel.device().block(base).is_some();
+        let is_own = |base| kernel.device().pooled_block(base).is_some();
         let word = word.map(|word| session.aliases.resolve_argument(word, is_own).to_ne_bytes());
         pack.push(word.as_ref().map_or(value, |word| word), lowest_bit(offset));
     }

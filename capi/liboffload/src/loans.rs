@@ -1,9 +1,9 @@
 //! Blocks that a queue of another back end is copying. The runtime defers a free only behind the
 //! queues of the block's own back end.
 
-use offload_rt::ErrorKind;
 use offload_rt::hal::lock;
 use offload_rt::raw::{DevicePtr, Event};
+use offload_rt::{Error, ErrorKind, Result};
 use std::collections::HashMap;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
@@ -35,15 +35,20 @@ impl Loans {
         self.are_out.store(true, Relaxed);
     }
 
-    /// Waits for the block's copies. Their queue reports a failure.
+    /// Waits for the block's copies. Their queue reports a fault.
     #[inline]
-    pub(crate) fn recall(&self, base: DevicePtr) {
+    pub(crate) fn recall(&self, base: DevicePtr) -> Result<()> {
         if self.are_out.load(Relaxed) {
             let mut all = lock(&self.by_block);
             let due = all.remove(&base);
             self.are_out.store(!all.is_empty(), Relaxed);
             drop(all);
-            due.into_iter().flatten().for_each(|end| drop(end.wait()));
+            let running = |end: Event| Some((end.wait().err().filter(|_| !is_over(&end))?, end));
+            let (errors, ends): (Vec<_>, Vec<_>) =
+                due.into_iter().flatten().filter_map(running).unzip();
+            ends.into_iter().for_each(|end| self.add(base, end));
+            return Error::collect(errors.into_iter().map(Err));
         }
+        Ok(())
     }
 }

@@ -26,7 +26,7 @@ fn base_of(block: &Memory) -> u64 {
 
 #[inline]
 pub(crate) fn owner(session: &Session, at: DevicePtr) -> Option<(&Device, &raw::Device, Memory)> {
-    session.open_devices().find_map(|(device, open)| Some((device, open, open.block(at)?)))
+    session.open_devices().find_map(|(device, open)| Some((device, open, open.pooled_block(at)?)))
 }
 
 /// # Safety
@@ -50,7 +50,7 @@ pub(crate) unsafe fn allocate(
         };
         let open = device.open(session)?;
         let address = open.allocate(kind, size as u64, 1)?;
-        let mapped = (kind != MemoryKind::Device).then(|| open.block(address)).flatten();
+        let mapped = (kind != MemoryKind::Device).then(|| open.pooled_block(address)).flatten();
         let pointer = mapped.as_ref().map_or(address.0, base_of);
         if pointer != address.0 {
             session.aliases.insert(pointer, address, size as u64);
@@ -63,8 +63,9 @@ pub(crate) unsafe fn allocate(
 
 #[inline]
 pub(crate) fn free(session: &Session, pointer: Pointer) -> Result<()> {
-    let address = session.aliases.remove(address_of(pointer, "Address")?);
-    session.loans.recall(address);
+    let pointer = address_of(pointer, "Address")?;
+    session.loans.recall(session.aliases.resolve(pointer))?;
+    let address = session.aliases.remove(pointer);
     // SAFETY: no buffer owns it.
     Ok(unsafe {
         match owner(session, address) {

@@ -26,7 +26,8 @@ pub(crate) struct Session {
 
 struct Users {
     count: usize,
-    /// Kept after its shutdown, so that a call racing with that gets an error.
+    /// Kept after its shutdown, so that a call racing with that gets an error. None may outlast the
+    /// next `olInit`, as the manual says.
     newest: Option<Arc<Session>>,
 }
 

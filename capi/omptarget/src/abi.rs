@@ -1,6 +1,6 @@
 //! What clang 22 passes, as it lays it out.
 
-use std::ffi::{CStr, c_char};
+use std::ffi::c_char;
 use std::fmt;
 
 /// The images and entries of one executable or library.
@@ -139,7 +139,7 @@ pub(crate) struct Name(pub(crate) *const c_char);
 /// `text` is null or a C string.
 unsafe fn fields(text: *const c_char) -> Option<[String; 4]> {
     // SAFETY: the caller's contract.
-    let text = unsafe { text.as_ref().map(|first| CStr::from_ptr(first)) }?.to_string_lossy();
+    let text = unsafe { offload_rt::hal::c_text(text) }?.to_string_lossy();
     let mut parts = text.split(';').skip(1).map(String::from);
     let fields = [parts.next()?, parts.next()?, parts.next()?, parts.next()?];
     (fields[0] != "unknown").then_some(fields)

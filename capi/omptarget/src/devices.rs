@@ -50,7 +50,8 @@ fn start(family: Family) -> &'static Started {
         };
         // Programs associate and copy what `cudaMalloc` gave them.
         let options = Options::new().backend(backend).foreign_pointers();
-        let context = Context::with_options(options.largest_kept(settings.largest_kept));
+        let context =
+            Context::with_options(options.trim_on_free_above(settings.trim_on_free_above));
         let report = context.discover().remove(0);
         if family == Family::Cpu {
             // SAFETY: the handler does not unwind. It comes after the runtime's, which counts forks.
@@ -62,7 +63,7 @@ fn start(family: Family) -> &'static Started {
 
 unsafe extern "C" fn inherit_cpus() {
     for device in numbered().filter(|device| device.is_cpu()) {
-        // SAFETY: a new child has one thread, and only a single-threaded parent's may use OpenMP.
+        // SAFETY: a new child has one thread.
         let _ = device.if_open().map(|open| unsafe { open.inherit() });
     }
 }

@@ -81,7 +81,7 @@ fn object_at(address: usize) -> (String, usize) {
     unsafe {
         let mut found: libc::Dl_info = std::mem::zeroed();
         libc::dladdr(std::ptr::without_provenance(address), &raw mut found);
-        let name = found.dli_fname.as_ref().map(|first| CStr::from_ptr(first).to_string_lossy());
+        let name = offload_rt::hal::c_text(found.dli_fname).map(CStr::to_string_lossy);
         (name.unwrap_or("a program".into()).into(), found.dli_fbase.addr())
     }
 }

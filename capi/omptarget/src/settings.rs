@@ -12,7 +12,7 @@ static TOPICS: AtomicU32 = AtomicU32::new(0);
 
 pub(crate) struct Settings {
     pub(crate) cpu_devices: usize,
-    pub(crate) largest_kept: u64,
+    pub(crate) trim_on_free_above: u64,
     pub(crate) most_teams: u32,
     pub(crate) most_team_threads: u32,
     pub(crate) block_memory: u32,
@@ -48,10 +48,10 @@ pub(crate) fn get() -> &'static Settings {
         let limit = |name| Some(count(name)).filter(|limit| *limit > 0).unwrap_or(u32::MAX);
         let topics = number("LIBOMPTARGET_INFO", i32::MIN.into()..=u32::MAX.into());
         TOPICS.store(topics.unwrap_or(0) as u32, Relaxed);
-        let largest_kept = number("LIBOMPTARGET_MEMORY_MANAGER_THRESHOLD", 0..=i64::MAX);
+        let trim_on_free_above = number("LIBOMPTARGET_MEMORY_MANAGER_THRESHOLD", 0..=i64::MAX);
         Settings {
             cpu_devices: number("OFFLOAD_CPU_DEVICES", 1..=64).unwrap_or(4) as usize,
-            largest_kept: largest_kept.unwrap_or(1 << 30) as u64,
+            trim_on_free_above: trim_on_free_above.unwrap_or(1 << 30) as u64,
             most_teams: limit("OMP_NUM_TEAMS"),
             most_team_threads: limit("OMP_TEAMS_THREAD_LIMIT"),
             block_memory: count("LIBOMPTARGET_SHARED_MEMORY_SIZE"),

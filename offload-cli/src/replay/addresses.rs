@@ -57,7 +57,7 @@ impl Drop for Addresses<'_> {
             // SAFETY: forgetting has waited for all work. After a failure, the range is left to the exit.
             let _ = unsafe {
                 let unmap = |handle| {
-                    self.device.forget(range.address)?;
+                    self.device.end_import(range.address)?;
                     self.offer.unmap(range.address, range.size, handle)
                 };
                 handle.map_or(Ok(()), unmap).and_then(|()| self.offer.release(range))

@@ -3,7 +3,7 @@
 use super::addresses::Addresses;
 use offload_diagnostics::{Recording, Region};
 use offload_rt::raw::{ArgumentPack, Convention, Device, DevicePtr, Kernel, Module, Queue};
-use offload_rt::{Error, ErrorKind, Geometry, Image, Result};
+use offload_rt::{DeviceClass, Error, ErrorKind, Geometry, Image, Result};
 use std::time::{Duration, Instant};
 
 pub struct Replay<'a> {
@@ -30,6 +30,18 @@ fn locate(module: &Module, region: &Region) -> Result<DevicePtr> {
     global.map(|global| global.address).ok_or_else(other)
 }
 
+/// As a constant of a CPU's image is. Loading has given it its value, and its pointers their new ones.
+fn is_read_only(DevicePtr(address): DevicePtr) -> bool {
+    let holds = |line: &str| {
+        let (start, rest) = line.split_once('-')?;
+        let (end, access) = rest.split_once(' ')?;
+        let [start, end] = [start, end].map(|number| u64::from_str_radix(number, 16).ok());
+        (start?..end?).contains(&address).then(|| access.starts_with("r-"))
+    };
+    let mappings = std::fs::read_to_string("/proc/self/maps").unwrap_or_default();
+    mappings.lines().find_map(holds).unwrap_or(false)
+}
+
 impl<'a> Replay<'a> {
     /// # Safety
     /// The recording's code is trusted, and tolerates `geometry`.
@@ -41,7 +53,7 @@ impl<'a> Replay<'a> {
         let convention = if it.is_plain_call { Convention::PlainCall } else { Convention::Grid };
         let kernel = module.kernel(&it.kernel, convention)?;
         let regions = it.regions.iter().map(|region| Ok((region, locate(&module, region)?)));
-        let regions = regions.collect::<Result<Vec<_>>>()?;
+        let mut regions = regions.collect::<Result<Vec<_>>>()?;
 
         let moved = |word: u64| {
             regions.iter().filter(|(region, _)| region.global.is_some()).find_map(
@@ -57,6 +69,9 @@ impl<'a> Replay<'a> {
             let word = argument.value[..].try_into().ok().map(u64::from_ne_bytes).and_then(moved);
             // The first multiple of an offset that is past the earlier arguments is that offset.
             arguments.push(word.as_ref().map_or(&argument.value, |word| word), argument.offset);
+        }
+        if device.properties().class == DeviceClass::Cpu {
+            regions.retain(|(region, now)| region.global.is_none() || !is_read_only(*now));
         }
         Ok(Self { regions, kernel, geometry, arguments, queue: device.queue()?, _addresses })
     }

@@ -46,12 +46,14 @@ pub struct OutOfMemory {
     pub stats: Stats,
 }
 
-impl OutOfMemory {
-    /// A report on `pool` as it is now, for an embedder that refuses a request itself.
-    pub fn new(requested: u64, pool: &Pool) -> Self {
-        Self { requested, budget: pool.options.budget, stats: pool.stats() }
+impl Pool {
+    /// A report on the pool as it is now, for an embedder that refuses a request itself.
+    pub fn shortage(&self, requested: u64) -> OutOfMemory {
+        OutOfMemory { requested, budget: self.options.budget, stats: self.stats() }
     }
+}
 
+impl OutOfMemory {
     /// Whether the budget has no room for the request, whatever the backing has.
     pub fn is_over_budget(&self) -> bool {
         let total = self.stats.reserved_bytes.saturating_add(self.requested);

@@ -14,8 +14,8 @@ use super::sync::{Condvar, Mutex, MutexGuard, OwnerGuard, OwnerLock};
 use super::thread_cache::ThreadCache;
 use super::thread_slot::{self, SLOTS};
 use super::{
-    Address, AllocError, BackingFailures, Block, Chunk, ChunkBacking, FreeError, OutOfMemory,
-    PoolOptions, Stats, VirtualBacking,
+    Address, AllocError, BackingFailures, Block, Chunk, ChunkBacking, FreeError, PoolOptions,
+    Stats, VirtualBacking,
 };
 use std::fmt;
 use std::sync::{Arc, PoisonError};
@@ -219,7 +219,7 @@ impl Pool {
     }
 
     pub(super) fn out_of_memory(&self, requested: u64) -> AllocError {
-        AllocError::OutOfMemory(Box::new(OutOfMemory::new(requested, self)))
+        AllocError::OutOfMemory(Box::new(self.shortage(requested)))
     }
 
     /// Takes back a block that has just become free.

@@ -4,10 +4,19 @@ use super::Timeline;
 use offload_hal::{Error, Result, Seq, lock};
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 
+impl Drop for Timeline {
+    fn drop(&mut self) {
+        // Without a close, they may be incomplete, and must never be recorded again.
+        if !self.is_inherited() && lock(&self.intake).queue.is_some() {
+            std::mem::forget((std::mem::take(&mut *lock(&self.markers)), self.stopwatch.take()));
+        }
+    }
+}
+
 impl Timeline {
     /// Whether all submitted work is known to be over.
     #[inline]
-    pub fn is_idle(&self) -> bool {
+    pub(crate) fn is_idle(&self) -> bool {
         self.has_passed(self.submitted())
     }
 

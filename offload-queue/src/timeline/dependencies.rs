@@ -8,7 +8,8 @@ use offload_hal::{Progress, Result, Seq, lock};
 use std::sync::Arc;
 
 impl Timeline {
-    /// Like [`order_after`](Self::order_after), and later work fails if the work of `fence` does.
+    /// Holds later work back until `fence` passes, and fails it if the work of `fence` fails. Where
+    /// the device cannot wait for that queue, the caller does.
     pub fn depend_on(self: &Arc<Self>, fence: &Fence) -> Result<()> {
         let other = fence.timeline();
         if other.id != self.id && !fence.has_passed() && !other.is_inherited() {

@@ -83,7 +83,7 @@ impl Timeline {
         create: impl FnOnce(&dyn Device) -> Result<Box<dyn Queue>>,
     ) -> Result<Arc<Self>> {
         device.check()?;
-        let queue = create(device.hal()).map_err(|error| device.observe(error))?;
+        let queue = create(device.hal()).map_err(|error| device.note(error))?;
         Ok(Arc::new(Self {
             id: QueueId::fresh(),
             device: Arc::clone(device),

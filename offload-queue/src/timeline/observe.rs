@@ -197,7 +197,7 @@ impl Timeline {
             return Err(self.with_suspects(error));
         }
         // A callback that starts after this sees the fault, and does not run.
-        self.note_fault(Seq(self.passed().0 + 1), self.device.observe(error));
+        self.note_fault(Seq(self.passed().0 + 1), self.device.note(error));
         let running = *lock(&self.running_callback);
         self.pass(running.map_or(self.submitted(), |Seq(callback)| Seq(callback - 1)));
         Ok(())

@@ -19,8 +19,8 @@ pub(super) struct Stopwatch {
 #[derive(Default)]
 struct State {
     laps: VecDeque<(Seq, Lap)>,
-    /// Recorded before an operation that was refused. It must not be reused until later work is over.
-    stray: Option<Marker>,
+    /// Recorded before operations that were refused. They must not be reused until later work is over.
+    strays: Vec<Marker>,
     /// The end of the last operation. Times are chained from it, since a device's clock drifts or wraps.
     previous: Option<(Instant, Option<Marker>)>,
 }
@@ -29,6 +29,7 @@ pub(super) struct Lap {
     submitted: Instant,
     start: Option<Marker>,
     end: Option<Marker>,
+    strays: Vec<Marker>,
 }
 
 impl Stopwatch {
@@ -45,15 +46,15 @@ fn between(start: Option<&Marker>, end: Option<&Marker>) -> Option<Duration> {
 impl Timeline {
     #[cold]
     pub(super) fn start_lap(&self, stopwatch: &Stopwatch, intake: &mut Intake) -> Box<Lap> {
-        let (stray, laps) = {
+        let (strays, laps) = {
             let mut state = lock(&stopwatch.state);
-            (state.stray.take(), state.laps.len())
+            (std::mem::take(&mut state.strays), state.laps.len())
         };
-        let (submitted, is_timed) =
-            (Instant::now(), stopwatch.watcher.clock() == Some(Clock::Device));
-        let record =
-            || (is_timed && laps < MAX_LAPS).then(|| self.record(intake, EventKind::Timed));
-        Box::new(Lap { submitted, start: stray.or_else(|| { record }()?.ok()), end: None })
+        let is_timed =
+            stopwatch.watcher.clock() == Some(Clock::Device) && laps + strays.len() < MAX_LAPS;
+        let submitted = Instant::now();
+        let start = is_timed.then(|| self.record(intake, EventKind::Timed).ok()).flatten();
+        Box::new(Lap { submitted, start, end: None, strays })
     }
 
     /// `seq` is `None` if the operation was refused.
@@ -65,7 +66,10 @@ impl Timeline {
         operation: Operation<'_>,
         seq: Option<Seq>,
     ) {
-        let Some(seq) = seq else { return lock(&stopwatch.state).stray = lap.start };
+        let Some(seq) = seq else {
+            lap.strays.extend(lap.start);
+            return lock(&stopwatch.state).strays = lap.strays;
+        };
         let (watcher, ticket) = (&stopwatch.watcher, Ticket { queue: self.id, seq });
         watcher.submitted(ticket, operation);
         if watcher.clock().is_none() {
@@ -74,6 +78,7 @@ impl Timeline {
         lap.end = lap.start.as_ref().and_then(|_| self.record(intake, EventKind::Timed).ok());
         let (end, mut state) = (lap.end.clone(), lock(&stopwatch.state));
         if lap.start.is_none() && state.laps.len() >= MAX_LAPS {
+            state.strays = lap.strays;
             return watcher.ran(ticket, lap.submitted..lap.submitted, Clock::Host);
         }
         state.laps.push_back((seq, *lap));

@@ -33,8 +33,11 @@ fn shut_down() -> Error {
 
 impl Timeline {
     /// Submits one operation under the submit lock, and numbers it if that succeeds.
+    ///
+    /// # Safety
+    /// `submit` leaves the queue in place, and reports the device's loss only as the queue does.
     #[inline]
-    pub fn submit(
+    pub unsafe fn submit(
         &self,
         operation: Operation<'_>,
         pace: Pace,
@@ -57,7 +60,13 @@ impl Timeline {
 
     /// Like [`submit`](Self::submit), for work that goes straight to the driver's own queue. While
     /// the back end holds earlier work back, it waits.
-    pub fn submit_native(&self, submit: impl FnOnce(&mut dyn Queue) -> Result<()>) -> Result<Seq> {
+    ///
+    /// # Safety
+    /// As [`submit`](Self::submit).
+    pub unsafe fn submit_native(
+        &self,
+        submit: impl FnOnce(&mut dyn Queue) -> Result<()>,
+    ) -> Result<Seq> {
         loop {
             let mut intake = self.open_intake()?;
             if !intake.queue()?.is_holding_back() {
@@ -99,11 +108,15 @@ impl Timeline {
 
     /// Holds later work back until `fence` passes, well or badly. Where the device cannot wait for that queue,
     /// the caller does.
-    pub fn order_after(self: &Arc<Self>, fence: &Fence) -> Result<()> {
+    pub(crate) fn order_after(self: &Arc<Self>, fence: &Fence) -> Result<()> {
         let other = fence.timeline();
         self.process.check("wait_for").and(other.process.check("wait_for"))?;
         if self.follows(other, fence.seq()) {
             return Ok(());
+        }
+        // Another set destroys its events without regard to this queue.
+        if !Arc::ptr_eq(&self.activity, &other.activity) {
+            return other.outlast(fence.seq(), None);
         }
         // The other queue's marker comes first, so that no thread holds two submit locks.
         let Some((covered, marker)) = other.marker_for(fence.seq())? else { return Ok(()) };
@@ -184,7 +197,7 @@ impl Timeline {
     /// Needs the submit lock.
     #[inline]
     fn commit(&self, operation: Operation<'_>, result: Result<()>) -> Result<Seq> {
-        result.map_err(|error| self.device.observe(error))?;
+        result.map_err(|error| self.device.note(error))?;
         // Relaxed: the submit lock orders the writers. The store pairs with `submitted` and `is_busy`.
         let seq = self.submitted.load(Relaxed) + 1;
         lock(&self.history).note(seq, operation);
@@ -211,7 +224,7 @@ impl Timeline {
             // SAFETY: nobody else holds the marker, so it is complete and no queue waits for it.
             marker.with_mut(|event| unsafe { queue.record(event) }).map(|()| marker)
         });
-        recorded.map_err(|error| self.device.observe(error))
+        recorded.map_err(|error| self.device.note(error))
     }
 
     #[inline]

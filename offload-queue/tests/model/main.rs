@@ -93,9 +93,11 @@ struct Block {
 fn launch(judge: &Judge, timeline: &Arc<Timeline>, queue: usize, block: &Block, access: Access) {
     block.usage.admit(timeline, access).unwrap();
     // SAFETY: the manual device runs nothing.
-    let seq = timeline.submit(Operation::Native, Pace::RunAhead, |hal| unsafe {
-        hal.launch(KernelHandle(0), &Geometry::linear(1, 1), Arguments::default())
-    });
+    let seq = unsafe {
+        timeline.submit(Operation::Native, Pace::RunAhead, |hal| {
+            hal.launch(KernelHandle(0), &Geometry::linear(1, 1), Arguments::default())
+        })
+    };
     block.usage.record(timeline, seq.unwrap(), access);
     let clock = judge.truth.lock().unwrap().tail(queue);
     let reader_of = (access == Access::Read).then_some(block.id);

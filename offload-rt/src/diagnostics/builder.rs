@@ -1,13 +1,13 @@
 //! Choosing what to watch.
 
 use super::{AllocationFiles, Diagnostics, Observatory, Recorder, cannot_write};
-use offload_diagnostics::{Sites, Trace, claim_file};
+use offload_diagnostics::{Sites, Trace, claim_file, empty_file};
 use offload_hal::{Process, Result};
 use std::fs::File;
 use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex};
-use std::time::Instant;
+use std::sync::{Arc, Mutex, Weak};
+use std::time::{Duration, Instant, SystemTime};
 
 /// Chooses what [`Diagnostics`] watch.
 ///
@@ -28,9 +28,26 @@ fn absolute(path: &Path) -> Result<PathBuf> {
     std::path::absolute(path).map_err(|cause| cannot_write(path, cause))
 }
 
-fn claim(path: Option<PathBuf>) -> Result<Option<(File, PathBuf)>> {
-    let claim = |path: PathBuf| claim_file(&absolute(&path)?).map_err(|it| cannot_write(&path, it));
+fn claim(path: Option<PathBuf>, run_began: SystemTime) -> Result<Option<(File, PathBuf)>> {
+    let claim = |path: PathBuf| {
+        claim_file(&absolute(&path)?, run_began).map_err(|it| cannot_write(&path, it))
+    };
     path.map(claim).transpose()
+}
+
+fn emptied((file, path): (File, PathBuf)) -> Result<(File, PathBuf)> {
+    empty_file(&file).map_err(|cause| cannot_write(&path, cause)).map(|()| (file, path))
+}
+
+/// So that the timeline of a program that hangs or is killed lacks little.
+fn keep_flushed(all: Weak<Observatory>) {
+    let flush = move || {
+        while all.upgrade().map(|all| all.trace(Trace::flush)).is_some() {
+            std::thread::sleep(Duration::from_millis(250));
+        }
+    };
+    // Without it, the file is only written in larger pieces.
+    let _ = std::thread::Builder::new().name("offload-timeline".into()).spawn(flush);
 }
 
 impl DiagnosticsBuilder {
@@ -80,22 +97,32 @@ impl DiagnosticsBuilder {
 
     /// Creates the files.
     pub fn start(self) -> Result<Diagnostics> {
+        self.start_in_run(SystemTime::now())
+    }
+
+    /// Files written since `run_began` are other processes'.
+    pub(super) fn start_in_run(self, run_began: SystemTime) -> Result<Diagnostics> {
         let origin = Instant::now();
         let recorder = self.recording.map(|(path, kernel, launches)| {
-            absolute(&path).map(|path| Recorder::new(path, kernel, launches))
+            absolute(&path).map(|path| Recorder::new(path, run_began, kernel, launches))
         });
+        let streamed = |path| claim(path, run_began)?.map(emptied).transpose();
         let start_trace = |(file, path)| Mutex::new(Some((Trace::new(file, origin), path)));
-        Ok(Diagnostics(Arc::new(Observatory {
+        let all = Arc::new(Observatory {
             process: Process::current(),
             origin,
             sites: self.call_sites.then(Sites::default),
             reports_misuse: self.reports_misuse,
             recorder: recorder.transpose()?,
-            timeline: claim(self.timeline)?.map(start_trace),
-            memory_report: claim(self.memory_report)?.into(),
-            allocation_files: claim(self.allocations)?.map(|it| AllocationFiles::new(it).into()),
+            memory_report: claim(self.memory_report, run_began)?.into(),
+            timeline: streamed(self.timeline)?.map(start_trace),
+            allocation_files: streamed(self.allocations)?.map(|it| AllocationFiles::new(it).into()),
             accounts: Mutex::default(),
             devices: Mutex::default(),
-        })))
+        });
+        if all.timeline.is_some() {
+            keep_flushed(Arc::downgrade(&all));
+        }
+        Ok(Diagnostics(all))
     }
 }

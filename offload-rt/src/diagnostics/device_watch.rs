@@ -21,8 +21,11 @@ pub(crate) struct DeviceWatch {
     clock: Option<Clock>,
     unfinished: Mutex<HashMap<Ticket, (Work, Instant)>>,
     /// Newest last.
-    launches: Mutex<VecDeque<(Arc<str>, QueueId, Option<Site>)>>,
+    launches: Mutex<VecDeque<Launch>>,
 }
+
+/// A kernel's name, and where it was launched.
+type Launch = (Arc<str>, QueueId, Option<Site>);
 
 /// An operation as the timeline shows it.
 #[derive(Debug)]

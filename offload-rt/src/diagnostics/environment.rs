@@ -1,9 +1,10 @@
 //! The diagnostics that environment variables ask for, and their end at exit.
 
 use super::{Diagnostics, DiagnosticsBuilder, say};
-use crate::settings::{parse_range, parse_switch};
+use crate::settings::{parse_range, parse_switch, parse_time};
 use std::ffi::OsString;
 use std::sync::OnceLock;
+use std::time::SystemTime;
 
 static OF_PROCESS: OnceLock<Option<Diagnostics>> = OnceLock::new();
 
@@ -60,7 +61,11 @@ fn asked_for() -> DiagnosticsBuilder {
 pub(super) fn diagnostics() -> Option<&'static Diagnostics> {
     let start = || {
         let builder = Some(asked_for()).filter(|builder| *builder != Diagnostics::builder())?;
-        builder.start().map_err(|error| say(format_args!("diagnostics are off: {error}"))).ok()
+        let began = parsed("OFFLOAD_RUN_BEGAN", parse_time, "nanoseconds since 1970");
+        builder
+            .start_in_run(began.unwrap_or_else(SystemTime::now))
+            .map_err(|error| say(format_args!("diagnostics are off: {error}")))
+            .ok()
     };
     OF_PROCESS.get_or_init(start).as_ref().filter(|it| it.0.is_active())
 }

@@ -9,7 +9,7 @@ mod recorder;
 pub use builder::DiagnosticsBuilder;
 pub(crate) use {device_watch::DeviceWatch, pool_watch::PoolWatch, recorder::Recorder};
 
-use offload_diagnostics::{Axis, Site, Sites, Trace, memory_page, write_atomically};
+use offload_diagnostics::{Axis, Site, Sites, Trace, empty_file, memory_page, write_atomically};
 use offload_hal::{DevicePtr, Error, ErrorKind, Process, Result, lock};
 use pool_watch::{Account, AllocationFiles};
 use std::fmt::{self, Display};
@@ -98,8 +98,10 @@ impl Observatory {
     }
 
     fn trace(&self, add: impl FnOnce(&mut Trace)) {
-        if let Some(timeline) = self.timeline.as_ref().filter(|_| self.is_active()) {
-            lock(timeline).as_mut().map(|(trace, _)| add(trace));
+        if let Some(timeline) = self.timeline.as_ref().filter(|_| self.is_active())
+            && let Some((trace, _)) = &mut *lock(timeline)
+        {
+            add(trace);
         }
     }
 
@@ -133,8 +135,9 @@ impl Observatory {
         let timeline = self.timeline.as_ref().and_then(|timeline| lock(timeline).take());
         let timeline = timeline.map(|(trace, path)| (trace.finish(), path));
         let report = lock(&self.memory_report).take();
-        let report =
-            report.map(|(mut file, path)| (file.write_all(self.memory_page().as_bytes()), path));
+        let report = report.map(|(mut file, path)| {
+            (empty_file(&file).and_then(|()| file.write_all(self.memory_page().as_bytes())), path)
+        });
         let allocations = self.allocation_files.iter().flat_map(|files| {
             self.accounts().iter().for_each(|account| account.note_live_blocks(files));
             lock(files).finish()

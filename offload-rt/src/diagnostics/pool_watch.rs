@@ -1,7 +1,7 @@
 //! Keeping the books of a pool.
 
 use super::{Observatory, say};
-use offload_diagnostics::{Extent, Ledger, Lifetime, Summary, with_suffix};
+use offload_diagnostics::{ExtentChange, Ledger, Lifetime, Summary, with_suffix};
 use offload_hal::{DevicePtr, MemoryKind, lock};
 use offload_mem::Address;
 use offload_queue::{BlockStep, PoolWatcher};
@@ -125,7 +125,7 @@ impl PoolWatch {
         Arc::new(Self { all: Arc::clone(all), account })
     }
 
-    pub(crate) fn note_extent(&self, extent: Extent) {
+    pub(crate) fn note_extent(&self, extent: ExtentChange) {
         self.change(|ledger, time| ledger.note_extent(time, extent));
     }
 
@@ -160,7 +160,7 @@ impl PoolWatcher for PoolWatch {
     fn note(&self, Address(address): Address, step: BlockStep) {
         let wants_site = match step {
             BlockStep::Issued(_) => true,
-            BlockStep::Freed | BlockStep::Retired => self.all.reports_misuse,
+            BlockStep::Freeing | BlockStep::Retiring => self.all.reports_misuse,
             _ => false,
         };
         let site = (wants_site && self.all.is_active()).then(|| self.all.site()).flatten();
@@ -173,8 +173,8 @@ impl PoolWatcher for PoolWatch {
                     }
                     return ledger.issue(time, address, size, site);
                 }
-                BlockStep::Freed => ledger.free(time, address, site),
-                BlockStep::Retired => ledger.retire(time, address, site),
+                BlockStep::Freeing => ledger.free(time, address, site),
+                BlockStep::Retiring => ledger.retire(time, address, site),
                 _ => return ledger.release(time, address),
             };
             files.zip(ended).inspect(|(files, ended)| lock(files).add(&self.account, *ended));

@@ -7,12 +7,14 @@ use std::ops::RangeInclusive;
 use std::path::PathBuf;
 use std::sync::RwLock;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::time::SystemTime;
 
 /// Far from where Linux puts a program, its heap and its mappings, so that a replay finds it free.
 const QUIET_ADDRESSES: u64 = 0x2000_0000_0000;
 
 pub(crate) struct Recorder {
     path: PathBuf,
+    pub(crate) run_began: SystemTime,
     kernel: String,
     launches: RangeInclusive<u64>,
     /// Only a count, hence Relaxed.
@@ -22,8 +24,13 @@ pub(crate) struct Recorder {
 }
 
 impl Recorder {
-    pub(super) fn new(path: PathBuf, kernel: String, launches: RangeInclusive<u64>) -> Self {
-        Self { path, kernel, launches, seen: 0.into(), memory_stays: RwLock::default() }
+    pub(super) fn new(
+        path: PathBuf,
+        run_began: SystemTime,
+        kernel: String,
+        launches: RangeInclusive<u64>,
+    ) -> Self {
+        Self { path, run_began, kernel, launches, seen: 0.into(), memory_stays: RwLock::default() }
     }
 
     /// Counts a launch, and gives its file if it is chosen.

@@ -28,7 +28,7 @@ fn to_chunk(memory: Memory) -> Chunk {
 pub(super) fn to_memory(chunk: Chunk, kind: MemoryKind) -> Memory {
     let host = HostPtr::new(std::ptr::with_exposed_provenance_mut(chunk.mapping as usize));
     let Chunk { address, size, handle, .. } = chunk;
-    Memory { address: DevicePtr(address.0), host, handle, size, kind }
+    Memory::new(DevicePtr(address.0), size, kind).with_host(host).with_handle(handle)
 }
 
 impl DeviceBacking {
@@ -72,7 +72,8 @@ impl DeviceBacking {
     }
 
     fn failure(&self, error: Error) -> BackingError {
-        BackingError::Failed(Box::new(self.device.observe(error)))
+        // SAFETY: the error is the device's own.
+        BackingError::Failed(Box::new(unsafe { self.device.observe(error) }))
     }
 
     fn virtual_memory<'a>(&self, device: &'a dyn Device) -> Result<&'a dyn VirtualMemory> {

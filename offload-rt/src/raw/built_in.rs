@@ -38,7 +38,7 @@ unsafe impl Backend for LeftOut {
         Err(Unavailable::NotCompiled)
     }
 
-    fn open(&self, _index: usize) -> Result<Arc<dyn Device>> {
+    unsafe fn open(&self, _index: usize) -> Result<Arc<dyn Device>> {
         Err(Error::caused_by(ErrorKind::Unavailable, "open", Unavailable::NotCompiled))
     }
 }

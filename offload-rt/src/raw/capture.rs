@@ -3,7 +3,7 @@
 use super::transfer::{PIECE_BYTES, Stage, pieces};
 use super::{Device, Kernel, may_block};
 use crate::diagnostics::{Recorder, say};
-use offload_diagnostics::{Argument, Recording, Region};
+use offload_diagnostics::{Argument, Recording, Region, claim_file};
 use offload_hal::{
     Arguments, Convention, DevicePtr, Error, ErrorKind, Geometry, HostPtr, MemoryKind, Place,
     Result, lock,
@@ -149,7 +149,15 @@ impl<'a> Capture<'a> {
             Ok(Some(bytes))
         })?;
         drop(stays);
-        let saved = self.recording.save(&self.path);
+        let save = || {
+            // The lock lasts until the file has contents, which then show that it is taken.
+            let is_first = !self.recording.has_output;
+            let claimed =
+                is_first.then(|| claim_file(&self.path, self.recorder.run_began)).transpose()?;
+            claimed.as_ref().inspect(|(_, path)| self.path.clone_from(path));
+            self.recording.save(&self.path)
+        };
+        let saved = { save }();
         saved.map_err(|cause| {
             Error::caused_by(ErrorKind::Io, "write", cause).with_note(self.path.display())
         })

@@ -3,7 +3,7 @@
 use super::imports::Source;
 use super::mailbox::Desk;
 use super::memory::{DeviceMemory, Found, Fresh, unknown_pointer};
-use super::module::Modules;
+use super::module::{Modules, check_size};
 use super::options::PoolSettings;
 use super::platform::{Platform, Started};
 use super::{Module, Program, Queue};
@@ -148,10 +148,11 @@ impl Device {
     ) -> Result<Queue> {
         let started = self.started();
         let _pass = started.gates.acquire.enter("create a queue")?;
-        Ok(Queue::new(self, started.timelines.open_with(&self.state.shared, adopt)?))
+        // SAFETY: the caller's contract.
+        Ok(Queue::new(self, unsafe { started.timelines.open_with(&self.state.shared, adopt) }?))
     }
 
-    /// Loads an image.
+    /// Loads an image of up to 2 GiB.
     ///
     /// # Safety
     /// Loading may run the image's constructors, so its code must be trusted.
@@ -162,11 +163,13 @@ impl Device {
 
     /// Whether an image looks whole and made for this device. It loads nothing.
     pub fn accepts(&self, image: &[u8]) -> bool {
-        self.started()
-            .gates
-            .acquire
-            .enter("accepts")
-            .is_ok_and(|_pass| self.state.hal().accepts(image))
+        check_size(Image::Binary(image)).is_ok()
+            && self
+                .started()
+                .gates
+                .acquire
+                .enter("accepts")
+                .is_ok_and(|_pass| self.state.hal().accepts(image))
     }
 
     /// Loads the images of `program` that fit this device.
@@ -186,8 +189,11 @@ impl Device {
     ) -> Result<Module> {
         let _pass = self.started().gates.acquire.enter("load")?;
         self.state.shared.check()?;
+        images.iter().try_for_each(|image| check_size(*image))?;
         let loaded = load(self.state.hal());
-        let module = Module::new(self, loaded.map_err(|error| self.state.shared.observe(error))?);
+        // SAFETY: the error is the device's own.
+        let loaded = loaded.map_err(|error| unsafe { self.state.shared.observe(error) })?;
+        let module = Module::new(self, loaded);
         if let [Image::Binary(image)] = images {
             module.record_as(image);
         }
@@ -230,7 +236,7 @@ impl Device {
 
     /// Names the block around `pointer` in diagnostics, if they are on and there is such a block.
     pub fn set_label(&self, pointer: DevicePtr, label: &str) {
-        if let Some(block) = self.is_watched().then(|| self.block(pointer)).flatten() {
+        if let Some(block) = self.is_watched().then(|| self.pooled_block(pointer)).flatten() {
             self.state.memory.watch(block.kind).inspect(|it| it.set_label(block.address, label));
         }
     }
@@ -239,7 +245,7 @@ impl Device {
     /// the back end had a queue, whose thread is gone.
     ///
     /// # Safety
-    /// The child has a single thread, and no other was in the runtime at the fork.
+    /// The child has a single thread. If another was in the runtime at the fork, the child uses it no further.
     pub unsafe fn inherit(&self) -> Result<()> {
         let started = self.started();
         if self.properties().class == DeviceClass::Cpu && started.timelines.is_empty() {
@@ -254,7 +260,7 @@ impl Device {
         self.check_not_inherited("lookup")?;
         let found = self.state.memory.find(pointer);
         let found = found.ok_or_else(|| unknown_pointer("lookup", pointer))?;
-        let Place { address: base, host, kind, handle, offset } = found.start;
+        let Place { address: base, host, kind, handle, offset, .. } = found.start;
         let (device, size, imported) = (self.clone(), found.size, !found.pooled);
         Ok(Allocation { device, base, size, kind, host, handle, offset, imported })
     }
@@ -262,10 +268,10 @@ impl Device {
     /// The block of a pool around `pointer`. Unlike [`lookup`](Self::lookup) it takes no lock, and
     /// leaves imports out.
     #[inline]
-    pub fn block(&self, pointer: DevicePtr) -> Option<Memory> {
+    pub fn pooled_block(&self, pointer: DevicePtr) -> Option<Memory> {
         let Found { start, size, .. } = self.state.memory.find_in_pools(pointer)?;
         let Place { address, host, handle, kind, .. } = start;
-        Some(Memory { address, host, handle, size, kind })
+        Some(Memory::new(address, size, kind).with_host(host).with_handle(handle))
     }
 
     /// The import, registration or global around `pointer`.
@@ -278,7 +284,7 @@ impl Device {
     /// Lets copies and fills name memory that was allocated elsewhere. It is never freed here.
     ///
     /// # Safety
-    /// `memory` is valid on this device until it is [forgotten](Self::forget).
+    /// `memory` is valid on this device until it is [given up](Self::end_import).
     pub unsafe fn import(&self, memory: Memory) -> Result<DevicePtr> {
         self.started().gates.acquire.check("import")?;
         self.state.memory.imports.insert(memory, Source::Caller).map(|()| memory.address)
@@ -287,7 +293,7 @@ impl Device {
     /// Pins the caller's own host memory and imports it.
     ///
     /// # Safety
-    /// The bytes stay allocated until they are [forgotten](Self::forget), or the back end is down.
+    /// The bytes stay allocated until they are [given up](Self::end_import), or the back end is down.
     pub unsafe fn register_host(&self, start: HostPtr, size: u64) -> Result<DevicePtr> {
         let _pass = self.started().gates.acquire.enter("register_host")?;
         let registration = self.state.registration()?;
@@ -305,14 +311,14 @@ impl Device {
 
     /// Waits for the work submitted so far to the back end, then ends an import or a registration.
     /// If that work cannot be seen to end, it fails and changes nothing.
-    pub fn forget(&self, pointer: DevicePtr) -> Result<()> {
+    pub fn end_import(&self, pointer: DevicePtr) -> Result<()> {
         let started = self.started();
-        started.gates.acquire.check("forget")?;
+        started.gates.acquire.check("end_import")?;
         if pointer == DevicePtr::NULL {
             return Ok(());
         }
         started.timelines.tails().outlast()?;
-        let _pass = started.gates.acquire.enter("forget")?;
+        let _pass = started.gates.acquire.enter("end_import")?;
         let by_caller = |source| !matches!(source, Source::Module(_));
         match self.state.memory.imports.remove(pointer..=pointer, by_caller)[..] {
             // SAFETY: it was registered here, and the work that could name it is over.
@@ -320,7 +326,7 @@ impl Device {
                 self.state.registration()?.unregister(memory)
             },
             [_] => Ok(()),
-            _ => Err(unknown_pointer("forget", pointer)),
+            _ => Err(unknown_pointer("end_import", pointer)),
         }
     }
 
@@ -387,7 +393,7 @@ impl Device {
         let Fresh { address, in_queue_order } = self.allocate_for(queue, kind, size, align)?;
         let place = match self.state.memory.find_pooled(kind, address) {
             Some(found) if size > 0 => found.start,
-            _ if size == 0 => Place { address, host: None, handle: 0, offset: 0, kind },
+            _ if size == 0 => Memory::new(address, 0, kind).start(),
             _ => return Err(unknown_pointer("allocate", address)),
         };
         Ok((place, in_queue_order))

@@ -44,6 +44,12 @@ impl Imports {
         (pointer.0 - memory.address.0 < memory.size).then_some(*memory)
     }
 
+    pub(super) fn of_callers(&self) -> Vec<Memory> {
+        let all = self.0.read().unwrap_or_else(PoisonError::into_inner);
+        let own = all.values().filter(|(_, source)| !matches!(source, Source::Module(_)));
+        own.map(|(memory, _)| *memory).collect()
+    }
+
     /// Removes the entries in `range` whose source is `wanted`.
     pub(super) fn remove(
         &self,

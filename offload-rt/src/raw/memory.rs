@@ -24,7 +24,7 @@ pub(super) struct DeviceMemory {
     reserve_bytes: Mutex<u64>,
     min_alignment: u64,
     max_allocation: u64,
-    largest_kept: u64,
+    trim_on_free_above: u64,
     takes_foreign_pointers: bool,
 }
 
@@ -90,7 +90,7 @@ impl DeviceMemory {
             reserve_bytes: Mutex::new(0),
             min_alignment,
             max_allocation,
-            largest_kept: settings.largest_kept,
+            trim_on_free_above: settings.trim_on_free_above,
             takes_foreign_pointers: settings.foreign_pointers && properties.copies_by_address,
         }
     }
@@ -126,7 +126,7 @@ impl DeviceMemory {
             return Ok(Fresh { address: DevicePtr::NULL, in_queue_order: false });
         }
         if size > self.max_allocation {
-            let report = OutOfMemory::new(size, self.pool(kind).pool());
+            let report = self.pool(kind).pool().shortage(size);
             let note = format!("the device's largest allocation is {}", self.max_allocation);
             return Err(
                 Error::caused_by(ErrorKind::OutOfMemory, "allocate", report).with_note(note)
@@ -174,7 +174,7 @@ impl DeviceMemory {
     pub(super) fn free(&self, pointer: DevicePtr, timelines: &Timelines) -> Result<()> {
         let pool = self.pool(MemoryKind::Device);
         event!(address = pointer.0, "free");
-        if timelines.are_quiet()
+        if timelines.seem_idle()
             && self.watches.is_none()
             && let Some(size) = pool.pool().try_free(Address(pointer.0))
         {
@@ -185,7 +185,7 @@ impl DeviceMemory {
 
     #[inline]
     fn trim_after(&self, pool: &QueuePool, freed: u64) -> Result<()> {
-        if freed > self.largest_kept { pool.trim().map(drop) } else { Ok(()) }
+        if freed > self.trim_on_free_above { pool.trim().map(drop) } else { Ok(()) }
     }
 
     #[inline(never)]
@@ -249,7 +249,7 @@ impl DeviceMemory {
     #[cold]
     fn foreign(&self, call: &'static str, address: DevicePtr) -> Result<Place> {
         let host = HostPtr::new(std::ptr::with_exposed_provenance_mut(address.0 as usize));
-        let place = Place { address, host, handle: 0, offset: 0, kind: MemoryKind::Shared };
+        let place = Memory::new(address, 0, MemoryKind::Shared).with_host(host).start();
         let taken = Some(place).filter(|_| self.takes_foreign_pointers && host.is_some());
         taken.ok_or_else(|| unknown_pointer(call, address))
     }
@@ -270,7 +270,7 @@ impl DeviceMemory {
             let live = Vec::from_iter(live_in(pool).map(|block| block.base));
             watch.inspect(|watch| watch.say_leaks(&live));
             for address in live {
-                watch.inspect(|watch| watch.note(address, BlockStep::Freed));
+                watch.inspect(|watch| watch.note(address, BlockStep::Freeing));
                 // A failure means that the block's owner freed it just now.
                 let _ = pool.free(address);
             }
@@ -278,10 +278,13 @@ impl DeviceMemory {
         }
     }
 
-    /// The address and size of each live block of any kind.
+    /// The address and size of each live block of any kind, and of what callers have imported.
     pub(super) fn live_blocks(&self) -> Vec<(DevicePtr, u64)> {
         let blocks = self.pools.iter().flat_map(|pool| live_in(pool.pool()));
-        blocks.map(|block| (DevicePtr(block.base.0), block.size)).collect()
+        let imports = self.imports.of_callers().into_iter();
+        let imports = imports.filter(|it| self.find_in_pools(it.address).is_none());
+        let blocks = blocks.map(|block| (DevicePtr(block.base.0), block.size));
+        blocks.chain(imports.map(|it| (it.address, it.size))).collect()
     }
 
     /// Sets `bytes` more of device memory aside for running kernels.

@@ -25,6 +25,18 @@ pub(super) type Origin = (Vec<u8>, BTreeMap<String, Memory>);
 
 type Loaded = Arc<RwLock<Option<Box<dyn hal::Module>>>>;
 
+/// Before any parser sees the image.
+pub(super) fn check_size(image: hal::Image<'_>) -> Result<()> {
+    const MAX_BYTES: usize = 2 << 30;
+    match image {
+        hal::Image::Binary(bytes) if bytes.len() > MAX_BYTES => {
+            let message = format!("{} bytes are past the limit of 2 GiB for an image", bytes.len());
+            Err(Error::new(ErrorKind::InvalidImage, "load", message))
+        }
+        _ => Ok(()),
+    }
+}
+
 /// The modules of one device.
 pub(super) struct Modules {
     gates: Arc<Gates>,

@@ -31,7 +31,7 @@ pub(super) struct PoolSettings {
     pub(super) growth: Growth,
     pub(super) budget: Option<u64>,
     pub(super) pending_limit: u64,
-    pub(super) largest_kept: u64,
+    pub(super) trim_on_free_above: u64,
     pub(super) claims: Option<Arc<Claims>>,
     pub(super) foreign_pointers: bool,
     pub(super) diagnostics: Option<Diagnostics>,
@@ -43,7 +43,7 @@ impl Default for PoolSettings {
             growth: Growth::default(),
             budget: None,
             pending_limit: 256 << 20,
-            largest_kept: u64::MAX,
+            trim_on_free_above: u64::MAX,
             claims: None,
             foreign_pointers: false,
             diagnostics: None,
@@ -85,8 +85,8 @@ impl Options {
 
     /// A [free by pointer](super::Device::free) of more bytes than this also trims the pool. By
     /// default nothing goes back until a trim is asked for.
-    pub fn largest_kept(mut self, bytes: u64) -> Self {
-        self.pools.largest_kept = bytes;
+    pub fn trim_on_free_above(mut self, bytes: u64) -> Self {
+        self.pools.trim_on_free_above = bytes;
         self
     }
 

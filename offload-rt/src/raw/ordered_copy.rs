@@ -6,6 +6,7 @@ use offload_hal::{DevicePtr, Endpoint, Error, ErrorKind, HostPtr, Result};
 
 /// One side of [`Queue::copy_in_turn`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Side {
     /// Memory of the queue's device, of any kind.
     Device(DevicePtr),

@@ -84,12 +84,12 @@ impl Device {
             // SAFETY: the caller's contract.
             false => (unsafe { self.register_host(start, size) }?, vec![Arc::clone(&self.state)]),
         };
-        let memory = Memory { address, host: Some(start), handle: 0, size, kind: MemoryKind::Host };
+        let memory = Memory::new(address, size, MemoryKind::Host).with_host(Some(start));
         Ok(Pin { memory, users: 0, importers })
     }
 
     /// Takes one user from the pinned range around `inside`. The last one's call
-    /// [forgets](Self::forget) the range.
+    /// [ends](Self::end_import) the registration.
     pub fn unpin(&self, inside: HostPtr) -> Result<()> {
         self.check_not_inherited("unpin")?;
         let (mut pins, address) = (lock(&self.started().pins.0), inside.as_ptr().addr());
@@ -104,11 +104,16 @@ impl Device {
             pin.users -= 1;
             return Ok(());
         }
+        // Ending it waits for queues, whose callbacks may pin.
+        let mut pin = pins.remove(&first).expect("it was just found");
+        drop(pins);
         while let Some(importer) = pin.importers.last() {
-            self.sibling(importer).forget(pin.memory.address)?;
+            if let Err(error) = self.sibling(importer).end_import(pin.memory.address) {
+                lock(&self.started().pins.0).insert(first, pin);
+                return Err(error);
+            }
             pin.importers.pop();
         }
-        pins.remove(&first);
         Ok(())
     }
 }

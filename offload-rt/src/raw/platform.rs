@@ -121,7 +121,8 @@ impl Platform {
         if let Some(device) = slot.device.get() {
             return Ok(Arc::clone(device));
         }
-        let (hal, name) = (self.backend.open(index)?, format!("{name}:{index}"));
+        // SAFETY: the pass keeps the teardown away, and that destroys the slots' devices first.
+        let (hal, name) = (unsafe { self.backend.open(index) }?, format!("{name}:{index}"));
         let device = DeviceState::new(hal, name, slot.properties.clone(), &self.settings, started);
         Ok(Arc::clone(slot.device.get_or_init(|| Arc::new(device))))
     }

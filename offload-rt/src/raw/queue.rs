@@ -120,7 +120,8 @@ impl Queue {
         &self,
         submit: impl FnOnce(&mut dyn offload_hal::Queue) -> Result<()>,
     ) -> Result<()> {
-        self.timeline.submit_native(submit).map(drop)
+        // SAFETY: the caller's contract.
+        unsafe { self.timeline.submit_native(submit) }.map(drop)
     }
 
     /// Runs `callback` on the host, after earlier work and before later work. It must not wait for
@@ -191,7 +192,7 @@ impl Queue {
         event!(queue = self.id().number(), bytes = size, "copy");
         let operation = Operation::Copy { to: to.kind(), from: from.kind(), bytes: size };
         // SAFETY: the caller's contract.
-        self.timeline.submit(operation, Pace::RunAhead, |hal| unsafe { hal.copy(to, from, size) })
+        unsafe { self.timeline.submit(operation, Pace::RunAhead, |hal| hal.copy(to, from, size)) }
     }
 
     /// # Safety
@@ -201,8 +202,9 @@ impl Queue {
         event!(queue = self.id().number(), bytes = size, "fill");
         let operation = Operation::Fill { bytes: size };
         // SAFETY: the caller's contract.
-        self.timeline
-            .submit(operation, Pace::RunAhead, |hal| unsafe { hal.fill(to, pattern, size) })
+        unsafe {
+            self.timeline.submit(operation, Pace::RunAhead, |hal| hal.fill(to, pattern, size))
+        }
     }
 
     /// # Safety
@@ -232,10 +234,11 @@ impl Queue {
         );
         let capture = self.device.is_watched().then(|| Capture::begin(kernel, geometry, arguments));
         // SAFETY: checked above, and the caller's contract. The module outlives submitted work.
-        let seq =
-            self.timeline.submit(Operation::Launch(&kernel.name, geometry), pace, |hal| unsafe {
+        let seq = unsafe {
+            self.timeline.submit(Operation::Launch(&kernel.name, geometry), pace, |hal| {
                 hal.launch(kernel.info().handle, geometry, arguments)
-            });
+            })
+        };
         if let Some(Some(capture)) = capture {
             capture.end(|| self.timeline.wait(seq.clone()?));
         }

@@ -1,7 +1,7 @@
 //! Copies to and from the caller's own memory, and between devices.
 
 use super::queue::may_block;
-use super::{Device, Queue};
+use super::{Device, Lease, Queue};
 use offload_hal::{DevicePtr, Endpoint, Error, ErrorKind, HostPtr, MemoryKind, Place, Result, Seq};
 use offload_queue::{Fence, Fences, Operation, Pace};
 use std::cell::Cell;
@@ -17,13 +17,16 @@ pub(super) struct Stage<'a> {
     pub(super) host: HostPtr,
     size: u64,
     pub(super) last_use: Cell<Seq>,
+    /// The CPU copies to and from it, which a shutdown does not wait for.
+    _lease: Lease,
 }
 
 impl<'a> Stage<'a> {
     pub(super) fn new(queue: &'a Queue, size: u64) -> Result<Self> {
+        let _lease = Lease::new(queue.device())?;
         let (place, _) = queue.device().allocate_tracked(None, MemoryKind::Host, size, 1)?;
         let host = place.host.expect("host memory is mapped");
-        Ok(Self { queue, place, host, size, last_use: Cell::default() })
+        Ok(Self { queue, place, host, size, last_use: Cell::default(), _lease })
     }
 
     /// # Safety
@@ -64,7 +67,8 @@ impl Device {
         // SAFETY: the caller's contract.
         unsafe { to.copy_from(from, size) };
         if let Some((watch, since)) = watched {
-            let kind = |at: *const u8| self.block(DevicePtr(at.addr() as u64)).map(|it| it.kind);
+            let kind =
+                |at: *const u8| self.pooled_block(DevicePtr(at.addr() as u64)).map(|it| it.kind);
             watch
                 .did(Operation::Copy { to: kind(to), from: kind(from), bytes: size as u64 }, since);
         }
@@ -124,7 +128,7 @@ impl Queue {
         }
         self.synchronize()?;
         // SAFETY: checked above, and the caller's contract.
-        unsafe { self.relay(to, peer, from, size) }.map(drop)
+        unsafe { self.relay(to, &peer.queue()?, from, size) }.map(drop)
     }
 
     pub(crate) fn reaches(&self, peer: &Device) -> bool {
@@ -145,23 +149,25 @@ impl Queue {
     ) -> Result<Seq> {
         let operation = Operation::Copy { to: Some(to.kind), from: Some(from.kind), bytes: size };
         // SAFETY: the caller's contract.
-        self.timeline.submit(operation, Pace::RunAhead, |hal| unsafe {
-            hal.copy_from_peer(to, peer.state.hal(), from, size)
-        })
+        unsafe {
+            self.timeline.submit(operation, Pace::RunAhead, |hal| {
+                hal.copy_from_peer(to, peer.state.hal(), from, size)
+            })
+        }
     }
 
-    /// Copies through the host, and is done with `from` when it returns.
+    /// Copies through the host. `reader` is a queue of the source's device, and is done unless this fails.
     ///
     /// # Safety
     /// Both ranges are valid, no unfinished work writes `from`, and nothing else uses `to`.
     pub(crate) unsafe fn relay(
         &self,
         to: Place,
-        peer: &Device,
+        reader: &Self,
         from: Place,
         size: u64,
     ) -> Result<Seq> {
-        let (reader, mut last) = (peer.queue()?, Seq(0));
+        let mut last = Seq(0);
         for (at, length) in pieces(size) {
             let stage = Stage::new(self, length)?;
             // SAFETY: the stage is idle and `length` long, and the caller's contract.

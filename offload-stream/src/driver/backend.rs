@@ -114,7 +114,7 @@ unsafe impl<V: Vendor> Backend for DriverBackend<V> {
         Ok(devices.iter().map(|device| device.properties.clone()).collect())
     }
 
-    fn open(&self, index: usize) -> Result<Arc<dyn Device>> {
+    unsafe fn open(&self, index: usize) -> Result<Arc<dyn Device>> {
         let found = self.found.get().and_then(|(vendor, all)| Some((vendor, all.get(index)?)));
         let (vendor, description) = found.ok_or_else(|| {
             let message = format!("discovery has not found {}:{index}", V::NAME);

@@ -6,8 +6,8 @@ use object::elf::FileHeader64;
 use object::read::elf::{FileHeader, ProgramHeader, SectionHeader};
 use offload_hal::Result;
 
-/// The header of `image`, if it is for `machine` and all that it points to lies inside.
-pub fn whole_elf(image: &[u8], machine: u16) -> Result<&FileHeader64<LittleEndian>> {
+/// Fails unless `image` is for `machine`, and all that it points to lies inside.
+pub fn whole_elf(image: &[u8], machine: u16) -> Result<()> {
     let header = FileHeader64::<LittleEndian>::parse(image).map_err(invalid_image)?;
     let found = u16::from_le_bytes([image[18], image[19]]);
     if found != machine {
@@ -20,7 +20,7 @@ pub fn whole_elf(image: &[u8], machine: u16) -> Result<&FileHeader64<LittleEndia
             && segments.iter().all(|segment| segment.data(LittleEndian, image).is_ok()))
     };
     match check().map_err(invalid_image)? {
-        true => Ok(header),
+        true => Ok(()),
         false => Err(invalid_image("a section or segment lies past its end")),
     }
 }

@@ -50,7 +50,7 @@ pub(super) fn layouts() -> [(&'static str, u64); 4] {
 pub(super) fn described(address: u64, size: u64, kind: MemoryKind) -> Memory {
     let mapped = HostPtr::new(std::ptr::with_exposed_provenance_mut(address as usize));
     let host = mapped.filter(|_| kind != MemoryKind::Device);
-    Memory { address: DevicePtr(address), host, handle: 0, size, kind }
+    Memory::new(DevicePtr(address), size, kind).with_host(host)
 }
 
 fn host_start(memory: Memory) -> *mut u8 {
@@ -112,7 +112,7 @@ impl<V: Vendor> Gpu<V> {
         let (mut address, ask) = (0, self.calls().host_device_pointer);
         // SAFETY: the caller's contract.
         unsafe { call!(&*self.vendor, ask, &raw mut address, start, 0) }?;
-        Ok(Memory { host: HostPtr::new(start), ..described(address, size, kind) })
+        Ok(described(address, size, kind).with_host(HostPtr::new(start)))
     }
 
     /// # Safety

@@ -52,8 +52,7 @@ extern "C" fn omp_get_uid_from_device(device: c_int) -> *const c_char {
 #[unsafe(no_mangle)]
 unsafe extern "C" fn omp_get_device_from_uid(text: *const c_char) -> c_int {
     // SAFETY: it is null or a C string.
-    let (text, host) =
-        (unsafe { text.as_ref().map(|first| CStr::from_ptr(first)) }, devices::count());
+    let (text, host) = (unsafe { offload_rt::hal::c_text(text) }, devices::count());
     let number = devices::numbered().position(|device| Some(uid(device)) == text);
     number
         .or((text == Some(HOST_UID)).then_some(host))

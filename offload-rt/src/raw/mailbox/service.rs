@@ -133,8 +133,9 @@ impl Services {
             }
             Request::Free(address) => {
                 let refused = |it| Error::caused_by(ErrorKind::InvalidPointer, "offload_free", it);
-                note(Address(address), BlockStep::Freed);
+                // Noted afterwards, since a live block from elsewhere is refused.
                 pool.free_reserved(Address(address)).map_err(refused)?;
+                note(Address(address), BlockStep::Freeing);
             }
             Request::Print(text) => match &mut self.printer {
                 Some(printer) => run_user_code("offload_print", || printer(&text))?,

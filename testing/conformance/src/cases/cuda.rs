@@ -41,7 +41,7 @@ fn a_stream_and_a_pointer_of_cudarc_are_adopted(workshop: &Workshop) -> Result<(
         stream.synchronize().unwrap();
         assert_eq!(seen, [1, 9, 9, 4]);
         assert_eq!(kind_of(device.raw().free(pointer)), ErrorKind::InvalidPointer);
-        device.raw().forget(DevicePtr(address))?;
+        device.raw().end_import(DevicePtr(address))?;
     }
     drop(device);
     stream.synchronize().unwrap();

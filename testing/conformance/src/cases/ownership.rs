@@ -109,7 +109,7 @@ fn imported_memory_never_reaches_the_drivers_free(workshop: &Workshop) -> Result
         assert_eq!(kind_of(rig.context.raw().free(pointer)), InvalidPointer);
         queue.raw().fill(pointer, &[6], 4096)?;
         queue.raw().download(&raw mut last, pointer.offset(4095), 1)?;
-        device.forget(pointer)?;
+        device.end_import(pointer)?;
         device.trim()?;
         assert_eq!((last, rig.controls.handles_of("memory")), (6, 1));
         device.hal().free(memory)

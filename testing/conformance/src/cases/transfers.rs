@@ -145,7 +145,7 @@ fn registered_host_memory_is_copied_in_place(workshop: &Workshop) -> Result<()> 
         let pointer = device.register_host(start, 1 << 16)?;
         queue.raw().fill(pointer.offset(8), &[5], 4)?;
         assert_eq!(kind_of(device.free(pointer)), ErrorKind::InvalidPointer);
-        device.forget(pointer)?;
+        device.end_import(pointer)?;
         assert_eq!(kind_of(device.lookup(pointer)), ErrorKind::InvalidPointer);
     }
     assert_eq!(own[skip + 7..][..6], [0, 5, 5, 5, 5, 0]);

@@ -201,7 +201,7 @@ fn a_buffer_of_the_users_is_imported_and_native_commands_are_ordered(_: &Worksho
             })
         })?;
         assert_eq!(other.download(&result)?.wait()?, [0, 7, 7, 0]);
-        device.raw().forget(pointer)?;
+        device.raw().end_import(pointer)?;
         ash.destroy_buffer(buffer, None);
         ash.free_memory(memory, None);
     }

@@ -60,9 +60,11 @@ unsafe impl Backend for Hostile {
         Ok(devices)
     }
 
-    fn open(&self, index: usize) -> Result<Arc<dyn Device>> {
+    unsafe fn open(&self, index: usize) -> Result<Arc<dyn Device>> {
         let real = index % self.real_devices.get().expect("discovery comes first");
-        let inner = self.controls.create("open", "device", 0, || self.inner.open(real))?;
+        // SAFETY: the caller's contract.
+        let inner =
+            self.controls.create("open", "device", 0, || unsafe { self.inner.open(real) })?;
         Ok(Arc::new(HostileDevice::new(inner, self.profile, &self.controls)))
     }
 

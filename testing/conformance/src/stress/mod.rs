@@ -8,13 +8,14 @@ use crate::rig::{MIB, Workshop};
 use crate::{Profile, Subject};
 use fastrand::Rng;
 use offload_rt::{Options, Queue};
+use std::ops::Range;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 use worker::{Tally, Worker, tolerate};
 
 const THREADS: usize = 6;
 const STEPS: usize = 250;
-const CAP_BYTES: usize = 64 * MIB;
+const CAP_BYTES: Range<u64> = 16 << 20..64 << 20;
 /// A round that takes longer has hung.
 const WATCHDOG: Duration = Duration::from_secs(120);
 
@@ -65,8 +66,8 @@ fn round(subject: Subject, seed: u64, tally: &Tally) {
     let (create, profile) = rng.choice(Vec::from_iter(variants.chain(plain))).unwrap();
     let workshop = Workshop::new(Subject { create, ..subject }, profile);
     {
-        let options = Options::new().pending_limit(rng.u64(..CAP_BYTES as u64));
-        let rig = workshop.rig_with(options, |it| it.cap_memory(CAP_BYTES as u64)).unwrap();
+        let options = Options::new().pending_limit(rng.u64(..CAP_BYTES.end));
+        let rig = workshop.rig_with(options, |it| it.cap_memory(rng.u64(CAP_BYTES))).unwrap();
         let devices = [rig.device.clone(), rig.second_device().unwrap()];
         let kernels = devices.each_ref().map(|device| rig.saxpy_on(device).unwrap());
         let queues: [[Queue; 3]; 2] =

@@ -37,7 +37,7 @@ fn busy_day(bench: &Bench, context: &Context, own: &mut [u8]) -> Result<()> {
         near.load(bench.image())?.raw().global("counter")?;
         let start = HostPtr::new(own.as_mut_ptr()).unwrap();
         if bench.face != Face::LevelZero {
-            near.raw().forget(near.raw().register_host(start, own.len() as u64)?)?;
+            near.raw().end_import(near.raw().register_host(start, own.len() as u64)?)?;
         }
     }
     near.trim().map(drop)
