@@ -24,6 +24,7 @@ pub fn build() -> Result<PathBuf> {
         (built.join("libllvm_offload.so"), "lib/libLLVMOffload.so.22.1"),
         (root().join("capi/pool/include/offload_pool.h"), "include/offload_pool.h"),
         (root().join("offload-host/include/offload_host.h"), "include/offload_host.h"),
+        (root().join("offload-build/include/offload_kernel.h"), "include/offload_kernel.h"),
         (root().join("LICENSE-APACHE"), "LICENSE-APACHE"),
         (root().join("LICENSE-MIT"), "LICENSE-MIT"),
     ] {
@@ -40,8 +41,16 @@ pub fn build() -> Result<PathBuf> {
     Ok(dist)
 }
 
+/// Builds them, and packs them into a tarball that works wherever it is unpacked.
+pub fn tarball() -> Result<PathBuf> {
+    let name = format!("offload-{}-{}-linux", env!("CARGO_PKG_VERSION"), std::env::consts::ARCH);
+    let tarball = build()?.with_file_name(format!("{name}.tar.gz"));
+    let mut tar = command(&format!("tar --owner=0 --group=0 --transform s,^dist,{name},S -czf"));
+    tar.arg(&tarball).arg("dist").current_dir(target_dir()).run().map(|()| tarball)
+}
+
 /// The name, and each symbol with its version.
-fn interface(library: &Path) -> Result<Vec<String>> {
+pub fn interface(library: &Path) -> Result<Vec<String>> {
     let symbols = String::from_utf8(
         command("nm -D --defined-only --just-symbols").arg(library).output()?.stdout,
     )?;

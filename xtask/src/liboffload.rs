@@ -28,11 +28,7 @@ impl Rig {
             simulator,
         };
         empty_folder(&rig.folder)?;
-        let files = ["rig", "devices", "memory", "queues", "programs"];
-        compile(
-            &rig.folder.join("cases"),
-            &files.map(|name| format!("capi/liboffload/tests/{name}.c")),
-        )?;
+        compile(&rig.folder.join("cases"), &case_files())?;
         compile(&rig.folder.join("example"), &["capi/liboffload/examples/scale_add.c".into()])
             .map(|()| rig)
     }
@@ -90,6 +86,11 @@ impl Rig {
         ensure!(printed.ends_with(b" 0 of 10000 results are wrong\n"), "no device ran the example");
         self.cases(backend, &image, None)
     }
+}
+
+pub fn case_files() -> [String; 5] {
+    ["rig", "devices", "memory", "queues", "programs"]
+        .map(|name| format!("capi/liboffload/tests/{name}.c"))
 }
 
 pub fn compile(program: &Path, sources: &[String]) -> Result<()> {

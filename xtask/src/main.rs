@@ -4,19 +4,27 @@ mod backends;
 mod bench;
 mod bundle;
 mod c_tests;
+mod cluster;
+mod compat;
 mod diagnostics;
 mod dist;
+mod fuzz;
 mod kernels;
 mod level_zero;
 mod liboffload;
+mod manual;
+mod mutate;
 mod needs;
 mod openmp;
+mod package;
+mod sanitize;
 mod shell;
 mod simulator;
 mod stress;
 mod test;
 mod vendors;
 mod vulkan;
+mod workspace;
 
 use clap::Parser;
 use std::process::ExitCode;
@@ -29,9 +37,22 @@ enum Task {
     Test(test::Options),
     /// Runs random work from many threads, under a memory cap and injected faults
     Stress(stress::Options),
+    /// Runs the pool, the queues, the host back end and the mapping table under ThreadSanitizer
+    Tsan,
+    /// Runs the C libraries under valgrind
+    Valgrind,
+    /// Fuzzes each parser, with cargo-fuzz
+    Fuzz(fuzz::Options),
+    /// Breaks each of the five rules in a copy of the tree, and expects a test to fail
+    Mutate,
+    /// Checks that the Rust APIs and C symbols of a revision are all still there
+    Compat {
+        /// The last release, as git names it
+        revision: String,
+    },
     /// Runs the benchmarks beside their peers
     Bench(bench::Options),
-    /// Builds the release artefacts into target/dist
+    /// Builds the release artefacts into target/dist, and a tarball of them
     Dist,
     /// Builds target/bundle, whose run.sh tests and measures a GPU node that has no Rust
     Bundle(bundle::Options),
@@ -48,13 +69,18 @@ fn main() -> ExitCode {
     let result = match Task::parse() {
         Task::Test(options) => test::run(&options),
         Task::Stress(options) => stress::run(&options),
+        Task::Tsan => sanitize::threads(),
+        Task::Valgrind => sanitize::memory(),
+        Task::Fuzz(options) => fuzz::run(&options),
+        Task::Mutate => mutate::run(),
+        Task::Compat { revision } => compat::against(&revision),
         Task::Bench(options) => bench::run(&options),
         Task::Kernels => kernels::compile(),
         Task::LevelZeroSys { header } => level_zero::generate(&header),
         Task::Bundle(options) => {
             bundle::build(&options).map(|folder| println!("{}", folder.display()))
         }
-        Task::Dist => dist::build().map(|folder| println!("{}", folder.display())),
+        Task::Dist => dist::tarball().map(|tarball| println!("{}", tarball.display())),
     };
     match result {
         Ok(()) => ExitCode::SUCCESS,

@@ -26,6 +26,33 @@ pub const SHELLCHECK: Need = debian("shellcheck", || command("shellcheck --versi
 
 pub const CHROMIUM: Need = debian("chromium", || command("chromium --version").succeeds());
 
+pub const MPI: Need = debian("libopenmpi-dev openmpi-bin libclang1-22", || {
+    command("mpicc --version").succeeds() && Path::new(LLVM).join("lib/libclang-22.so.1").exists()
+});
+
+pub const VALGRIND: Need = debian("valgrind", || command("valgrind --version").succeeds());
+
+pub const THREAD_SANITIZER: Need = debian("libclang-rt-22-dev", || {
+    Path::new(LLVM).join("lib/clang/22/include/sanitizer").exists()
+});
+
+pub const RUST_SOURCE: Need = Need {
+    name: "the standard library's source, through rustup's rust-src or micromamba",
+    other_installer: Some(|| {
+        conda("rust-src", concat!("--no-deps rust-src=", env!("CARGO_PKG_RUST_VERSION")))
+    }),
+    is_met: || rust_source().is_some(),
+};
+
+pub fn rust_source() -> Option<PathBuf> {
+    let sysroot = String::from_utf8(command("rustc --print sysroot").output().ok()?.stdout).ok()?;
+    let homes = [sysroot.trim().into(), conda_folder("rust-src")];
+    homes
+        .map(|home: PathBuf| home.join("lib/rustlib/src/rust/library"))
+        .into_iter()
+        .find(|it| it.exists())
+}
+
 pub const LAVAPIPE: Need =
     debian("libvulkan1 mesa-vulkan-drivers", || lavapipe_manifest().is_some());
 

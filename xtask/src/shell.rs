@@ -19,6 +19,29 @@ pub fn empty_folder(path: &Path) -> Result<()> {
     Ok(std::fs::create_dir_all(path)?)
 }
 
+/// Copies a revision, or else the working tree without what git ignores. Every file is new to Cargo.
+pub fn copy_of_tree(revision: Option<&str>, to: &Path) -> Result<()> {
+    empty_folder(to)?;
+    let archive = tempfile::NamedTempFile::new()?;
+    match revision {
+        Some(revision) => {
+            command("git archive -o")
+                .arg(archive.path())
+                .args(["--end-of-options", revision])
+                .run()?;
+        }
+        None => {
+            let names = tempfile::NamedTempFile::new()?;
+            command("git ls-files -z --cached --others --exclude-standard")
+                .stdout(names.reopen()?)
+                .run()?;
+            let mut tar = command("tar --ignore-failed-read --null -T");
+            tar.arg(names.path()).arg("-cf").arg(archive.path()).run()?;
+        }
+    }
+    command("tar -xmf").arg(archive.path()).current_dir(to).run()
+}
+
 pub fn is_root() -> bool {
     command("id -u").output().is_ok_and(|id| id.stdout.trim_ascii() == b"0")
 }

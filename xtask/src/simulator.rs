@@ -15,9 +15,10 @@ const NAMES: [(&str, &str); 3] = [
 ];
 
 /// The CPU builds that the simulator runs in place of GPU code.
-const KERNELS: [&str; 7] = [
+const KERNELS: [&str; 8] = [
     "testing/conformance/kernels/host.c",
     crate::kernels::HISTOGRAM,
+    crate::cluster::KERNEL,
     crate::kernels::SELF_TEST,
     crate::liboffload::KERNEL,
     "examples/portable/kernels/lists.c",

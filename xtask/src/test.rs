@@ -3,7 +3,9 @@
 use crate::backends::{on_a_gpu, on_the_machine, simulated, written_once};
 use crate::needs::{self, *};
 use crate::shell::{Run, command, target_dir};
-use crate::{diagnostics, level_zero, liboffload, openmp, stress, vendors, vulkan};
+use crate::{
+    cluster, diagnostics, level_zero, liboffload, manual, openmp, package, stress, vendors, vulkan,
+};
 use Rig::{General, Hardware, NoDevice, Software};
 use anyhow::{Result, bail, ensure};
 
@@ -120,6 +122,20 @@ const SUITES: &[Suite] = &[
     suite("stress on simulated l0", NoDevice("l0"), &[CLANG, LEVEL_ZERO_LOADER], || {
         stress::briefly("l0")
     }),
+    suite("a halo exchange under mpirun", General, &[CLANG, MPI], cluster::halo),
+    suite("the manual's crate graph", General, &[], manual::crate_graph),
+    suite(
+        "the manual's links and commands",
+        General,
+        &[C_TOOLS, CLANG, GLSLANG, OPENMP, LLVM_OFFLOAD],
+        manual::links_and_snippets,
+    ),
+    suite(
+        "the packages, from outside the checkout",
+        General,
+        &[C_TOOLS],
+        package::as_users_get_them,
+    ),
     suite("host", Software("host"), &[C_COMPILER], || on_the_machine("host")),
     suite("vulkan", Software("vulkan"), &[LAVAPIPE], || on_the_machine("vulkan")),
     suite(

@@ -141,7 +141,7 @@ CASE(two_devices_share_a_registration) {
     TRY(olMemRegister(second, own, 4096, 0, (void **)&pinned[1]));
     TRY(olMemUnregister(device, own));
     *own = 42;
-    TRY(olMemcpy(NULL, block, second, pinned[1], second, 1));
+    TRY(olMemcpy(NULL, block, second, pinned[1], host, 1));
     CHECK(*block == 42);
     TRY(olMemUnregister(second, own));
     REFUSED(INVALID_ARGUMENT, olMemUnregister(device, own));

@@ -20,7 +20,7 @@ pub(crate) struct Settings {
 }
 
 /// Decimal, or hexadecimal after `0x`.
-fn parse(text: &str) -> Option<i64> {
+pub(crate) fn parse(text: &str) -> Option<i64> {
     let text = Some(text).filter(|text| text.len() <= MAX_VALUE_BYTES)?.trim();
     match text.strip_prefix("0x").or_else(|| text.strip_prefix("0X")) {
         Some(digits) => i64::from_str_radix(digits, 16).ok(),

@@ -45,5 +45,9 @@ impl fmt::Display for Error {
 }
 
 pub fn read(path: &Path) -> Result<Vec<Block>, Error> {
-    table::parse(&text::read(path)?)
+    parse(&text::read(path)?)
+}
+
+pub fn parse(file: &[u8]) -> Result<Vec<Block>, Error> {
+    table::parse(&text::decode(file))
 }

@@ -7,7 +7,7 @@ use std::path::Path;
 
 pub const MAX_BYTES: u64 = 512 << 20;
 
-pub fn read(path: &Path) -> Result<String, Error> {
+pub fn read(path: &Path) -> Result<Vec<u8>, Error> {
     let source: Box<dyn Read> = if path == Path::new("-") {
         Box::new(io::stdin())
     } else {
@@ -19,10 +19,10 @@ pub fn read(path: &Path) -> Result<String, Error> {
     };
     let mut bytes = Vec::new();
     source.take(MAX_BYTES + 1).read_to_end(&mut bytes).map_err(Error::Unreadable)?;
-    if bytes.len() as u64 > MAX_BYTES { Err(Error::TooLarge) } else { Ok(decode(&bytes)) }
+    if bytes.len() as u64 > MAX_BYTES { Err(Error::TooLarge) } else { Ok(bytes) }
 }
 
-fn decode(bytes: &[u8]) -> String {
+pub fn decode(bytes: &[u8]) -> String {
     let utf16 = |unit: fn([u8; 2]) -> u16| {
         String::from_utf16_lossy(&Vec::from_iter(bytes.as_chunks().0.iter().copied().map(unit)))
     };

@@ -1,0 +1,17 @@
+#![no_main]
+
+use offload_diagnostics::Recording;
+
+libfuzzer_sys::fuzz_target!(|file: &[u8]| {
+    drop(Recording::read_from(&mut { file }));
+    // Again with a right header, since no mutation gets past the checksum.
+    let Some(body) = file.get(24..) else { return };
+    let (checksum, length) =
+        (crc32fast::hash(body).to_le_bytes(), (body.len() as u64).to_le_bytes());
+    let mended = [&b"OFFLDREC\x01\0\0\0"[..], &checksum, &length, body].concat();
+    if let Ok(recording) = Recording::read_from(&mut &mended[..]) {
+        let mut again = Vec::new();
+        recording.write_to(&mut again).unwrap();
+        assert_eq!(again, mended);
+    }
+});

@@ -1,0 +1,97 @@
+//! `cargo xtask mutate`: breaks each of the five rules in a copy of the tree, and expects a red test.
+
+use crate::shell::{Run, command, copy_of_tree, in_order, target_dir};
+use anyhow::{Context, Result, ensure};
+use std::fs;
+
+struct Mutation {
+    breach: &'static str,
+    file: &'static str,
+    old: &'static str,
+    new: &'static str,
+    /// Cargo's arguments. They end with part of the test's name.
+    test: &'static str,
+}
+
+const MUTATIONS: [Mutation; 8] = [
+    Mutation {
+        breach: "rule 1: seeing completion leaves the newest frees pending",
+        file: "offload-queue/src/timeline/observe.rs",
+        old: "list.pop(seq.0)",
+        new: "list.pop(seq.0.saturating_sub(1))",
+        test: "run -p offload-conformance -- host each_way_of_seeing_completion",
+    },
+    Mutation {
+        breach: "rule 1: a poll also frees what later work uses",
+        file: "offload-queue/src/timeline/observe.rs",
+        old: "list.pop(seq.0)",
+        new: "list.pop(u64::MAX)",
+        test: "run -p offload-conformance -- host work_submitted_after_an_event",
+    },
+    Mutation {
+        breach: "rule 2: an interior pointer frees its block",
+        file: "offload-mem/src/pool/front.rs",
+        old: "found.base() == address && found.state.is(Phase::Live)",
+        new: "found.state.is(Phase::Live)",
+        test: "run -p offload-conformance -- host foreign_and_interior_frees",
+    },
+    Mutation {
+        breach: "rule 3: a spent reserve calls the driver",
+        file: "offload-mem/src/pool/reserve.rs",
+        old: "let slot = slot.ok_or_else(|| self.out_of_memory(size))?;",
+        new: "let Some(slot) = slot else { return self.allocate(size, align) };",
+        test: "test -p offload-mem --test policy --test threads reserve",
+    },
+    Mutation {
+        breach: "rule 4: a failed wait counts as completion",
+        file: "offload-queue/src/timeline/observe.rs",
+        old: "return Err(self.with_suspects(error));",
+        new: "return Err(self.with_suspects(error)).inspect_err(|_| self.pass(self.submitted()));",
+        test: "run -p offload-conformance -- host memory_is_quarantined",
+    },
+    Mutation {
+        breach: "rule 4: a failed transfer keeps its staging memory",
+        file: "offload-rt/src/raw/transfer.rs",
+        old: "self.queue.device().free_tracked(&self.place, fences);",
+        new: "if self.last_use.get() > Seq(0) { self.queue.device().free_tracked(&self.place, fences) }",
+        test: "run -p offload-conformance -- host failing_each_driver_call",
+    },
+    Mutation {
+        breach: "rule 5: a device goes down before its memory",
+        file: "offload-rt/src/raw/platform.rs",
+        old: "results.extend(self.open_devices().map(|device| device.release_memory()));",
+        new: "",
+        test: "run -p offload-conformance -- host shutdown_drains_releases",
+    },
+    Mutation {
+        breach: "rule 5: a back end goes down without its devices",
+        file: "offload-rt/src/raw/platform.rs",
+        old: "unsafe { device.hal().destroy() }",
+        new: "device.shared.check()",
+        test: "run -p offload-conformance -- host every_drop_order",
+    },
+];
+
+pub fn run() -> Result<()> {
+    let tree = target_dir().join("mutants/tree");
+    copy_of_tree(None, &tree)?;
+    let cargo = |mutation: &Mutation| {
+        let mut cargo = command(&format!("cargo {}", mutation.test));
+        cargo.current_dir(&tree).env("CARGO_TARGET_DIR", target_dir().join("mutants/built"));
+        cargo.env("CARGO_PROFILE_DEV_OPT_LEVEL", "0").env("CARGO_PROFILE_DEV_DEBUG", "0");
+        cargo
+    };
+    // Otherwise red would show nothing.
+    MUTATIONS.iter().try_for_each(|mutation| cargo(mutation).quietly().map(drop))?;
+    for mutation @ Mutation { breach, file, old, new, .. } in &MUTATIONS {
+        let (path, source) = (tree.join(file), fs::read_to_string(tree.join(file))?);
+        ensure!(source.matches(old).count() == 1, "{file} does not have `{old}` exactly once");
+        fs::write(&path, source.replace(old, new))?;
+        let printed = String::from_utf8(cargo(mutation).output()?.stdout)?;
+        fs::write(&path, source)?;
+        in_order(&printed, &["test result: FAILED"])
+            .with_context(|| format!("no test went red for {breach}"))?;
+        println!("red: {breach}");
+    }
+    Ok(())
+}
