@@ -35,7 +35,7 @@ pub fn run(options: &Options) -> Result<()> {
     let mut bench = command("cargo run --release --manifest-path benches/Cargo.toml --");
     bench.env("CARGO_TARGET_DIR", target_dir().join("benches"));
     bench.arg("--traces").arg(std::path::absolute(traces)?).arg("--umf").arg(peers.join("lib"));
-    bench.arg("--offloadctl").arg(target_dir().join("release/offloadctl"));
+    bench.arg("--offloadctl").arg(target_dir().join("dist/bin/offloadctl"));
     bench.arg("--libraries").arg(target_dir().join("dist/lib"));
     bench.args(&options.groups).args(options.json.then_some("--json")).run()
 }

@@ -154,7 +154,7 @@ fn refusals(dist: &Path) -> Result<()> {
     for (at, why) in [
         (entries, "clang 19 or older"),
         (entries + 8, "entries have version 127"),
-        (image, "damaged"),
+        (image + 1, "damaged"),
         (image + 47, "damaged"),
     ] {
         fs::copy(spoilt.with_file_name("program"), &spoilt)?;
@@ -165,7 +165,7 @@ fn refusals(dist: &Path) -> Result<()> {
         let said = String::from_utf8_lossy(&output.stderr);
         ensure!(
             !output.status.success() && said.contains("spoilt is refused") && said.contains(why),
-            "{said}"
+            "with byte {at} spoilt, it said: {said}"
         );
     }
     Ok(())
@@ -195,6 +195,7 @@ pub fn on_the_simulator() -> Result<()> {
                 .env("OFFLOAD_SIM_LOG", &log);
             // LLVM counts on a real driver's habit of staging pageable memory at once.
             run.envs(library.is_none().then_some(("OFFLOAD_SIM_BLOCK_PAGEABLE", "1")));
+            run.args(library.is_none().then_some("skip-exit-handlers"));
             let printed = run.envs(settings.iter().copied()).quietly()?.stdout;
             anyhow::Ok(
                 [comparable(&fs::read_to_string(log)?), String::from_utf8(printed)?].concat(),
@@ -207,10 +208,12 @@ pub fn on_the_simulator() -> Result<()> {
     Ok(())
 }
 
-/// Launches and copies, without the addresses that differ from run to run.
+/// Launches and copies, without the addresses that differ from run to run. We stage pageable memory
+/// ourselves, where LLVM leaves that to the driver.
 fn comparable(log: &str) -> String {
     let line = |line: &str| {
         let (before, words) = line.split_once(" arguments=").unwrap_or((line, ""));
+        let before = before.split(" pageable=").next().unwrap_or(before);
         // Little-endian: an address has a high byte, and the test's numbers have none.
         let word = |hex: &[u8]| match &hex[8..] {
             b"00000000" | b"ffffffff" => format!(" {}", String::from_utf8_lossy(hex)),

@@ -3,6 +3,7 @@
 #include <omp.h>
 #include <stdint.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 #ifdef __NVPTX__
 #pragma omp begin declare target
@@ -74,6 +75,7 @@ static void data_makes_a_round_trip(void) {
     x[3] = 0, factor = 0;
 #pragma omp target update from(factor)
 #pragma omp target exit data map(from : list.values[0 : 4]) map(release : list)
+#pragma omp target update to(factor) device(1)
     int *near = omp_target_alloc(4, 0), *far = omp_target_alloc(4, 1), passing = 0, back = 0;
     omp_target_memcpy(near, &factor, 4, 0, 0, 0, omp_get_initial_device());
     /* Through the host, since the simulator refuses the contexts that LLVM names in a peer copy. */
@@ -84,9 +86,11 @@ static void data_makes_a_round_trip(void) {
     printf("%g %d %d on %d devices\n", x[3], factor, back, omp_get_num_devices());
 }
 
-int main(void) {
+int main(int count, char **) {
     loops_of_many_lengths();
     chosen_geometries(1000);
     reductions(1000);
     data_makes_a_round_trip();
+    /* At exit, LLVM's library unloads one device's module in the other's context, which the simulator refuses. */
+    if (count > 1) fflush(stdout), _Exit(0);
 }

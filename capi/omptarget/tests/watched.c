@@ -1,7 +1,7 @@
 // Gives diagnostics something to show: a region, a second free and a leak.
 #include <omp.h>
 
-#pragma omp declare target
+#pragma omp begin declare target
 int bias = 1;
 #pragma omp end declare target
 

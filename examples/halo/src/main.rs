@@ -6,6 +6,7 @@ use mpi::point_to_point::send_receive_into;
 use mpi::traits::{Communicator, Root};
 use offload_rt::{Device, Len, Reads, Signature, Writes, include_program};
 use std::hash::{DefaultHasher, Hash, Hasher};
+use std::io::Write;
 
 /// As in the kernel.
 const WIDTH: usize = 256;
@@ -22,7 +23,8 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let [above, below] = [ranks - 1, 1].map(|step| world.process_at_rank((rank + step) % ranks));
 
     let device = Device::best()?;
-    eprintln!("rank {rank} is on {device}");
+    // One write, so that the ranks' lines do not mix.
+    std::io::stderr().write_all(format!("rank {rank} is on {device}\n").as_bytes())?;
     let signature = Signature::new((
         Reads::<f32>::new(Len::ITEMS.plus(2 * WIDTH as u64)),
         Writes::new(Len::ITEMS),

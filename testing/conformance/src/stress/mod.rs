@@ -30,6 +30,11 @@ struct Footprint {
 
 impl Footprint {
     fn now() -> Self {
+        unsafe extern "C" {
+            /// Gives back what the C library keeps of freed memory.
+            safe fn malloc_trim(keep: usize) -> std::ffi::c_int;
+        }
+        malloc_trim(0);
         let read = |name| std::fs::read_to_string(format!("/proc/self/{name}")).unwrap();
         let entries = |name| std::fs::read_dir(format!("/proc/self/{name}")).unwrap().count();
         let pages: usize = read("statm").split(' ').nth(1).unwrap().parse().unwrap();
