@@ -50,8 +50,16 @@ pub enum ErrorKind {
 }
 
 /// A failure: its kind, the call that failed, and the driver's own code if there is one.
-#[derive(Clone)]
 pub struct Error(Box<Details>);
+
+impl Clone for Error {
+    /// Not inlined, since quick paths hold calls of it that they never make.
+    #[cold]
+    #[inline(never)]
+    fn clone(&self) -> Self {
+        Self(self.0.clone())
+    }
+}
 
 #[derive(Clone)]
 struct Details {

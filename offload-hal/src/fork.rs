@@ -31,9 +31,11 @@ impl Process {
     /// Fails with [`ErrorKind::Forked`] in a child forked since this value was made.
     #[inline]
     pub fn check(self, call: &'static str) -> Result<()> {
-        if self.is_current() {
-            return Ok(());
-        }
+        if self.is_current() { Ok(()) } else { Self::refuse(call) }
+    }
+
+    #[cold]
+    fn refuse(call: &'static str) -> Result<()> {
         let message = "this handle was inherited through fork; open the device again in the child";
         Err(Error::new(ErrorKind::Forked, call, message))
     }

@@ -86,7 +86,10 @@ impl QueueDevice {
     /// Fails once the device has been lost.
     #[inline]
     pub fn check(&self) -> Result<()> {
-        self.lost.get().map_or(Ok(()), |loss| Err(loss.clone()))
+        match self.lost.get() {
+            None => Ok(()),
+            Some(loss) => Err(loss.clone()),
+        }
     }
 
     /// Passes an error of the device on, and remembers it if it tells of the device's loss.

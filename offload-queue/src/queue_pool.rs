@@ -123,6 +123,16 @@ impl QueuePool {
         Ok(granted)
     }
 
+    /// The usual case of [`allocate`](Self::allocate), in few instructions: nothing is pending or
+    /// watching, and the pool need not grow.
+    #[inline(always)]
+    pub fn try_allocate(&self, size: u64, align: u64) -> Option<Address> {
+        if self.pending_blocks() > 0 || self.shared.watcher.is_some() {
+            return None;
+        }
+        self.pool().try_allocate(size, align).ok().flatten()
+    }
+
     #[inline(always)]
     fn grant(&self, request @ Request { queue, .. }: Request<'_>) -> Result<Granted> {
         let pending = self.pending_blocks();

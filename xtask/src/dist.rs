@@ -10,8 +10,8 @@ use std::path::{Path, PathBuf};
 pub fn build() -> Result<PathBuf> {
     let packages =
         ["cli", "pool-capi", "omptarget", "liboffload"].map(|name| format!("-poffload-{name}"));
-    command("cargo build --profile shipped").args(packages).run()?;
-    let (built, dist) = (target_dir().join("shipped"), target_dir().join("dist"));
+    command("cargo build --release").args(packages).run()?;
+    let (built, dist) = (target_dir().join("release"), target_dir().join("dist"));
     crate::shell::empty_folder(&dist)?;
     for folder in ["bin", "include", "lib/pkgconfig"] {
         fs::create_dir_all(dist.join(folder))?;

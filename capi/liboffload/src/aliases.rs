@@ -21,6 +21,11 @@ impl Aliases {
         lock(&self.blocks).insert(host, (device, size));
     }
 
+    #[inline]
+    pub(crate) fn are_in_use(&self) -> bool {
+        self.are_in_use.load(Relaxed)
+    }
+
     /// The device's address for a pointer of the API.
     #[inline]
     pub(crate) fn resolve(&self, pointer: u64) -> DevicePtr {
@@ -38,7 +43,12 @@ impl Aliases {
     /// The last block to start by `pointer`: its device's address, the pointer's offset, and its size.
     #[inline]
     fn below(&self, pointer: u64) -> Option<(DevicePtr, u64, u64)> {
-        let blocks = self.are_in_use.load(Relaxed).then(|| lock(&self.blocks))?;
+        if self.are_in_use() { self.search(pointer) } else { None }
+    }
+
+    #[inline(never)]
+    fn search(&self, pointer: u64) -> Option<(DevicePtr, u64, u64)> {
+        let blocks = lock(&self.blocks);
         let (first, (base, size)) = blocks.range(..=pointer).next_back()?;
         Some((*base, pointer - first, *size))
     }

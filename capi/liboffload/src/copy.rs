@@ -148,6 +148,55 @@ pub(crate) unsafe fn copy(
     let (target, origin, size) =
         (session.device(to_device)?, session.device(from_device)?, size as u64);
     let (to, from) = (given(HostPtr::new(to), "DstPtr")?, given(HostPtr::new(from), "SrcPtr")?);
+    // The usual case: between the program's own memory and the queue's GPU.
+    let (own, gpu) = if origin.is_host() { (from, target) } else { (to, origin) };
+    let address = |pointer: HostPtr| DevicePtr(pointer.as_ptr().expose_provenance() as u64);
+    let is_usual = queue.if_given().is_some()
+        && origin.is_host() != target.is_host()
+        && !session.aliases.are_in_use()
+        && is_plain_memory(session, address(own));
+    // SAFETY: the caller's contract.
+    unsafe {
+        let enqueue = |queue: &Queue| {
+            if queue.device != gpu.handle {
+                return Ok(false);
+            }
+            check_range(own.as_ptr(), size)?;
+            match origin.is_host() {
+                true => {
+                    queue.raw.copy_in_turn(Side::Device(address(to)), Side::Host(from), size)?
+                }
+                false => {
+                    queue.raw.copy_in_turn(Side::Host(to), Side::Device(address(from)), size)?
+                }
+            }
+            Ok(true)
+        };
+        if is_usual && QUEUES.with(queue, enqueue)? {
+            return Ok(());
+        }
+        copy_in_any_case(session, queue, (to, target), (from, origin), size)
+    }
+}
+
+/// Whether it is no block of a device, and no global of the host's.
+#[inline(always)]
+fn is_plain_memory(session: &Session, address: DevicePtr) -> bool {
+    session.open_devices().all(|(device, open)| {
+        !(open.holds(address) || device.is_host() && global(device, address).is_some())
+    })
+}
+
+/// # Safety
+/// As [`copy`].
+#[inline(never)]
+unsafe fn copy_in_any_case(
+    session: &Session,
+    queue: Handle,
+    (to, target): (HostPtr, &Device),
+    (from, origin): (HostPtr, &Device),
+    size: u64,
+) -> Result<()> {
     let (to, from) = (End::new(session, target, to, size)?, End::new(session, origin, from, size)?);
     let source = (!origin.is_host()).then(|| origin.open(session)).transpose()?;
     let copy = Copy { session, to, from, size };

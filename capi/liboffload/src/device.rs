@@ -65,7 +65,10 @@ impl Device {
 
     #[inline]
     pub(crate) fn open(&self, session: &Session) -> Result<&raw::Device> {
-        self.open.get().map_or_else(|| self.open_first(session), Ok)
+        match self.open.get() {
+            Some(open) => Ok(open),
+            None => self.open_first(session),
+        }
     }
 
     #[cold]

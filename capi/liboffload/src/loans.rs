@@ -35,10 +35,15 @@ impl Loans {
         self.are_out.store(true, Relaxed);
     }
 
+    #[inline]
+    pub(crate) fn are_out(&self) -> bool {
+        self.are_out.load(Relaxed)
+    }
+
     /// Waits for the block's copies. Their queue reports a fault.
     #[inline]
     pub(crate) fn recall(&self, base: DevicePtr) -> Result<()> {
-        if self.are_out.load(Relaxed) {
+        if self.are_out() {
             let mut all = lock(&self.by_block);
             let due = all.remove(&base);
             self.are_out.store(!all.is_empty(), Relaxed);

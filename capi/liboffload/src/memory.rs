@@ -64,6 +64,19 @@ pub(crate) unsafe fn allocate(
 #[inline]
 pub(crate) fn free(session: &Session, pointer: Pointer) -> Result<()> {
     let pointer = address_of(pointer, "Address")?;
+    if !session.aliases.are_in_use() && !session.loans.are_out() {
+        for (_, open) in session.open_devices() {
+            // SAFETY: no buffer owns it.
+            if let Some(freed) = unsafe { open.try_free(DevicePtr(pointer)) } {
+                return Ok(freed?);
+            }
+        }
+    }
+    free_in_any_case(session, pointer)
+}
+
+#[inline(never)]
+fn free_in_any_case(session: &Session, pointer: u64) -> Result<()> {
     session.loans.recall(session.aliases.resolve(pointer))?;
     let address = session.aliases.remove(pointer);
     // SAFETY: no buffer owns it.

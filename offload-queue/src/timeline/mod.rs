@@ -70,6 +70,7 @@ struct Fault {
 }
 
 impl Fault {
+    #[cold]
     fn report(&self) -> Error {
         self.reported.store(true, Relaxed);
         self.error.clone()
@@ -146,7 +147,10 @@ impl Timeline {
     /// Fails if work up to `seq` is known to have failed.
     #[inline]
     pub fn outcome(&self, seq: Seq) -> Result<()> {
-        self.fault_by(seq).map_or(Ok(()), |fault| Err(fault.report()))
+        match self.fault_by(seq) {
+            None => Ok(()),
+            Some(fault) => Err(fault.report()),
+        }
     }
 
     #[inline]

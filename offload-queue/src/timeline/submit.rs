@@ -171,7 +171,7 @@ impl Timeline {
         Ok(seq)
     }
 
-    #[inline]
+    #[inline(always)]
     fn open_intake(&self) -> Result<MutexGuard<'_, Intake>> {
         self.process.check("submit")?;
         self.outcome(Seq(u64::MAX))?;
@@ -195,7 +195,7 @@ impl Timeline {
     }
 
     /// Needs the submit lock.
-    #[inline]
+    #[inline(always)]
     fn commit(&self, operation: Operation<'_>, result: Result<()>) -> Result<Seq> {
         result.map_err(|error| self.device.note(error))?;
         // Relaxed: the submit lock orders the writers. The store pairs with `submitted` and `is_busy`.

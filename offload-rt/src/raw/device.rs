@@ -201,8 +201,19 @@ impl Device {
     }
 
     /// Allocates uninitialised memory that no work touches. Zero bytes give null.
-    #[inline]
+    #[inline(always)]
     pub fn allocate(&self, kind: MemoryKind, size: u64, align: u64) -> Result<DevicePtr> {
+        if self.started().gates.acquire.is_open()
+            && self.state.shared.check().is_ok()
+            && let Some(address) = self.state.memory.allocate_at_once(kind, size, align)
+        {
+            return Ok(address);
+        }
+        self.allocate_in_any_case(kind, size, align)
+    }
+
+    #[inline(never)]
+    fn allocate_in_any_case(&self, kind: MemoryKind, size: u64, align: u64) -> Result<DevicePtr> {
         self.allocate_for(None, kind, size, align).map(|fresh| fresh.address)
     }
 
@@ -226,6 +237,25 @@ impl Device {
             Some(watch) => watch.all.explain_free(error, pointer),
             None => error,
         })
+    }
+
+    /// Like [`free`](Self::free) if that is quick, for a caller who tries each device. `None` means
+    /// that nothing was done, whether or not the block is this device's.
+    ///
+    /// # Safety
+    /// As [`free`](Self::free).
+    #[doc(hidden)]
+    #[inline(always)]
+    pub unsafe fn try_free(&self, pointer: DevicePtr) -> Option<Result<()>> {
+        let started = Some(self.started()).filter(|started| started.gates.acquire.is_open())?;
+        self.state.memory.free_at_once(pointer, &started.timelines)
+    }
+
+    /// Whether [`pooled_block`](Self::pooled_block) would find one. It is quicker.
+    #[doc(hidden)]
+    #[inline(always)]
+    pub fn holds(&self, pointer: DevicePtr) -> bool {
+        self.state.memory.holds(pointer)
     }
 
     /// Whether [diagnostics](crate::Diagnostics) watch it.

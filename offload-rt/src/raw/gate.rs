@@ -55,13 +55,23 @@ impl Gate {
     }
 
     #[inline]
+    pub(super) fn is_open(&self) -> bool {
+        self.process().is_current() && !self.closed.load(SeqCst)
+    }
+
+    #[inline]
     pub(super) fn check(&self, call: &'static str) -> Result<()> {
+        if self.is_open() { Ok(()) } else { self.refuse(call) }
+    }
+
+    #[cold]
+    fn refuse(&self, call: &'static str) -> Result<()> {
         self.process().check(call)?;
-        if self.closed.load(SeqCst) {
-            let message = "the back end has been shut down; make a new context";
-            return Err(Error::new(ErrorKind::ShutDown, call, message));
-        }
-        Ok(())
+        Err(Error::new(
+            ErrorKind::ShutDown,
+            call,
+            "the back end has been shut down; make a new context",
+        ))
     }
 
     pub(super) fn enter(&self, call: &'static str) -> Result<Pass<'_>> {

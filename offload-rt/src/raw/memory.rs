@@ -108,6 +108,21 @@ impl DeviceMemory {
         &self.pools
     }
 
+    #[inline(always)]
+    pub(super) fn allocate_at_once(
+        &self,
+        kind: MemoryKind,
+        size: u64,
+        align: u64,
+    ) -> Option<DevicePtr> {
+        if !align.is_power_of_two() || !(1..=self.max_allocation).contains(&size) {
+            return None;
+        }
+        let Address(address) = self.pool(kind).try_allocate(size, align.max(self.min_alignment))?;
+        event!(%kind, size, address, "allocate");
+        Some(DevicePtr(address))
+    }
+
     /// `neighbours` are all the pools of the back end.
     #[inline]
     pub(super) fn allocate<'a, Pools: Iterator<Item = &'a QueuePool>>(
@@ -172,15 +187,27 @@ impl DeviceMemory {
     /// Frees a block of any kind once the work submitted so far is over.
     #[inline]
     pub(super) fn free(&self, pointer: DevicePtr, timelines: &Timelines) -> Result<()> {
-        let pool = self.pool(MemoryKind::Device);
         event!(address = pointer.0, "free");
-        if timelines.seem_idle()
-            && self.watches.is_none()
-            && let Some(size) = pool.pool().try_free(Address(pointer.0))
-        {
-            return self.trim_after(pool, size);
-        }
-        self.free_after(pointer, timelines.tails())
+        self.free_at_once(pointer, timelines)
+            .unwrap_or_else(|| self.free_after(pointer, timelines.tails()))
+    }
+
+    /// The usual case: device memory, with no work to wait for.
+    #[inline(always)]
+    pub(super) fn free_at_once(
+        &self,
+        pointer: DevicePtr,
+        timelines: &Timelines,
+    ) -> Option<Result<()>> {
+        let pool = Some(self.pool(MemoryKind::Device))
+            .filter(|_| timelines.seem_idle() && self.watches.is_none())?;
+        pool.pool().try_free(Address(pointer.0)).map(|size| self.trim_after(pool, size))
+    }
+
+    /// Quicker than finding the block.
+    #[inline(always)]
+    pub(super) fn holds(&self, pointer: DevicePtr) -> bool {
+        self.pools.iter().any(|pool| pool.pool().lookup(Address(pointer.0)).is_some())
     }
 
     #[inline]
@@ -206,7 +233,7 @@ impl DeviceMemory {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn find_pooled(&self, kind: MemoryKind, pointer: DevicePtr) -> Option<Found> {
         let (block, chunk) = self.pool(kind).pool().locate(Address(pointer.0))?;
         let start = to_memory(chunk, kind).start().advance(block.base.0 - chunk.address.0);
@@ -218,7 +245,7 @@ impl DeviceMemory {
         MemoryKind::ALL.into_iter().find_map(|kind| self.find_pooled(kind, pointer))
     }
 
-    #[inline]
+    #[inline(never)]
     pub(super) fn find(&self, pointer: DevicePtr) -> Option<Found> {
         let imported =
             |memory: Memory| Found { start: memory.start(), size: memory.size, pooled: false };
@@ -226,14 +253,15 @@ impl DeviceMemory {
     }
 
     /// The place of `pointer`, if `size` bytes from there lie in one allocation.
-    #[inline]
+    #[inline(always)]
     pub(super) fn resolve(
         &self,
         call: &'static str,
         pointer: DevicePtr,
         size: u64,
     ) -> Result<Place> {
-        let Some(found) = self.find(pointer) else { return self.foreign(call, pointer) };
+        let found = self.find_pooled(MemoryKind::Device, pointer).or_else(|| self.find(pointer));
+        let Some(found) = found else { return self.foreign(call, pointer) };
         let offset = pointer.0 - found.start.address.0;
         if size > found.size - offset {
             let message = format!(

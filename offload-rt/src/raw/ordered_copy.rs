@@ -20,15 +20,11 @@ impl Queue {
     ///
     /// # Safety
     /// Host sides stay valid, and nothing else writes either range or reads `to`, until the copy is over.
-    #[inline]
+    #[inline(always)]
     pub unsafe fn copy_in_turn(&self, to: Side, from: Side, size: u64) -> Result<()> {
         if size == 0 {
             return Ok(());
         }
-        let end = |side| match side {
-            Side::Device(pointer) => self.resolve("copy", pointer, size).map(Endpoint::Place),
-            Side::Host(pointer) => Ok(Endpoint::Pageable(pointer)),
-        };
         let distance = match (to, from) {
             (Side::Device(to), Side::Device(from)) => to.0.abs_diff(from.0),
             (Side::Host(to), Side::Host(from)) => {
@@ -36,7 +32,7 @@ impl Queue {
             }
             _ => u64::MAX,
         };
-        let ends = (end(to)?, end(from)?);
+        let ends = (self.endpoint(to, size)?, self.endpoint(from, size)?);
         if distance < size {
             let message = format!("{size} bytes at {to:?} and {from:?} overlap");
             return Err(Error::new(ErrorKind::InvalidArgument, "copy", message));
@@ -52,6 +48,14 @@ impl Queue {
                 }
                 (to, from) => self.stage_in_turn(to, from, size),
             }
+        }
+    }
+
+    #[inline(always)]
+    fn endpoint(&self, side: Side, size: u64) -> Result<Endpoint> {
+        match side {
+            Side::Device(pointer) => self.resolve("copy", pointer, size).map(Endpoint::Place),
+            Side::Host(pointer) => Ok(Endpoint::Pageable(pointer)),
         }
     }
 

@@ -161,7 +161,7 @@ impl Queue {
         self.timeline.wait(self.timeline.submitted())
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn resolve(
         &self,
         call: &'static str,
