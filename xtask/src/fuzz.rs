@@ -53,7 +53,13 @@ pub fn run(options: &Options) -> Result<()> {
         // The parsers have no unsafe code, so no sanitizer is needed, and stable Rust will do.
         let mut fuzzer = command("cargo fuzz run --sanitizer none --codegen-units 16 --target-dir");
         fuzzer.arg(target_dir().join("fuzz")).arg(name).arg(corpus).arg("--");
-        fuzzer.args(["-timeout=5", "-malloc_limit_mb=512", "-verbosity=0", "-print_final_stats=1"]);
+        fuzzer.args([
+            "-timeout=5",
+            "-malloc_limit_mb=512",
+            "-verbosity=0",
+            "-print_funcs=0",
+            "-print_final_stats=1",
+        ]);
         fuzzer.arg(format!("-max_total_time={}", options.seconds)).run()?;
     }
     Ok(())

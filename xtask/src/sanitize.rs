@@ -1,7 +1,7 @@
 //! `cargo xtask tsan` and `cargo xtask valgrind`.
 
 use crate::needs::{self, CLANG, LLVM_OFFLOAD, OPENMP, RUST_SOURCE, THREAD_SANITIZER, VALGRIND};
-use crate::shell::{Run, command, empty_folder, in_order, root, target_dir};
+use crate::shell::{Run, command, empty_folder, in_order, target_dir};
 use crate::{liboffload, openmp};
 use anyhow::{Result, ensure};
 use std::fs;
@@ -49,7 +49,6 @@ fn memcheck(dist: &Path, program: &Path) -> Command {
     let mut valgrind =
         command("timeout 600 valgrind --quiet --error-exitcode=99 --leak-check=full");
     valgrind.args(["--show-leak-kinds=definite", "--errors-for-leak-kinds=definite"]);
-    valgrind.arg(format!("--suppressions={}", root().join("xtask/valgrind.supp").display()));
     valgrind
         .arg(program)
         .env("LD_LIBRARY_PATH", dist.join("lib"))
