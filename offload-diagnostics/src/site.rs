@@ -12,17 +12,8 @@ const MAX_SITES: usize = 1 << 16;
 const SHOWN_FRAMES: usize = 8;
 
 const OWN_CRATES: [&str; 4] = ["diagnostics", "mem", "queue", "rt"];
-const OWN_NAMES: [&str; 9] = [
-    "std::",
-    "core::",
-    "alloc::",
-    "omptarget::",
-    "llvm_offload::",
-    "omp_target_",
-    "llvm_omp_",
-    "__tgt_",
-    "__rust",
-];
+const OWN_ROOTS: [&str; 5] = ["std", "core", "alloc", "omptarget", "llvm_offload"];
+const OWN_NAMES: [&str; 4] = ["omp_target_", "llvm_omp_", "__tgt_", "__rust"];
 
 /// A call stack. It displays as the caller's frames, one to a line.
 #[derive(Clone, Debug)]
@@ -83,7 +74,10 @@ impl Frame<'_> {
             let rest = text.strip_prefix(prefix).unwrap_or("");
             OWN_CRATES.contains(&rest.split([':', '-', '[']).next().unwrap_or(""))
         };
+        // A crate's name may be followed by a hash in brackets.
+        let root = name.split_once([':', '[']).map_or("", |(root, _)| root);
         is_own(name, "offload_")
+            || OWN_ROOTS.contains(&root)
             || folders.any(|(folder, inner)| is_own(folder, "offload-") && inner == "src")
             || self.place.starts_with("/rustc/")
             || OWN_NAMES.iter().any(|prefix| name.starts_with(prefix))
@@ -151,6 +145,7 @@ mod tests {
    0:     0x10 - offload_rt::raw::Device::free::h0123456789abcdef
    1:     0x20 - allocate<u8>
                      at /registry/offload-rt-0.1.0/src/buffer.rs:3:1
+   2:     0x28 - <std[e28293b1aa0f68bd]::backtrace::Backtrace>::create
    2:     0x30 - olMemAlloc
    3:     0x40 - older::step::h0123456789abcdef
                      at /app/offload-rt/tests/step.rs:7:5

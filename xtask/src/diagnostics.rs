@@ -16,16 +16,13 @@ struct Desk {
     simulator: Option<Simulator>,
 }
 
-const MISUSE: [&str; 9] = [
+const MISUSE: [&str; 6] = [
     "has been freed",
-    "the_allocator",
-    "freed at",
-    "the_first_free",
-    "this free is at",
-    "main",
+    "allocated at\n    the_allocator",
+    "freed at\n    the_first_free",
+    "this free is at\n    main",
     "300 bytes in 1 block(s) were never freed",
-    "the_allocator",
-    "main",
+    "allocated at\n    the_allocator",
 ];
 
 impl Desk {
