@@ -50,6 +50,8 @@ enum Task {
         /// The last release, as git names it
         revision: String,
     },
+    /// Packages and verifies the published crates, into target/package
+    Package,
     /// Runs the benchmarks beside their peers
     Bench(bench::Options),
     /// Builds the release artefacts into target/dist, and a tarball of them
@@ -74,6 +76,7 @@ fn main() -> ExitCode {
         Task::Fuzz(options) => fuzz::run(&options),
         Task::Mutate => mutate::run(),
         Task::Compat { revision } => compat::against(&revision),
+        Task::Package => package::package("").map(drop),
         Task::Bench(options) => bench::run(&options),
         Task::Kernels => kernels::compile(),
         Task::LevelZeroSys { header } => level_zero::generate(&header),

@@ -82,12 +82,17 @@ fn moved_tarball(outside: &Path) -> Result<()> {
     [search, flags].iter().try_for_each(|text| in_order(&String::from_utf8_lossy(text), &[&place]))
 }
 
-pub fn as_users_get_them() -> Result<()> {
+/// `cargo package --workspace`, which by itself would also try the crates that are not published.
+pub fn package(flags: &str) -> Result<Vec<Crate>> {
     let (published, others): (Vec<_>, Vec<_>) =
         workspace::crates()?.into_iter().partition(|it| it.is_published);
+    let mut package = command(&format!("cargo package --workspace {flags}"));
+    package.args(others.iter().map(|it| format!("--exclude={}", it.name))).run().map(|()| published)
+}
+
+pub fn as_users_get_them() -> Result<()> {
     // The builds below verify the packages, one feature at a time.
-    let mut package = command("cargo package --workspace --allow-dirty --no-verify");
-    package.args(others.iter().map(|it| format!("--exclude={}", it.name))).run()?;
+    let published = package("--allow-dirty --no-verify")?;
     let outside = tempfile::tempdir()?;
     from_packages(outside.path(), &published)?;
     through_git(outside.path())?;
