@@ -26,7 +26,6 @@ pub fn threads() -> Result<()> {
     let canary = instrumented("run", "-p offload-conformance --example race_canary").output()?;
     in_order(&String::from_utf8_lossy(&canary.stderr), &["ThreadSanitizer: data race"])?;
     instrumented("test", "-p offload-mem --test threads").run()?;
-    instrumented("run", "-p offload-conformance -- host --skip four_gibibytes").run()?;
     instrumented("run", "-p offload-conformance --bin stress -- host 30 1").run()?;
 
     instrumented("build", "-p offload-omptarget").run()?;
@@ -42,7 +41,8 @@ pub fn threads() -> Result<()> {
         .run()?;
     openmp::launcher(&program, None)
         .env("TSAN_OPTIONS", "halt_on_error=1 ignore_noninstrumented_modules=1")
-        .run()
+        .run()?;
+    instrumented("run", "-p offload-conformance -- host --skip four_gibibytes").run()
 }
 
 fn memcheck(dist: &Path, program: &Path) -> Command {

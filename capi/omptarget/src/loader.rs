@@ -105,7 +105,8 @@ impl Device {
             })
         });
         if result.is_ok() {
-            loaded.fetch_max(generation, Release);
+            // Not `fetch_max`, which ThreadSanitizer cannot see.
+            let _ = loaded.fetch_update(Release, Relaxed, |known| Some(known.max(generation)));
         }
         *lock(is_taken) = false;
         released.notify_all();

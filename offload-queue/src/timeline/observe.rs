@@ -227,8 +227,8 @@ impl Timeline {
         if let Some(stopwatch) = &self.stopwatch {
             self.read_laps(stopwatch, seq);
         }
-        // Release pairs with the Acquire in `passed`.
-        self.passed.fetch_max(seq.0, Release);
+        // Release pairs with the Acquire in `passed`. Not `fetch_max`, which ThreadSanitizer cannot see.
+        let _ = self.passed.fetch_update(Release, Relaxed, |passed| Some(passed.max(seq.0)));
         let mut markers = lock(&self.markers);
         while markers.pop_front_if(|(covered, _)| *covered <= seq).is_some() {}
         drop(markers);
