@@ -96,8 +96,11 @@ fn the_reserve_serves_until_it_is_spent_and_refills_at_once() {
         pool.trim().unwrap();
 
         let calls = backing.counts().calls;
-        let spend =
-            |size| Vec::from_iter(std::iter::from_fn(|| pool.allocate_reserved(size, 1).ok()));
+        let spend = |size| {
+            Vec::from_iter(
+                std::iter::from_fn(|| pool.allocate_reserved(size, 1).ok()).take(100_000),
+            )
+        };
         for size in [64, MIB, 4096] {
             let blocks = spend(size);
             assert_eq!(blocks.len() as u64, 4 * MIB / size);

@@ -40,7 +40,7 @@ const MUTATIONS: [Mutation; 8] = [
         file: "offload-mem/src/pool/reserve.rs",
         old: "let slot = slot.ok_or_else(|| self.out_of_memory(size))?;",
         new: "let Some(slot) = slot else { return self.allocate(size, align) };",
-        test: "test -p offload-mem --test policy --test threads reserve",
+        test: "test -p offload-mem --test policy reserve",
     },
     Mutation {
         breach: "rule 4: a failed wait counts as completion",

@@ -1,6 +1,8 @@
 //! `cargo xtask tsan` and `cargo xtask valgrind`.
 
-use crate::needs::{self, CLANG, LLVM_OFFLOAD, OPENMP, RUST_SOURCE, THREAD_SANITIZER, VALGRIND};
+use crate::needs::{
+    self, CLANG, LLVM, LLVM_OFFLOAD, OPENMP, RUST_SOURCE, THREAD_SANITIZER, VALGRIND,
+};
 use crate::shell::{Run, command, empty_folder, in_order, target_dir};
 use crate::{liboffload, openmp};
 use anyhow::{Result, ensure};
@@ -35,10 +37,11 @@ pub fn threads() -> Result<()> {
     fs::copy(built.join("debug/libomptarget.so"), folder.join("libomptarget.so.22.1"))?;
     let (source, program) =
         (openmp::tests().join("programs/host_threads.c"), folder.join("program"));
-    // The program's run path starts with its own folder.
-    openmp::for_cpu(&mut openmp::clang(&source, &program))
-        .args(["-Xarch_host", "-fsanitize=thread"])
-        .run()?;
+    // The run path starts with the program's folder. `-fsanitize` would also reach the device's link.
+    let runtimes = format!("{LLVM}/lib/clang/22/lib/linux");
+    let runtime =
+        format!("-Wl,-rpath,{runtimes},{runtimes}/libclang_rt.tsan-{}.so", std::env::consts::ARCH);
+    openmp::for_cpu(&mut openmp::clang(&source, &program)).arg(runtime).run()?;
     openmp::launcher(&program, None)
         .env("TSAN_OPTIONS", "halt_on_error=1 ignore_noninstrumented_modules=1")
         .run()?;
