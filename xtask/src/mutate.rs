@@ -1,7 +1,7 @@
 //! `cargo xtask mutate`: breaks each of the five rules in a copy of the tree, and expects a red test.
 
-use crate::shell::{Run, command, copy_of_tree, in_order, target_dir};
-use anyhow::{Context, Result, ensure};
+use crate::shell::{Run, command, copy_of_tree, target_dir};
+use anyhow::{Result, ensure};
 use std::fs;
 
 struct Mutation {
@@ -87,10 +87,11 @@ pub fn run() -> Result<()> {
         let (path, source) = (tree.join(file), fs::read_to_string(tree.join(file))?);
         ensure!(source.matches(old).count() == 1, "{file} does not have `{old}` exactly once");
         fs::write(&path, source.replace(old, new))?;
-        let printed = String::from_utf8(cargo(mutation).output()?.stdout)?;
+        let output = cargo(mutation).output()?;
         fs::write(&path, source)?;
-        in_order(&printed, &["test result: FAILED"])
-            .with_context(|| format!("no test went red for {breach}"))?;
+        // A crash counts, and a failure to build does not.
+        let has_run = String::from_utf8(output.stdout)?.contains("running ");
+        ensure!(has_run && !output.status.success(), "no test went red for {breach}");
         println!("red: {breach}");
     }
     Ok(())
