@@ -189,7 +189,11 @@ impl Pool {
             cache.refill(class, &mut central);
         }
         central.tally.count(Change::Issued(size));
-        Some(slot.issue(size).base())
+        let block = slot.issue(size);
+        if let Some(cache) = &mut cache {
+            cache.newest = Some(block);
+        }
+        Some(block.base())
     }
 
     #[inline(never)]

@@ -7,7 +7,7 @@ use super::size_class::{CLASSES, Class, MAX_SMALL_ALIGN, SMALL_BYTES, Span};
 use super::stats::{Change, Tally};
 use std::hint::select_unpredictable;
 
-/// Of larger blocks, only the last to be freed is kept.
+/// Of larger blocks, only a temporary is kept.
 const MEDIUM_BYTES: u64 = 1 << 20;
 /// Each doubling of medium sizes has 2³ shelves, so their edges are multiples of 4 KiB.
 const SHELF_BITS: u32 = 3;
@@ -40,7 +40,8 @@ pub(super) struct ThreadCache {
     pub(super) bytes: u64,
     /// Past this many bytes, it takes no more medium blocks.
     allowance: u64,
-    /// It serves only a request of the same size that comes next, so it does not disturb best fit.
+    /// Freed straight after it was allocated, and only for a request of the same size that comes
+    /// next. So it is the block that best fit would choose.
     last_large: Option<Slot>,
     largest: u64,
     /// A bin's capacity is its limit. It is zero until first use.
@@ -110,8 +111,9 @@ impl ThreadCache {
 
     #[inline]
     pub(super) fn keep_large(&mut self, slot: Slot) -> bool {
-        let has_room =
-            self.last_large.is_none() && (MEDIUM_BYTES..=self.largest).contains(&slot.capacity);
+        let has_room = self.last_large.is_none()
+            && self.newest.is_some_and(|newest| newest.base() == slot.address)
+            && (MEDIUM_BYTES..=self.largest).contains(&slot.capacity);
         if has_room {
             self.last_large = Some(slot);
             self.bytes += slot.capacity;
@@ -123,6 +125,7 @@ impl ThreadCache {
     #[inline]
     pub(super) fn report(&mut self, central: &mut Central) {
         central.tally.absorb(&mut self.tally);
+        self.newest = None;
         (self.allowance, self.largest) = (central.cache_allowance(), central.largest_cached());
         if let Some(slot) = self.last_large.take() {
             self.bytes -= slot.capacity;

@@ -1,7 +1,7 @@
 //! Rule 4: a failed call gives back all it took.
 
 use crate::rig::{MIB, Rig, Workshop, kind_of};
-use offload_rt::{ErrorKind, Options, Result};
+use offload_rt::{Diagnostics, ErrorKind, Options, Result};
 use std::panic::resume_unwind;
 
 cases!(
@@ -11,6 +11,7 @@ cases!(
     a_failed_clean_up_is_reported_with_its_cause,
     a_panicking_callback_is_an_error_that_names_its_queue_and_operations,
     device_loss_is_sticky_and_releases_pending_memory,
+    with_diagnostics_a_loss_lists_the_last_kernels,
     a_fault_reaches_the_users_of_its_results_but_not_of_its_memory,
     synchronizing_a_device_reports_the_fault_of_a_dropped_queue_once,
     a_callback_does_not_run_on_the_results_of_failed_work,
@@ -143,6 +144,21 @@ fn device_loss_is_sticky_and_releases_pending_memory(workshop: &Workshop) -> Res
     assert_eq!(kind_of(idle.callback(|| {})), ErrorKind::DeviceLost);
     assert_eq!(kind_of(rig.device.pinned::<u8>(1)), ErrorKind::DeviceLost);
     assert_eq!(kind_of(rig.device.queue()), ErrorKind::DeviceLost);
+    Ok(())
+}
+
+fn with_diagnostics_a_loss_lists_the_last_kernels(workshop: &Workshop) -> Result<()> {
+    let diagnostics = Diagnostics::builder().misuse_reports().start()?;
+    let rig = workshop.rig_with(Options::new().diagnostics(&diagnostics), |_| {})?;
+    let (queue, other, saxpy) = (rig.queue()?, rig.queue()?, rig.saxpy()?);
+    queue.launch(&saxpy, 1, (1.0, &queue.zeros(1)?, &mut queue.zeros(1)?))?;
+    rig.controls.lose_devices();
+    for loss in [queue.synchronize(), other.callback(|| {})].map(Result::unwrap_err) {
+        assert!(
+            loss.report().is_some_and(|report| report.contains("\"saxpy\" on queue")),
+            "{loss}"
+        );
+    }
     Ok(())
 }
 

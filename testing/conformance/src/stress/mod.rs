@@ -7,7 +7,7 @@ mod worker;
 use crate::rig::{MIB, Workshop};
 use crate::{Profile, Subject};
 use fastrand::Rng;
-use offload_rt::{Options, Queue};
+use offload_rt::{Diagnostics, Options, Queue};
 use std::ops::Range;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
@@ -55,10 +55,10 @@ impl Footprint {
         }
     }
 
-    /// The C library keeps some freed memory and threads' stacks.
+    /// The C library keeps some freed memory and stacks, and a timeline's thread lingers a moment.
     fn is_flat_since(self, early: Self) -> bool {
         self.resident_mib <= early.resident_mib + 32
-            && self.threads <= early.threads
+            && self.threads <= early.threads + 2
             && self.descriptors <= early.descriptors
             && self.mappings <= early.mappings + 64
     }
@@ -72,6 +72,10 @@ fn round(subject: Subject, seed: u64, tally: &Tally) {
     let workshop = Workshop::new(Subject { create, ..subject }, profile);
     {
         let options = Options::new().pending_limit(rng.u64(..CAP_BYTES.end));
+        // A timeline puts timed events around every operation.
+        let timeline = (rng.u8(..6) == 0)
+            .then(|| Diagnostics::builder().timeline("/dev/null").start().unwrap());
+        let options = timeline.iter().fold(options, Options::diagnostics);
         let rig = workshop.rig_with(options, |it| it.cap_memory(rng.u64(CAP_BYTES))).unwrap();
         let devices = [rig.device.clone(), rig.second_device().unwrap()];
         let kernels = devices.each_ref().map(|device| rig.saxpy_on(device).unwrap());

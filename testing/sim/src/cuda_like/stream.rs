@@ -42,9 +42,10 @@ fn tails(call: &Call, state: &mut State, stream: Handle) -> Result<Vec<Point>> {
 pub fn query(call: &Call, stream: Handle) -> Result {
     let mut state = model().lock();
     // LLVM's library asks from threads that have no context, which real drivers allow.
-    let is_explicit = state.stream_device(stream).is_ok();
-    let tails =
-        if is_explicit { state.stream_tails(stream) } else { tails(call, &mut state, stream) }?;
+    let tails = match state.stream_device(stream) {
+        Ok(device) => call.touch(&state, device).and_then(|_| state.stream_tails(stream)),
+        Err(_) => tails(call, &mut state, stream),
+    }?;
     ready(&mut state, tails)
 }
 
