@@ -119,7 +119,7 @@ pub fn on_the_machine() -> Result<()> {
     let rig = Rig::new(None)?;
     crate::dist::check_exports(&rig.dist, "libLLVMOffload.so.22.1")?;
     let declarations = rig.folder.join("declarations.c");
-    let mut print = command("cargo run --quiet -p offload-liboffload --example declarations");
+    let mut print = command("cargo run --quiet -p offload-liboffload --example header_checks");
     print.stdout(fs::File::create(&declarations)?).run()?;
     command(&format!("cc -fsyntax-only -I{LLVM}/include")).arg(declarations).run()?;
     ["host", "vulkan"].into_iter().try_for_each(|backend| rig.test(backend))?;
