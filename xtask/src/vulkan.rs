@@ -23,6 +23,16 @@ pub fn with_synchronization_validation() -> Result<()> {
 }
 
 pub fn with_gpu_assisted_validation() -> Result<()> {
+    // The process has been seen to crash under this layer, rarely, and under no other. The same
+    // cases get no second try in the other suites, and neither does a message here.
+    gpu_assisted().or_else(|error| {
+        ensure!(error.to_string().contains("ended with signal"), error);
+        eprintln!("xtask: trying once more after a crash: {error}");
+        gpu_assisted()
+    })
+}
+
+fn gpu_assisted() -> Result<()> {
     validate("early-free", "PhysicalStorageBuffer", |run| {
         run.env("VK_LAYER_PATH", newer_layer().join("share/vulkan/explicit_layer.d"));
         run.env("LD_LIBRARY_PATH", newer_layer().join("lib"));
