@@ -27,3 +27,8 @@ OFFLOAD_KERNEL(dot, (offload_environment, environment), (IN, x), (IN, y), (OUT, 
 OFFLOAD_KERNEL(triad, (IN, x), (IN, y), (OUT, z), (float, a), (uint64_t, count)) {
     OFFLOAD_FOR_ITEMS(i, count) z[i] = x[i] + a * y[i];
 }
+
+/* y = a x + b y */
+OFFLOAD_KERNEL(update, (IN, x), (OUT, y), (float, a), (float, b), (uint64_t, count)) {
+    OFFLOAD_FOR_ITEMS(i, count) y[i] = a * x[i] + b * y[i];
+}

@@ -1,4 +1,4 @@
-//! The solve. Every vector that it makes is a temporary from the pool.
+//! The solve. Each iteration's product and sums are temporaries from the pool.
 
 use crate::Poisson;
 use offload_rt::{
@@ -9,12 +9,14 @@ type Vector = Buffer<f32>;
 type Multiply = Kernel<(Reads<f32>, Reads<u32>, Reads<f32>, Writes<f32>)>;
 type Dot = Kernel<(Reads<f32>, Reads<f32>, Writes<f32>)>;
 type Triad = Kernel<(Reads<f32>, Reads<f32>, Writes<f32>, Scalar<f32>)>;
+type Update = Kernel<(Reads<f32>, Writes<f32>, Scalar<f32>, Scalar<f32>)>;
 
 pub struct Solver {
     pub queue: Queue,
     multiply: Multiply,
     dot: Dot,
     triad: Triad,
+    update: Update,
     values: Vector,
     columns: Buffer<u32>,
     right_side: Vector,
@@ -32,6 +34,7 @@ impl Solver {
         let multiply = Signature::new((Reads::new(by_row), Reads::new(by_row), input, output));
         let dot = Signature::new((input, input, Writes::new(Len::fixed(1)))).reduction(4);
         let triad = Signature::new((input, input, output, Scalar::new()));
+        let update = Signature::new((input, output, Scalar::new(), Scalar::new()));
         let queue = device.queue()?;
         // SAFETY: the kernels keep to these signatures.
         unsafe {
@@ -40,6 +43,7 @@ impl Solver {
                 multiply: module.kernel("multiply", multiply)?,
                 dot: module.kernel("dot", dot)?,
                 triad: module.kernel("triad", triad)?,
+                update: module.kernel("update", update)?,
                 values: queue.upload(&problem.values)?,
                 columns: queue.upload(&problem.columns)?,
                 right_side: queue.upload(&problem.right_side)?,
@@ -62,11 +66,11 @@ impl Solver {
         while square > goal && iterations < limit {
             let product = self.multiply(&direction)?;
             let step = square / self.dot(&direction, &product)?;
-            x = self.triad(&x, step, &direction)?;
-            residual = self.triad(&residual, -step, &product)?;
+            self.update(&mut x, 1.0, step, &direction)?;
+            self.update(&mut residual, 1.0, -step, &product)?;
             drop(product);
             let earlier = std::mem::replace(&mut square, self.dot(&residual, &residual)?);
-            direction = self.triad(&residual, square / earlier, &direction)?;
+            self.update(&mut direction, square / earlier, 1.0, &residual)?;
             iterations += 1;
             after_each();
         }
@@ -82,6 +86,11 @@ impl Solver {
         let sum = self.written(1, |sum| self.queue.launch(&self.dot, x.len(), (x, y, sum)))?;
         let mut value = [0.0];
         self.queue.read(&mut value, &sum).map(|()| value[0])
+    }
+
+    /// `y = b y + a x`.
+    fn update(&self, y: &mut Vector, b: f32, a: f32, x: &Vector) -> Result<()> {
+        self.queue.launch(&self.update, x.len(), (x, y, a, b))
     }
 
     fn multiply(&self, x: &Vector) -> Result<Vector> {
