@@ -8,6 +8,7 @@ use offload_rt::{
     Device, Geometry, Image, Launch, Len, MemoryKind, Queue, Reads, Scalar, Signature, Writes,
 };
 use std::ffi::CString;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
 const PTX: &str = include_str!("../../testing/conformance/kernels/gpu.ptx");
@@ -31,8 +32,10 @@ pub fn run(report: &mut Report) -> Result<()> {
     let (queue, stream) = (device.queue()?, context.new_stream()?);
     launches(report, &queue, &stream)?;
     copies(report, &queue, &stream)?;
-    // Not every driver has pools or virtual memory.
-    allocation(report, &queue, &stream).unwrap_or_else(|why| report.skip("cuda allocation", why));
+    // Not every driver has pools or virtual memory, and cudarc panics at a missing function.
+    catch_unwind(AssertUnwindSafe(|| allocation(report, &queue, &stream)))
+        .unwrap_or_else(|_| Err(anyhow!("it panicked; the message is above")))
+        .unwrap_or_else(|why| report.skip("cuda allocation", why));
     slabs(report, &device).unwrap_or_else(|why| report.skip("cuda slabs", why));
     Ok(())
 }
