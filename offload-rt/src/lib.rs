@@ -37,6 +37,8 @@ mod storage;
 pub use buffer::{Buffer, HostVisible, Kind, OnDevice, Pinned, PinnedBuffer, Shared, SharedBuffer};
 pub use context::Context;
 pub use device::Device;
+#[doc(hidden)]
+pub use diagnostics::say;
 pub use diagnostics::{Diagnostics, DiagnosticsBuilder};
 pub use download::Download;
 pub use kernel::{

@@ -56,7 +56,7 @@ impl Aliases {
     /// Like [`resolve`](Self::resolve), but a pointer to the start of a block ends its alias.
     #[inline]
     pub(crate) fn remove(&self, pointer: u64) -> DevicePtr {
-        let removed = self.are_in_use.load(Relaxed).then(|| lock(&self.blocks).remove(&pointer));
+        let removed = self.are_in_use().then(|| lock(&self.blocks).remove(&pointer));
         removed.flatten().map_or_else(|| self.resolve(pointer), |(device, _)| device)
     }
 }

@@ -5,7 +5,6 @@ use offload_rt::hal::lock;
 use offload_rt::{Error, ErrorKind};
 use std::collections::VecDeque;
 use std::fmt::Display;
-use std::io::Write;
 use std::ptr::NonNull;
 use std::sync::Mutex;
 
@@ -81,7 +80,7 @@ impl From<Error> for Failure {
     fn from(error: Error) -> Self {
         // The user asked for it, and the program may not look at its results.
         if error.report().is_some() {
-            let _ = std::io::stderr().write_all(format!("offload: {error}\n").as_bytes());
+            offload_rt::say(&error);
         }
         let code = match error.kind() {
             ErrorKind::OutOfMemory => errc::OUT_OF_RESOURCES,

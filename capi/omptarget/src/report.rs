@@ -1,7 +1,7 @@
 //! Messages. Each is one line on standard error, unless diagnostics add call stacks.
 
+pub(crate) use offload_rt::say;
 use std::fmt::{self, Display};
-use std::io::Write;
 
 /// Why a construct or routine cannot go on.
 pub(crate) struct Failure(Box<str>);
@@ -36,12 +36,6 @@ pub(crate) mod topic {
     pub(crate) const LAUNCHES: u32 = 0x10;
     pub(crate) const TRANSFERS: u32 = 0x20;
     pub(crate) const ABSENT: u32 = 0x40;
-}
-
-#[cold]
-pub(crate) fn say(message: impl Display) {
-    // One write, so that threads' lines do not mix.
-    let _ = std::io::stderr().write_all(format!("offload: {message}\n").as_bytes());
 }
 
 macro_rules! inform {

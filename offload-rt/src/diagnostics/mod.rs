@@ -56,7 +56,8 @@ fn cannot_write(path: &Path, cause: io::Error) -> Error {
 }
 
 /// For what no caller can be told.
-pub(crate) fn say(message: impl Display) {
+#[cold]
+pub fn say(message: impl Display) {
     // One write, so that threads' lines do not mix.
     let _ = io::stderr().write_all(format!("offload: {message}\n").as_bytes());
 }
