@@ -28,7 +28,12 @@ pub fn run(options: &Options) -> Result<()> {
         simulator
             .iter()
             .for_each(|it| _ = it.host(&mut stress).env("OFFLOAD_SIM_CHECK_LEAKS", "1"));
-        stress.arg(backend).args([options.seconds, options.seed].map(|it| it.to_string())).run()
+        stress.arg(backend).args([options.seconds, options.seed].map(|it| it.to_string()));
+        // A failure may not come again, so its message goes into the summary.
+        let output = stress.env("RUST_BACKTRACE", "0").quietly()?;
+        print!("{}", String::from_utf8_lossy(&output.stdout));
+        eprint!("{}", String::from_utf8_lossy(&output.stderr));
+        Ok(())
     };
     std::thread::scope(|threads| {
         let all = Vec::from_iter(options.backend.iter().map(|it| threads.spawn(move || one(it))));

@@ -257,6 +257,8 @@ pub fn run(options: &Options) -> Result<()> {
         summary
             .push("left out  real NVIDIA, AMD and Intel GPUs: --backend=NAME runs on one".into());
     }
+    // Failures last, where the end of a log shows them.
+    summary.sort_by_key(|line| line.starts_with("FAILED"));
     println!("\n{}", summary.join("\n"));
     ensure!(failures == 0, "{failures} suite(s) failed");
     Ok(())

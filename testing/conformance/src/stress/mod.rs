@@ -2,12 +2,14 @@
 //!
 //! A seed fixes each thread's choices, but not how the threads interleave.
 
+mod footprint;
 mod worker;
 
-use crate::rig::{MIB, Workshop};
+use crate::rig::{Workshop, eventually};
 use crate::{Profile, Subject};
 use fastrand::Rng;
-use offload_rt::{Diagnostics, Options, Queue};
+use footprint::{Footprint, make_free_return_memory};
+use offload_rt::{Diagnostics, MemoryKind, Options, Queue};
 use std::ops::Range;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
@@ -15,54 +17,11 @@ use worker::{Tally, Worker, tolerate};
 
 const THREADS: usize = 6;
 const STEPS: usize = 250;
+/// Of the first half, and of the last quarter, however slow the machine is.
+const LEAST_ROUNDS: u64 = 16;
 const CAP_BYTES: Range<u64> = 16 << 20..64 << 20;
 /// A round that takes longer has hung.
 const WATCHDOG: Duration = Duration::from_secs(120);
-
-/// What the process holds between rounds.
-#[derive(Clone, Copy, Debug, Default)]
-struct Footprint {
-    resident_mib: usize,
-    threads: usize,
-    descriptors: usize,
-    mappings: usize,
-}
-
-impl Footprint {
-    fn now() -> Self {
-        unsafe extern "C" {
-            /// Gives back what the C library keeps of freed memory.
-            safe fn malloc_trim(keep: usize) -> std::ffi::c_int;
-        }
-        malloc_trim(0);
-        let read = |name| std::fs::read_to_string(format!("/proc/self/{name}")).unwrap();
-        let entries = |name| std::fs::read_dir(format!("/proc/self/{name}")).unwrap().count();
-        let pages: usize = read("statm").split(' ').nth(1).unwrap().parse().unwrap();
-        Self {
-            resident_mib: pages * 4096 / MIB,
-            threads: entries("task"),
-            descriptors: entries("fd"),
-            mappings: read("maps").lines().count(),
-        }
-    }
-
-    fn combine(self, other: Self, pick: fn(usize, usize) -> usize) -> Self {
-        Self {
-            resident_mib: pick(self.resident_mib, other.resident_mib),
-            threads: pick(self.threads, other.threads),
-            descriptors: pick(self.descriptors, other.descriptors),
-            mappings: pick(self.mappings, other.mappings),
-        }
-    }
-
-    /// The C library keeps some freed memory and stacks, and a timeline's thread lingers a moment.
-    fn is_flat_since(self, early: Self) -> bool {
-        self.resident_mib <= early.resident_mib + 32
-            && self.threads <= early.threads + 2
-            && self.descriptors <= early.descriptors
-            && self.mappings <= early.mappings + 64
-    }
-}
 
 fn round(subject: Subject, seed: u64, tally: &Tally) {
     let mut rng = Rng::with_seed(seed);
@@ -100,7 +59,10 @@ fn round(subject: Subject, seed: u64, tally: &Tally) {
         tally.faults.fetch_add(rig.controls.stop_failing(), Relaxed);
         if last_step.is_none() {
             devices.iter().for_each(|device| _ = tolerate(device.synchronize(), tally));
-            assert_eq!(rig.total(|stats| stats.live_bytes + stats.pending_bytes), 0);
+            // A future's thread may have seen the work end first, and still be reclaiming.
+            let pools = || devices.iter().flat_map(|it| MemoryKind::ALL.map(|kind| it.stats(kind)));
+            let emptied = eventually(|| pools().all(|it| it.live_bytes + it.pending_bytes == 0));
+            assert!(emptied, "memory is still held: {:?}", Vec::from_iter(pools()));
         }
     }
     workshop.check_nothing_is_left();
@@ -108,10 +70,13 @@ fn round(subject: Subject, seed: u64, tally: &Tally) {
 
 /// Runs rounds for this long, and says what they did. It panics at a wrong byte, a leak or a hang.
 pub fn stress(subject: Subject, seed: u64, length: Duration) -> String {
-    let (began, tally, mut footprints) = (Instant::now(), Tally::default(), Vec::new());
-    while footprints.len() < 4 || began.elapsed() < length {
+    make_free_return_memory();
+    let (began, tally, mut rounds) = (Instant::now(), Tally::default(), 0);
+    let (mut early, mut late) = (None::<Footprint>, None::<Footprint>);
+    let mut late_rounds = 0;
+    while late_rounds < LEAST_ROUNDS || began.elapsed() < length {
         let (seed, (done, watchdog)) =
-            (seed + footprints.len() as u64, std::sync::mpsc::channel::<()>());
+            (seed.wrapping_add(rounds), std::sync::mpsc::channel::<()>());
         std::thread::scope(|threads| {
             threads.spawn(move || {
                 if watchdog.recv_timeout(WATCHDOG)
@@ -126,17 +91,20 @@ pub fn stress(subject: Subject, seed: u64, length: Duration) -> String {
             drop(done);
             assert!(outcome.is_ok(), "the round with seed {seed} failed");
         });
-        footprints.push(Footprint::now());
+        rounds += 1;
+        // Only the extremes are kept, since a list of them all would be growth itself.
+        let now = Footprint::now();
+        if rounds <= LEAST_ROUNDS || began.elapsed() < length / 2 {
+            early = Some(early.unwrap_or(now).combine(now, usize::max));
+        } else if began.elapsed() >= length / 4 * 3 {
+            late = Some(late.unwrap_or(now).combine(now, usize::min));
+            late_rounds += 1;
+        }
     }
-    let quarter = footprints.len() / 4;
-    let over =
-        |part: &[Footprint], pick| part.iter().copied().reduce(|a, b| a.combine(b, pick)).unwrap();
-    let early = over(&footprints[..2 * quarter], usize::max);
-    let late = over(&footprints[3 * quarter..], usize::min);
+    let (early, late) = early.zip(late).expect("both parts have had rounds");
     assert!(late.is_flat_since(early), "it grew from {early:?} to {late:?}");
     assert!(tally.checks.load(Relaxed) > 0, "nothing was checked");
     format!(
-        "{} rounds, {tally:?}\nat most, in the first half: {early:?}\nat least, in the last quarter: {late:?}",
-        footprints.len()
+        "{rounds} rounds, {tally:?}\nat most, in the first half: {early:?}\nat least, in the last quarter: {late:?}"
     )
 }
