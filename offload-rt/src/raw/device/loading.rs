@@ -1,0 +1,57 @@
+//! Loading images on a device.
+
+use super::Device;
+use crate::raw::module::check_size;
+use crate::raw::program::load_together;
+use crate::raw::{Module, Program};
+use offload_hal::{self as hal, Image, Result};
+
+impl Device {
+    /// Loads an image of up to 2 GiB.
+    ///
+    /// # Safety
+    /// Loading may run the image's constructors, so its code must be trusted.
+    pub unsafe fn load(&self, image: Image<'_>) -> Result<Module> {
+        // SAFETY: the caller's contract.
+        self.load_with(&[image], |device| unsafe { device.load(image) })
+    }
+
+    /// Whether an image looks whole and made for this device. It loads nothing.
+    pub fn accepts(&self, image: &[u8]) -> bool {
+        check_size(Image::Binary(image)).is_ok()
+            && self
+                .started()
+                .gates
+                .acquire
+                .enter("accepts")
+                .is_ok_and(|_pass| self.state.hal().accepts(image))
+    }
+
+    /// Loads the images of `program` that fit this device.
+    ///
+    /// # Safety
+    /// As [`load`](Self::load).
+    pub unsafe fn load_program(&self, program: &Program<'_>) -> Result<Module> {
+        let images = program.images_for(self)?;
+        // SAFETY: the caller's contract.
+        self.load_with(&images, |device| unsafe { load_together(device, &images) })
+    }
+
+    fn load_with(
+        &self,
+        images: &[Image<'_>],
+        load: impl FnOnce(&dyn hal::Device) -> Result<Box<dyn hal::Module>>,
+    ) -> Result<Module> {
+        let _pass = self.started().gates.acquire.enter("load")?;
+        self.state.shared.check()?;
+        images.iter().try_for_each(|image| check_size(*image))?;
+        let loaded = load(self.state.hal());
+        // SAFETY: the error is the device's own.
+        let loaded = loaded.map_err(|error| unsafe { self.state.shared.observe(error) })?;
+        let module = Module::new(self, loaded);
+        if let [Image::Binary(image)] = images {
+            module.record_as(image);
+        }
+        Ok(module)
+    }
+}
