@@ -128,6 +128,11 @@ fn a_child_forked_later_gets_errors_and_fresh_devices() -> Result<()> {
     let (release, blocked) = std::sync::mpsc::channel::<()>();
     queue.callback(move || _ = blocked.recv())?;
     let (download, event) = (queue.download(&buffer)?, queue.event()?);
+    // The standard library takes a lock while a thread starts or ends, and the child would inherit it.
+    assert!(settles(|| {
+        let is_settled = |it: &String| it.contains("sleeping") && !it.contains("offload-waiter");
+        other_threads().iter().all(is_settled)
+    }));
     let mut handles = Some((download, buffer, kernel, queue, device, context));
     in_a_child(|| {
         let (download, mut buffer, kernel, queue, device, context) = handles.take().unwrap();

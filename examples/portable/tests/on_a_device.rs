@@ -126,8 +126,9 @@ fn malloc_gives_null_when_the_heap_is_spent_and_free_refills_it(mut rig: Rig) ->
 fn handlers_answer_every_thread_and_failures_are_reported(mut rig: Rig) -> Result<()> {
     let other = rig.device.queue()?;
     let waits = move |_| {
+        let (_hold, held) = channel::<()>();
         let waited = other
-            .callback(|| std::thread::sleep(Duration::from_millis(50)))
+            .callback(move || _ = held.recv_timeout(Duration::from_secs(20)))
             .and_then(|()| other.synchronize());
         waited.is_err_and(|error| error.kind() == ErrorKind::WouldDeadlock).into()
     };
@@ -173,9 +174,17 @@ fn switches() -> Vec<String> {
     statuses.filter(|status| status.contains("offload-mailbox")).map(counts).collect()
 }
 
+fn mailbox_threads_end() -> bool {
+    (0..1000).any(|_| {
+        std::thread::sleep(Duration::from_millis(10));
+        switches().is_empty()
+    })
+}
+
 fn the_thread_exists_only_with_a_mailbox_and_sleeps_unobserved(mut rig: Rig) -> Result<()> {
     rig.run("summarize", 1, 0, Environment::new())?;
-    assert!(switches().is_empty());
+    // An earlier case's thread may still be leaving.
+    assert!(mailbox_threads_end());
     let mailbox = rig.device.mailbox().handler(0, |_| 0).open()?;
     let launch = Launch::from(10).with(Environment::new().mailbox(&mailbox));
     rig.queue.launch(&rig.kernel("call_for_each")?, launch, (0, &mut rig.out))?;
@@ -196,10 +205,7 @@ fn a_forgotten_environment_is_harmless_after_a_shutdown(rig: Rig) -> Result<()> 
     std::mem::forget(rig.queue.raw().provide(kernel.raw(), &mut geometry, asked)?);
     rig.context.shutdown()?;
     // The thread ends, and so cannot read the slots that are gone.
-    assert!((0..1000).any(|_| {
-        std::thread::sleep(Duration::from_millis(10));
-        switches().is_empty()
-    }));
+    assert!(mailbox_threads_end());
     Ok(())
 }
 

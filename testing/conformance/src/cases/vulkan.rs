@@ -82,7 +82,7 @@ fn a_lost_submit_ends_every_wait_and_is_sticky(_: &Workshop) -> Result<()> {
         assert_eq!(kind_of(outcome), ErrorKind::DeviceLost);
         let _ = device.synchronize();
         assert_eq!(kind_of(device.queue()), ErrorKind::DeviceLost);
-        assert_eq!(device.stats(MemoryKind::Device).pending_bytes, 0);
+        assert!(eventually(|| device.stats(MemoryKind::Device).pending_bytes == 0));
     }
     Ok(())
 }

@@ -75,12 +75,11 @@ mod tests {
                 drop(block);
             }
         };
-        // Joined by hand: a scope does not wait until its threads have left the process.
-        std::thread::scope(|threads| {
-            [(); 6].map(|()| threads.spawn(churn)).into_iter().for_each(|it| it.join().unwrap());
-        });
+        std::thread::scope(|threads| (0..6).for_each(|_| _ = threads.spawn(churn)));
+        // The threads leave the process a moment after the scope.
+        let is_flat = crate::rig::eventually(|| Footprint::now().is_flat_since(early));
         let late = Footprint::now();
-        assert!(late.is_flat_since(early), "it grew from {early:?} to {late:?}");
+        assert!(is_flat, "it grew from {early:?} to {late:?}");
 
         let _held = black_box(vec![1u8; MIB]);
         assert!(!Footprint::now().is_flat_since(late));
