@@ -17,6 +17,7 @@ mod backend;
 mod device;
 mod elf;
 mod event;
+mod image_file;
 mod job;
 mod kernel;
 mod library;
