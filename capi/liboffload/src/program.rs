@@ -14,8 +14,8 @@ use std::ffi::{CStr, c_char};
 use std::ptr::NonNull;
 use std::sync::Mutex;
 
-/// A larger size is taken for a mistake, and refused unread.
-const MAX_IMAGE_BYTES: usize = 1 << 32;
+/// The runtime's limit. A larger size is taken for a mistake, and no slice is made of it.
+const MAX_IMAGE_BYTES: usize = 2 << 30;
 
 static PROGRAMS: Table<Program> = Table::new(Kind::Program);
 pub(crate) static SYMBOLS: Table<Symbol> = Table::new(Kind::Symbol);
@@ -46,7 +46,7 @@ pub(crate) type Bytes = (Option<NonNull<u8>>, usize);
 /// The bytes are readable.
 unsafe fn image<'a>((start, size): Bytes) -> Result<&'a [u8]> {
     let start = given(start, "ProgData")?;
-    require(size <= MAX_IMAGE_BYTES, errc::INVALID_SIZE, "an image has 4 GiB at most")?;
+    require(size <= MAX_IMAGE_BYTES, errc::INVALID_SIZE, "an image has 2 GiB at most")?;
     // SAFETY: the caller's contract.
     Ok(unsafe { std::slice::from_raw_parts(start.as_ptr(), size) })
 }
