@@ -161,12 +161,17 @@ fn refusals(dist: &Path) -> Result<()> {
         let mut bytes = original.clone();
         bytes[at] = 127;
         fs::write(&spoilt, bytes)?;
-        let output = launcher(&spoilt, Some(dist)).output()?;
+        let earlier = spoilt.with_file_name("earlier.json");
+        fs::write(&earlier, "[]")?;
+        let output = launcher(&spoilt, Some(dist)).env("OFFLOAD_TIMELINE", &earlier).output()?;
         let said = String::from_utf8_lossy(&output.stderr);
         ensure!(
             !output.status.success() && said.contains("spoilt is refused") && said.contains(why),
             "with byte {at} spoilt, it said: {said}"
         );
+        // The last image is refused only by a device, so that run has begun a timeline.
+        let is_kept = fs::read(earlier)? == b"[]";
+        ensure!(is_kept || at == image + 47, "a refused program replaced an earlier timeline");
     }
     Ok(())
 }

@@ -5,7 +5,7 @@ use crate::loader::{Gate, Loaded};
 use crate::region::Region;
 use crate::report::Result;
 use crate::table::Table;
-use offload_rt::hal::lock;
+use offload_rt::hal::{Process, lock, try_lock};
 use offload_rt::raw::{self, Context};
 use offload_rt::{MemoryKind, Properties};
 use rustc_hash::FxHashMap;
@@ -24,6 +24,7 @@ pub(crate) struct Device {
     pub(crate) properties: &'static Properties,
     pub(crate) context: &'static Context,
     pub(crate) gate: Gate,
+    process: Process,
     open: OnceLock<raw::Device>,
     queues: [OnceLock<raw::Queue>; QUEUES],
     state: Mutex<State>,
@@ -69,7 +70,8 @@ impl Device {
         properties: &'static Properties,
     ) -> Self {
         let (gate, open, queues, state) = Default::default();
-        Self { number, family, selector, properties, context, gate, open, queues, state }
+        let process = Process::current();
+        Self { number, family, selector, properties, context, gate, process, open, queues, state }
     }
 
     #[inline]
@@ -131,5 +133,10 @@ impl Device {
     #[inline]
     pub(crate) fn state(&self) -> MutexGuard<'_, State> {
         lock(&self.state)
+    }
+
+    /// `None` in a child that was forked while another thread had the lock.
+    pub(crate) fn state_at_exit(&self) -> Option<MutexGuard<'_, State>> {
+        if self.process.is_current() { Some(self.state()) } else { try_lock(&self.state) }
     }
 }

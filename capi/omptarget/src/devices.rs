@@ -7,7 +7,7 @@ use crate::libomp::{self, Policy};
 use crate::report::{Failure, Result, terminate};
 use crate::{registry, settings};
 use offload_rt::hal::{Backend, lock};
-use offload_rt::raw::Context;
+use offload_rt::raw::{self, Context};
 use offload_rt::{HostBackend, Options, Properties, Unavailable, amdgpu, cuda};
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
@@ -28,6 +28,8 @@ struct Started {
     context: Context,
     name: String,
     devices: std::result::Result<Vec<Properties>, Unavailable>,
+    /// Through it a forked child takes over all CPU devices, even if the parent only counted them.
+    first_cpu: Option<raw::Device>,
 }
 
 /// Where a routine is to act.
@@ -53,24 +55,29 @@ fn start(family: Family) -> &'static Started {
         let context =
             Context::with_options(options.trim_on_free_above(settings.trim_on_free_above));
         let report = context.discover().remove(0);
-        if family == Family::Cpu {
+        let first_cpu = (family == Family::Cpu).then(|| context.device("host:0").ok()).flatten();
+        if first_cpu.is_some() {
             // SAFETY: the handler does not unwind. It comes after the runtime's, which counts forks.
             unsafe { libc::pthread_atfork(None, None, Some(inherit_cpus)) };
         }
-        Started { context, name: report.name, devices: report.devices }
+        Started { context, name: report.name, devices: report.devices, first_cpu }
     })
 }
 
 unsafe extern "C" fn inherit_cpus() {
-    for device in numbered().filter(|device| device.is_cpu()) {
+    if let Some(Started { first_cpu: Some(device), .. }) = BACKENDS[Family::Cpu as usize].get() {
         // SAFETY: a new child has one thread.
-        let _ = device.if_open().map(|open| unsafe { open.inherit() });
+        let _ = unsafe { device.inherit() };
     }
+}
+
+pub(crate) fn any_backend_has_started() -> bool {
+    BACKENDS.iter().any(|backend| backend.get().is_some())
 }
 
 fn offer(family: Family, fits: impl Fn(&Properties) -> bool) {
     static NUMBERING: Mutex<()> = Mutex::new(());
-    let Started { context, name, devices } = start(family);
+    let Started { context, name, devices, .. } = start(family);
     let _numbering = lock(&NUMBERING);
     for (index, properties) in devices.iter().flatten().enumerate() {
         let (selector, number) = (format!("{name}:{index}"), COUNT.load(Acquire));

@@ -8,6 +8,7 @@ mod abi;
 mod clauses;
 mod device;
 mod devices;
+mod exit;
 mod exports;
 mod gpu;
 mod image;

@@ -9,21 +9,18 @@ use crate::registry::{self, Symbol, Unit};
 use crate::report::{Failure, Result, or_say};
 use crate::table::Owner;
 use crate::transfer::Port;
-use crate::{gpu, settings};
+use crate::{exit, gpu, settings};
 use offload_rt::hal::lock;
 use offload_rt::{Image, raw};
 use std::cell::Cell;
+use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::sync::{Arc, Condvar, Mutex};
 use std::time::Duration;
 
 /// A thread that is loading may be waiting for the loader's lock while a constructor on this one has
 /// it. So after this long a thread loads a copy of its own, and the first to finish counts.
 const PATIENCE: Duration = Duration::from_secs(5);
-
-/// Only a switch that the exiting thread sets for itself, hence Relaxed.
-static IS_EXITING: AtomicBool = AtomicBool::new(false);
 
 thread_local! {
     /// An image's constructors may call the library.
@@ -68,10 +65,6 @@ fn number_function(number: usize) -> usize {
     }
     let all: [_; MAX_DEVICES / 16] = rows!(0 1 2 3 4 5 6 7);
     all[number / 16][number % 16] as usize
-}
-
-extern "C" fn note_exit() {
-    IS_EXITING.store(true, Relaxed);
 }
 
 impl Device {
@@ -127,9 +120,8 @@ impl Device {
             }
         }
         let Prepared { loaded, regions, globals } = attempt?;
-        if !unit.is_executable() {
-            // SAFETY: it does not unwind. Being later, it runs before the unit's own hook unregisters it.
-            unsafe { libc::atexit(note_exit) };
+        if !unit.stays_loaded() {
+            exit::watch_handlers();
         }
         let mut state = self.state();
         if !unit.is_registered() || state.units.contains_key(&unit.id) {
@@ -137,9 +129,11 @@ impl Device {
             return self.discard(loaded);
         }
         state.units.insert(unit.id, loaded);
-        state.regions.extend(regions);
+        // Two units may share a region or a global, and the first one's copy counts.
+        for (key, region) in regions {
+            state.regions.entry(key).or_insert(region);
+        }
         for (start, size, address) in globals {
-            // Two units may share a global, and the first one's copy counts.
             let _ = state.table.insert_permanent(start, size, address, Owner::Unit(unit.id));
         }
         Ok(())
@@ -148,11 +142,11 @@ impl Device {
     fn prepare(&self, unit: &Unit, mut code: Vec<u8>) -> Result<Prepared> {
         let original = self.open()?.is_watched().then(|| code.clone());
         if self.is_cpu() {
-            let imports = [("omp_get_device_num", self.number), ("omp_is_initial_device", 0)];
-            image::rebind(
-                &mut code,
-                &imports.map(|(name, answer)| (name, number_function(answer))),
-            )?;
+            let imports = [
+                ("omp_get_device_num", number_function(self.number)),
+                ("omp_is_initial_device", number_function(0)),
+            ];
+            image::rebind(&mut code, &imports)?;
         }
         // SAFETY: the code is the program's own.
         let module = unsafe { self.open()?.load(Image::Binary(&code)) }?;
@@ -229,25 +223,14 @@ fn locate(
     Ok((symbol.address, size, target))
 }
 
-/// At exit everything stays loaded, since destructors that run later may still use a device.
 pub(crate) fn unregister(descriptor: usize) {
     let Some(unit) = registry::find(descriptor) else { return };
-    let stays = unit.is_executable() || IS_EXITING.load(Relaxed);
-    if !stays {
-        unit.withdraw();
+    if unit.stays_loaded() {
+        return devices::numbered().for_each(|device| end_at_exit(&unit, device));
     }
+    unit.withdraw();
     for device in devices::numbered() {
         let mut state = device.state();
-        if stays {
-            let ending = state
-                .units
-                .get_mut(&unit.id)
-                .map(|loaded| (loaded.module.clone(), loaded.finale.take()));
-            drop(state);
-            // The driver may have shut down already.
-            let _ = ending.map(|(module, finale)| device.run_destructors(module.as_ref(), finale));
-            continue;
-        }
         let loaded = state.units.remove(&unit.id).unwrap_or_default();
         let regions = Vec::from_iter(state.regions.extract_if(|_, region| region.unit == unit.id));
         state.table.remove_unit(unit.id);
@@ -255,4 +238,14 @@ pub(crate) fn unregister(descriptor: usize) {
         drop(regions);
         or_say(&unit.file, device.discard(loaded));
     }
+}
+
+/// The image stays loaded, since destructors that run later may still use the device.
+fn end_at_exit(unit: &Unit, device: &Device) {
+    let ending = device.state_at_exit().and_then(|mut state| {
+        let loaded = state.units.get_mut(&unit.id)?;
+        Some((loaded.module.clone(), loaded.finale.take()))
+    });
+    // The driver may have shut down already.
+    let _ = ending.map(|(module, finale)| device.run_destructors(module.as_ref(), finale));
 }

@@ -1,10 +1,11 @@
 //! The executables and libraries that have registered images. Registering calls no driver.
 
 use crate::abi::{Descriptor, Entry};
+use crate::exit;
 use crate::image::{self, Target};
 use crate::report::{Failure, Result, say};
 use offload_rt::hal::lock;
-use std::ffi::CStr;
+use std::ffi::{CStr, CString};
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::sync::{Arc, Mutex};
@@ -18,8 +19,10 @@ static UNIFIED_MEMORY: AtomicBool = AtomicBool::new(false);
 pub(crate) struct Unit {
     pub(crate) id: u64,
     pub(crate) file: String,
+    path: CString,
     descriptor: usize,
-    is_executable: bool,
+    /// It is the executable, or has been pinned for the exit. The flag orders nothing, hence Relaxed.
+    stays_loaded: AtomicBool,
     /// In the unit's own memory, which is read only under this lock and while it is `Some`.
     contents: Mutex<Option<Contents>>,
 }
@@ -76,13 +79,15 @@ unsafe fn read(descriptor: &Descriptor) -> Result<Contents> {
 }
 
 /// The file that holds `address`, and where it is loaded.
-fn object_at(address: usize) -> (String, usize) {
+fn object_at(address: usize) -> (CString, usize) {
     // SAFETY: an all-zero answer is valid, and a name in it is a C string.
     unsafe {
         let mut found: libc::Dl_info = std::mem::zeroed();
         libc::dladdr(std::ptr::without_provenance(address), &raw mut found);
-        let name = offload_rt::hal::c_text(found.dli_fname).map(CStr::to_string_lossy);
-        (name.unwrap_or("a program".into()).into(), found.dli_fbase.addr())
+        (
+            offload_rt::hal::c_text(found.dli_fname).unwrap_or(c"a program").into(),
+            found.dli_fbase.addr(),
+        )
     }
 }
 
@@ -90,7 +95,8 @@ fn object_at(address: usize) -> (String, usize) {
 /// The descriptor is a compiler's, and stays until it is unregistered.
 pub(crate) unsafe fn register(descriptor: &Descriptor) {
     let address = std::ptr::from_ref(descriptor).addr();
-    let (file, base) = object_at(address);
+    let (path, base) = object_at(address);
+    let file = path.to_string_lossy().into_owned();
     // SAFETY: the caller's contract.
     let contents = match unsafe { read(descriptor) } {
         Ok(contents) => contents,
@@ -102,9 +108,12 @@ pub(crate) unsafe fn register(descriptor: &Descriptor) {
     }
     // SAFETY: it has no conditions.
     let is_executable = object_at(unsafe { libc::getauxval(libc::AT_ENTRY) } as usize).1 == base;
-    let mut units = lock(&UNITS);
+    if !is_executable {
+        exit::watch_main_thread();
+    }
+    let (mut units, stays_loaded) = (lock(&UNITS), is_executable.into());
     let (id, contents) = (GENERATION.load(Relaxed), Mutex::new(Some(contents)));
-    units.push(Arc::new(Unit { id, file, descriptor: address, is_executable, contents }));
+    units.push(Arc::new(Unit { id, file, path, descriptor: address, stays_loaded, contents }));
     GENERATION.store(id + 1, Release);
 }
 
@@ -131,8 +140,18 @@ pub(crate) fn has_unified_memory() -> bool {
 }
 
 impl Unit {
-    pub(crate) fn is_executable(&self) -> bool {
-        self.is_executable
+    pub(crate) fn stays_loaded(&self) -> bool {
+        self.stays_loaded.load(Relaxed)
+    }
+
+    /// Keeps `dlclose` from unmapping it.
+    pub(crate) fn pin(&self) {
+        // SAFETY: the path is a C string, and opening without loading runs no code.
+        let open =
+            || unsafe { libc::dlopen(self.path.as_ptr(), libc::RTLD_LAZY | libc::RTLD_NOLOAD) };
+        if !self.stays_loaded() && !open().is_null() {
+            self.stays_loaded.store(true, Relaxed);
+        }
     }
 
     /// Afterwards nothing reads its memory.

@@ -27,6 +27,8 @@ static void mappings_are_inherited(void) {
 
 int main(void) {
   in_a_child(used_and_unused_devices_work);
+  CHECK(omp_get_num_devices() > 1);
+  in_a_child(used_and_unused_devices_work);
   CHECK(works_on_a_copy(0));
 #pragma omp target enter data map(to : kept)
   kept = 2;

@@ -1,0 +1,3 @@
+#include <omp.h>
+
+#include "shared_region.h"
