@@ -132,6 +132,7 @@ fn in_pieces(
         work(start, (size.min(pieces.end * piece) - start) as usize);
         Ok(())
     })
+    .map(drop)
 }
 
 /// # Safety

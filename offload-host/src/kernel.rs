@@ -2,7 +2,7 @@
 
 use crate::job::Line;
 use crate::plain_call;
-use crate::team::Team;
+use crate::team::{Effort, Team};
 use offload_hal::{BlockRange, Geometry, HostKernel, Result, run_user_code};
 use std::cell::Cell;
 use std::ops::Range;
@@ -11,7 +11,9 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
 /// Work shorter than this is over before a sleeping helper could join it.
-const WORTH_SPREADING: Duration = Duration::from_micros(20);
+const WORTH_WAKING: Duration = Duration::from_micros(20);
+/// Work shorter than this gains less from a helper that is awake than handing it over costs.
+const WORTH_SHARING: Duration = Duration::from_micros(3);
 
 pub(crate) type GridFunction = unsafe extern "C" fn(*const BlockRange, *const u8);
 
@@ -40,8 +42,13 @@ impl Kernel {
     /// Whether a launch is expected to be worth several cores.
     #[inline]
     pub(crate) fn is_long(&self, geometry: &Geometry) -> bool {
+        geometry.blocks() > 1 && self.outlasts(geometry, WORTH_WAKING)
+    }
+
+    #[inline]
+    fn outlasts(&self, geometry: &Geometry, time: Duration) -> bool {
         let picoseconds = self.block_cost.load(Relaxed).saturating_mul(geometry.blocks());
-        geometry.blocks() > 1 && picoseconds / 1000 > WORTH_SPREADING.as_nanos() as u64
+        picoseconds / 1000 > time.as_nanos() as u64
     }
 
     /// # Safety
@@ -59,15 +66,21 @@ impl Kernel {
             return run(0..blocks);
         }
 
-        let start = Instant::now();
+        let (start, worth) =
+            (Instant::now(), if team.is_awake() { WORTH_SHARING } else { WORTH_WAKING });
         // Cost may depend on the data, so a launch that should be short is timed on a sample first.
-        let sampled = if self.is_long(geometry) { 0 } else { blocks.div_ceil(8) };
+        let sampled = if self.outlasts(geometry, worth) { 0 } else { blocks.div_ceil(8) };
         let is_short =
-            sampled > 0 && run(0..sampled).map(|()| start.elapsed() < WORTH_SPREADING / 2)?;
-        let cores = if is_short { 1 } else { team.threads() as u64 };
-        if is_short { run(sampled..blocks) } else { team.spread(sampled..blocks, &run) }?;
-        let picoseconds = (start.elapsed().as_nanos() as u64).saturating_mul(1000 * cores);
-        self.block_cost.store(picoseconds / blocks, Relaxed);
+            sampled > 0 && run(0..sampled).map(|()| start.elapsed() < WORTH_WAKING / 2)?;
+        let Effort { units, time } = match is_short {
+            true => {
+                run(sampled..blocks).map(|()| Effort { units: blocks, time: start.elapsed() })?
+            }
+            false => team.spread(sampled..blocks, &run)?,
+        };
+        if let Some(cost) = (time.as_nanos() as u64).saturating_mul(1000).checked_div(units) {
+            self.block_cost.store(cost, Relaxed);
+        }
         Ok(())
     }
 

@@ -15,8 +15,10 @@ use std::time::{Duration, Instant};
 
 /// A kernel gets the stack that it would have on a main thread.
 pub(crate) const STACK_BYTES: usize = 8 << 20;
-/// The longest that a short job waits for a napping worker.
+/// The longest that a job waits for a napping worker.
 const NAP: Duration = Duration::from_micros(200);
+/// The same while waiters run the jobs. The end of each nap takes a core from their kernels.
+const LONG_NAP: Duration = Duration::from_millis(1);
 const NAPS_BEFORE_SLEEP: u32 = 8;
 /// A submitter this many jobs ahead waits for the queue, unless the queue is stalled.
 const BACKLOG_LIMIT: usize = 1 << 14;
@@ -46,6 +48,8 @@ struct State {
     submitted: u64,
     /// The only job is left for its submitter, who is about to wait.
     reserved: bool,
+    /// A waiter ran the last jobs, so one will probably get to the next before a woken worker would.
+    waiter_ran_last: bool,
     backlog_limit: usize,
     mood: Mood,
     worker: Option<JoinHandle<()>>,
@@ -75,6 +79,7 @@ impl Runner {
             current: Some(Batch::default()),
             submitted: 0,
             reserved: false,
+            waiter_ran_last: false,
             backlog_limit: BACKLOG_LIMIT,
             mood: Mood::Asleep,
             worker: None,
@@ -101,7 +106,8 @@ impl Runner {
         if !reserved {
             self.hire_worker(&mut state)?;
         }
-        let urgent = state.mood == Mood::Asleep || state.mood == Mood::Napping && job.is_long();
+        let urgent = state.mood == Mood::Asleep
+            || state.mood == Mood::Napping && !state.waiter_ran_last && job.is_long();
         state.reserved = reserved;
         state.incoming.push(job, payload);
         state.submitted += 1;
@@ -140,8 +146,9 @@ impl Runner {
     pub(crate) fn wait(&self, count: u64) -> Result<()> {
         let backoff = Backoff::new();
         while self.finished() < count {
-            let state = self.state();
+            let mut state = self.state();
             if state.current.is_some() {
+                state.waiter_ran_last = true;
                 let state = self.run_jobs(state, count);
                 if self.finished() < state.submitted && !state.reserved {
                     self.wake_worker(state);
@@ -292,6 +299,7 @@ impl Runner {
         while !state.stopping {
             state.mood = Mood::Awake;
             if state.current.is_some() && !state.reserved && self.finished() < state.submitted {
+                state.waiter_ran_last = false;
                 state = self.run_jobs(state, u64::MAX);
                 continue;
             }
@@ -299,7 +307,8 @@ impl Runner {
             naps = if active { 0 } else { naps + 1 };
             state = if naps < NAPS_BEFORE_SLEEP {
                 state.mood = Mood::Napping;
-                self.work_arrived.wait_timeout(state, NAP).unwrap_or_else(PoisonError::into_inner).0
+                let nap = if state.waiter_ran_last { LONG_NAP } else { NAP };
+                self.work_arrived.wait_timeout(state, nap).unwrap_or_else(PoisonError::into_inner).0
             } else {
                 state.mood = Mood::Asleep;
                 self.work_arrived.wait(state).unwrap_or_else(PoisonError::into_inner)

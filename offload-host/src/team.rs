@@ -22,6 +22,8 @@ pub(crate) struct Team {
     roster: Mutex<Roster>,
     /// The length of `Roster::tasks`, for helpers on the lookout.
     open_tasks: AtomicUsize,
+    /// Helpers that would join a task without being woken.
+    awake_helpers: AtomicUsize,
     task_posted: Condvar,
     helper_left: Condvar,
 }
@@ -33,6 +35,12 @@ struct Roster {
     sleeping_helpers: usize,
     sleeping_owners: usize,
     disbanded: bool,
+}
+
+/// The calling thread's own part of some work.
+pub(crate) struct Effort {
+    pub(crate) units: u64,
+    pub(crate) time: Duration,
 }
 
 struct Task<'a> {
@@ -53,19 +61,23 @@ struct Posted(*const Task<'static>);
 unsafe impl Send for Posted {}
 
 impl Task<'_> {
-    /// Shares shrink towards the end: long runs for the prefetcher, and an even finish.
-    fn work(&self, threads: usize) {
+    /// Shares shrink towards the end: long runs for the prefetcher, and an even finish. Says how many
+    /// units it did.
+    fn work(&self, threads: usize) -> u64 {
         let end_of_share = |first: u64| {
             let share = ((self.end - first) / (2 * threads as u64)).max(self.least_share);
             self.end.min(first + share)
         };
         let claim = |first| (first < self.end).then(|| end_of_share(first));
+        let mut done = 0;
         while let Ok(first) = self.next.fetch_update(Relaxed, Relaxed, claim) {
+            done += end_of_share(first) - first;
             if let Err(error) = (self.body)(first..end_of_share(first)) {
                 self.failure.get_or_init(|| error);
                 self.next.store(self.end, Relaxed);
             }
         }
+        done
     }
 }
 
@@ -83,6 +95,7 @@ impl Team {
             threads,
             roster: Mutex::default(),
             open_tasks: AtomicUsize::new(0),
+            awake_helpers: AtomicUsize::new(0),
             task_posted: Condvar::new(),
             helper_left: Condvar::new(),
         })
@@ -92,11 +105,16 @@ impl Team {
         self.threads
     }
 
+    pub(crate) fn is_awake(&self) -> bool {
+        self.awake_helpers.load(Relaxed) > 0
+    }
+
     /// Calls `body`, which must not unwind, on shares that cover `units` once. Stops at an error.
-    pub(crate) fn spread(self: &Arc<Self>, units: Range<u64>, body: &Body<'_>) -> Result<()> {
+    pub(crate) fn spread(self: &Arc<Self>, units: Range<u64>, body: &Body<'_>) -> Result<Effort> {
         let count = units.end - units.start;
         if self.threads == 1 || count <= 1 {
-            return body(units);
+            let start = Instant::now();
+            return body(units).map(|()| Effort { units: count, time: start.elapsed() });
         }
         let task = Task {
             body,
@@ -108,7 +126,8 @@ impl Team {
         };
         let posted = Posted(std::ptr::from_ref(&task).cast());
         self.post(posted);
-        task.work(self.threads);
+        let start = Instant::now();
+        let effort = Effort { units: task.work(self.threads), time: start.elapsed() };
 
         self.unlist(&mut self.roster(), posted);
         look_out(|| task.helpers.load(Relaxed) == 0);
@@ -119,7 +138,7 @@ impl Team {
             roster.sleeping_owners -= 1;
         }
         drop(roster);
-        task.failure.into_inner().map_or(Ok(()), Err)
+        task.failure.into_inner().map_or(Ok(effort), Err)
     }
 
     /// Ends and joins the helpers.
@@ -156,6 +175,7 @@ impl Team {
     }
 
     fn help(&self) {
+        self.awake_helpers.fetch_add(1, Relaxed);
         loop {
             look_out(|| self.open_tasks.load(Relaxed) > 0);
             let mut roster = self.roster();
@@ -164,8 +184,10 @@ impl Team {
             }
             let Some(&posted) = roster.tasks.first() else {
                 roster.sleeping_helpers += 1;
+                self.awake_helpers.fetch_sub(1, Relaxed);
                 roster = self.task_posted.wait(roster).unwrap_or_else(PoisonError::into_inner);
                 roster.sleeping_helpers -= 1;
+                self.awake_helpers.fetch_add(1, Relaxed);
                 continue;
             };
             // SAFETY: the task is listed, and from here on it counts this helper.
