@@ -248,10 +248,13 @@ impl QueuePool {
 
     #[inline]
     fn suits(&self, pending: &Pending, request: Request<'_>) -> bool {
-        pending.block().is_some_and(|block| {
-            Arc::ptr_eq(&block.shared, &self.shared)
-                && block.retired.suits(request.size, request.align)
-        })
+        self.own_block(pending)
+            .is_some_and(|block| block.retired.suits(request.size, request.align))
+    }
+
+    #[inline]
+    fn own_block<'a>(&self, pending: &'a Pending) -> Option<&'a PendingBlock> {
+        pending.block().filter(|block| Arc::ptr_eq(&block.shared, &self.shared))
     }
 
     /// Takes a block pending on `holder` whose every use comes before what `queue` runs next.
@@ -303,8 +306,11 @@ impl QueuePool {
     fn wait_until<T>(&self, mut attempt: impl FnMut() -> Result<Option<T>>) -> Result<Option<T>> {
         /// Queues take turns, since any one of them may be blocked for long.
         const TURN: Duration = Duration::from_millis(1);
-        /// A block that another thread is reclaiming is in no list for a moment.
-        const TURNS_FOR_STRAGGLERS: u32 = 20;
+        /// A block that another thread is reclaiming is in no list, for as long as that thread is
+        /// off its core. The limit is for blocks that a failed queue has leaked.
+        const TURNS_FOR_STRAGGLERS: u32 = 2000;
+        /// Blocks that were freed behind later work get only a short while.
+        const TURNS_FOR_LATECOMERS: u32 = 20;
 
         let first = attempt()?;
         if first.is_some() || in_worker() {
@@ -312,8 +318,9 @@ impl QueuePool {
         }
         let horizon: SmallVec<[Fence; 8]> =
             self.timelines.snapshot().iter().map(Timeline::tail).collect();
-        let (mut quiet_turns, mut tried_at, mut tried) = (0, u64::MAX, Instant::now());
-        while quiet_turns < TURNS_FOR_STRAGGLERS && tried_at > 0 {
+        let (mut for_stragglers, mut for_latecomers) = (TURNS_FOR_STRAGGLERS, TURNS_FOR_LATECOMERS);
+        let (mut tried_at, mut tried) = (u64::MAX, Instant::now());
+        while for_stragglers > 0 && for_latecomers > 0 && tried_at > 0 {
             let mut waited = false;
             for tail in &horizon {
                 if let Some(oldest) = self.oldest_on(tail) {
@@ -330,7 +337,11 @@ impl QueuePool {
                 }
             }
             if !waited && pending > 0 {
-                quiet_turns += 1;
+                if self.listed_blocks() < pending {
+                    for_stragglers -= 1;
+                } else {
+                    for_latecomers -= 1;
+                }
                 std::thread::sleep(TURN);
             }
         }
@@ -340,10 +351,19 @@ impl QueuePool {
     /// The first operation up to `tail` that a block of this pool waits for.
     fn oldest_on(&self, tail: &Fence) -> Option<Seq> {
         tail.timeline().with_pending(|pending| {
-            let ours = |block: &PendingBlock| Arc::ptr_eq(&block.shared, &self.shared);
             let mut due = pending.list().iter().take_while(|(until, _)| *until <= tail.seq().0);
-            due.find(|(_, pending)| pending.block().is_some_and(ours)).map(|(until, _)| Seq(until))
+            due.find(|(_, pending)| self.own_block(pending).is_some()).map(|(until, _)| Seq(until))
         })
+    }
+
+    /// How many of this pool's blocks wait on a timeline.
+    fn listed_blocks(&self) -> u64 {
+        let on = |timeline: &Arc<Timeline>| {
+            timeline.with_pending(|pending| {
+                pending.list().iter().filter_map(|(_, pending)| self.own_block(pending)).count()
+            })
+        };
+        self.timelines.snapshot().iter().map(on).sum::<usize>() as u64
     }
 }
 

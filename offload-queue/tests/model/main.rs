@@ -2,6 +2,7 @@
 //! really finished.
 
 mod device;
+mod stragglers;
 
 use device::{Clock, Manual, QUEUES, Truth};
 use offload_hal::{Arguments, ErrorKind, Geometry, KernelHandle};

@@ -1,0 +1,52 @@
+//! A block that one thread is giving back while another needs it.
+
+use crate::device::Manual;
+use offload_hal::{Arguments, Geometry, KernelHandle};
+use offload_mem::{Address, CountingBacking, Pool, PoolOptions};
+use offload_queue::{
+    BlockStep, Granted, Operation, Pace, PoolWatcher, QueueDevice, QueuePool, Timelines,
+};
+use std::sync::{Arc, Barrier};
+use std::time::Duration;
+
+/// Holds up the thread that releases a block, as a busy machine's scheduler may.
+#[derive(Debug)]
+struct SlowRelease(Arc<Barrier>);
+
+impl PoolWatcher for SlowRelease {
+    fn note(&self, _: Address, step: BlockStep) {
+        if matches!(step, BlockStep::Releasing) {
+            self.0.wait();
+            std::thread::sleep(Duration::from_millis(200));
+        }
+    }
+}
+
+#[test]
+fn an_allocation_waits_for_a_block_that_another_thread_is_slow_to_reclaim() {
+    const ALL: u64 = 32 << 20;
+    let device = QueueDevice::new(Arc::new(Manual::default()), "manual".into());
+    let timelines = Timelines::new();
+    let queue = timelines.open(&device).unwrap();
+    let releasing = Arc::new(Barrier::new(2));
+    let pool = Pool::with_chunks(CountingBacking::with_capacity(ALL), PoolOptions::new());
+    let watcher = Arc::new(SlowRelease(Arc::clone(&releasing)));
+    let pool = QueuePool::watched(pool, &timelines, u64::MAX, Some(watcher));
+
+    let Granted::Idle(block) = pool.allocate(ALL, 1, None).unwrap() else { unreachable!() };
+    // SAFETY: the manual device runs nothing.
+    let launched = unsafe {
+        queue.submit(Operation::Native, Pace::RunAhead, |hal| {
+            hal.launch(KernelHandle(0), &Geometry::linear(1, 1), Arguments::default())
+        })
+    };
+    launched.unwrap();
+    pool.free_after(block, timelines.tails()).unwrap();
+
+    std::thread::scope(|scope| {
+        scope.spawn(|| queue.tail().wait().unwrap());
+        releasing.wait();
+        assert_eq!(pool.allocate(ALL, 1, None).unwrap(), Granted::Idle(block));
+    });
+    timelines.close_all().unwrap();
+}
