@@ -2,9 +2,10 @@
 
 use crate::abi::Site;
 use crate::device::Device;
+use crate::fatal::terminate;
 use crate::image::Family;
 use crate::libomp::{self, Policy};
-use crate::report::{Failure, Result, terminate};
+use crate::report::{Failure, Result};
 use crate::{registry, settings};
 use offload_rt::hal::{Backend, lock};
 use offload_rt::raw::{self, Context};

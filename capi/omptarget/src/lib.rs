@@ -10,6 +10,7 @@ mod device;
 mod devices;
 mod exit;
 mod exports;
+mod fatal;
 mod gpu;
 mod image;
 mod libomp;

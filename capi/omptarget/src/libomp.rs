@@ -1,7 +1,7 @@
 //! The host's OpenMP runtime. It is looked up and not linked, so that building needs no LLVM.
 
 use crate::abi::Site;
-use crate::report::terminate;
+use crate::fatal::terminate;
 use std::ffi::CStr;
 use std::sync::OnceLock;
 

@@ -1,10 +1,7 @@
 //! Messages. Each is one line on standard error, unless diagnostics add call stacks.
 
-use crate::devices;
 pub(crate) use offload_rt::say;
-use offload_rt::{Diagnostics, hal::lock};
 use std::fmt::{self, Display};
-use std::{sync::Mutex, time::Duration};
 
 /// Why a construct or routine cannot go on.
 pub(crate) struct Failure(Box<str>);
@@ -49,36 +46,6 @@ macro_rules! inform {
     };
 }
 pub(crate) use inform;
-
-/// A construct cannot return an error, and going on would compute with wrong data.
-#[cold]
-pub(crate) fn terminate(message: impl Display) -> ! {
-    say(format_args!("error: {message}"));
-    // A second thread that fails must not abort while the first is still writing.
-    static ENDING: Mutex<()> = Mutex::new(());
-    let _ending = lock(&ENDING);
-    // Starting diagnostics only now would empty an earlier run's files.
-    let diagnostics = devices::any_backend_has_started().then(Diagnostics::of_process).flatten();
-    diagnostics.inspect(|diagnostics| diagnostics.finish().unwrap_or_else(say));
-    flush_the_programs_streams();
-    std::process::abort()
-}
-
-/// A thread that waits for input holds its stream's lock, so only standard output is waited for in full.
-fn flush_the_programs_streams() {
-    const PATIENCE: Duration = Duration::from_secs(2);
-    unsafe extern "C" {
-        static mut stdout: *mut libc::FILE;
-    }
-    // SAFETY: it is the C library's stream.
-    unsafe { libc::fflush(stdout) };
-    drop(std::thread::Builder::new().spawn(|| {
-        std::thread::sleep(PATIENCE);
-        std::process::abort()
-    }));
-    // SAFETY: null means every stream.
-    unsafe { libc::fflush(std::ptr::null_mut()) };
-}
 
 /// For a routine, which can return an error.
 #[inline]

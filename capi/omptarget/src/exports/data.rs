@@ -4,8 +4,9 @@ use crate::abi::{Lists, MapType, Mapper, Name, Site};
 use crate::clauses::{Clauses, Item, Items};
 use crate::device::{Device, Lane};
 use crate::devices;
+use crate::fatal::terminate;
 use crate::mapping::{Claims, Turn};
-use crate::report::{Result, inform, terminate};
+use crate::report::{Result, inform};
 use crate::transfer::{Plan, Port, Then};
 use std::ptr::null;
 

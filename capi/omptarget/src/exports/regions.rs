@@ -2,8 +2,9 @@
 
 use super::{FAILURE, SUCCESS};
 use crate::abi::{KernelArguments, Lists, MapType, Mapper, Name, Site};
+use crate::fatal::terminate;
 use crate::region::{self, Unfinished};
-use crate::report::{Failure, Result, inform, terminate};
+use crate::report::{Failure, Result, inform};
 use crate::{devices, libomp};
 use std::ffi::c_int;
 use std::ptr::null;
