@@ -104,6 +104,15 @@ CASE(only_an_image_for_the_device_is_valid) {
     REFUSED(INVALID_BINARY, olCreateProgram(device, "this is no image", 16, &program));
 }
 
+CASE(an_image_over_2_gib_is_refused_unread) {
+    bool valid;
+    size_t sizes[] = {((size_t)2 << 30) + 1, (size_t)-1};
+    for (int i = 0; i < 2; i++) {
+        REFUSED(INVALID_SIZE, olIsValidBinary(device, image, sizes[i], &valid));
+        REFUSED(INVALID_SIZE, olCreateProgram(device, image, sizes[i], &program));
+    }
+}
+
 CASE(a_launch_is_checked_against_the_header) {
     prepare();
     REFUSED(INVALID_ARGUMENT, olLaunchKernel(NULL, device, kernel, NULL, sizeof arguments, &shape));
