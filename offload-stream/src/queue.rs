@@ -55,21 +55,22 @@ impl<S: Streams> StreamQueue<S> {
 
     /// Such a copy is left to the thread, so that the submitter runs ahead as it does elsewhere.
     #[inline]
-    fn would_block(&self, ends: [Endpoint; 2]) -> bool {
+    fn would_block(&self, ends: [&Endpoint; 2]) -> bool {
         let on_device =
             |end: &Endpoint| matches!(end, Endpoint::Place(at) if at.kind != MemoryKind::Host);
-        self.lane.device.copies_on_the_host_block() && !ends.iter().any(on_device)
+        self.lane.device.copies_on_the_host_block() && !ends.into_iter().any(on_device)
     }
 
     #[inline]
-    fn submit_copy(
+    fn can_copy_now(&self, ends: [&Endpoint; 2]) -> bool {
+        !self.lane.is_holding_back() && !self.would_block(ends)
+    }
+
+    #[inline(never)]
+    fn defer_copy(
         &mut self,
-        ends: [Endpoint; 2],
         work: impl FnOnce(&S, &mut S::Stream) -> Result<()> + Send + 'static,
     ) -> Result<()> {
-        if !self.lane.is_holding_back() && !self.would_block(ends) {
-            return work(&self.lane.device, &mut lock(&self.lane.line).stream);
-        }
         let work = |device: &S, line: &mut Line<S>| Ok(work(device, &mut line.stream)?);
         self.defer(Step::Work(Box::new(work)))
     }
@@ -79,16 +80,19 @@ impl<S: Streams> StreamQueue<S> {
 // gets nothing. What enters the backlog is copied first.
 unsafe impl<S: Streams> Queue for StreamQueue<S> {
     unsafe fn copy(&mut self, to: Endpoint, from: Endpoint, size: u64) -> Result<()> {
+        if self.can_copy_now([&to, &from]) {
+            let stream = &mut lock(&self.lane.line).stream;
+            // SAFETY: the caller's contract.
+            return unsafe { self.lane.device.copy(stream, to, from, size) };
+        }
         // SAFETY: the caller's contract, which holds until the work is over.
-        self.submit_copy([to, from], move |device, stream| unsafe {
-            device.copy(stream, to, from, size)
-        })
+        self.defer_copy(move |device, stream| unsafe { device.copy(stream, to, from, size) })
     }
 
     unsafe fn fill(&mut self, to: Place, pattern: &[u8], size: u64) -> Result<()> {
         let longest = self.lane.device.longest_pattern();
         let is_copied = || fill::native_unit(pattern, to.address.0, longest).is_none();
-        if self.lane.is_holding_back() || self.would_block([Endpoint::Place(to); 2]) && is_copied()
+        if self.lane.is_holding_back() || self.would_block([&Endpoint::Place(to); 2]) && is_copied()
         {
             let pattern = Box::<[u8]>::from(pattern);
             // SAFETY: the caller's contract, which holds until the work is over.
@@ -195,7 +199,7 @@ unsafe impl<S: Streams> Queue for StreamQueue<S> {
         const CALL: &str = "copy_from_peer";
         let foreign = || Error::new(ErrorKind::Unsupported, CALL, "another back end has the peer");
         let peer = Arc::clone(S::of(peer).ok_or_else(foreign)?);
-        self.submit_copy([to, from].map(Endpoint::Place), move |device, stream| {
+        let work = move |device: &S, stream: &mut S::Stream| {
             // SAFETY: the caller's contract, which holds until the work is over.
             match unsafe { device.copy_from_peer(stream, to, &peer, from, size) } {
                 // Unless this stream shows it too, the loss is the peer's.
@@ -204,7 +208,11 @@ unsafe impl<S: Streams> Queue for StreamQueue<S> {
                     .and(Err(Error::caused_by(ErrorKind::Driver, CALL, loss))),
                 copied => copied,
             }
-        })
+        };
+        match self.can_copy_now([&Endpoint::Place(to), &Endpoint::Place(from)]) {
+            true => work(&self.lane.device, &mut lock(&self.lane.line).stream),
+            false => self.defer_copy(work),
+        }
     }
 }
 

@@ -55,7 +55,7 @@ impl Device {
 
     #[inline]
     pub(crate) fn is_host(&self) -> bool {
-        self.platform().number == backend::HOST
+        self.platform_handle.index() == PLATFORMS.len() - 1
     }
 
     #[inline]

@@ -109,7 +109,7 @@ impl Pool {
 
     /// Like [`lookup`](Self::lookup), with the chunk or range around the block. It serves memory
     /// that is named by a handle and an offset.
-    #[inline]
+    #[inline(always)]
     pub fn locate(&self, address: Address) -> Option<(Block, Chunk)> {
         let found = self.find_live(address)?;
         let chunk = found.chunk()?;

@@ -260,8 +260,19 @@ impl DeviceMemory {
         pointer: DevicePtr,
         size: u64,
     ) -> Result<Place> {
-        let found = self.find_pooled(MemoryKind::Device, pointer).or_else(|| self.find(pointer));
-        let Some(found) = found else { return self.foreign(call, pointer) };
+        if let Some(Found { start, size: whole, .. }) =
+            self.find_pooled(MemoryKind::Device, pointer)
+            && let offset = pointer.0 - start.address.0
+            && size <= whole - offset
+        {
+            return Ok(start.advance(offset));
+        }
+        self.resolve_any_kind(call, pointer, size)
+    }
+
+    #[inline(never)]
+    fn resolve_any_kind(&self, call: &'static str, pointer: DevicePtr, size: u64) -> Result<Place> {
+        let Some(found) = self.find(pointer) else { return self.foreign(call, pointer) };
         let offset = pointer.0 - found.start.address.0;
         if size > found.size - offset {
             let message = format!(

@@ -14,6 +14,12 @@ pub enum Side {
     Host(HostPtr),
 }
 
+#[cold]
+fn overlap(to: Side, from: Side, size: u64) -> Error {
+    let message = format!("{size} bytes at {to:?} and {from:?} overlap");
+    Error::new(ErrorKind::InvalidArgument, "copy", message)
+}
+
 impl Queue {
     /// Copies between any two sides. Unlike [`upload`](Self::upload), it reads host memory only after
     /// the earlier callbacks and downloads of this queue. A GPU's driver may block the caller.
@@ -32,30 +38,25 @@ impl Queue {
             }
             _ => u64::MAX,
         };
-        let ends = (self.endpoint(to, size)?, self.endpoint(from, size)?);
+        let is_direct = matches!((to, from), (Side::Device(_), Side::Device(_)))
+            || self.device().properties().copies_by_address;
+        let target = match to {
+            Side::Device(pointer) => Endpoint::Place(self.resolve("copy", pointer, size)?),
+            Side::Host(pointer) => Endpoint::Pageable(pointer),
+        };
+        let source = match from {
+            Side::Device(pointer) => Endpoint::Place(self.resolve("copy", pointer, size)?),
+            Side::Host(pointer) => Endpoint::Pageable(pointer),
+        };
         if distance < size {
-            let message = format!("{size} bytes at {to:?} and {from:?} overlap");
-            return Err(Error::new(ErrorKind::InvalidArgument, "copy", message));
+            return Err(overlap(to, from, size));
         }
         // SAFETY: checked above, and the caller's contract.
         unsafe {
-            match ends {
-                (to @ Endpoint::Place(_), from @ Endpoint::Place(_)) => {
-                    self.copy_between(to, from, size).map(drop)
-                }
-                (to, from) if self.device().properties().copies_by_address => {
-                    self.copy_between(to, from, size).map(drop)
-                }
-                (to, from) => self.stage_in_turn(to, from, size),
+            match is_direct {
+                true => self.copy_between(target, source, size).map(drop),
+                false => self.stage_in_turn(target, source, size),
             }
-        }
-    }
-
-    #[inline(always)]
-    fn endpoint(&self, side: Side, size: u64) -> Result<Endpoint> {
-        match side {
-            Side::Device(pointer) => self.resolve("copy", pointer, size).map(Endpoint::Place),
-            Side::Host(pointer) => Ok(Endpoint::Pageable(pointer)),
         }
     }
 
