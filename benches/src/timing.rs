@@ -3,7 +3,7 @@
 use anyhow::{Result, ensure};
 use std::time::{Duration, Instant};
 
-const ROUNDS: usize = 21;
+pub const ROUNDS: usize = 21;
 
 /// Does some operations, and says how many nanoseconds one took.
 pub type Trial<'a> = &'a mut dyn FnMut() -> f64;

@@ -2,6 +2,7 @@
 
 use crate::drop_in::Program;
 use crate::report::Report;
+use crate::timing::ROUNDS;
 use anyhow::Result;
 use std::path::Path;
 
@@ -33,7 +34,7 @@ pub fn run(report: &mut Report, libraries: &Path) -> Result<()> {
     let Ok(program) = build(libraries).map_err(|why| report.skip("liboffload", why)) else {
         return Ok(());
     };
-    let [ours, llvm] = program.compare(5, &[])?;
+    let [ours, llvm] = program.compare(ROUNDS, &[])?;
     for &(key, work, least) in ROWS {
         let row = report.add(work, "ns", ours[key]).beside("LLVM", llvm[key]);
         if let Some(least) = least {

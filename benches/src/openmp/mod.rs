@@ -2,6 +2,7 @@
 
 use crate::drop_in::Program;
 use crate::report::Report;
+use crate::timing::ROUNDS;
 use anyhow::Result;
 use std::path::Path;
 
@@ -32,7 +33,7 @@ pub fn run(report: &mut Report, libraries: &Path) -> Result<()> {
             return Ok(());
         }
     };
-    let [ours, llvm] = program.compare(5, &[])?;
+    let [ours, llvm] = program.compare(ROUNDS, &[])?;
     for &(key, work, least) in ROWS {
         report.add(work, "ns", ours[key]).beside("LLVM", llvm[key]).ratio_at_least(least);
     }
