@@ -198,10 +198,14 @@ pub fn on_the_simulator() -> Result<()> {
                 .host(&mut run)
                 .env("OFFLOAD_SIM_SKIP_KERNELS", "1")
                 .env("OFFLOAD_SIM_LOG", &log);
-            // LLVM counts on a real driver's habit of staging pageable memory at once.
-            run.envs(library.is_none().then_some(("OFFLOAD_SIM_BLOCK_PAGEABLE", "1")));
-            run.args(library.is_none().then_some("skip-exit-handlers"));
-            let printed = run.envs(settings.iter().copied()).quietly()?.stdout;
+            if library.is_none() {
+                // LLVM counts on a real driver's habit of staging pageable memory at once.
+                run.env("OFFLOAD_SIM_BLOCK_PAGEABLE", "1").arg("skip-exit-handlers");
+                // It must only poll for `nowait`: it would wait on a thread that has no context.
+                run.env("OMPTARGET_QUERY_COUNT_MAX", "0");
+            }
+            let whose = if library.is_none() { "on LLVM's library" } else { "on ours" };
+            let printed = run.envs(settings.iter().copied()).quietly().context(whose)?.stdout;
             anyhow::Ok(
                 [comparable(&fs::read_to_string(log)?), String::from_utf8(printed)?].concat(),
             )
