@@ -59,9 +59,9 @@ const MUTATIONS: [Mutation; 8] = [
     Mutation {
         breach: "rule 5: a device goes down before its memory",
         file: "offload-rt/src/raw/platform.rs",
-        old: "results.extend(self.open_devices().map(|device| device.release_memory()));",
+        old: "results.push(unsafe { device.memory.give_back_the_rest() });",
         new: "",
-        test: "run -p offload-conformance -- host shutdown_drains_releases",
+        test: "run -p offload-conformance -- host shutdown_releases_memory",
     },
     Mutation {
         breach: "rule 5: a back end goes down without its devices",

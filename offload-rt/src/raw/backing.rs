@@ -2,6 +2,7 @@
 
 use super::claims::Claims;
 use super::gate::Gates;
+use super::holdings::{Form, Holdings};
 use crate::diagnostics::{Observatory, Recorder};
 use offload_hal::{
     Device, DevicePtr, Error, ErrorKind, HostPtr, Memory, MemoryKind, Result, VirtualMemory,
@@ -10,9 +11,11 @@ use offload_mem::{Address, BackingError, Chunk, ChunkBacking, VirtualBacking};
 use offload_queue::QueueDevice;
 use std::sync::Arc;
 
+#[derive(Clone)]
 pub(super) struct DeviceBacking {
     pub(super) device: Arc<QueueDevice>,
     pub(super) gates: Arc<Gates>,
+    pub(super) holdings: Arc<Holdings>,
     pub(super) kind: MemoryKind,
     pub(super) max_chunk: u64,
     pub(super) claims: Option<Arc<Claims>>,
@@ -36,33 +39,72 @@ impl DeviceBacking {
         self.diagnostics.as_ref().filter(|all| all.is_active())?.recorder.as_ref()
     }
 
-    fn acquire<T>(&self, call: impl FnOnce(&dyn Device) -> Result<T>) -> Result<T, BackingError> {
-        let pass = self.gates.acquire.enter("allocate");
-        pass.and_then(|_pass| call(self.device.hal())).map_err(|error| match error.kind() {
+    fn acquire(
+        &self,
+        form: Form,
+        call: impl FnOnce(&dyn Device) -> Result<Chunk>,
+    ) -> Result<Chunk, BackingError> {
+        let piece = self.gates.acquire.enter("allocate").and_then(|_pass| {
+            call(self.device.hal()).inspect(|piece| self.holdings.add(form, *piece))
+        });
+        piece.map_err(|error| match error.kind() {
             ErrorKind::OutOfMemory => BackingError::OutOfMemory,
             _ => self.failure(error),
         })
     }
 
-    /// Does nothing once the device is gone.
-    fn give_back(&self, call: impl FnOnce(&dyn Device) -> Result<()>) -> Result<(), BackingError> {
-        let Ok(_pass) = self.gates.release.enter("free") else { return Ok(()) };
-        let _nobody_reads = self.recorder().map(|recorder| recorder.memory_stays.read());
-        call(self.device.hal()).map_err(|error| self.failure(error))
-    }
-
     /// Gets a chunk or a range.
     fn obtain(
         &self,
+        form: Form,
         size: u64,
         obtain: impl Fn(&dyn Device, u64) -> Result<Memory>,
         give_back: impl Fn(&dyn Device, Memory) -> Result<()>,
     ) -> Result<Chunk, BackingError> {
-        let memory = self.acquire(|device| match &self.claims {
-            Some(claims) => claims.obtain(device, size, obtain, give_back),
-            None => obtain(device, size),
-        });
-        memory.map(to_chunk)
+        self.acquire(form, |device| match &self.claims {
+            Some(claims) => claims.obtain(device, size, obtain, give_back).map(to_chunk),
+            None => obtain(device, size).map(to_chunk),
+        })
+    }
+
+    /// Once the gate has closed, it leaves the piece to [`give_back_the_rest`](Self::give_back_the_rest).
+    ///
+    /// # Safety
+    /// The piece is held, and nothing uses it.
+    unsafe fn give_back(&self, form: Form, piece: Chunk) -> Result<(), BackingError> {
+        let Ok(_pass) = self.gates.release.enter("free") else { return Ok(()) };
+        // First, since the driver may hand the address to another thread at once.
+        self.holdings.remove(form, piece);
+        // SAFETY: the caller's contract.
+        unsafe { self.return_to_driver(form, piece) }.map_err(|error| self.failure(error))
+    }
+
+    /// Gives back whatever the pool has not, going on past errors.
+    ///
+    /// # Safety
+    /// Both gates are closed, the device exists, and nothing uses the pool's memory.
+    pub(super) unsafe fn give_back_the_rest(&self) -> Result<()> {
+        // SAFETY: the caller's contract.
+        let give_back = |(form, piece)| unsafe { self.return_to_driver(form, piece) };
+        Error::collect(self.holdings.take_all().map(give_back))
+    }
+
+    /// # Safety
+    /// The piece is the device's, and nothing uses it.
+    unsafe fn return_to_driver(&self, form: Form, piece: Chunk) -> Result<()> {
+        let _nobody_reads = self.recorder().map(|recorder| recorder.memory_stays.read());
+        let (device, Chunk { address: Address(address), size, handle, .. }) =
+            (self.device.hal(), piece);
+        // SAFETY: the caller's contract.
+        unsafe {
+            match form {
+                Form::Chunk => device.free(self.disclaim(piece)),
+                Form::Extent => {
+                    self.virtual_memory(device)?.unmap(DevicePtr(address), size, handle)
+                }
+                Form::Range => self.virtual_memory(device)?.release(self.disclaim(piece)),
+            }
+        }
     }
 
     fn disclaim(&self, chunk: Chunk) -> Memory {
@@ -89,12 +131,12 @@ impl ChunkBacking for DeviceBacking {
         }
         // SAFETY: only memory that was just allocated is freed.
         let free = |device: &dyn Device, memory| unsafe { device.free(memory) };
-        self.obtain(size, |device, size| device.allocate(self.kind, size, align), free)
+        self.obtain(Form::Chunk, size, |device, size| device.allocate(self.kind, size, align), free)
     }
 
     fn free(&self, chunk: Chunk) -> Result<(), BackingError> {
         // SAFETY: the pool gives back only chunks with no live or pending block.
-        self.give_back(|device| unsafe { device.free(self.disclaim(chunk)) })
+        unsafe { self.give_back(Form::Chunk, chunk) }
     }
 }
 
@@ -107,25 +149,25 @@ impl VirtualBacking for DeviceBacking {
             Some(_) => Recorder::reserve(self.virtual_memory(device)?, self.kind, size),
             None => self.virtual_memory(device)?.reserve(self.kind, size),
         };
-        self.obtain(size, reserve, release)
+        self.obtain(Form::Range, size, reserve, release)
     }
 
-    fn map(&self, Address(address): Address, size: u64) -> Result<u64, BackingError> {
-        // SAFETY: the pool maps only holes of its own ranges.
-        self.acquire(|device| unsafe { self.virtual_memory(device)?.map(DevicePtr(address), size) })
+    fn map(&self, address: Address, size: u64) -> Result<u64, BackingError> {
+        let extent = self.acquire(Form::Extent, |device| {
+            // SAFETY: the pool maps only holes of its own ranges.
+            let handle = unsafe { self.virtual_memory(device)?.map(DevicePtr(address.0), size) }?;
+            Ok(Chunk { address, size, handle, mapping: 0 })
+        });
+        extent.map(|extent| extent.handle)
     }
 
-    fn unmap(&self, Address(address): Address, size: u64, handle: u64) -> Result<(), BackingError> {
+    fn unmap(&self, address: Address, size: u64, handle: u64) -> Result<(), BackingError> {
         // SAFETY: the pool unmaps only whole extents with no live or pending block.
-        self.give_back(|device| unsafe {
-            self.virtual_memory(device)?.unmap(DevicePtr(address), size, handle)
-        })
+        unsafe { self.give_back(Form::Extent, Chunk { address, size, handle, mapping: 0 }) }
     }
 
     fn release(&self, range: Chunk) -> Result<(), BackingError> {
         // SAFETY: the pool releases only ranges in which nothing is mapped.
-        self.give_back(|device| unsafe {
-            self.virtual_memory(device)?.release(self.disclaim(range))
-        })
+        unsafe { self.give_back(Form::Range, range) }
     }
 }

@@ -18,6 +18,7 @@ use std::sync::{Arc, Mutex};
 pub(super) struct DeviceMemory {
     /// By kind.
     pools: [QueuePool; 3],
+    backings: [DeviceBacking; 3],
     watches: Option<[Arc<PoolWatch>; 3]>,
     pub(super) imports: Arc<Imports>,
     /// What all mailboxes have asked to be set aside.
@@ -55,15 +56,17 @@ impl DeviceMemory {
         let diagnostics = settings.diagnostics.as_ref().map(|it| &it.0).filter(|it| it.is_active());
         let watches = diagnostics
             .map(|all| MemoryKind::ALL.map(|kind| PoolWatch::new(all, device.name(), kind)));
-        let pools = MemoryKind::ALL.map(|kind| {
-            let backing = DeviceBacking {
-                device: Arc::clone(device),
-                gates: Arc::clone(gates),
-                kind,
-                max_chunk: max_allocation,
-                claims: settings.claims.clone(),
-                diagnostics: diagnostics.cloned(),
-            };
+        let backings = MemoryKind::ALL.map(|kind| DeviceBacking {
+            device: Arc::clone(device),
+            gates: Arc::clone(gates),
+            holdings: Arc::default(),
+            kind,
+            max_chunk: max_allocation,
+            claims: settings.claims.clone(),
+            diagnostics: diagnostics.cloned(),
+        });
+        let pools = backings.clone().map(|backing| {
+            let kind = backing.kind;
             let is_virtual =
                 device.hal().virtual_memory(kind).is_some_and(|offer| match settings.growth {
                     Growth::Automatic => offer.is_default() || backing.recorder().is_some(),
@@ -85,6 +88,7 @@ impl DeviceMemory {
         let min_alignment = properties.min_alignment;
         Self {
             pools,
+            backings,
             watches,
             imports: Arc::default(),
             reserve_bytes: Mutex::new(0),
@@ -315,6 +319,15 @@ impl DeviceMemory {
             }
             pool.shrink_reserve(0);
         }
+    }
+
+    /// Gives back the memory that [`trim`](Self::trim) missed because other threads were handling it.
+    ///
+    /// # Safety
+    /// Both gates are closed, the device exists, no work is running, and no safe handle holds a block.
+    pub(super) unsafe fn give_back_the_rest(&self) -> Result<()> {
+        // SAFETY: the caller's contract.
+        Error::collect(self.backings.iter().map(|backing| unsafe { backing.give_back_the_rest() }))
     }
 
     /// The address and size of each live block of any kind, and of what callers have imported.

@@ -28,6 +28,7 @@ mod device;
 mod environment;
 mod event;
 mod gate;
+mod holdings;
 mod imports;
 mod kernel;
 mod mailbox;

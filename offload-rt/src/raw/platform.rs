@@ -187,6 +187,10 @@ impl Started {
             *stage = Stage::Over;
             results.extend(self.open_devices().map(|device| device.release_memory()));
             self.gates.release.close();
+            for device in self.open_devices() {
+                // SAFETY: the gates are closed, all work is over, and there is no lease.
+                results.push(unsafe { device.memory.give_back_the_rest() });
+            }
             // SAFETY: their children are gone, and the gates keep further calls away.
             results.extend(self.open_devices().map(|device| unsafe { device.hal().destroy() }));
             if self.slots.is_ok() {

@@ -1,6 +1,6 @@
 //! Rule 5: devices go down with their back end.
 
-use crate::rig::{Workshop, eventually, kind_of, outwaits};
+use crate::rig::{Rig, Workshop, eventually, kind_of, outwaits};
 use offload_rt::{ErrorKind, MemoryKind, Options, Result};
 use std::any::Any;
 
@@ -11,6 +11,8 @@ cases!(
     shutdown_drains_releases_and_then_refuses,
     shutdown_keeps_memory_that_a_buffer_can_reach,
     shutdown_goes_on_past_errors_and_reports_them_all,
+    shutdown_releases_memory_that_another_thread_is_reclaiming,
+    shutdown_releases_memory_that_another_thread_is_trimming,
     shutdown_races_with_users_of_the_device,
 );
 
@@ -110,6 +112,43 @@ fn shutdown_goes_on_past_errors_and_reports_them_all(workshop: &Workshop) -> Res
     assert_eq!(calls.collect::<Vec<_>>(), failing);
     assert_eq!(rig.controls.handles(), 0);
     Ok(())
+}
+
+/// Shuts down while `other` is inside one of the driver's `calls`.
+fn shut_down_beside(rig: &Rig, calls: &[&'static str], other: impl FnOnce() + Send) -> Result<()> {
+    let holds = Vec::from_iter(calls.iter().map(|call| rig.controls.hold_next(call)));
+    let before = rig.controls.calls(calls);
+    std::thread::scope(|threads| {
+        threads.spawn(other);
+        let is_inside = eventually(|| rig.controls.calls(calls) > before);
+        let ended = outwaits(holds, || rig.context.shutdown());
+        assert!(is_inside, "none of {calls:?} was called");
+        ended
+    })?;
+    assert_eq!(rig.controls.handles(), 0, "{:?}", rig.controls);
+    Ok(())
+}
+
+fn shutdown_releases_memory_that_another_thread_is_reclaiming(workshop: &Workshop) -> Result<()> {
+    let rig = workshop.rig()?;
+    let (queue, module) = (rig.queue()?, rig.module(&rig.device, "saxpy")?);
+    let hold = queue.hold();
+    let buffer = queue.zeros::<u8>(1)?;
+    // Both wait for the same work, and the block is behind the module.
+    drop((module, buffer));
+    let event = queue.event()?;
+    drop(hold);
+    shut_down_beside(&rig, &["destroy_module"], || event.wait().unwrap())
+}
+
+fn shutdown_releases_memory_that_another_thread_is_trimming(workshop: &Workshop) -> Result<()> {
+    let rig = workshop.rig()?;
+    let allocate = |size| rig.device.raw().allocate(MemoryKind::Device, size, 1);
+    for block in [allocate(1)?, allocate(32 << 20)?] {
+        // SAFETY: no buffer owns it.
+        unsafe { rig.device.raw().free(block) }?;
+    }
+    shut_down_beside(&rig, &["free", "unmap"], || _ = rig.device.raw().trim().unwrap())
 }
 
 fn shutdown_races_with_users_of_the_device(workshop: &Workshop) -> Result<()> {

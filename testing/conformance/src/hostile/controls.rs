@@ -1,9 +1,10 @@
 //! What a test sets and reads of a wrapped back end.
 
 use super::footprint::Footprints;
-use super::queue::QueueControls;
+use super::queue::{Hold, QueueControls};
 use offload_hal::{Error, ErrorKind, Result};
 use std::collections::BTreeMap;
+use std::sync::mpsc::Receiver;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 /// The switches and counters of one [`Hostile`](super::Hostile) back end. Calls go by the names of
@@ -17,6 +18,7 @@ pub(super) struct State {
     total_calls: u64,
     fail_at: Option<u64>,
     fail_next: BTreeMap<&'static str, u64>,
+    hold_next: BTreeMap<&'static str, Receiver<()>>,
     injected: u64,
     handles: BTreeMap<&'static str, u64>,
     violations: Vec<String>,
@@ -40,6 +42,13 @@ impl Controls {
     /// Fails the next `times` calls of this name. One that gives something back still does so.
     pub fn fail_next(&self, call: &'static str, times: u64) {
         self.state().fail_next.insert(call, times);
+    }
+
+    /// Holds the thread that makes the next call of this name, once that is counted.
+    pub fn hold_next(&self, call: &'static str) -> Hold {
+        let (hold, receiver) = Hold::new();
+        self.state().hold_next.insert(call, receiver);
+        hold
     }
 
     /// Takes back every failure that is still to come, and says how many have been injected.
@@ -113,10 +122,16 @@ impl Controls {
     pub(super) fn enter(&self, call: &'static str) -> Result<()> {
         let mut state = self.state();
         state.total_calls += 1;
+        let number = state.total_calls;
         *state.calls.entry(call).or_default() += 1;
+        if let Some(held) = state.hold_next.remove(call) {
+            drop(state);
+            let _ = held.recv();
+            state = self.state();
+        }
         let by_name =
             state.fail_next.get_mut(call).filter(|times| **times > 0).map(|times| *times -= 1);
-        if by_name.is_none() && state.fail_at != Some(state.total_calls) {
+        if by_name.is_none() && state.fail_at != Some(number) {
             return Ok(());
         }
         state.injected += 1;

@@ -17,19 +17,27 @@ use std::time::Duration;
 #[derive(Clone, Debug, Default)]
 pub struct QueueControls(Arc<Mutex<Vec<Receiver<()>>>>);
 
-/// Keeps a queue's later work from starting until it is dropped.
+/// Keeps a queue's later work, or a call, from starting until it is dropped.
 #[derive(Debug)]
 #[must_use]
 pub struct Hold {
     _released_when_dropped: Sender<()>,
 }
 
+impl Hold {
+    /// With what blocks until it is dropped.
+    pub(super) fn new() -> (Self, Receiver<()>) {
+        let (sender, receiver) = channel();
+        (Self { _released_when_dropped: sender }, receiver)
+    }
+}
+
 impl QueueControls {
     /// Holds whatever is submitted from now on.
     pub fn hold(&self) -> Hold {
-        let (sender, receiver) = channel();
+        let (hold, receiver) = Hold::new();
         self.0.lock().unwrap().push(receiver);
-        Hold { _released_when_dropped: sender }
+        hold
     }
 }
 
