@@ -67,7 +67,7 @@ impl Pool {
 
     /// Like [`allocate`](Self::allocate), but gives `None` where that would turn to other threads'
     /// caches and then to the backing.
-    #[inline]
+    #[inline(always)]
     pub fn try_allocate(&self, size: u64, align: u64) -> Result<Option<Address>, AllocError> {
         match self.take_cached(size, align) {
             None => Ok(self.take_from_central(Shape::of(size, align)?, size)),
