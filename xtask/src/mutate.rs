@@ -13,7 +13,7 @@ struct Mutation {
     test: &'static str,
 }
 
-const MUTATIONS: [Mutation; 8] = [
+const MUTATIONS: [Mutation; 9] = [
     Mutation {
         breach: "rule 1: seeing completion leaves the newest frees pending",
         file: "offload-queue/src/timeline/observe.rs",
@@ -55,6 +55,13 @@ const MUTATIONS: [Mutation; 8] = [
         old: "self.queue.device().free_tracked(&self.place, fences);",
         new: "if self.last_use.get() > Seq(0) { self.queue.device().free_tracked(&self.place, fences) }",
         test: "run -p offload-conformance -- host failing_each_driver_call",
+    },
+    Mutation {
+        breach: "rule 5: shutdown leaves blocks live in their pool",
+        file: "offload-rt/src/raw/platform.rs",
+        old: "results.extend(self.open_devices().map(|device| device.release_memory()));",
+        new: "",
+        test: "run -p offload-conformance -- host shutdown_drains_releases",
     },
     Mutation {
         breach: "rule 5: a device goes down before its memory",
