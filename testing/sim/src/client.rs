@@ -129,7 +129,22 @@ impl Simulator {
         }
     }
 
-    /// Registers a CPU build, for modules that are loaded from now on.
+    /// Decides the order in which the threads of later PTX kernels run.
+    pub fn set_seed(&self, seed: u64) {
+        self.control.send(&format!("seed {seed}"));
+    }
+
+    /// From now on, a PTX kernel's atomic on pinned memory is a violation.
+    pub fn forbid_host_atomics(&self) {
+        self.control.send("no-host-atomics");
+    }
+
+    /// The PTX instructions that finished launches have executed, counted for each thread.
+    pub fn instructions(&self) -> u64 {
+        self.control.send("instructions").parse().expect("the reply is a count")
+    }
+
+    /// Registers a CPU build, to stand in for machine code in modules that are loaded from now on.
     pub fn add_kernels(&self, shared_object: &[u8]) {
         let file = temporary_file(shared_object).expect("cannot write a temporary file");
         self.control.send(&format!("kernels {}", file.display()));

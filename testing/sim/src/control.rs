@@ -8,6 +8,8 @@
 //! | `kernels PATH` | Register a CPU build. |
 //! | `hip-version MAJOR`, `equal-addresses`, `block-pageable`, `cap BYTES` | Change a setting. |
 //! | `ze-version MINOR` | Choose Level Zero's version. |
+//! | `seed NUMBER`, `no-host-atomics` | Change how PTX kernels run. |
+//! | `instructions` | Reply with the number of PTX instructions that threads have executed. |
 //! | `fail-after CALLS CODE`, `fail-next NAME TIMES CODE` | Inject failures. |
 //! | `stop-failing` | Cancel them, and reply with the number injected so far. |
 //! | `block NAME`, `unblock NAME` | Stop calls at the door. They nest. |
@@ -48,6 +50,9 @@ fn obey(command: &str) -> Result<String, String> {
         }
         ["hip-version", major] => model.lock().settings.hip_version = number(major)?,
         ["ze-version", minor] => model.lock().settings.level_zero_version = number(minor)?,
+        ["seed", seed] => model.lock().settings.seed = number(seed)?,
+        ["no-host-atomics"] => model.lock().settings.no_host_atomics = true,
+        ["instructions"] => return Ok(model.lock().instructions.to_string()),
         ["equal-addresses"] => model.lock().settings.equal_addresses = true,
         ["block-pageable"] => model.lock().settings.block_pageable = true,
         ["cap", bytes] => model.lock().settings.bytes_per_device = number(bytes)?,

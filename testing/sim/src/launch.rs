@@ -1,8 +1,8 @@
-//! Kernel launches: their limits, their arguments, and running them on the CPU.
+//! Kernel launches: their limits, and the memory that their arguments name.
 
-use crate::memory::Lease;
+use crate::code::Window;
 use crate::worker::Work;
-use crate::{Access, Function, Handle, MemoryKind, Place, Reason, Result, State, require};
+use crate::{Access, Function, Handle, Launch, MemoryKind, Place, Reason, Result, State, require};
 
 /// What a vendor's device accepts.
 #[derive(Clone, Copy, Debug)]
@@ -30,25 +30,6 @@ pub struct Geometry {
     pub block: [u32; 3],
     /// Block memory beyond the kernel's own.
     pub dynamic_memory: u64,
-}
-
-/// `offload_block_range` of `offload_host.h`.
-#[repr(C)]
-struct BlockRange {
-    first: u64,
-    end: u64,
-    grid: [u32; 3],
-    block: [u32; 3],
-    block_memory: *mut Line,
-    block_memory_bytes: u64,
-}
-
-#[repr(C, align(64))]
-#[derive(Clone, Copy)]
-struct Line([u8; 64]);
-
-fn lines(bytes: usize) -> Vec<Line> {
-    vec![Line([0xA5; 64]); bytes / 64 + 1]
 }
 
 fn volume(shape: [u32; 3]) -> u64 {
@@ -79,29 +60,6 @@ impl Function {
     }
 }
 
-/// # Safety
-/// `entry` is a grid kernel, and may be run with these arguments.
-unsafe fn execute(entry: u64, geometry: Geometry, static_memory: u64, arguments: &[u8]) {
-    let mut aligned = lines(arguments.len());
-    for (line, bytes) in aligned.iter_mut().zip(arguments.chunks(64)) {
-        line.0[..bytes.len()].copy_from_slice(bytes);
-    }
-    let mut block_memory = lines((static_memory + geometry.dynamic_memory) as usize);
-    let range = BlockRange {
-        first: 0,
-        end: volume(geometry.grid),
-        grid: geometry.grid,
-        block: geometry.block,
-        block_memory: block_memory.as_mut_ptr(),
-        block_memory_bytes: geometry.dynamic_memory,
-    };
-    // SAFETY: the caller's contract.
-    unsafe {
-        let kernel: unsafe extern "C" fn(&BlockRange, *const Line) = std::mem::transmute(entry);
-        kernel(&range, aligned.as_ptr());
-    }
-}
-
 impl State {
     /// Checks that code running on `device` could touch the memory at an address, if there is any.
     pub(crate) fn check_reach(&self, device: usize, address: u64) -> Result {
@@ -116,30 +74,36 @@ impl State {
         require(is_reachable, "the memory is another device's, and peer access is off")
     }
 
-    /// Treats an argument as a pointer if it looks like one, since images do not reliably say.
-    fn translate(&self, device: usize, word: &mut [u8; 8]) -> Result<Option<Lease>> {
-        let address = u64::from_ne_bytes(*word);
+    /// The memory around an address, if there is any. Code on `device` must be able to reach it.
+    pub(crate) fn window(&self, device: usize, address: u64) -> Result<Option<Window>> {
         self.check_reach(device, address)?;
-        let inside = self.region_at(device, address);
-        let just_past =
-            || self.region_at(device, address.checked_sub(1)?).map(|(r, at)| (r, at + 1));
-        if let Some((region, offset)) = inside.or_else(just_past) {
-            *word = (region.host + offset).to_ne_bytes();
-        }
-        Ok(inside.map(|(region, _)| region.lease.clone()))
+        let found = self.region_at(device, address);
+        Ok(found.map(|(region, offset)| Window::new(address - offset, region)))
+    }
+
+    /// Treats an argument as a pointer if it looks like one, since images do not reliably say.
+    fn window_of_argument(&self, device: usize, word: [u8; 8]) -> Result<Option<Window>> {
+        let address = u64::from_ne_bytes(word);
+        // An empty slice may point just past an allocation, and does not use it.
+        let just_past = || {
+            let (region, offset) = self.region_at(device, address.checked_sub(1)?)?;
+            let window = Window::new(address - 1 - offset, region);
+            Some(Window { lease: std::sync::Arc::new(()), ..window })
+        };
+        Ok(self.window(device, address)?.or_else(just_past))
     }
 
     /// Queues a kernel, with its arguments laid out as the image says.
     ///
     /// # Safety
-    /// The kernel's CPU build may be run with these arguments.
+    /// The kernel may be run with these arguments.
     pub unsafe fn launch(
         &mut self,
         stream: Handle,
         function: Handle,
         geometry: Geometry,
         limits: &Limits,
-        mut arguments: Vec<u8>,
+        arguments: Vec<u8>,
     ) -> Result {
         let device = self.stream_device(stream)?;
         let function = self.function(function)?;
@@ -154,10 +118,6 @@ impl State {
             let breach = format!("{name} takes {wanted} bytes of arguments, not {given}");
             return Err(Reason::InvalidValue.violation(breach));
         }
-        if program.entry.is_none() && !self.settings.skip_kernels {
-            let breach = format!("no CPU build has all kernels of {name}'s image; register one");
-            return Err(Reason::NotSupported.violation(breach));
-        }
         self.log(|| {
             let [grid, block] =
                 [geometry.grid, geometry.block].map(|[x, y, z]| format!("{x},{y},{z}"));
@@ -166,18 +126,19 @@ impl State {
             let shape = format!("grid={grid} block={block} dynamic={dynamic}");
             format!("launch device={device} name={name} {shape} bytes={bytes} arguments={hex}")
         });
-        let mut leases = vec![self.modules[&module].code.clone()];
+        let mut windows = Vec::new();
         for parameter in &program.kernel.parameters {
-            if let Ok(word) = (&mut arguments[parameter.clone()]).try_into() {
-                leases.extend(self.translate(device, word)?);
+            if let Ok(word) = arguments[parameter.clone()].try_into() {
+                windows.extend(self.window_of_argument(device, word)?);
             }
         }
+        let mut leases = Vec::from_iter(windows.iter().map(|window| window.lease.clone()));
+        leases.push(self.modules[&module].in_use.clone());
         let run = move || {
-            if let Some(entry) = program.entry {
-                // SAFETY: the caller's contract. The leases keep the code loaded.
-                unsafe { execute(entry, geometry, program.kernel.block_memory, &arguments) };
-            }
+            let (kernel, arguments, windows) = (&program.kernel, &arguments[..], &windows[..]);
+            // SAFETY: the caller vouches for the arguments.
+            unsafe { program.code.run(&Launch { device, kernel, geometry, arguments, windows }) }
         };
-        self.enqueue(stream, Work::Device { run: Box::new(run), leases }).map(drop)
+        self.enqueue(stream, Work::Kernel { run: Box::new(run), leases }).map(drop)
     }
 }

@@ -16,6 +16,7 @@
 //! ```
 
 mod client;
+mod code;
 pub mod control;
 pub mod cuda_like;
 mod device;
@@ -32,12 +33,14 @@ mod pages;
 mod pointer;
 mod settings;
 mod signal;
+mod stand_in;
 mod stream;
 mod transfer;
 mod virtual_memory;
 mod worker;
 
 pub use client::{Face, Guard, Simulator};
+pub use code::{Code, Launch};
 pub use event::Timing;
 pub use fault::{Fault, Reason, Result, require};
 pub use gate::Verdict;

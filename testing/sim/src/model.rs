@@ -91,6 +91,8 @@ pub struct State {
     pub(crate) store: Store,
     pub(crate) builds: Vec<Arc<Build>>,
     pub(crate) holds: u32,
+    /// The PTX instructions that finished launches have executed, counted for each thread.
+    pub(crate) instructions: u64,
     /// What resets destroyed. It stays in the counts, or a reset would hide every leak.
     pub(crate) forgotten: BTreeMap<&'static str, u64>,
     tallies: BTreeMap<&'static str, Arc<()>>,
@@ -116,6 +118,7 @@ impl Model {
             store: Store::default(),
             builds: settings.kernels.iter().map(|path| build(path.as_path())).collect(),
             holds: 0,
+            instructions: 0,
             forgotten: BTreeMap::new(),
             tallies: BTreeMap::new(),
             last_handle: 0x10_0000,

@@ -1,11 +1,11 @@
-//! Loaded images. The image says what exists, and a CPU build supplies the behaviour.
+//! Loaded images: their kernels and variables.
 
 use crate::image::{Global, Image, Kernel};
-use crate::library::Library;
 use crate::memory::{ALIGNMENT, Lease, Region, check_unused};
 use crate::model::unknown;
 use crate::pages::Pages;
-use crate::{Handle, MemoryKind, Model, Reason, Result, State};
+use crate::stand_in::StandIn;
+use crate::{Code, Handle, MemoryKind, Model, Reason, Result, State};
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
@@ -14,8 +14,7 @@ use std::sync::Arc;
 pub struct Program {
     /// What the image says.
     pub kernel: Kernel,
-    /// Its address in the CPU build, if there is one.
-    pub(crate) entry: Option<u64>,
+    pub(crate) code: Arc<dyn Code>,
 }
 
 /// A kernel in a loaded module.
@@ -33,7 +32,8 @@ pub struct Function {
 #[derive(Debug)]
 pub(crate) struct Module {
     pub(crate) device: usize,
-    pub(crate) code: Lease,
+    /// Each queued launch holds a clone.
+    pub(crate) in_use: Lease,
     functions: BTreeMap<String, Handle>,
     globals: BTreeMap<String, u64>,
 }
@@ -45,30 +45,22 @@ fn global_in_model(device: usize, global: &Global) -> Result<Region> {
 }
 
 impl Model {
-    /// Loads an image, on a fresh copy of the newest CPU build that has all its kernels.
-    pub fn load_module(&self, device: usize, image: Image) -> Result<Handle> {
+    /// Loads an image. One that brings no code of its own gets a CPU build that stands in.
+    pub fn load_module(&self, device: usize, mut image: Image) -> Result<Handle> {
         let builds = self.lock().builds.clone();
-        let mut newest_first = builds.iter().rev();
-        let build =
-            newest_first.find(|it| image.kernels.iter().all(|k| it.exports.contains_key(&k.name)));
-        // SAFETY: whoever registered the build trusts it.
-        let opened = build.map(|build| unsafe { Library::open(&build.bytes) }).transpose();
-        let opened = opened.map_err(|cause| Reason::Internal.violation(cause.to_string()))?;
-        let library = opened.map(|(library, _file)| Arc::new(library));
-        let find = |name: &str| Some((*build?.exports.get(name)?, library.as_ref()?.find(name)?));
-
-        let place = |global: &Global| match find(&global.name) {
+        let code = match image.code.take() {
+            Some(code) => code,
+            None => Arc::new(StandIn::for_image(&image, &builds)?),
+        };
+        let place = |global: &Global| match code.global(&global.name, global.bytes)? {
             None => global_in_model(device, global),
-            Some((bytes, host)) if bytes >= global.bytes => {
-                let lease = Arc::new(library.clone());
+            Some(host) => {
+                let lease = Arc::new(code.clone());
                 Ok(Region::new(MemoryKind::Global, device, host, global.bytes, lease))
-            }
-            Some(_) => {
-                Err(Reason::Internal.violation(format!("the CPU's {} is smaller", global.name)))
             }
         };
         let regions = image.globals.iter().map(place).collect::<Result<Vec<_>>>()?;
-        let program = |kernel: Kernel| Program { entry: find(&kernel.name).map(|it| it.1), kernel };
+        let program = |kernel| Program { kernel, code: code.clone() };
         let programs: Vec<_> = image.kernels.into_iter().map(program).collect();
 
         let mut state = self.lock();
@@ -84,9 +76,7 @@ impl Model {
             globals.insert(global.name, region.host);
             state.regions.insert(region.host, region);
         }
-        state
-            .modules
-            .insert(module, Module { device, code: Arc::new(library), functions, globals });
+        state.modules.insert(module, Module { device, in_use: Arc::new(()), functions, globals });
         Ok(module)
     }
 }
@@ -108,7 +98,7 @@ impl State {
     /// Unloads a module at once, with its functions and globals.
     pub fn unload_module(&mut self, handle: Handle) -> Result {
         let module = self.module(handle)?;
-        check_unused(&module.code)?;
+        check_unused(&module.in_use)?;
         let globals: Vec<_> = module.globals.values().copied().collect();
         globals.iter().try_for_each(|address| check_unused(&self.regions[address].lease))?;
         globals.iter().for_each(|address| _ = self.regions.remove(address));

@@ -15,9 +15,13 @@ pub struct Settings {
     pub level_zero_version: u32,
     /// Losing one device loses all. A face whose contexts hold every device sets it.
     pub shared_fate: bool,
-    /// `OFFLOAD_SIM_KERNELS`: CPU builds, separated by colons.
+    /// `OFFLOAD_SIM_SEED`: decides the order in which the threads of PTX kernels run; 0 by default.
+    pub seed: u64,
+    /// `OFFLOAD_SIM_NO_HOST_ATOMICS`: the bus has no atomics, so one on pinned memory is a violation.
+    pub no_host_atomics: bool,
+    /// `OFFLOAD_SIM_KERNELS`: CPU builds that stand in for machine code, separated by colons.
     pub kernels: Vec<PathBuf>,
-    /// `OFFLOAD_SIM_SKIP_KERNELS`: a kernel with no CPU build does nothing, and is no violation.
+    /// `OFFLOAD_SIM_SKIP_KERNELS`: machine code with no CPU build does nothing, and is no violation.
     pub skip_kernels: bool,
     /// `OFFLOAD_SIM_EQUAL_ADDRESSES`: all devices hand out the same addresses.
     pub equal_addresses: bool,
@@ -47,6 +51,8 @@ impl Settings {
             hip_version: number("HIP_VERSION", 7).into(),
             level_zero_version: number("ZE_VERSION", 12).into(),
             shared_fate: false,
+            seed: text("SEED").map_or(0, |it| it.parse().expect("OFFLOAD_SIM_SEED is malformed")),
+            no_host_atomics: switch("NO_HOST_ATOMICS"),
             kernels: text("KERNELS").iter().flat_map(std::env::split_paths).collect(),
             skip_kernels: switch("SKIP_KERNELS"),
             equal_addresses: switch("EQUAL_ADDRESSES"),

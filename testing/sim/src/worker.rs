@@ -3,7 +3,7 @@
 use crate::device::Health;
 use crate::memory::{Lease, check_unused};
 use crate::model::{lock, sleep};
-use crate::{Effect, Handle, Reason, Result, State, model};
+use crate::{Effect, Fault, Handle, Reason, Result, State, model};
 use std::cell::Cell;
 use std::fmt;
 use std::sync::{Arc, Condvar, Mutex, PoisonError};
@@ -36,6 +36,7 @@ impl fmt::Debug for HostFunction {
 pub(crate) enum Work {
     Nothing,
     Device { run: Box<dyn FnOnce() + Send>, leases: Vec<Lease> },
+    Kernel { run: Box<dyn FnOnce() -> Result + Send>, leases: Vec<Lease> },
     Host(HostFunction),
     Free(Lease),
     Signal { signal: Handle, effect: Effect, _lease: Lease },
@@ -55,15 +56,18 @@ impl Work {
     }
 
     pub(crate) fn uses(&self, lease: &Lease) -> bool {
-        let Self::Device { leases, .. } = self else { return false };
+        let (Self::Device { leases, .. } | Self::Kernel { leases, .. }) = self else {
+            return false;
+        };
         leases.iter().any(|it| Arc::ptr_eq(it, lease))
     }
 
-    fn run(self, sticky: Option<u32>) {
+    fn run(self, sticky: Option<u32>) -> Result {
         static HOST_TURN: Mutex<()> = Mutex::new(());
         match self {
             Self::Nothing | Self::Signal { .. } => {}
             Self::Device { run, leases: _held } => run(),
+            Self::Kernel { run, leases: _held } => return run(),
             Self::Free(lease) => {
                 if let Err(pending) = check_unused(&lease) {
                     model().report("stream-ordered free", &pending.message);
@@ -79,6 +83,7 @@ impl Work {
                 IN_HOST_FUNCTION.set(false);
             }
         }
+        Ok(())
     }
 }
 
@@ -121,6 +126,28 @@ fn next_step(state: &mut State, handle: Handle) -> Step {
     Step::Run(stream.queue.pop_front().expect("it was at the front").work, sticky)
 }
 
+/// Ends a kernel as a fault on a GPU does, with the loss of its device.
+fn fail(handle: Handle, fault: &Fault) {
+    const LAUNCH_FAILED: u32 = 719;
+    if fault.is_violation {
+        model().report("kernel", &fault.message);
+    }
+    let mut state = model().lock();
+    let stream = state.stream_mut(handle);
+    // Losing a device waits for the streams that are running.
+    stream.running = false;
+    stream.progress.notify_all();
+    let device = stream.device;
+    drop(state);
+    let code = if let Reason::Lost(code) = fault.reason { code } else { LAUNCH_FAILED };
+    model().lose_device(device, code);
+    // Another thread may have begun the loss. The kernel must not be seen to end before it is whole.
+    let mut state = model().lock();
+    while state.devices[device].health == Health::Failing {
+        state = sleep(&state.streams[&handle].wake.clone(), state);
+    }
+}
+
 fn serve(handle: Handle) {
     let mut state = model().lock();
     let wake = state.streams[&handle].wake.clone();
@@ -131,7 +158,9 @@ fn serve(handle: Handle) {
             Step::Run(work, sticky) => {
                 drop(state);
                 // The leases end here, before anyone can learn that the work is done.
-                work.run(sticky);
+                if let Err(fault) = work.run(sticky) {
+                    fail(handle, &fault);
+                }
                 state = model().lock();
                 let stream = state.stream_mut(handle);
                 (stream.running, bored) = (false, false);

@@ -133,7 +133,7 @@ pub(crate) fn read(bytes: &[u8]) -> Result<(Image, BTreeMap<String, Arc<Signatur
     let is_known = version >> 16 == 1 && version >> 8 & 0xff <= SPIRV_MINOR;
     ensure(is_known, "the device does not take this version")?;
     let declarations = Declarations::read(instructions, bound)?;
-    let mut image = Image { kernels: Vec::new(), globals: declarations.globals()? };
+    let mut image = Image { globals: declarations.globals()?, ..Image::default() };
     let mut signatures = BTreeMap::new();
     for (id, name) in &declarations.entries {
         let (kernel, signature) = declarations.kernel(*id, name)?;

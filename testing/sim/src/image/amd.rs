@@ -83,5 +83,6 @@ fn code_object(raw: Raw, device: &str) -> Result<Image> {
     let kernels = kernels.collect::<Option<_>>().ok_or_else(|| malformed("bad kernel metadata"))?;
     // Hidden variables are not in this table, and a loader need not find them.
     let symbols = elf.dynamic_symbols().filter(|it| it.name().is_ok_and(|n| !n.ends_with(".kd")));
-    Ok(Image { kernels, globals: symbols.filter_map(|it| elf::global(&elf, &it)).collect() })
+    let globals = symbols.filter_map(|it| elf::global(&elf, &it)).collect();
+    Ok(Image { kernels, globals, code: None })
 }

@@ -1,4 +1,4 @@
-//! Readers for the vendors' code images. They find what an image declares, and ignore its code.
+//! Readers for the vendors' code images.
 
 mod amd;
 mod elf;
@@ -10,7 +10,9 @@ pub use amd::read_amd;
 pub use nvidia::read_nvidia;
 pub use ptx::read_ptx;
 
+use crate::Code;
 use std::ops::Range;
+use std::sync::Arc;
 
 /// What a module holds.
 #[derive(Debug, Default)]
@@ -19,6 +21,8 @@ pub struct Image {
     pub kernels: Vec<Kernel>,
     /// Its variables.
     pub globals: Vec<Global>,
+    /// What executes it. Machine code has none.
+    pub code: Option<Arc<dyn Code>>,
 }
 
 /// An entry point.

@@ -211,7 +211,7 @@ mod tests {
 
     #[test]
     fn declarations_give_layouts_and_initial_bytes() {
-        let Image { kernels, globals } = read_ptx(TEXT, 90).unwrap();
+        let Image { kernels, globals, .. } = read_ptx(TEXT, 90).unwrap();
         assert_eq!(kernels[0].parameters, [0..4, 4..10, 16..24]);
         assert_eq!((kernels[0].block_memory, kernels[0].most_threads), (256, Some(32)));
         assert_eq!((globals[0].bytes, &*globals[0].initial), (8, &[1, 0, 0xFE, 0xFF][..]));
