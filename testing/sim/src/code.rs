@@ -2,7 +2,7 @@
 
 use crate::image::Kernel;
 use crate::memory::{Lease, Region};
-use crate::{Geometry, Place, Result};
+use crate::{Access, Geometry, Place, Result};
 use std::fmt::Debug;
 
 /// The executable side of one loaded module, with that module's variables.
@@ -29,7 +29,7 @@ pub struct Launch<'a> {
     pub geometry: Geometry,
     /// The arguments, laid out as the image says.
     pub arguments: &'a [u8],
-    /// The memory that the arguments pointed into, or just past, when the launch was queued.
+    /// The memory that the arguments pointed into when the launch was queued.
     pub(crate) windows: &'a [Window],
 }
 
@@ -39,15 +39,17 @@ pub(crate) struct Window {
     pub(crate) start: u64,
     pub(crate) bytes: u64,
     pub(crate) host: u64,
-    #[allow(dead_code)]
     pub(crate) place: Place,
+    pub(crate) access: Access,
     pub(crate) lease: Lease,
 }
 
 impl Window {
-    pub(crate) fn new(start: u64, region: &Region) -> Self {
+    pub(crate) fn new(device: usize, start: u64, region: &Region) -> Self {
         let (bytes, host, lease) = (region.bytes, region.host, region.lease.clone());
-        Self { start, bytes, host, place: region.place(), lease }
+        let access =
+            if region.allows(device, Access::Write) { Access::Write } else { Access::Read };
+        Self { start, bytes, host, place: region.place(), access, lease }
     }
 
     pub(crate) fn contains(&self, address: u64) -> bool {

@@ -78,19 +78,7 @@ impl State {
     pub(crate) fn window(&self, device: usize, address: u64) -> Result<Option<Window>> {
         self.check_reach(device, address)?;
         let found = self.region_at(device, address);
-        Ok(found.map(|(region, offset)| Window::new(address - offset, region)))
-    }
-
-    /// Treats an argument as a pointer if it looks like one, since images do not reliably say.
-    fn window_of_argument(&self, device: usize, word: [u8; 8]) -> Result<Option<Window>> {
-        let address = u64::from_ne_bytes(word);
-        // An empty slice may point just past an allocation, and does not use it.
-        let just_past = || {
-            let (region, offset) = self.region_at(device, address.checked_sub(1)?)?;
-            let window = Window::new(address - 1 - offset, region);
-            Some(Window { lease: std::sync::Arc::new(()), ..window })
-        };
-        Ok(self.window(device, address)?.or_else(just_past))
+        Ok(found.map(|(region, offset)| Window::new(device, address - offset, region)))
     }
 
     /// Queues a kernel, with its arguments laid out as the image says.
@@ -126,10 +114,11 @@ impl State {
             let shape = format!("grid={grid} block={block} dynamic={dynamic}");
             format!("launch device={device} name={name} {shape} bytes={bytes} arguments={hex}")
         });
+        // An argument counts as a pointer if it looks like one, since images do not reliably say.
         let mut windows = Vec::new();
         for parameter in &program.kernel.parameters {
             if let Ok(word) = arguments[parameter.clone()].try_into() {
-                windows.extend(self.window_of_argument(device, word)?);
+                windows.extend(self.window(device, u64::from_ne_bytes(word))?);
             }
         }
         let mut leases = Vec::from_iter(windows.iter().map(|window| window.lease.clone()));

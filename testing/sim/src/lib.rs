@@ -1,7 +1,8 @@
 //! A model of an accelerator that is as hostile as the vendors' documentation allows. Thin faces
 //! (`offload-sim-cuda`, `offload-sim-hip`, `offload-sim-ze`) export it under a driver's names, so
 //! that real back-end code runs unchanged. Streams run late, free never waits, and each breach of a
-//! documented contract is recorded as a *violation*. A kernel runs as a CPU build of the same name.
+//! documented contract is recorded as a *violation*. PTX runs on an interpreter, which
+//! checks it too. For machine code, a CPU build with the same kernels stands in.
 //!
 //! A test steers a copy of its own through [`Simulator`]. A whole process is steered by the
 //! environment (see [`Settings`]) or by text commands (see [`control`]).
@@ -24,6 +25,7 @@ mod event;
 mod fault;
 mod gate;
 pub mod image;
+mod interpreter;
 mod launch;
 mod library;
 mod memory;

@@ -58,8 +58,7 @@ fn host_arguments(launch: &Launch<'_>) -> Vec<Line> {
             continue;
         };
         let address = u64::from_ne_bytes(*word);
-        let around = |address| launch.windows.iter().find(|window| window.contains(address));
-        if let Some(window) = around(address).or_else(|| around(address.wrapping_sub(1))) {
+        if let Some(window) = launch.windows.iter().find(|window| window.contains(address)) {
             *word = (window.host + (address - window.start)).to_ne_bytes();
         }
     }

@@ -45,7 +45,9 @@ fn fatbin(raw: Raw, architecture: u32) -> Result<Image> {
         if (kind == PTX && target <= architecture.into())
             || (kind == CUBIN && runs_on(target, architecture))
         {
-            usable.insert((kind, target), (entry.skip(header), payload, entry.number(40, 8)?));
+            // A driver prefers machine code, but only PTX can execute here.
+            usable
+                .insert((kind == PTX, target), (entry.skip(header), payload, entry.number(40, 8)?));
         }
     }
     match usable.pop_last() {
@@ -53,7 +55,7 @@ fn fatbin(raw: Raw, architecture: u32) -> Result<Image> {
         Some((_, (.., flags))) if flags & COMPRESSED != 0 => {
             Err(Reason::NotSupported.expected("the simulator reads no compressed fatbins"))
         }
-        Some(((CUBIN, _), (code, ..))) => cubin(code, architecture),
+        Some(((false, _), (code, ..))) => cubin(code, architecture),
         Some((_, (text, bytes, _))) => {
             let text = String::from_utf8_lossy(text.bytes(bytes)?);
             read_ptx(text.trim_end_matches('\0'), architecture)
