@@ -5,6 +5,9 @@
 #ifndef OFFLOAD_KERNEL_H
 #define OFFLOAD_KERNEL_H
 
+#ifndef OFFLOAD_NO_MATH
+#include <offload_math.h>
+#endif
 #include <stdint.h>
 
 #if defined(__NVPTX__) || defined(__AMDGPU__) || defined(__SPIRV__)
@@ -53,10 +56,11 @@ extern __gpu_local uint64_t offload_block_memory_[] __attribute__((aligned(16)))
 #endif
 #define OFFLOAD_BLOCK_MEMORY ((OFFLOAD_BLOCK void *)offload_block_memory_)
 
-OFFLOAD_INLINE uint32_t offload_block(void) { return __gpu_block_id_x(); }
-OFFLOAD_INLINE uint32_t offload_blocks(void) { return __gpu_num_blocks_x(); }
-OFFLOAD_INLINE uint32_t offload_thread(void) { return __gpu_thread_id_x(); }
-OFFLOAD_INLINE uint32_t offload_threads(void) { return __gpu_num_threads_x(); }
+#define OFFLOAD_AXIS_(axis, index) \
+    OFFLOAD_INLINE uint32_t offload_block_##axis(void) { return __gpu_block_id_##axis(); } \
+    OFFLOAD_INLINE uint32_t offload_blocks_##axis(void) { return __gpu_num_blocks_##axis(); } \
+    OFFLOAD_INLINE uint32_t offload_thread_##axis(void) { return __gpu_thread_id_##axis(); } \
+    OFFLOAD_INLINE uint32_t offload_threads_##axis(void) { return __gpu_num_threads_##axis(); }
 
 /* Every thread of the block must get here. Clang's own barrier orders memory only on NVIDIA. */
 #ifdef __SPIRV__
@@ -87,7 +91,7 @@ OFFLOAD_INLINE void offload_barrier(void) {
 #define OFFLOAD_ANY
 #define OFFLOAD_BLOCK_ARRAY(type, name, length) type name[length]
 
-static _Thread_local struct { uint32_t block, blocks; void *memory; } offload_place_;
+static _Thread_local struct { uint32_t block[3], blocks[3]; void *memory; } offload_place_;
 
 #define OFFLOAD_FIELD_(type, name) type name;
 #define OFFLOAD_SIZE_(type, name) sizeof(type),
@@ -100,25 +104,40 @@ static _Thread_local struct { uint32_t block, blocks; void *memory; } offload_pl
     OFFLOAD_WHOLE_BLOCKS(name); \
     void name(const offload_block_range *range, const void *arguments) { \
         const struct { OFFLOAD_EACH_(OFFLOAD_FIELD_, __VA_ARGS__) } *in __attribute__((unused)) = arguments; \
-        offload_place_.blocks = range->grid[0]; \
-        offload_place_.memory = range->block_memory; \
-        for (uint64_t block = range->first; block < range->end; block++) { \
-            offload_place_.block = (uint32_t)(block % range->grid[0]); \
+        offload_enter_(range); \
+        for (uint64_t left = range->end - range->first; left > 0; left--, offload_next_block_()) { \
             name##_body_(OFFLOAD_REST_(OFFLOAD_EACH_(OFFLOAD_ARGUMENT_, __VA_ARGS__))); \
         } \
     } \
     static void name##_body_(OFFLOAD_REST_(OFFLOAD_EACH_(OFFLOAD_PARAMETER_, __VA_ARGS__)))
 #define OFFLOAD_BLOCK_MEMORY (offload_place_.memory)
 
-OFFLOAD_INLINE uint32_t offload_block(void) { return offload_place_.block; }
-OFFLOAD_INLINE uint32_t offload_blocks(void) { return offload_place_.blocks; }
-OFFLOAD_INLINE uint32_t offload_thread(void) { return 0; }
-OFFLOAD_INLINE uint32_t offload_threads(void) { return 1; }
+OFFLOAD_INLINE void offload_enter_(const offload_block_range *range) {
+    uint64_t rest = range->first;
+    for (int axis = 0; axis < 3; axis++) {
+        offload_place_.blocks[axis] = range->grid[axis];
+        offload_place_.block[axis] = (uint32_t)(rest % range->grid[axis]);
+        rest /= range->grid[axis];
+    }
+    offload_place_.memory = range->block_memory;
+}
+
+OFFLOAD_INLINE void offload_next_block_(void) {
+    for (int axis = 0; axis < 3 && ++offload_place_.block[axis] == offload_place_.blocks[axis]; axis++)
+        offload_place_.block[axis] = 0;
+}
+
+#define OFFLOAD_AXIS_(axis, index) \
+    OFFLOAD_INLINE uint32_t offload_block_##axis(void) { return offload_place_.block[index]; } \
+    OFFLOAD_INLINE uint32_t offload_blocks_##axis(void) { return offload_place_.blocks[index]; } \
+    OFFLOAD_INLINE uint32_t offload_thread_##axis(void) { return 0; } \
+    OFFLOAD_INLINE uint32_t offload_threads_##axis(void) { return 1; }
+
 OFFLOAD_INLINE void offload_barrier(void) {}
 
 OFFLOAD_INLINE uint64_t offload_share_(uint64_t count, uint64_t block) {
-    uint64_t longer = count % offload_blocks();
-    return count / offload_blocks() * block + (block < longer ? block : longer);
+    uint64_t blocks = offload_place_.blocks[0], longer = count % blocks;
+    return count / blocks * block + (block < longer ? block : longer);
 }
 
 /* Contiguous, so that it vectorises. */
@@ -127,6 +146,17 @@ OFFLOAD_INLINE uint64_t offload_share_(uint64_t count, uint64_t block) {
                   item##_end_ = offload_share_(item##_all_, offload_block() + 1ull); \
          item < item##_end_; item++)
 #endif
+
+/* offload_block_x(), offload_blocks_x(), offload_thread_x() and offload_threads_x(), and so for y and z. */
+OFFLOAD_AXIS_(x, 0) OFFLOAD_AXIS_(y, 1) OFFLOAD_AXIS_(z, 2)
+
+/* A launch along one axis uses x. The loops and the launch environment are for such launches. */
+OFFLOAD_INLINE uint32_t offload_block(void) { return offload_block_x(); }
+OFFLOAD_INLINE uint32_t offload_blocks(void) { return offload_blocks_x(); }
+OFFLOAD_INLINE uint32_t offload_thread(void) { return offload_thread_x(); }
+OFFLOAD_INLINE uint32_t offload_threads(void) { return offload_threads_x(); }
+
+#include <offload_warp.h>
 
 /* Runs its body once for each of `count` indices, over the threads of this block. */
 #define OFFLOAD_FOR_IN_BLOCK(index, count) \
@@ -175,8 +205,11 @@ OFFLOAD_INLINE OFFLOAD_GLOBAL void *offload_reduction_buffer(offload_environment
     return (OFFLOAD_GLOBAL void *)(environment.reduction_ + 64);
 }
 
-#ifdef __SPIRV__
+#if defined(__SPIRV__)
 #define OFFLOAD_FENCE_() __spirv_MemoryBarrier(1, 0x208)
+#elif defined(__NVPTX__)
+/* Clang widens a fence of the device's scope to the system's, which also waits for the bus. */
+#define OFFLOAD_FENCE_() __asm__ volatile("fence.acq_rel.gpu;" ::: "memory")
 #else
 #define OFFLOAD_FENCE_() __scoped_atomic_thread_fence(__ATOMIC_ACQ_REL, __MEMORY_SCOPE_DEVICE)
 #endif

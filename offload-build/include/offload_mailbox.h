@@ -10,12 +10,19 @@ enum { OFFLOAD_SLOTS_ = 64, OFFLOAD_TEXT_BYTES_ = 456 };
 enum { OFFLOAD_MALLOC_, OFFLOAD_FREE_, OFFLOAD_PRINT_, OFFLOAD_HANDLER_ };
 
 typedef struct {
-    uint32_t taken; /* only the device touches this, so its atomics never race with the CPU's */
+    uint32_t padding;
     uint32_t waiting;
     uint32_t service, detail;
     uint64_t words[4], reply;
     char text[OFFLOAD_TEXT_BYTES_];
 } offload_slot_;
+
+/* The slots are in host memory. Their locks are in device memory: atomics across the bus are slow,
+ * and a virtual machine may have none. */
+typedef struct { offload_slot_ slots[OFFLOAD_SLOTS_]; uint64_t locks; } offload_mailbox_;
+
+/* Any other word means that a lock is free, so its memory needs no initialising. */
+#define OFFLOAD_LOCKED_ 0x6c0f9b3e51d7a482ull
 
 typedef struct { uint32_t service, detail; uint64_t words[4]; const char *text; } offload_request_;
 
@@ -31,15 +38,16 @@ int sched_yield(void);
 #define OFFLOAD_PAUSE_() sched_yield()
 #endif
 
-OFFLOAD_INLINE uint64_t offload_exchange_(uint64_t mailbox, offload_request_ request) {
-    OFFLOAD_GLOBAL offload_slot_ *slot;
-    for (uint32_t index = offload_block() * 7 + offload_thread() / 32;; index++) {
-        slot = (OFFLOAD_GLOBAL offload_slot_ *)mailbox + index % OFFLOAD_SLOTS_;
-        if (!__scoped_atomic_exchange_n(&slot->taken, 1, __ATOMIC_ACQUIRE, __MEMORY_SCOPE_SYSTEM)) break;
+OFFLOAD_INLINE uint64_t offload_exchange_(uint64_t address, offload_request_ request) {
+    OFFLOAD_GLOBAL offload_mailbox_ *mailbox = (OFFLOAD_GLOBAL offload_mailbox_ *)address;
+    OFFLOAD_GLOBAL uint64_t *locks = (OFFLOAD_GLOBAL uint64_t *)mailbox->locks;
+    uint32_t index = (offload_block() * 7 + offload_thread() / 32) % OFFLOAD_SLOTS_;
+    while (offload_atomic_exchange(&locks[index], OFFLOAD_LOCKED_) == OFFLOAD_LOCKED_) {
+        index = (index + 1) % OFFLOAD_SLOTS_;
         OFFLOAD_PAUSE_();
     }
-    /* For NVIDIA, clang drops the order of an exchange. */
-    __scoped_atomic_thread_fence(__ATOMIC_ACQUIRE, __MEMORY_SCOPE_SYSTEM);
+    OFFLOAD_FENCE_();
+    OFFLOAD_GLOBAL offload_slot_ *slot = &mailbox->slots[index];
     slot->service = request.service;
     slot->detail = request.detail;
     for (int word = 0; word < 4; word++) slot->words[word] = request.words[word];
@@ -48,7 +56,7 @@ OFFLOAD_INLINE uint64_t offload_exchange_(uint64_t mailbox, offload_request_ req
     __scoped_atomic_store_n(&slot->waiting, 1, __ATOMIC_RELEASE, __MEMORY_SCOPE_SYSTEM);
     while (__scoped_atomic_load_n(&slot->waiting, __ATOMIC_ACQUIRE, __MEMORY_SCOPE_SYSTEM)) OFFLOAD_PAUSE_();
     uint64_t reply = slot->reply;
-    __scoped_atomic_store_n(&slot->taken, 0, __ATOMIC_RELEASE, __MEMORY_SCOPE_SYSTEM);
+    __scoped_atomic_store_n(&locks[index], 0, __ATOMIC_RELEASE, __MEMORY_SCOPE_DEVICE);
     return reply;
 }
 

@@ -13,6 +13,14 @@ pub enum Error {
         /// The Debian package that has it.
         package: &'static str,
     },
+    /// A library that the source needs is not installed.
+    #[non_exhaustive]
+    MissingLibrary {
+        /// What was looked for.
+        library: String,
+        /// The Debian package that has it.
+        package: &'static str,
+    },
     /// A compiler refused the source.
     #[non_exhaustive]
     Compile {
@@ -43,6 +51,9 @@ impl fmt::Display for Error {
         match self {
             Self::MissingTool { tool, package } => {
                 write!(f, "cannot run {tool}; install the package {package}")
+            }
+            Self::MissingLibrary { library, package } => {
+                write!(f, "cannot find {library}; install the package {package}")
             }
             Self::Compile { command, output } => write!(f, "`{command}` failed:\n{output}"),
             Self::File { path, cause } => write!(f, "{}: {cause}", path.display()),

@@ -27,7 +27,10 @@
 mod bundle;
 mod compiler;
 mod error;
+mod job;
+mod libclc;
 mod program;
+mod ptx;
 mod target;
 mod tool;
 

@@ -1,6 +1,7 @@
 //! Building every image, and the Rust that embeds them.
 
-use crate::compiler::{CLANG_VARIABLE, Remarks};
+use crate::compiler::CLANG_VARIABLE;
+use crate::job::Remarks;
 use crate::{Compiler, Error, Target};
 use std::collections::BTreeSet;
 use std::path::PathBuf;
@@ -116,6 +117,7 @@ impl Build {
 
 fn report(remarks: &Remarks) {
     println!("cargo::rerun-if-env-changed={CLANG_VARIABLE}");
+    println!("cargo::rerun-if-env-changed={}", crate::libclc::VARIABLE);
     // A line break would start another instruction to Cargo.
     for file in
         BTreeSet::from_iter(&remarks.files_read).into_iter().filter(|file| !file.contains('\n'))

@@ -4,7 +4,8 @@
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Target {
-    /// The CPU that the crate is built for: an ELF shared object.
+    /// The CPU that the crate is built for: an ELF shared object. On x86-64 it also carries builds
+    /// for AVX2 and AVX-512, and the runtime loads the best that the machine has.
     Host,
     /// NVIDIA GPUs from this architecture on, such as `sm_70`: PTX.
     Cuda(String),

@@ -20,6 +20,7 @@ mod event;
 mod image_file;
 mod job;
 mod kernel;
+mod level;
 mod library;
 mod memory;
 mod module;

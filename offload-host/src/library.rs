@@ -25,6 +25,7 @@ impl Library {
     /// # Safety
     /// The image's constructors run.
     pub(crate) unsafe fn open(image: &[u8]) -> Result<Self> {
+        let image = crate::level::best_build(image);
         let exports = elf::exports(image)?;
         let file = ImageFile::new(image)?;
         // SAFETY: the path is a C string, and the caller trusts the code.

@@ -1,4 +1,6 @@
 //! A kernel's `malloc` is served while the driver can serve nothing.
+//!
+//! It loads the simulated drivers that the main workspace has built into the same target folder.
 
 use offload_rt::amdgpu::AmdgpuBackend;
 use offload_rt::cuda::CudaBackend;
@@ -18,11 +20,6 @@ fn check(
     others: &[&str],
 ) -> Result<()> {
     let program = include_program!("checks");
-    let [Image::Binary(for_cpu)] = program.images_for(offload_rt::Device::open("host")?.raw())?[..]
-    else {
-        panic!("the program has one image for the CPU");
-    };
-    driver.add_kernels(for_cpu);
     let (name, (report, reports)) = (backend.name().to_owned(), channel());
     let context = Context::with_options(Options::new().backend(backend));
     let device = context.device(&name)?;
@@ -79,6 +76,11 @@ fn on_cuda() -> Result<()> {
 #[test]
 fn on_hip() -> Result<()> {
     let driver = Simulator::private(Face::Hip).unwrap();
+    let (program, cpu) = (include_program!("checks"), offload_rt::Device::open("host")?);
+    let [Image::Binary(stand_in)] = program.images_for(cpu.raw())?[..] else {
+        panic!("the program has one image for the CPU");
+    };
+    driver.add_kernels(stand_in);
     // SAFETY: it is a HIP driver.
     let backend = unsafe { AmdgpuBackend::with_library(driver.path()) };
     check(&driver, Arc::new(backend), "hipMalloc", &["hipFree", "hipEventQuery", "hipEventRecord"])
