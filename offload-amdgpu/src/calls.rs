@@ -100,7 +100,7 @@ impl Source {
                 host_device_pointer: hipHostGetDevicePointer,
                 create_stream: hipStreamCreateWithFlags,
                 destroy_stream: hipStreamDestroy,
-                synchronize_stream: hipStreamSynchronize,
+                query_stream: hipStreamQuery,
                 wait_event: hipStreamWaitEvent,
                 create_event: hipEventCreateWithFlags,
                 destroy_event: hipEventDestroy,

@@ -20,6 +20,8 @@ constants! {
     ILLEGAL_ADDRESS: u32 = 700, "hipErrorIllegalAddress";
     LAUNCH_TIMEOUT: u32 = 702, "hipErrorLaunchTimeOut";
     ASSERT: u32 = 710, "hipErrorAssert";
+    LAUNCH_FAILURE: u32 = 719, "hipErrorLaunchFailure";
+    UNKNOWN: u32 = 999, "hipErrorUnknown";
     ARCHITECTURE_OFFSET_5: usize = 396, "offsetof(hipDeviceProp_t, gcnArchName)";
 }
 

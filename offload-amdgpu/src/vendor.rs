@@ -5,7 +5,7 @@ use crate::numbers::*;
 use offload_hal::{ImageFormat, Properties, Result, Unavailable};
 use offload_stream::call;
 use offload_stream::driver::{
-    Call, Calls, Code, Declarations, Description, Handle, Interface, Vendor, VirtualCalls,
+    Call, Calls, Code, Declarations, Description, Handle, Interface, Passing, Vendor, VirtualCalls,
 };
 use std::ffi::{CStr, c_int, c_uint};
 use std::path::Path;
@@ -56,8 +56,8 @@ impl Hip {
 unsafe impl Vendor for Hip {
     const NAME: &str = "amdgpu";
     const ADVICE: &str = "install ROCm's HIP runtime, and see that rocminfo lists a GPU";
-    // Unlike CUDA's, its "launch failure" is a refusal, while earlier work goes on.
-    const LOSSES: &[Code] = &[ILLEGAL_ADDRESS, LAUNCH_TIMEOUT, ASSERT];
+    // HIP 5 takes nothing else.
+    const PASSING: Passing = Passing::Buffer;
     const WAITS_BLOCK_POLLS: bool = true;
     const END_OF_EXTRAS: usize = END_OF_EXTRAS;
     // Without it, a running kernel and the CPU may not see each other's writes.
@@ -92,6 +92,19 @@ unsafe impl Vendor for Hip {
     fn code_name(&self, code: Code) -> Option<&CStr> {
         // SAFETY: HIP gives null, or a string that lasts as long as it is loaded.
         unsafe { offload_hal::c_text((self.error_name.function)(code)) }
+    }
+
+    fn is_loss(&self, code: Code) -> bool {
+        match code {
+            ILLEGAL_ADDRESS | LAUNCH_TIMEOUT | ASSERT => true,
+            // These may be refusals, after which earlier work goes on. But after a fault on the GPU,
+            // recent versions answer every call with one, even a call that cannot fail.
+            LAUNCH_FAILURE | UNKNOWN => {
+                // SAFETY: the result is writable.
+                code == unsafe { (self.own.current_device.function)(&mut 0) }
+            }
+            _ => false,
+        }
     }
 
     fn forget_failure(&self, code: Code) {

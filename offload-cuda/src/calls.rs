@@ -43,7 +43,13 @@ fn find<F: Function>(library: &Library, name: &'static str) -> Result<Call<F>, U
 
 macro_rules! table {
     ($library:ident, $table:ident { $($field:ident: $symbol:tt),* $(,)? }) => {
-        Ok($table { $($field: find($library, table!($symbol))?),* })
+        Ok($table { $($field: table!(@ $library, $symbol)?),* })
+    };
+    (@ $library:ident, [$newer:literal, $older:literal]) => {
+        find($library, $newer).or_else(|_| find($library, $older))
+    };
+    (@ $library:ident, $symbol:tt) => {
+        find($library, table!($symbol))
     };
     ($symbol:ident) => {{
         let _is_bound = sys::$symbol;
@@ -76,7 +82,7 @@ pub(crate) fn shared(library: &Library) -> Result<Calls, Unavailable> {
             host_device_pointer: cuMemHostGetDevicePointer_v2,
             create_stream: cuStreamCreate,
             destroy_stream: cuStreamDestroy_v2,
-            synchronize_stream: cuStreamSynchronize,
+            query_stream: cuStreamQuery,
             wait_event: cuStreamWaitEvent,
             create_event: cuEventCreate,
             destroy_event: cuEventDestroy_v2,
@@ -104,7 +110,8 @@ pub(crate) fn own(library: &Library) -> Result<OwnCalls, Unavailable> {
         library,
         OwnCalls {
             version: cuDriverGetVersion,
-            uuid: "cuDeviceGetUuid",
+            // The older call gives all instances of a GPU one identity. It is for drivers before 11.4.
+            uuid: ["cuDeviceGetUuid_v2", "cuDeviceGetUuid"],
             error_name: cuGetErrorName,
             retain_context: cuDevicePrimaryCtxRetain,
             release_context: cuDevicePrimaryCtxRelease_v2,

@@ -6,6 +6,8 @@ use offload_stream::invalid_image;
 
 const EM_CUDA: u16 = 190;
 const FATBIN_MAGIC: [u8; 4] = 0xBA55_ED50u32.to_le_bytes();
+const FATBIN_PTX: u16 = 1;
+const FATBIN_CUBIN: u16 = 2;
 
 pub(crate) fn inspect(image: &[u8]) -> Result<Interface> {
     match image.first_chunk() {
@@ -22,16 +24,21 @@ fn capability(architecture: &str) -> Option<u32> {
     architecture.strip_prefix("sm_")?.trim_end_matches(['a', 'f']).parse().ok()
 }
 
-/// For an inspected image. A cubin runs on later GPUs of its generation, and PTX on all later ones.
+/// Machine code runs only on later GPUs of its own generation.
+fn cubin_fits(least: u32, own: u32) -> bool {
+    least <= own && least / 10 == own / 10
+}
+
+/// For an inspected image. PTX runs on all later GPUs.
 pub(crate) fn fits(image: &[u8], architecture: &str) -> bool {
     let Some(own) = capability(architecture) else { return false };
     match image.first_chunk::<64>() {
+        // ABI version 8 moved the capability up a byte of the flags.
         Some(header @ [0x7f, ..]) => {
-            // ABI version 8 moved the capability up a byte of the flags.
-            let least = u32::from(header[if header[8] <= 7 { 48 } else { 49 }]);
-            least <= own && least / 10 == own / 10
+            cubin_fits(header[if header[8] <= 7 { 48 } else { 49 }].into(), own)
         }
-        _ if image.starts_with(&FATBIN_MAGIC) => true,
+        // NVIDIA does not publish the layout, so one that is not understood is left to the driver.
+        _ if image.starts_with(&FATBIN_MAGIC) => fatbin_fits(image, own).unwrap_or(true),
         _ => crate::ptx::target(image).is_some_and(|target| match capability(&target) {
             Some(only) if target.ends_with('a') => only == own,
             least => least.is_some_and(|least| least <= own),
@@ -43,6 +50,25 @@ pub(crate) fn fits(image: &[u8], architecture: &str) -> bool {
 fn fatbin_size(image: &[u8]) -> Option<u64> {
     let header = u16::from_le_bytes(*image.get(6..)?.first_chunk()?);
     u64::from_le_bytes(*image.get(8..)?.first_chunk()?).checked_add(header.into())
+}
+
+/// Each entry's header has its kind at 0, its own size at 4, its payload's at 8, and a capability at 28.
+fn fatbin_fits(image: &[u8], own: u32) -> Option<bool> {
+    let start = u16::from_le_bytes(*image.get(6..)?.first_chunk()?);
+    let mut rest = image.get(start.into()..fatbin_size(image)? as usize)?;
+    while !rest.is_empty() {
+        let word = |at: usize| Some(u32::from_le_bytes(*rest.get(at..)?.first_chunk()?));
+        let fits = match word(0)? as u16 {
+            FATBIN_PTX => word(28)? <= own,
+            FATBIN_CUBIN => cubin_fits(word(28)?, own),
+            _ => return None,
+        };
+        if fits {
+            return Some(true);
+        }
+        rest = rest.get(word(4).filter(|&size| size > 0)? as usize + word(8)? as usize..)?;
+    }
+    Some(false)
 }
 
 #[cfg(test)]

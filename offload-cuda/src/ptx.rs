@@ -1,5 +1,7 @@
 //! Reads kernels' parameters from PTX, which drivers before CUDA 12.4 do not tell. All other
 //! checking is the driver's, whose compiler gives a log.
+//!
+//! The offsets are those of a C struct of the arguments. The driver may place them otherwise.
 
 use offload_hal::{Field, Result};
 use offload_stream::driver::{Entry, Interface};

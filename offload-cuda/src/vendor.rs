@@ -10,7 +10,7 @@ use cudarc::driver::sys::CUjit_option::{
 use cudarc::driver::sys::{CUdevice_attribute, CUresult};
 use offload_hal::{Field, ImageFormat, Properties, Result, Unavailable};
 use offload_stream::driver::{
-    Calls, Code, Declarations, Description, Handle, Interface, Vendor, VirtualCalls,
+    Calls, Code, Declarations, Description, Handle, Interface, Passing, Vendor, VirtualCalls,
 };
 use offload_stream::{Library, call};
 use std::ffi::{CStr, c_int, c_uint};
@@ -19,6 +19,24 @@ use std::path::Path;
 /// The versioned name is the driver's. The other may be the toolkit's stub.
 const LIBRARIES: [&str; 2] = ["libcuda.so.1", "libcuda.so"];
 const LOG_BYTES: usize = 16 << 10;
+const LOSSES: &[Code] = &[
+    ECC_UNCORRECTABLE,
+    NVLINK_UNCORRECTABLE,
+    CONTEXT_DESTROYED,
+    CONTAINED,
+    ILLEGAL_ADDRESS,
+    LAUNCH_TIMEOUT,
+    ASSERT,
+    STACK_ERROR,
+    ILLEGAL_INSTRUCTION,
+    MISALIGNED_ADDRESS,
+    INVALID_ADDRESS_SPACE,
+    INVALID_PC,
+    LAUNCH_FAILED,
+    TENSOR_MEMORY_LEAK,
+    CLIENT_TERMINATED,
+    EXTERNAL_DEVICE,
+];
 
 #[derive(Debug)]
 pub struct Cuda {
@@ -49,24 +67,8 @@ impl Drop for Pushed<'_> {
 unsafe impl Vendor for Cuda {
     const NAME: &str = "cuda";
     const ADVICE: &str = "install NVIDIA's driver, and see that nvidia-smi lists a GPU";
-    const LOSSES: &[Code] = &[
-        ECC_UNCORRECTABLE,
-        NVLINK_UNCORRECTABLE,
-        CONTEXT_DESTROYED,
-        CONTAINED,
-        ILLEGAL_ADDRESS,
-        LAUNCH_TIMEOUT,
-        ASSERT,
-        STACK_ERROR,
-        ILLEGAL_INSTRUCTION,
-        MISALIGNED_ADDRESS,
-        INVALID_ADDRESS_SPACE,
-        INVALID_PC,
-        LAUNCH_FAILED,
-        TENSOR_MEMORY_LEAK,
-        CLIENT_TERMINATED,
-        EXTERNAL_DEVICE,
-    ];
+    // `ptxas` aligns parameters from the start of a constant bank, in which they do not come first.
+    const PASSING: Passing = Passing::Pointers;
     const END_OF_EXTRAS: usize = END_OF_EXTRAS;
     const WAITS_BLOCK_POLLS: bool = false;
     const PINNED_FLAGS: c_uint = 0;
@@ -105,6 +107,10 @@ unsafe impl Vendor for Cuda {
             (self.own.error_name.function)(code, &raw mut name);
             offload_hal::c_text(name)
         }
+    }
+
+    fn is_loss(&self, code: Code) -> bool {
+        LOSSES.contains(&code)
     }
 
     fn describe(&self, device: c_int, mut properties: Properties) -> Result<Description> {

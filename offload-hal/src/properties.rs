@@ -66,6 +66,11 @@ pub struct Properties {
     pub max_block_memory: u32,
     /// The most bytes of arguments to one launch.
     pub max_argument_bytes: usize,
+    /// The most bytes of one buffer that a kernel can index.
+    pub max_indexed_bytes: u64,
+    /// An allocation of shared memory migrates as a whole when the CPU or a kernel touches it. So the
+    /// runtime puts only one block in each.
+    pub shared_memory_moves_whole: bool,
     /// Copies take any host pointer, in queue order and without blocking. Otherwise the runtime
     /// stages through host-kind memory.
     pub pageable_copies: bool,
@@ -107,6 +112,8 @@ impl Properties {
             max_axis_threads: u64::MAX,
             max_block_memory: 0,
             max_argument_bytes: 128,
+            max_indexed_bytes: u64::MAX,
+            shared_memory_moves_whole: false,
             pageable_copies: false,
             copies_by_address: false,
             unified_memory: false,

@@ -5,6 +5,10 @@ use level_zero_sys::*;
 use offload_hal::{DeviceClass, ImageFormat, Properties, Result};
 use std::{fmt, sync::Arc};
 
+const INTEL: u32 = 0x8086;
+/// Release 23.43, or 1.3.27642. It has in-order lists, though it reports an API that lacks them.
+const INTEL_WITH_IN_ORDER_LISTS: u32 = 0x0103_0000 + 27_642;
+
 pub(crate) struct Adapter {
     pub(crate) loader: Arc<Loader>,
     pub(crate) driver: Handle<_ze_driver_handle_t>,
@@ -22,8 +26,8 @@ pub(crate) struct Traits {
     pub(crate) in_order_lists: bool,
     /// Anything larger needs the relaxed limits.
     pub(crate) plain_allocation_bytes: u64,
-    /// The CPU may touch one part of a shared allocation while a kernel uses another.
-    pub(crate) concurrent_shared_memory: bool,
+    /// The shared kind is the driver's shared memory. Otherwise it is host memory.
+    pub(crate) has_shared_memory: bool,
     pub(crate) nanoseconds_per_tick: f64,
     pub(crate) timestamp_bits: u32,
 }
@@ -55,8 +59,12 @@ impl Adapter {
     fn describe(&mut self) -> Result<()> {
         let Self { loader, properties, traits, .. } = self;
         let mut version = 0;
-        // SAFETY: `version` is writable.
-        unsafe { ze!(loader, zeDriverGetApiVersion, self.driver.0, &raw mut version) }?;
+        let mut driver = typed!(ze_driver_properties_t, ZE_STRUCTURE_TYPE_DRIVER_PROPERTIES);
+        // SAFETY: both are writable.
+        unsafe {
+            ze!(loader, zeDriverGetApiVersion, self.driver.0, &raw mut version)?;
+            ze!(loader, zeDriverGetProperties, self.driver.0, &raw mut driver)?;
+        }
         // The newer type gives the timer in ticks a second, and the older in whole nanoseconds a tick.
         let is_exact = version >= ZE_API_VERSION_1_2;
         let stype = match is_exact {
@@ -72,7 +80,7 @@ impl Adapter {
             properties.class = DeviceClass::DiscreteGpu;
         }
         (properties.vendor_id, properties.uuid) = (found.vendorId, Some(found.uuid.id));
-        properties.vendor = if found.vendorId == 0x8086 { "Intel".into() } else { String::new() };
+        properties.vendor = if found.vendorId == INTEL { "Intel".into() } else { String::new() };
         properties.driver_version = format!("{}.{}", version >> 16, version & 0xffff);
         (properties.subgroup_threads, properties.clock_mhz) =
             (found.physicalEUSimdWidth, found.coreClockRate);
@@ -89,8 +97,9 @@ impl Adapter {
         let factors = [found.numEUsPerSubslice, found.numThreadsPerEU, 32];
         properties.resident_threads =
             factors.into_iter().fold(properties.compute_units, u32::saturating_mul);
-        traits.in_order_lists =
-            version >= ZE_API_VERSION_1_7 && loader.zeCommandListHostSynchronize.is_ok();
+        let is_ahead = found.vendorId == INTEL && driver.driverVersion >= INTEL_WITH_IN_ORDER_LISTS;
+        traits.in_order_lists = (version >= ZE_API_VERSION_1_7 || is_ahead)
+            && loader.zeCommandListHostSynchronize.is_ok();
         Ok(())
     }
 
@@ -122,8 +131,13 @@ impl Adapter {
                 true => total,
                 false => self.traits.plain_allocation_bytes,
             };
-        self.traits.concurrent_shared_memory =
-            access.sharedSingleDeviceAllocCapabilities & ZE_MEMORY_ACCESS_CAP_FLAG_CONCURRENT != 0;
+        let shared = access.sharedSingleDeviceAllocCapabilities;
+        let is_concurrent = shared & ZE_MEMORY_ACCESS_CAP_FLAG_CONCURRENT != 0;
+        // Host memory never migrates, so it serves better than shared memory that moves as a whole.
+        // But an atomic on it ends the process where the device has none.
+        let host_serves = access.hostAllocCapabilities & ZE_MEMORY_ACCESS_CAP_FLAG_ATOMIC != 0;
+        self.traits.has_shared_memory = is_concurrent || !host_serves && shared != 0;
+        self.properties.shared_memory_moves_whole = self.traits.has_shared_memory && !is_concurrent;
         Ok(())
     }
 

@@ -26,6 +26,8 @@ struct Traits {
     /// The image tells its parameters, so arguments have been checked.
     is_described: bool,
     static_memory: u32,
+    /// A kernel that needs many registers has fewer than the device allows.
+    most_threads: u32,
     fixed_block: Option<[u32; 3]>,
 }
 
@@ -61,6 +63,10 @@ impl Kernel {
             parameter_count: found.numKernelArgs as usize,
             is_described,
             static_memory: found.localMemSize,
+            most_threads: match found.maxSubgroupSize.saturating_mul(found.maxNumSubgroups) {
+                0 => u32::MAX,
+                told => told,
+            },
             fixed_block: Some(required).filter(|shape| !shape.contains(&0)),
         };
         Ok(Box::new(Self { handle, block: Mutex::new(None), properties }))
@@ -80,7 +86,8 @@ impl Kernel {
         parameters.inspect(|parameters| info.set_parameters(parameters));
         info.max_block_memory =
             limits.max_block_memory.saturating_sub(self.properties.static_memory);
-        info.preferred_block_threads = PREFERRED_BLOCK.min(limits.max_block_threads);
+        info.max_block_threads = self.properties.most_threads.min(limits.max_block_threads);
+        info.preferred_block_threads = PREFERRED_BLOCK.min(info.max_block_threads);
         info.takes_arguments_apart = true;
         info.fixed_block = self.properties.fixed_block;
         info.saturating_blocks = (limits.resident_threads / PREFERRED_BLOCK).max(1);

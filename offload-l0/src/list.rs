@@ -121,6 +121,13 @@ impl List {
         Ok(self.handle.0)
     }
 
+    /// Whether an in-order list is known to have finished all its commands.
+    pub(crate) fn is_idle(&mut self, gpu: &Gpu) -> bool {
+        let Ok(wait) = gpu.loader().zeCommandListHostSynchronize else { return false };
+        // SAFETY: the list exists until it is destroyed.
+        unsafe { wait(self.handle.0, 0) == ZE_RESULT_SUCCESS }
+    }
+
     pub(crate) fn synchronize(&mut self, gpu: &Gpu) -> Result<()> {
         if gpu.adapter.traits.in_order_lists {
             // SAFETY: the list exists until it is destroyed.

@@ -41,8 +41,7 @@ impl Gpu {
                 MemoryKind::Device => {
                     ze!(loader, zeMemAllocDevice, context, there, bytes, ALIGNMENT, device, new)
                 }
-                // Otherwise touching one block would migrate its whole chunk from under a kernel.
-                MemoryKind::Shared if self.adapter.traits.concurrent_shared_memory => {
+                MemoryKind::Shared if self.adapter.traits.has_shared_memory => {
                     ze!(
                         loader,
                         zeMemAllocShared,

@@ -7,8 +7,8 @@ use crate::kernel::Kernel;
 use crate::list::{List, append};
 use crate::memory::pointer;
 use offload_hal::{
-    Arguments, Device, Endpoint, EventKind, Geometry, KernelHandle, Memory, MemoryKind, Place,
-    Progress, Result,
+    Arguments, Device, DeviceClass, Endpoint, EventKind, Geometry, KernelHandle, Memory,
+    MemoryKind, Place, Progress, Result,
 };
 use offload_stream::{Stages, Streams};
 use std::any::Any;
@@ -25,6 +25,23 @@ unsafe impl Streams for Gpu {
 
     fn can_wait_for(&self, other: &Self) -> bool {
         std::ptr::eq(self, other)
+    }
+
+    /// On an in-order list, Intel's driver makes a small copy between the host and a discrete card
+    /// on the CPU, once the list is idle. The sizes are above those that it uses.
+    fn copy_would_block(&self, list: &mut List, ends: [Option<MemoryKind>; 2], size: u64) -> bool {
+        use MemoryKind::{Device, Host};
+        let most_bytes = match ends {
+            [Some(Device), Some(Host)] => 64 << 10,
+            [Some(Device), None] => 4 << 20,
+            [Some(Host) | None, Some(Device)] => 4 << 10,
+            _ => 0,
+        };
+        let is_discrete = self.adapter.properties.class == DeviceClass::DiscreteGpu;
+        size <= most_bytes
+            && is_discrete
+            && self.adapter.traits.in_order_lists
+            && !list.is_idle(self)
     }
 
     fn longest_pattern(&self) -> usize {

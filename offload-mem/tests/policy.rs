@@ -31,6 +31,27 @@ fn a_lookup_gives_the_pools_kind_and_owner() {
 }
 
 #[test]
+fn with_a_chunk_for_each_block_no_two_share_one_and_chunks_are_reused() {
+    let options = PoolOptions::new().chunk_for_each_block();
+    for options in [options, options.budget(4 * MIB)] {
+        let [(pool, backing), _] = both(options);
+        let round = || {
+            let sizes = [1, 1, 0, 4096, 100_000, MIB, 16].into_iter().cycle().take(100);
+            let blocks = Vec::from_iter(sizes.filter_map(|size| pool.allocate(size, 1).ok()));
+            let chunks = blocks.iter().filter_map(|block| Some(pool.locate(*block)?.1.address));
+            let mut chunks = Vec::from_iter(chunks.map(|address| address.0));
+            chunks.sort_unstable();
+            assert!(chunks.len() > 10 && chunks.is_sorted_by(|a, b| a < b));
+            blocks.into_iter().for_each(|block| pool.free(block).unwrap());
+        };
+        round();
+        let warm = backing.counts().calls;
+        round();
+        assert!(backing.counts().calls == warm || pool.stats().reserved_bytes <= 4 * MIB);
+    }
+}
+
+#[test]
 fn idle_extents_move_instead_of_the_pool_growing() {
     let [_, (pool, backing)] = both(PoolOptions::new());
     let blocks = allocate_many(&pool, 20, 32 * MIB);

@@ -94,6 +94,11 @@ pub(crate) fn native_unit(pattern: &[u8], address: u64, longest: usize) -> Optio
     length.map(|length| &pattern[..length])
 }
 
+/// How much of a fill is uploaded, if the driver cannot repeat its pattern.
+pub(crate) fn seed_bytes(pattern: &[u8], size: u64) -> u64 {
+    SEED_BYTES.next_multiple_of(pattern.len() as u64).min(size)
+}
+
 /// # Safety
 /// The conditions of the HAL's `fill`.
 pub(crate) unsafe fn fill<S: Streams>(
@@ -107,7 +112,7 @@ pub(crate) unsafe fn fill<S: Streams>(
         // SAFETY: the unit suits the driver, and the caller's contract.
         return Ok(unsafe { device.fill(&mut line.stream, to, unit, size) }?);
     }
-    let mut done = SEED_BYTES.next_multiple_of(pattern.len() as u64).min(size);
+    let mut done = seed_bytes(pattern, size);
     let seed = reserve(device, line, done)?;
     let start = seed.host.expect("host memory is mapped").as_ptr();
     for at in (0..done as usize).step_by(pattern.len()) {

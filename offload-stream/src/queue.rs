@@ -8,6 +8,7 @@ use offload_hal::{
     ArgumentPack, Arguments, Callback, Device, Endpoint, Error, ErrorKind, Event, Geometry,
     KernelHandle, MemoryKind, Place, Queue, Result, lock,
 };
+use std::sync::MutexGuard;
 use std::thread::{self, JoinHandle};
 use std::{any::Any, fmt, sync::Arc};
 
@@ -53,17 +54,19 @@ impl<S: Streams> StreamQueue<S> {
         Ok(())
     }
 
-    /// Such a copy is left to the thread, so that the submitter runs ahead as it does elsewhere.
+    /// The stream, unless a copy must be left to the thread. One that the driver would block for is,
+    /// so that the submitter runs ahead as it does elsewhere.
     #[inline]
-    fn would_block(&self, ends: [&Endpoint; 2]) -> bool {
-        let on_device =
-            |end: &Endpoint| matches!(end, Endpoint::Place(at) if at.kind != MemoryKind::Host);
-        self.lane.device.copies_on_the_host_block() && !ends.into_iter().any(on_device)
-    }
-
-    #[inline]
-    fn can_copy_now(&self, ends: [&Endpoint; 2]) -> bool {
-        !self.lane.is_holding_back() && !self.would_block(ends)
+    fn line_for_copy(
+        &self,
+        ends: [Option<MemoryKind>; 2],
+        size: u64,
+    ) -> Option<MutexGuard<'_, Line<S>>> {
+        if self.lane.is_holding_back() {
+            return None;
+        }
+        let mut line = lock(&self.lane.line);
+        (!self.lane.device.copy_would_block(&mut line.stream, ends, size)).then_some(line)
     }
 
     #[inline(never)]
@@ -76,14 +79,18 @@ impl<S: Streams> StreamQueue<S> {
     }
 }
 
+#[inline]
+fn kind_of(end: Endpoint) -> Option<MemoryKind> {
+    if let Endpoint::Place(place) = end { Some(place.kind) } else { None }
+}
+
 // SAFETY: operations reach the stream in order, and a callback runs while the stream is idle and
 // gets nothing. What enters the backlog is copied first.
 unsafe impl<S: Streams> Queue for StreamQueue<S> {
     unsafe fn copy(&mut self, to: Endpoint, from: Endpoint, size: u64) -> Result<()> {
-        if self.can_copy_now([&to, &from]) {
-            let stream = &mut lock(&self.lane.line).stream;
+        if let Some(mut line) = self.line_for_copy([to, from].map(kind_of), size) {
             // SAFETY: the caller's contract.
-            return unsafe { self.lane.device.copy(stream, to, from, size) };
+            return unsafe { self.lane.device.copy(&mut line.stream, to, from, size) };
         }
         // SAFETY: the caller's contract, which holds until the work is over.
         self.defer_copy(move |device, stream| unsafe { device.copy(stream, to, from, size) })
@@ -91,16 +98,17 @@ unsafe impl<S: Streams> Queue for StreamQueue<S> {
 
     unsafe fn fill(&mut self, to: Place, pattern: &[u8], size: u64) -> Result<()> {
         let longest = self.lane.device.longest_pattern();
-        let is_copied = || fill::native_unit(pattern, to.address.0, longest).is_none();
-        if self.lane.is_holding_back() || self.would_block([&Endpoint::Place(to); 2]) && is_copied()
-        {
+        let is_copied = fill::native_unit(pattern, to.address.0, longest).is_none();
+        let (ends, seed) =
+            ([Some(to.kind), Some(MemoryKind::Host)], fill::seed_bytes(pattern, size));
+        if self.lane.is_holding_back() || is_copied && self.line_for_copy(ends, seed).is_none() {
             let pattern = Box::<[u8]>::from(pattern);
             // SAFETY: the caller's contract, which holds until the work is over.
             return self.defer(Step::Work(Box::new(move |device, line| unsafe {
                 fill::fill(device, line, to, &pattern, size)
             })));
         }
-        if is_copied() {
+        if is_copied {
             // It may fail half way, which only the thread can report.
             self.start_thread()?;
         }
@@ -209,10 +217,10 @@ unsafe impl<S: Streams> Queue for StreamQueue<S> {
                 copied => copied,
             }
         };
-        match self.can_copy_now([&Endpoint::Place(to), &Endpoint::Place(from)]) {
-            true => work(&self.lane.device, &mut lock(&self.lane.line).stream),
-            false => self.defer_copy(work),
+        if let Some(mut line) = self.line_for_copy([Some(to.kind), Some(from.kind)], size) {
+            return work(&self.lane.device, &mut line.stream);
         }
+        self.defer_copy(work)
     }
 }
 

@@ -3,7 +3,7 @@
 use crate::Stages;
 use offload_hal::{
     Arguments, Device, Endpoint, Error, ErrorKind, EventKind, Geometry, KernelHandle, Memory,
-    Place, Progress, Result,
+    MemoryKind, Place, Progress, Result,
 };
 use std::{sync::Arc, time::Duration};
 
@@ -82,10 +82,14 @@ pub unsafe trait Streams: Send + Sync + Sized + 'static {
         Err(Error::new(ErrorKind::Unsupported, "copy_from_peer", "this device has no peer copies"))
     }
 
-    /// Whether a copy from host memory to host memory waits for the stream before it returns.
-    fn copies_on_the_host_block(&self) -> bool {
-        false
-    }
+    /// Whether the driver would wait for the stream's earlier work before it returns from a copy.
+    /// `ends` has the kinds of the target and the source, with `None` for pageable memory.
+    fn copy_would_block(
+        &self,
+        stream: &mut Self::Stream,
+        ends: [Option<MemoryKind>; 2],
+        size: u64,
+    ) -> bool;
 
     /// The longest pattern that [`fill`](Self::fill) takes.
     fn longest_pattern(&self) -> usize;

@@ -30,6 +30,26 @@ fn why_unusable(version: u32, features: &Features, has_compute_queue: bool) -> O
     }
 }
 
+/// A buffer may have a lower limit than the memory behind it. Only newer drivers state one.
+///
+/// # Safety
+/// `physical` is a device of `instance`.
+unsafe fn largest_buffer(instance: &ash::Instance, physical: vk::PhysicalDevice) -> u64 {
+    let is_wanted = |it: &vk::ExtensionProperties| {
+        it.extension_name_as_c_str() == Ok(ash::khr::maintenance4::NAME)
+    };
+    let mut stated = vk::PhysicalDeviceMaintenance4Properties::default().max_buffer_size(u64::MAX);
+    // SAFETY: the device is the instance's, and is asked only if it has the extension.
+    unsafe {
+        if instance.enumerate_device_extension_properties(physical).iter().flatten().any(is_wanted)
+        {
+            let mut all = vk::PhysicalDeviceProperties2::default().push_next(&mut stated);
+            instance.get_physical_device_properties2(physical, &mut all);
+        }
+    }
+    stated.max_buffer_size
+}
+
 impl Adapter {
     /// # Safety
     /// `physical` is a device of `instance`.
@@ -86,8 +106,13 @@ impl Adapter {
         properties.subgroup_threads = v1_1.subgroup_size;
         properties.architecture = "vulkan1.2".into();
         properties.image_formats = vec![ImageFormat::VulkanSpirv];
+        // SAFETY: the caller guarantees that the device is the instance's.
+        let largest =
+            unsafe { largest_buffer(instance, physical) }.min(v1_1.max_memory_allocation_size);
         properties.max_allocation_bytes =
-            largest_heap.min(v1_1.max_memory_allocation_size).min(restrictions.allocation_bytes);
+            largest_heap.min(largest).min(restrictions.allocation_bytes);
+        // A kernel multiplies an index by its stride in 32 bits, even behind a device address.
+        properties.max_indexed_bytes = restrictions.indexed_bytes.min(1 << 32);
         // Larger grids than the device's are split.
         properties.max_grid = [i32::MAX as u32, 65_535, 65_535];
         properties.max_block = limits.max_compute_work_group_size;

@@ -1,10 +1,10 @@
-//! The loader and the instance.
+//! Listing and opening devices.
 
 use crate::Restrictions;
 use crate::adapter::Adapter;
 use crate::device::VulkanDevice;
 use crate::gpu::Gpu;
-use ash::vk;
+use crate::instance::{Instance, NO_DRIVER, lifecycle_lock};
 use offload_hal::{Backend, Device, Error, ErrorKind, Properties, Result, Unavailable};
 use std::fmt;
 use std::sync::{Arc, OnceLock};
@@ -13,13 +13,7 @@ use std::sync::{Arc, OnceLock};
 #[derive(Default)]
 pub struct VulkanBackend {
     restrictions: Restrictions,
-    found: OnceLock<Result<(Instance, Vec<Adapter>), Unavailable>>,
-}
-
-#[derive(Clone)]
-pub(crate) struct Instance {
-    pub(crate) entry: &'static ash::Entry,
-    pub(crate) raw: ash::Instance,
+    found: OnceLock<Result<(&'static Instance, Vec<Adapter>), Unavailable>>,
 }
 
 impl VulkanBackend {
@@ -35,56 +29,20 @@ impl VulkanBackend {
         Self { restrictions, found: OnceLock::new() }
     }
 
-    fn find(&self) -> Result<(Instance, Vec<Adapter>), Unavailable> {
-        let instance = create_instance()?;
-        // SAFETY: the instance is valid, and is destroyed only if nothing has been made from it.
-        unsafe {
-            let why = match instance.raw.enumerate_physical_devices() {
-                Ok(found) if found.is_empty() => NO_DRIVER.into(),
-                Ok(found) => {
-                    let inspect =
-                        |physical| Adapter::inspect(&instance.raw, physical, &self.restrictions);
-                    let adapters = found.into_iter().map(inspect).collect();
-                    return Ok((instance, adapters));
-                }
-                Err(code) => format!("vkEnumeratePhysicalDevices returned {code:?}; {NO_DRIVER}"),
-            };
-            instance.raw.destroy_instance(None);
-            Err(Unavailable::NoDevices(why))
-        }
-    }
-}
-
-const NO_DRIVER: &str =
-    "no Vulkan driver has a device here; install your GPU's, or mesa-vulkan-drivers";
-
-fn create_instance() -> Result<Instance, Unavailable> {
-    // Never unloaded: drivers leave threads and exit handlers behind.
-    static LOADER: OnceLock<Result<ash::Entry, String>> = OnceLock::new();
-    // SAFETY: the system's loader is trusted.
-    let loader =
-        LOADER.get_or_init(|| unsafe { ash::Entry::load() }.map_err(|why| why.to_string()));
-    let entry = loader.as_ref().map_err(|why| {
-        Unavailable::LibraryMissing(format!("{why}; install the Vulkan loader, such as libvulkan1"))
-    })?;
-    // SAFETY: it has no conditions.
-    let version = unsafe { entry.try_enumerate_instance_version() }.ok().flatten();
-    if version.is_none_or(|version| version < vk::API_VERSION_1_2) {
-        return Err(Unavailable::TooOld("the Vulkan loader is older than 1.2".into()));
-    }
-    let application =
-        vk::ApplicationInfo::default().engine_name(c"offload").api_version(vk::API_VERSION_1_2);
-    // SAFETY: the description is complete, and outlives the call.
-    match unsafe {
-        entry.create_instance(
-            &vk::InstanceCreateInfo::default().application_info(&application),
-            None,
-        )
-    } {
-        Ok(raw) => Ok(Instance { entry, raw }),
-        Err(code) => {
-            Err(Unavailable::NoDevices(format!("vkCreateInstance returned {code:?}; {NO_DRIVER}")))
-        }
+    fn find(&self) -> Result<(&'static Instance, Vec<Adapter>), Unavailable> {
+        let (instance, _alone) = (Instance::shared()?, lifecycle_lock());
+        // SAFETY: the instance lasts for good.
+        let why = match unsafe { instance.raw.enumerate_physical_devices() } {
+            Ok(found) if found.is_empty() => NO_DRIVER.into(),
+            Ok(found) => {
+                // SAFETY: the device is the instance's.
+                let inspect =
+                    |it| unsafe { Adapter::inspect(&instance.raw, it, &self.restrictions) };
+                return Ok((instance, found.into_iter().map(inspect).collect()));
+            }
+            Err(code) => format!("vkEnumeratePhysicalDevices returned {code:?}; {NO_DRIVER}"),
+        };
+        Err(Unavailable::NoDevices(why))
     }
 }
 
@@ -113,14 +71,6 @@ unsafe impl Backend for VulkanBackend {
             )
         })?;
         Ok(Arc::new(VulkanDevice::new(Gpu::open(instance, adapter)?)))
-    }
-
-    unsafe fn destroy(&self) -> Result<()> {
-        if let Some(Ok((instance, _))) = self.found.get() {
-            // SAFETY: every device has been destroyed.
-            unsafe { instance.raw.destroy_instance(None) };
-        }
-        Ok(())
     }
 }
 

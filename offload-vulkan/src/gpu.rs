@@ -1,8 +1,8 @@
 //! The logical device, and what all its objects share.
 
 use crate::adapter::Adapter;
-use crate::backend::Instance;
 use crate::error::Named;
+use crate::instance::{Instance, lifecycle_lock};
 use crate::memory::Allocations;
 use ash::vk;
 use offload_hal::{Error, ErrorKind, Result, lock};
@@ -14,7 +14,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 const HARDWARE_QUEUES: u32 = 4;
 
 pub(crate) struct Gpu {
-    pub(crate) instance: Instance,
+    pub(crate) instance: &'static Instance,
     pub(crate) adapter: Adapter,
     pub(crate) raw: ash::Device,
     pub(crate) hardware_queues: Vec<Mutex<vk::Queue>>,
@@ -29,7 +29,7 @@ pub(crate) struct Gpu {
 }
 
 impl Gpu {
-    pub(crate) fn open(instance: &Instance, adapter: &Adapter) -> Result<Arc<Self>> {
+    pub(crate) fn open(instance: &'static Instance, adapter: &Adapter) -> Result<Arc<Self>> {
         let count = adapter
             .family
             .queue_count
@@ -41,14 +41,16 @@ impl Gpu {
             .queue_priorities(&priorities)];
         let description =
             features.enable(vk::DeviceCreateInfo::default().queue_create_infos(&queues));
+        let alone = lifecycle_lock();
         // SAFETY: the adapter is this instance's, and offers these queues and features.
-        let raw = unsafe { instance.raw.create_device(adapter.physical, &description, None) }
-            .of("vkCreateDevice")?;
+        let raw = unsafe { instance.raw.create_device(adapter.physical, &description, None) };
+        drop(alone);
+        let raw = raw.of("vkCreateDevice")?;
         // SAFETY: the device was made with these queues.
         let queue =
             |index| Mutex::new(unsafe { raw.get_device_queue(adapter.family_index, index) });
         let mut gpu = Self {
-            instance: instance.clone(),
+            instance,
             adapter: adapter.clone(),
             hardware_queues: (0..count).map(queue).collect(),
             raw,
@@ -98,6 +100,7 @@ impl Gpu {
         unsafe {
             self.raw.destroy_pipeline_layout(self.layout, None);
             self.raw.destroy_descriptor_set_layout(self.set_layout, None);
+            let _alone = lifecycle_lock();
             self.raw.destroy_device(None);
         }
     }

@@ -24,6 +24,7 @@ mod event;
 mod features;
 mod fill;
 mod gpu;
+mod instance;
 mod kernel;
 mod lane;
 mod memory;

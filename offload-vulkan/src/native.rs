@@ -25,7 +25,7 @@ impl<'a> NativeDevice<'a> {
 
     /// The loader.
     pub fn entry(&self) -> &'a ash::Entry {
-        self.0.instance.entry
+        &self.0.instance.entry
     }
 
     /// The instance.

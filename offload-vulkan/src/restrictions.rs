@@ -8,6 +8,7 @@ pub struct Restrictions {
     pub groups: [u32; 3],
     pub allocations: u32,
     pub allocation_bytes: u64,
+    pub indexed_bytes: u64,
     pub hardware_queues: u32,
     pub operations_per_submit: u32,
     /// Device memory is not mapped, so transfers are staged.
@@ -23,6 +24,7 @@ impl Default for Restrictions {
             groups: [u32::MAX; 3],
             allocations: u32::MAX,
             allocation_bytes: u64::MAX,
+            indexed_bytes: u64::MAX,
             hardware_queues: u32::MAX,
             operations_per_submit: u32::MAX,
             discrete_memory: false,

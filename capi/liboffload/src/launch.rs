@@ -10,8 +10,10 @@ use crate::session::Session;
 use offload_rt::Geometry;
 use offload_rt::raw::{self, ArgumentPack};
 
-/// The most padding that a struct of arguments has after its last.
+/// The most padding that a struct of arguments has after its last, unless one is aligned further.
 const TAIL_BYTES: usize = 15;
+/// The greatest alignment that GPUs ask of an argument.
+const MOST_ALIGNED: usize = 128;
 
 fn geometry(size: &LaunchSize) -> Geometry {
     // Programs leave the axes that they do not use at zero.
@@ -37,11 +39,12 @@ fn split(
         return Ok(());
     };
     let lowest_bit = |number: usize| 1 << (number | 1 << 16).trailing_zeros();
-    let mut end = 0usize;
+    let (mut end, mut widest) = (0usize, 1);
     for (index, &size) in sizes.iter().enumerate() {
         let told = info.parameter_offsets.as_ref().and_then(|offsets| offsets.get(index).copied());
         let offset = told.unwrap_or_else(|| end.next_multiple_of(lowest_bit(size | 8)));
         end = offset + size;
+        widest = lowest_bit(offset | size | MOST_ALIGNED).max(widest);
         let Some(value) = bytes.get(offset..end) else { continue };
         let word = <[u8; 8]>::try_from(value).map(u64::from_ne_bytes);
         let is_own = |base| kernel.device().pooled_block(base).is_some();
@@ -50,7 +53,8 @@ fn split(
     }
     let (name, given) = (kernel.name(), bytes.len());
     let why = format_args!("{name} takes {end} bytes of arguments of sizes {sizes:?}, not {given}");
-    require((end..=end + TAIL_BYTES).contains(&given), errc::INVALID_ARGUMENT, why)
+    let fits = (end..=end + TAIL_BYTES).contains(&given) || given == end.next_multiple_of(widest);
+    require(fits, errc::INVALID_ARGUMENT, why)
 }
 
 /// # Safety
@@ -66,7 +70,7 @@ pub(crate) unsafe fn launch(
     let owner = session.device(device)?;
     let most = owner.properties.max_argument_bytes;
     let why = format_args!("{length} bytes of arguments are past the device's {most}");
-    require(length <= most + TAIL_BYTES, errc::INVALID_ARGUMENT, why)?;
+    require(length <= most + MOST_ALIGNED, errc::INVALID_ARGUMENT, why)?;
     SYMBOLS.with(kernel, |symbol| {
         let (geometry, kernel) = (geometry(given(size, "LaunchSizeArgs")?), symbol.kernel()?);
         let start = arguments.unwrap_or(std::ptr::NonNull::dangling()).as_ptr();

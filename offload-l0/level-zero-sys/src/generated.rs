@@ -213,6 +213,8 @@ pub const ZE_STRUCTURE_TYPE_FORCE_UINT32: _ze_structure_type_t = 2147483647;
 pub type _ze_structure_type_t = ::std::os::raw::c_uint;
 pub use self::_ze_structure_type_t as ze_structure_type_t;
 pub type ze_init_driver_type_desc_t = _ze_init_driver_type_desc_t;
+pub type ze_driver_uuid_t = _ze_driver_uuid_t;
+pub type ze_driver_properties_t = _ze_driver_properties_t;
 pub type ze_driver_extension_properties_t = _ze_driver_extension_properties_t;
 pub type ze_device_uuid_t = _ze_device_uuid_t;
 pub type ze_device_properties_t = _ze_device_properties_t;
@@ -283,6 +285,28 @@ pub const ZE_API_VERSION_CURRENT: _ze_api_version_t = 65548;
 pub const ZE_API_VERSION_FORCE_UINT32: _ze_api_version_t = 2147483647;
 pub type _ze_api_version_t = ::std::os::raw::c_uint;
 pub use self::_ze_api_version_t as ze_api_version_t;
+#[repr(C)]
+#[derive(Debug, Default, Copy, Clone)]
+pub struct _ze_driver_uuid_t {
+    pub id: [u8; 16usize],
+}
+#[repr(C)]
+#[derive(Debug, Copy, Clone)]
+pub struct _ze_driver_properties_t {
+    pub stype: ze_structure_type_t,
+    pub pNext: *mut ::std::os::raw::c_void,
+    pub uuid: ze_driver_uuid_t,
+    pub driverVersion: u32,
+}
+impl Default for _ze_driver_properties_t {
+    fn default() -> Self {
+        let mut s = ::std::mem::MaybeUninit::<Self>::uninit();
+        unsafe {
+            ::std::ptr::write_bytes(s.as_mut_ptr(), 0, 1);
+            s.assume_init()
+        }
+    }
+}
 #[repr(C)]
 #[derive(Debug, Copy, Clone)]
 pub struct _ze_driver_extension_properties_t {
@@ -814,6 +838,13 @@ pub struct Loader {
         ) -> ze_result_t,
         ::libloading::Error,
     >,
+    pub zeDriverGetProperties: Result<
+        unsafe extern "C" fn(
+            hDriver: ze_driver_handle_t,
+            pDriverProperties: *mut ze_driver_properties_t,
+        ) -> ze_result_t,
+        ::libloading::Error,
+    >,
     pub zeDriverGetExtensionProperties: Result<
         unsafe extern "C" fn(
             hDriver: ze_driver_handle_t,
@@ -1198,6 +1229,7 @@ impl Loader {
         let zeDriverGet = __library.get(b"zeDriverGet\0").map(|sym| *sym);
         let zeInitDrivers = __library.get(b"zeInitDrivers\0").map(|sym| *sym);
         let zeDriverGetApiVersion = __library.get(b"zeDriverGetApiVersion\0").map(|sym| *sym);
+        let zeDriverGetProperties = __library.get(b"zeDriverGetProperties\0").map(|sym| *sym);
         let zeDriverGetExtensionProperties =
             __library.get(b"zeDriverGetExtensionProperties\0").map(|sym| *sym);
         let zeDeviceGet = __library.get(b"zeDeviceGet\0").map(|sym| *sym);
@@ -1270,6 +1302,7 @@ impl Loader {
             zeDriverGet,
             zeInitDrivers,
             zeDriverGetApiVersion,
+            zeDriverGetProperties,
             zeDriverGetExtensionProperties,
             zeDeviceGet,
             zeDeviceGetProperties,
@@ -1348,6 +1381,16 @@ impl Loader {
     ) -> ze_result_t {
         (self.zeDriverGetApiVersion.as_ref().expect("Expected function, got error."))(
             hDriver, version,
+        )
+    }
+    pub unsafe fn zeDriverGetProperties(
+        &self,
+        hDriver: ze_driver_handle_t,
+        pDriverProperties: *mut ze_driver_properties_t,
+    ) -> ze_result_t {
+        (self.zeDriverGetProperties.as_ref().expect("Expected function, got error."))(
+            hDriver,
+            pDriverProperties,
         )
     }
     pub unsafe fn zeDriverGetExtensionProperties(

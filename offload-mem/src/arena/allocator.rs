@@ -33,6 +33,9 @@ pub(crate) enum Placement {
     #[cfg_attr(not(feature = "std"), expect(dead_code))]
     AmongEquals,
     Anywhere,
+    /// Among equals, and only in a chunk that has no block.
+    #[cfg_attr(not(feature = "std"), expect(dead_code))]
+    Alone,
 }
 
 /// The least that an allocator holding `capacity` bytes should grow by.
@@ -146,7 +149,12 @@ impl<C> Arena<C> {
     ) -> Option<(FreeRange, u64)> {
         self.spans.bins_from(size).find_map(|bin| {
             let ranges = self.spans.in_bin(bin).take(candidates).filter(|range| {
-                placement == Placement::Anywhere || size >= self.chunk_of(range.span).least_block
+                let is_equal = || size >= self.chunk_of(range.span).least_block;
+                match placement {
+                    Placement::Anywhere => true,
+                    Placement::AmongEquals => is_equal(),
+                    Placement::Alone => is_equal() && self.is_whole_chunk(*range),
+                }
             });
             let fits = ranges.filter_map(|range| Some((range, self.fit(range, size, align)?)));
             fits.min_by_key(|(range, _)| (range.size, range.offset))

@@ -6,7 +6,7 @@ use super::central::Central;
 use super::growth::Visit;
 use super::page_map::PageMap;
 use super::record::{Origin, Phase, Record, Sighting, Slot};
-use super::size_class::Shape;
+use super::size_class::{Shape, Span};
 use super::snapshot::Labels;
 use super::stats::Change;
 use super::store::{Link, Stored};
@@ -17,6 +17,7 @@ use super::{
     Address, AllocError, BackingFailures, Block, Chunk, ChunkBacking, FreeError, PoolOptions,
     Stats, VirtualBacking,
 };
+use crate::arena::Placement;
 use std::fmt;
 use std::sync::{Arc, PoisonError};
 
@@ -43,11 +44,15 @@ impl Pool {
     /// A pool that maps extents into ranges of addresses. It wastes less than one on chunks, since
     /// it can move idle memory to where it is needed.
     pub fn with_virtual_memory(backing: impl VirtualBacking, options: PoolOptions) -> Self {
+        let options = PoolOptions { chunk_for_each_block: false, ..options };
         Self::new(Backing::Virtual(Box::new(backing)), Some(AddressSpace::default()), options)
     }
 
     fn new(backing: Backing, space: Option<AddressSpace>, options: PoolOptions) -> Self {
-        let central = Central::new(options, space);
+        let mut central = Central::new(options, space);
+        if options.chunk_for_each_block {
+            central.main.placement = Placement::Alone;
+        }
         Self {
             map: central.map.map(),
             caches: Box::new(std::array::from_fn(|_| Link::default())),
@@ -70,7 +75,7 @@ impl Pool {
     #[inline(always)]
     pub fn try_allocate(&self, size: u64, align: u64) -> Result<Option<Address>, AllocError> {
         match self.take_cached(size, align) {
-            None => Ok(self.take_from_central(Shape::of(size, align)?, size)),
+            None => Ok(self.take_from_central(self.shape(size, align)?, size)),
             cached => Ok(cached),
         }
     }
@@ -166,6 +171,16 @@ impl Pool {
     }
 
     #[inline(always)]
+    fn shape(&self, size: u64, align: u64) -> Result<Shape, AllocError> {
+        Ok(match Shape::of(size, align)? {
+            Shape::Small(_) if self.options.chunk_for_each_block => {
+                Shape::Large(Span::new(size, align))
+            }
+            shape => shape,
+        })
+    }
+
+    #[inline(always)]
     fn take_cached(&self, size: u64, align: u64) -> Option<Address> {
         let mut cache = self.own_cache()?;
         let slot = cache.take(size, align)?;
@@ -198,7 +213,7 @@ impl Pool {
 
     #[inline(never)]
     fn allocate_uncached(&self, size: u64, align: u64) -> Result<Address, AllocError> {
-        let shape = Shape::of(size, align)?;
+        let shape = self.shape(size, align)?;
         if let Some(address) = self.take_from_central(shape, size) {
             return Ok(address);
         }

@@ -52,11 +52,13 @@ impl Pool {
                 }
             }
             if pressure == Pressure::Refused {
-                visit.central().main.placement = Placement::Anywhere;
-                let last_resort = take(visit.central());
-                visit.central().main.placement = Placement::AmongEquals;
-                if last_resort.is_some() {
-                    return Ok(last_resort);
+                if visit.central().main.placement == Placement::AmongEquals {
+                    visit.central().main.placement = Placement::Anywhere;
+                    let last_resort = take(visit.central());
+                    visit.central().main.placement = Placement::AmongEquals;
+                    if last_resort.is_some() {
+                        return Ok(last_resort);
+                    }
                 }
                 if visit.central().ledger.callers == 0 || patience == 0 {
                     return Ok(None);

@@ -10,6 +10,7 @@ pub struct PoolOptions {
     pub(super) owner: u64,
     pub(super) budget: Option<u64>,
     pub(super) release_threshold: Option<u64>,
+    pub(super) chunk_for_each_block: bool,
 }
 
 impl PoolOptions {
@@ -37,5 +38,11 @@ impl PoolOptions {
     /// call the backing.
     pub fn release_threshold(self, bytes: u64) -> Self {
         Self { release_threshold: Some(bytes), ..self }
+    }
+
+    /// Never puts two blocks in one chunk, for memory that a driver moves a chunk at a time. A block
+    /// then takes 32 KiB at least. Idle chunks are still reused. It has no effect on virtual memory.
+    pub fn chunk_for_each_block(self) -> Self {
+        Self { chunk_for_each_block: true, ..self }
     }
 }

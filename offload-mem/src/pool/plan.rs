@@ -53,10 +53,10 @@ impl Central {
         let padding = if self.misaligns { span.align.next_multiple_of(GRANULE) } else { 0 };
         let exact = span.bytes + padding;
         let bytes = match pressure {
-            Pressure::None => {
+            Pressure::None if !self.options.chunk_for_each_block => {
                 exact.max(chunk_step(self.ledger.reserved)).next_multiple_of(SLAB_BYTES)
             }
-            Pressure::Refused => exact,
+            _ => exact,
         };
         self.make_room(span, bytes, pressure, [None; 2])
             .unwrap_or(Step::AllocateChunk { bytes, align: span.align })
@@ -88,6 +88,9 @@ impl Central {
 
     /// A chunk made for one large span is kept from much smaller ones, any of which would pin it.
     pub(super) fn least_block_for(&self, span: Span) -> u64 {
+        if self.options.chunk_for_each_block {
+            return span.bytes / 2;
+        }
         let is_dedicated = span.bytes > 4 * chunk_step(self.ledger.reserved);
         if is_dedicated { span.bytes / 8 } else { 0 }
     }

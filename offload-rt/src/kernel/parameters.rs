@@ -81,7 +81,8 @@ mod sealed {
     pub enum Role {
         /// An integer type comes with a reader, which makes a negative value huge.
         Scalar(Option<fn(&[u8]) -> u64>),
-        Buffer(Access, Len),
+        /// With the size of an element.
+        Buffer(Access, Len, usize),
     }
 
     pub trait Declare: 'static {
@@ -148,7 +149,7 @@ macro_rules! buffer_parameter {
             }
 
             fn role(&self) -> Role {
-                Role::Buffer(Access::$access, self.0)
+                Role::Buffer(Access::$access, self.0, size_of::<T>())
             }
         }
 

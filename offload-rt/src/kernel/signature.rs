@@ -156,7 +156,7 @@ impl Terms {
         };
         for (index, Declaration { layout, role }) in self.declarations.iter().enumerate() {
             let why = match role {
-                Role::Buffer(_, len) if !len.arguments().all(is_integer) => {
+                Role::Buffer(_, len, _) if !len.arguments().all(is_integer) => {
                     "has a length that names an argument which is not an integer"
                 }
                 _ if layout.align() > 64 => "is aligned to more than 64 bytes",
@@ -227,11 +227,16 @@ impl Terms {
             _ => u64::MAX,
         };
         for (index, (argument, declared)) in arguments.iter().zip(&self.declarations).enumerate() {
-            if let (Bound::Buffer { len, .. }, Role::Buffer(_, least)) = (*argument, &declared.role)
+            if let (Bound::Buffer { len, .. }, Role::Buffer(_, least, size)) =
+                (*argument, &declared.role)
             {
                 let least = least.evaluate(items, integer);
                 if (len as u64) < least {
                     return Err(too_short(kernel, index, len, least, items));
+                }
+                let bytes = least.saturating_mul(*size as u64);
+                if bytes > kernel.device().properties().max_indexed_bytes {
+                    return Err(too_long(kernel, index, bytes));
                 }
             }
         }
@@ -267,5 +272,15 @@ fn too_short(
         u64::MAX => format!("the length needed of argument {index} is negative or too large"),
         _ => format!("argument {index} has {len} elements, and {items} items need {least}"),
     };
+    kernel.refuse(ErrorKind::OutOfRange, why)
+}
+
+#[cold]
+fn too_long(kernel: &raw::Kernel, index: usize, bytes: u64) -> crate::Error {
+    let most = kernel.device().properties().max_indexed_bytes;
+    let why = format!(
+        "it would use {bytes} bytes of argument {index}, and its indices wrap past {most}; launch \
+         it over slices"
+    );
     kernel.refuse(ErrorKind::OutOfRange, why)
 }

@@ -78,7 +78,13 @@ impl DeviceMemory {
             let backing = Observed::new(backing, move |extent| {
                 watch.iter().for_each(|it| it.note_extent(extent))
             });
-            let options = settings.budget.into_iter().fold(PoolOptions::new(), PoolOptions::budget);
+            let mut options = PoolOptions::new();
+            if let Some(budget) = settings.budget {
+                options = options.budget(budget);
+            }
+            if kind == MemoryKind::Shared && properties.shared_memory_moves_whole {
+                options = options.chunk_for_each_block();
+            }
             let pool = match is_virtual {
                 true => Pool::with_virtual_memory(backing, options),
                 false => Pool::with_chunks(backing, options),

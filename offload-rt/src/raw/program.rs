@@ -35,7 +35,7 @@ fn capability(architecture: &str) -> Option<u32> {
 
 impl<'a> Variant<'a> {
     /// An image for these [architectures](Properties::architecture), or for any if none is named.
-    /// One for `sm_70` also serves later NVIDIA GPUs, as PTX does.
+    /// One for `sm_70` also serves later NVIDIA GPUs, as far as they can run it.
     pub const fn new(format: ImageFormat, architectures: &'a [&'a str], image: Image<'a>) -> Self {
         Self { format, architectures, image }
     }
@@ -78,7 +78,7 @@ impl<'a> Program<'a> {
     /// The images that fit `device` best, or an error that says which there are and which it needs.
     pub fn images_for(&self, device: &Device) -> Result<Vec<Image<'a>>> {
         let properties = device.properties();
-        let images = self.best(properties);
+        let images = self.best(properties, |image| device.accepts(image));
         if !images.is_empty() {
             return Ok(images);
         }
@@ -94,11 +94,20 @@ impl<'a> Program<'a> {
         Err(Error::new(ErrorKind::InvalidImage, "load_program", message))
     }
 
-    fn best(&self, device: &Properties) -> Vec<Image<'a>> {
-        let best = self.0.iter().filter_map(|variant| variant.rank(device)).max();
-        let fitting =
-            self.0.iter().filter(|variant| best.is_some() && variant.rank(device) == best);
-        fitting.map(|variant| variant.image).collect()
+    fn best(&self, device: &Properties, accepts: impl Fn(&[u8]) -> bool) -> Vec<Image<'a>> {
+        let rank = |variant: &Variant<'_>| {
+            let rank = variant.rank(device)?;
+            // Only the image shows whether it is PTX, or machine code that later generations cannot
+            // run. Such a one stays as a last resort, so that the driver says what is wrong.
+            let runs = match variant.image {
+                Image::Binary(image) if variant.format == ImageFormat::Cuda => accepts(image),
+                _ => true,
+            };
+            Some((runs, rank))
+        };
+        let ranked = Vec::from_iter(self.0.iter().filter_map(|it| Some((rank(it)?, it.image))));
+        let best = ranked.iter().map(|(rank, _)| *rank).max();
+        ranked.into_iter().filter(|(rank, _)| Some(*rank) == best).map(|(_, image)| image).collect()
     }
 }
 
@@ -174,7 +183,7 @@ mod tests {
         ] {
             let mut device = Properties::new("", DeviceClass::DiscreteGpu, 0);
             (device.image_formats, device.architecture) = (vec![format], architecture.into());
-            let chosen = match Program::new(&variants).best(&device)[..] {
+            let chosen = match Program::new(&variants).best(&device, |_| true)[..] {
                 [Image::Binary(name)] => name,
                 _ => b"",
             };

@@ -115,7 +115,7 @@ call_table! {
         host_device_pointer(*mut u64, *mut u8, c_uint);
         create_stream(*mut Handle, c_uint);
         destroy_stream(Handle);
-        synchronize_stream(Handle);
+        query_stream(Handle);
         wait_event(Handle, Handle, c_uint);
         create_event(*mut Handle, c_uint);
         destroy_event(Handle);

@@ -17,4 +17,4 @@ pub use backend::DriverBackend;
 pub use calls::{Call, Calls, Code, Function, Handle, VirtualCalls};
 pub use elf::whole_elf;
 pub use native::{NativeDevice, with_stream};
-pub use vendor::{Declarations, Description, Entry, Interface, Vendor};
+pub use vendor::{Declarations, Description, Entry, Interface, Passing, Vendor};

@@ -3,21 +3,41 @@
 use super::gpu::{Gpu, bound};
 use super::memory::described;
 use super::numbers::{FUNCTION_MAX_THREADS, FUNCTION_STATIC_MEMORY};
-use super::{Handle, Interface, Vendor};
+use super::{Handle, Interface, Passing, Vendor};
 use crate::{call, look_up, only_grids};
 use offload_hal::{
-    Convention, ErrorKind, KernelHandle, KernelInfo, Memory, MemoryKind, Module, Result,
+    Convention, ErrorKind, KernelHandle, KernelInfo, Memory, MemoryKind, Module, Result, lock,
 };
+use std::collections::HashMap;
 use std::ffi::c_int;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 /// Larger blocks rarely run better, and leave a small launch on few multiprocessors.
 const LARGEST_PREFERRED_BLOCK: u32 = 256;
+
+/// What a launch must know of a kernel.
+pub(super) struct Function {
+    pub(super) handle: Handle,
+    /// Its parameters are known, so a launch's arguments have been checked against them.
+    pub(super) is_described: bool,
+}
+
+impl Function {
+    /// # Safety
+    /// The handle came from a module of this file, which is still loaded.
+    #[inline]
+    pub(super) unsafe fn of<'a>(KernelHandle(address): KernelHandle) -> &'a Self {
+        // SAFETY: the module keeps the function in place, and never changes it.
+        unsafe { &*std::ptr::with_exposed_provenance(address as usize) }
+    }
+}
 
 pub(super) struct DriverModule<V: Vendor> {
     gpu: Arc<Gpu<V>>,
     handle: Handle,
     interface: Interface,
+    /// Kernel handles are the addresses of these.
+    functions: Mutex<HashMap<String, Arc<Function>>>,
     /// HIP reads the image again when a kernel is first used.
     _image: Vec<u64>,
 }
@@ -40,13 +60,19 @@ impl<V: Vendor> DriverModule<V> {
             }
             _ => error,
         })?;
-        Ok(Self { gpu: Arc::clone(gpu), handle, interface, _image: image })
+        Ok(Self {
+            gpu: Arc::clone(gpu),
+            handle,
+            interface,
+            functions: Mutex::default(),
+            _image: image,
+        })
     }
 
     /// # Safety
     /// `function` is this module's, and the context is current.
     unsafe fn describe(&self, vendor: &V, name: &str, function: Handle) -> Result<KernelInfo> {
-        let mut info = KernelInfo::new(KernelHandle(function.0 as u64));
+        let mut info = KernelInfo::new(KernelHandle(0));
         let positive = |value: c_int| value.max(1) as u32;
         let (mut threads, mut taken, ask) = (0, 0, vendor.calls().function_attribute);
         // SAFETY: the caller's contract, and the results are writable.
@@ -69,6 +95,11 @@ impl<V: Vendor> DriverModule<V> {
                 info.set_parameters(&parameters);
             }
         }
+        info.takes_arguments_apart = V::PASSING == Passing::Pointers;
+        let function = Function { handle: function, is_described: info.parameter_sizes.is_some() };
+        let mut functions = lock(&self.functions);
+        let kept = functions.entry(name.into()).or_insert_with(|| Arc::new(function));
+        info.handle = KernelHandle(Arc::as_ptr(kept).expose_provenance() as u64);
         Ok(info)
     }
 }

@@ -14,6 +14,7 @@ macro_rules! constants {
 
 constants! {
     NON_BLOCKING_STREAM: u32 = 1, "CU_STREAM_NON_BLOCKING", "hipStreamNonBlocking";
+    SLEEPING_EVENT: u32 = 1, "CU_EVENT_BLOCKING_SYNC", "hipEventBlockingSync";
     UNTIMED_EVENT: u32 = 2, "CU_EVENT_DISABLE_TIMING", "hipEventDisableTiming";
     PORTABLE_AND_MAPPED: u32 = 3,
         "CU_MEMHOSTALLOC_PORTABLE | CU_MEMHOSTALLOC_DEVICEMAP",

@@ -2,24 +2,26 @@
 
 use super::device::DriverDevice;
 use super::gpu::{Gpu, bound};
-use super::numbers::{ARGUMENTS_POINTER, ARGUMENTS_SIZE, NOT_READY, UNTIMED_EVENT};
-use super::{Handle, Vendor};
+use super::module::Function;
+use super::numbers::{ARGUMENTS_POINTER, ARGUMENTS_SIZE, NOT_READY, SLEEPING_EVENT, UNTIMED_EVENT};
+use super::{Call, Code, Handle, Passing, Vendor};
 use crate::{Stages, Streams, call};
 use offload_hal::{
     Arguments, Device, Endpoint, EventKind, Geometry, KernelHandle, Memory, MemoryKind, Place,
     Progress, Result,
 };
+use smallvec::SmallVec;
 use std::any::Any;
 use std::ffi::c_void;
 use std::ptr::{null_mut, without_provenance_mut};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-/// The longest sleep between two polls of a timed wait, which no driver has a call for.
+/// The longest sleep between two polls.
 const LONGEST_NAP: Duration = Duration::from_millis(1);
 
-/// A sleep overshoots by some 50 µs, so a wait spins for as long as that would matter.
-const SPIN: Duration = Duration::from_millis(1);
+/// Waking from a sleep takes some 50 µs, so a wait spins for as long as that would matter.
+const SPIN: Duration = Duration::from_micros(500);
 
 pub(super) struct Stream {
     pub(super) handle: Handle,
@@ -57,6 +59,39 @@ impl Side {
     }
 }
 
+impl<V: Vendor> Gpu<V> {
+    /// Asks whether a stream or an event is complete.
+    fn query(
+        &self,
+        query: Call<unsafe extern "C" fn(Handle) -> Code>,
+        of: Handle,
+    ) -> Result<Progress> {
+        // SAFETY: the stream or event exists until it is destroyed.
+        self.within(|vendor| match unsafe { (query.function)(of) } {
+            NOT_READY => {
+                vendor.forget_failure(NOT_READY);
+                Ok(Progress::Pending)
+            }
+            code => vendor.check(query.name, code).map(|()| Progress::Complete),
+        })
+    }
+}
+
+/// Polls until the work is complete or the time is up, with naps that grow with the wait.
+fn poll_for(timeout: Duration, poll: impl Fn() -> Result<Progress>) -> Result<Progress> {
+    let start = Instant::now();
+    loop {
+        let (progress, waited) = (poll()?, start.elapsed());
+        if progress.is_complete() || waited >= timeout {
+            return Ok(progress);
+        }
+        match waited < SPIN {
+            true => std::thread::yield_now(),
+            false => std::thread::sleep((waited / 32).min(LONGEST_NAP).min(timeout - waited)),
+        }
+    }
+}
+
 // SAFETY: each method is one call of the driver on a non-blocking stream, which copies arguments.
 unsafe impl<V: Vendor> Streams for Gpu<V> {
     type Stream = Stream;
@@ -85,8 +120,8 @@ unsafe impl<V: Vendor> Streams for Gpu<V> {
     }
 
     fn synchronize(&self, stream: &mut Stream) -> Result<()> {
-        // SAFETY: the stream exists until it is destroyed.
-        unsafe { bound!(self, synchronize_stream, stream.handle) }
+        // The driver's own wait for a stream spins, unless the whole context is set otherwise.
+        poll_for(Duration::MAX, || self.query(self.calls().query_stream, stream.handle)).map(drop)
     }
 
     unsafe fn destroy_stream(&self, stream: &mut Stream) -> Result<()> {
@@ -100,7 +135,7 @@ unsafe impl<V: Vendor> Streams for Gpu<V> {
 
     fn create_event(&self, kind: EventKind) -> Result<Handle> {
         let mut event = Handle::default();
-        let flags = if kind == EventKind::Timed { 0 } else { UNTIMED_EVENT };
+        let flags = SLEEPING_EVENT | if kind == EventKind::Timed { 0 } else { UNTIMED_EVENT };
         // SAFETY: `event` is writable.
         unsafe { bound!(self, create_event, &raw mut event, flags) }.map(|()| event)
     }
@@ -121,33 +156,19 @@ unsafe impl<V: Vendor> Streams for Gpu<V> {
     }
 
     fn poll(&self, event: &Handle) -> Result<Progress> {
-        let query = self.calls().query_event;
-        // SAFETY: the event exists until it is destroyed.
-        self.within(|vendor| match unsafe { (query.function)(*event) } {
-            NOT_READY => {
-                vendor.forget_failure(NOT_READY);
-                Ok(Progress::Pending)
-            }
-            code => vendor.check(query.name, code).map(|()| Progress::Complete),
-        })
+        self.query(self.calls().query_event, *event)
     }
 
     fn wait(&self, event: &Handle, timeout: Option<Duration>) -> Result<Progress> {
-        let Some(timeout) = timeout.or(V::WAITS_BLOCK_POLLS.then_some(Duration::MAX)) else {
-            // SAFETY: the event exists until it is destroyed.
-            return unsafe { bound!(self, synchronize_event, *event) }.map(|()| Progress::Complete);
-        };
-        let start = Instant::now();
-        loop {
-            let (progress, waited) = (self.poll(event)?, start.elapsed());
-            if progress.is_complete() || waited >= timeout {
-                return Ok(progress);
-            }
-            match waited < SPIN {
-                true => std::thread::yield_now(),
-                false => std::thread::sleep((waited / 32).min(LONGEST_NAP).min(timeout - waited)),
-            }
+        // No driver has a call for a timed wait.
+        if let Some(timeout) = timeout.or(V::WAITS_BLOCK_POLLS.then_some(Duration::MAX)) {
+            return poll_for(timeout, || self.poll(event));
         }
+        if !poll_for(SPIN, || self.poll(event))?.is_complete() {
+            // SAFETY: the event exists until it is destroyed.
+            unsafe { bound!(self, synchronize_event, *event) }?;
+        }
+        Ok(Progress::Complete)
     }
 
     fn elapsed(&self, start: &Handle, end: &Handle) -> Result<Duration> {
@@ -206,8 +227,10 @@ unsafe impl<V: Vendor> Streams for Gpu<V> {
         })
     }
 
-    fn copies_on_the_host_block(&self) -> bool {
-        true
+    /// The driver makes a copy within host memory on the CPU.
+    #[inline]
+    fn copy_would_block(&self, _: &mut Stream, ends: [Option<MemoryKind>; 2], _size: u64) -> bool {
+        ends.iter().all(|end| matches!(end, None | Some(MemoryKind::Host)))
     }
 
     fn longest_pattern(&self) -> usize {
@@ -236,7 +259,8 @@ unsafe impl<V: Vendor> Streams for Gpu<V> {
         geometry: &Geometry,
         arguments: Arguments<'_>,
     ) -> Result<()> {
-        // One buffer, since HIP 5 takes nothing else.
+        // SAFETY: the caller guarantees that the kernel is this device's, and loaded.
+        let function = unsafe { Function::of(kernel) };
         let (bytes, mut size) = (arguments.bytes(), arguments.bytes().len());
         let mut extras: [*mut c_void; 5] = [
             without_provenance_mut(ARGUMENTS_POINTER),
@@ -245,26 +269,23 @@ unsafe impl<V: Vendor> Streams for Gpu<V> {
             (&raw mut size).cast(),
             without_provenance_mut(V::END_OF_EXTRAS),
         ];
-        let extras = if bytes.is_empty() { null_mut() } else { extras.as_mut_ptr() };
-        let Geometry { grid: [gx, gy, gz], block: [bx, by, bz], block_memory, .. } = *geometry;
-        let (kernel, stream) = (Handle(kernel.0 as usize), stream.handle);
-        // SAFETY: the caller's contract.
+        let mut each = SmallVec::<[*mut c_void; 32]>::new();
+        // For a kernel whose parameters nobody tells, one argument may be a struct of them all.
+        let are_apart = function.is_described || arguments.fields().len() > 1;
+        let (pointers, extras) = if bytes.is_empty() {
+            (null_mut(), null_mut())
+        } else if V::PASSING == Passing::Pointers && are_apart {
+            each.extend(arguments.values().map(|value| value.as_ptr().cast_mut().cast()));
+            (each.as_mut_ptr(), null_mut())
+        } else {
+            (null_mut(), extras.as_mut_ptr())
+        };
+        let Geometry { grid: [gx, gy, gz], block: [bx, by, bz], block_memory: memory, .. } =
+            *geometry;
+        let (kernel, on) = (function.handle, stream.handle);
+        // SAFETY: the caller vouches for the arguments, which the driver copies before it returns.
         unsafe {
-            bound!(
-                self,
-                launch,
-                kernel,
-                gx,
-                gy,
-                gz,
-                bx,
-                by,
-                bz,
-                block_memory,
-                stream,
-                null_mut(),
-                extras
-            )
+            bound!(self, launch, kernel, gx, gy, gz, bx, by, bz, memory, on, pointers, extras)
         }
     }
 }

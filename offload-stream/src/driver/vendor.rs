@@ -40,6 +40,15 @@ pub struct Entry {
     pub fixed_block: Option<[u32; 3]>,
 }
 
+/// The way to give a driver a launch's arguments.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Passing {
+    /// In one buffer, at the offsets that the image states.
+    Buffer,
+    /// Through a pointer to each, since only the driver knows where they go.
+    Pointers,
+}
+
 /// A loaded driver. Devices go by their ordinals.
 ///
 /// # Safety
@@ -51,8 +60,8 @@ pub unsafe trait Vendor: Send + Sync + Sized + 'static {
     const NAME: &str;
     /// What to do if the driver finds no device.
     const ADVICE: &str;
-    /// The codes after which none of a device's work runs.
-    const LOSSES: &[Code];
+    /// How a launch passes its arguments.
+    const PASSING: Passing;
     /// What ends the list of a launch's extra settings.
     const END_OF_EXTRAS: usize;
     /// Whether a thread that waits for an event keeps others from polling it.
@@ -74,6 +83,9 @@ pub unsafe trait Vendor: Send + Sync + Sized + 'static {
 
     /// The driver's name for a code.
     fn code_name(&self, code: Code) -> Option<&CStr>;
+
+    /// Whether a call's code means that none of the device's work runs any more.
+    fn is_loss(&self, code: Code) -> bool;
 
     /// Keeps a result other than success from showing in the thread's later calls.
     fn forget_failure(&self, _code: Code) {}
@@ -161,7 +173,7 @@ pub unsafe trait Vendor: Send + Sync + Sized + 'static {
 #[cold]
 fn failure<V: Vendor>(vendor: &V, call: &'static str, code: Code) -> Error {
     let kind = match code {
-        _ if code == DEINITIALIZED || V::LOSSES.contains(&code) => ErrorKind::DeviceLost,
+        _ if code == DEINITIALIZED || vendor.is_loss(code) => ErrorKind::DeviceLost,
         OUT_OF_MEMORY => ErrorKind::OutOfMemory,
         INVALID_IMAGE | NO_BINARY | INVALID_CODE | NO_COMPILER | NEWER_PTX | COMPILER_OFF
         | INVALID_SOURCE | UNRESOLVED_SYMBOL | IMAGE_DID_NOT_START => ErrorKind::InvalidImage,

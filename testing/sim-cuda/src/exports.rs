@@ -2,7 +2,7 @@
 
 use crate::{context, device};
 use offload_sim::cuda_like::transfer::{INFERRED, copy, fill_rows};
-use offload_sim::cuda_like::{Call, memory, module, stream};
+use offload_sim::cuda_like::{self, Call, memory, module, stream};
 use offload_sim::{Address, Handle, Out, Result, Rows, model};
 
 offload_sim::shared_exports!(cuda);
@@ -10,6 +10,7 @@ offload_sim::shared_exports!(cuda);
 offload_sim::exports! {
     Plain cuDeviceGetAttribute(out: Out<i32>, attribute: u32, of: i32)
         => device::attribute(out, attribute as usize, of);
+    Plain cuDeviceGetUuid(out: Out<[u8; 16]>, of: i32) => cuda_like::device::whole_uuid(out, of);
     Plain cuDevicePrimaryCtxRetain(out: Out<Handle>, of: i32) => context::retain(out, of);
     Release cuDevicePrimaryCtxRelease_v2(of: i32) => context::release(of);
     Plain cuDevicePrimaryCtxGetState(of: i32, flags: Out<u32>, active: Out<i32>)

@@ -2,13 +2,17 @@
 
 use offload_sim::{Face, Simulator, call, make};
 use std::ffi::CStr;
-use std::process::Command;
 use std::sync::atomic::{AtomicU32, Ordering::SeqCst};
 use std::time::Duration;
 
 const GRANULE: u64 = 2 << 20;
 const PTX: &CStr = c".version 8.0 .target sm_80 .global .u32 counter = 41;
-    .entry store(.param .u32 value, .param .u64 out) { ret; }";
+    .entry store(.param .u32 value, .param .u64 out) {
+        .reg .u32 sum, count; .reg .u64 at;
+        ld.param.u32 sum, [value]; ld.param.u64 at, [out]; ld.global.u32 count, [counter];
+        add.u32 sum, sum, count; st.global.u32 [at], sum;
+        add.u32 count, count, 1; st.global.u32 [counter], count; ret;
+    }";
 
 /// A driver with device 0 current, and a stream on it.
 fn driver() -> (Simulator, u64) {
@@ -30,12 +34,6 @@ fn read(cuda: &Simulator, address: u64) -> u32 {
 
 /// The module and its kernel.
 fn load(cuda: &Simulator) -> (u64, u64) {
-    let source = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/kernels.c");
-    let built = cuda.path().with_extension("kernels");
-    let status = Command::new("cc").args(["-shared", "-fPIC", source, "-o"]).arg(&built).status();
-    assert!(status.unwrap().success());
-    cuda.add_kernels(&std::fs::read(&built).unwrap());
-    std::fs::remove_file(built).unwrap();
     let module = make!(cuda.cuModuleLoadData(PTX.as_ptr()));
     (module, make!(cuda.cuModuleGetFunction(module, c"store".as_ptr())))
 }
@@ -214,4 +212,67 @@ fn a_chain_over_a_thousand_streams_runs_in_order() {
         assert_eq!(call!(cuda.cuEventRecord(event, stream)), 0);
     }
     assert_eq!(read(&cuda, memory), 140 + 100_000);
+}
+
+#[test]
+fn a_kernels_fault_is_a_violation_and_loses_the_device() {
+    for (offset, threads, code, words) in
+        [(64, 1, 700, "outside any allocation"), (2, 1, 716, "misaligned"), (0, 2, 719, "race")]
+    {
+        let (cuda, stream) = driver();
+        let (kernel, mut out) = (load(&cuda).1, make!(cuda.cuMemAlloc_v2(64)) + offset);
+        let pointers = [(&raw mut out) as u64; 2];
+        let launched = call!(cuda.cuLaunchKernel(
+            kernel,
+            1,
+            1,
+            1,
+            threads,
+            1,
+            1,
+            0,
+            stream,
+            pointers.as_ptr(),
+            0
+        ));
+        assert_eq!((launched, call!(cuda.cuStreamSynchronize(stream))), (0, code));
+        assert_violations(&cuda, &[words]);
+    }
+}
+
+#[test]
+fn instructions_are_counted_and_one_that_is_lacking_is_named_in_the_log() {
+    let (cuda, stream) = driver();
+    let memory = make!(cuda.cuMemAlloc_v2(4));
+    assert_eq!(launch(&cuda, load(&cuda).1, stream, memory, [16, 0]), 0);
+    assert_eq!((read(&cuda, memory), cuda.instructions()), (141, 8));
+
+    let text = c".version 8.0 .target sm_80 .entry k() { pmevent 1; }";
+    let (mut module, mut log) = (0_u64, [0_u8; 200]);
+    let (keys, mut values) = ([5_u32, 6], [log.as_mut_ptr() as usize, log.len()]);
+    let loaded = call!(cuda.cuModuleLoadDataEx(
+        &raw mut module,
+        text.as_ptr(),
+        2,
+        keys.as_ptr(),
+        values.as_mut_ptr()
+    ));
+    let log = CStr::from_bytes_until_nul(&log).unwrap().to_string_lossy();
+    assert!(loaded == 218 && log.contains("lacks `pmevent`"), "{log}");
+}
+
+#[test]
+fn a_kernels_atomics_reach_the_host_unless_the_bus_has_none() {
+    let text = c".version 8.0 .target sm_80 .entry store(.param .u32 value, .param .u64 out) {
+        .reg .u64 at; ld.param.u64 at, [out]; red.add.u32 [at], 1; }";
+    let (cuda, stream) = driver();
+    let kernel = make!(
+        cuda.cuModuleGetFunction(make!(cuda.cuModuleLoadData(text.as_ptr())), c"store".as_ptr())
+    );
+    let pinned = make!(cuda.cuMemAllocHost_v2(4));
+    let run = || (launch(&cuda, kernel, stream, pinned, [16, 0]), call!(cuda.cuCtxSynchronize()));
+    assert_eq!(run(), (0, 0));
+    cuda.forbid_host_atomics();
+    assert_eq!(run(), (0, 700));
+    assert_violations(&cuda, &["the bus has no atomics"]);
 }

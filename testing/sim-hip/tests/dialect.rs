@@ -14,25 +14,24 @@ fn kernel(hip: &Simulator) -> u64 {
     make!(hip.hipModuleGetFunction(module, c"store".as_ptr()))
 }
 
-/// With no CPU build, a launch that passes every check is refused last, as unsupported.
-const ACCEPTED: u32 = 801;
-
 #[test]
 fn a_launch_needs_hips_terminator_and_under_four_billion_threads() {
     let hip = runtime(7);
+    let _nothing_runs = hip.hold_streams();
     let (kernel, arguments, bytes) = (kernel(&hip), [0_u64; 2], 16_usize);
     let launch = |blocks: u32, terminator| {
         let extra = [1, arguments.as_ptr() as u64, 2, &raw const bytes as u64, terminator];
         call!(hip.hipModuleLaunchKernel(kernel, blocks, 1, 1, 256, 1, 1, 0, 0, 0, extra.as_ptr()))
     };
-    assert_eq!([launch(1, 0), launch(1 << 24, 3), launch((1 << 24) - 1, 3)], [1, 1, ACCEPTED]);
+    assert_eq!([launch(1, 0), launch(1 << 24, 3), launch((1 << 24) - 1, 3)], [1, 1, 0]);
     assert!(hip.violations()[0].contains("terminator is 3"));
 }
 
 #[test]
 fn version_five_lacks_what_came_later() {
-    for (major, expected) in [(5, [1, 801, 1]), (6, [ACCEPTED, 0, 0])] {
+    for (major, expected) in [(5, [1, 801, 1]), (6, [0, 0, 0])] {
         let hip = runtime(major);
+        let _nothing_runs = hip.hold_streams();
         let (kernel, mut out) = (kernel(&hip), [0_u8; 1472]);
         let pointers = [&raw const kernel; 2];
         let answers = [

@@ -111,8 +111,8 @@ pub(crate) fn modules(device: Handle, out: Tagged<Modules>) -> Result {
     index(device)?;
     out.write(Modules {
         spirv: version_one(SPIRV_MINOR),
-        flags: 0b101, // half floats and 64-bit atomics, but no doubles
-        float_flags: [0x3f, 0x3f, 0],
+        flags: 0b111, // half floats, doubles and 64-bit atomics
+        float_flags: [0x3f; 3],
         argument_bytes: ARGUMENT_BYTES as u32,
         printf_bytes: 4 << 20,
         native_uuid: padded("offload-sim-ze"),

@@ -32,6 +32,15 @@ pub(crate) fn minor_version() -> u32 {
     model().lock().settings.level_zero_version
 }
 
+/// Intel's driver has had in-order lists since 23.43, long before it reported API version 1.7.
+pub(crate) fn has_in_order_lists() -> bool {
+    minor_version() >= 7 || build() >= 27_642
+}
+
+fn build() -> u32 {
+    model().lock().settings.intel_build
+}
+
 pub(crate) fn check(driver: Handle) -> Result {
     demand(driver == DRIVER, INVALID_NULL_HANDLE, "this is not the driver's handle")
 }
@@ -91,7 +100,7 @@ pub(crate) fn properties(driver: Handle, out: Tagged<Properties>) -> Result {
     // A loader that serves several drivers chains a question of its own here.
     out.write_head(
         Properties::TYPE,
-        Properties { uuid: padded("offload-sim-ze"), version: 0x0103_0000 | minor_version() },
+        Properties { uuid: padded("offload-sim-ze"), version: 0x0103_0000 + build() },
     )
 }
 

@@ -75,14 +75,15 @@ pub(crate) fn destroy(kernel: Handle) -> Result {
 pub(crate) fn properties(kernel: Handle, out: Tagged<Properties>) -> Result {
     locked(|objects, state| {
         let Kernel { signature, function, .. } = objects.kernels.get(kernel)?;
+        let function = state.function(*function)?;
         out.write(Properties {
             arguments: signature.parameters.len() as u32,
             required_group: signature.required_group.unwrap_or_default(),
             required_subgroups: 0,
             required_subgroup_size: 0,
             largest_subgroup: 32,
-            most_subgroups: LIMITS.block_threads / 32,
-            local_memory: state.function(*function)?.program.kernel.block_memory as u32,
+            most_subgroups: function.most_threads(&LIMITS) / 32,
+            local_memory: function.program.kernel.block_memory as u32,
             private_memory: 0,
             spill_memory: 0,
             uuid: [0; 32],
@@ -124,10 +125,11 @@ pub(crate) unsafe fn set_argument(
 
 pub(crate) fn set_group(kernel: Handle, group: [u32; 3]) -> Result {
     let threads: u128 = group.map(u128::from).iter().product();
-    let fits = (1..=LIMITS.block_threads.into()).contains(&threads);
-    demand(fits, code::INVALID_GROUP_SIZE, "the group is empty or too large")?;
-    locked(|objects, _| {
+    locked(|objects, state| {
         let kernel = objects.kernels.get_mut(kernel)?;
+        let fits =
+            (1..=state.function(kernel.function)?.most_threads(&LIMITS).into()).contains(&threads);
+        demand(fits, code::INVALID_GROUP_SIZE, "the group is empty, or too large for the kernel")?;
         let agrees = kernel.signature.required_group.is_none_or(|required| required == group);
         demand(agrees, code::INVALID_GROUP_SIZE, "the kernel requires another group size")?;
         kernel.group = Some(group);

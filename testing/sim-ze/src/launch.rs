@@ -17,7 +17,7 @@ const ALL_INDIRECT: u32 = 7;
 /// A kernel's arguments at the moment of a launch.
 #[derive(Default)]
 struct Arguments {
-    /// As the CPU build takes them.
+    /// As the model takes them.
     packed: Vec<u8>,
     local_memory: u64,
     /// The first byte behind each pointer, as nothing says how many are used.
@@ -49,6 +49,18 @@ fn gather(kernel: &Kernel, state: &mut State) -> Result<Arguments> {
     Ok(all)
 }
 
+/// Like Intel's discrete cards, the device has no atomics on host memory. A real driver aborts.
+fn check_atomics(objects: &Objects, kernel: &Kernel) -> Result {
+    let is_on_host = |&index: &usize| {
+        let Some(Argument::Bytes(bytes)) = &kernel.arguments[index] else { return false };
+        let found =
+            bytes.first_chunk().and_then(|&word| objects.allocation_at(u64::from_ne_bytes(word)));
+        found.is_some_and(|(_, allocation)| allocation.kind == MemoryKind::Host)
+    };
+    let has_none = !kernel.signature.updated_atomically.iter().any(is_on_host);
+    require(has_none, "the kernel applies atomics to host memory, which has none")
+}
+
 /// Reports pointers that reach a kernel inside values or buffers, and lead to memory that nothing
 /// has made resident. It runs just before the kernel, when the buffers hold what it will read.
 fn check_residency(
@@ -75,7 +87,7 @@ fn check_residency(
 }
 
 /// # Safety
-/// The kernel's CPU build may be run with the arguments that are set.
+/// The kernel may be run with the arguments that are set.
 pub(crate) unsafe fn launch(command: Command, handle: Handle, grid: In<[u32; 3]>) -> Result {
     let queued = locked(|objects, state| {
         let (list, kernel) = (objects.lists.get(command.list)?, objects.kernels.get(handle)?);
@@ -96,6 +108,7 @@ pub(crate) unsafe fn launch(command: Command, handle: Handle, grid: In<[u32; 3]>
                 "the memory is past maxMemAllocSize, and the module was not built for that";
             require(!allocation.is_oversized() || module.source.has_large_buffers, breach)?;
         }
+        check_atomics(objects, kernel)?;
         // SAFETY: each is in one of the driver's own allocations.
         let pointers: Vec<_> = touches.iter().map(|it| unsafe { Address::new(it.start) }).collect();
         let (function, flags) = (kernel.function, kernel.indirect_access);

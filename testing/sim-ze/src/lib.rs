@@ -2,6 +2,8 @@
 //! version 1.12 or an earlier one. Name it in `ZE_ENABLE_ALT_DRIVERS` to put it under Intel's
 //! loader, or open a private copy in place of the loader with `offload_sim::Simulator`.
 //!
+//! SPIR-V runs on PoCL where `OFFLOAD_SIM_POCL` names it. Otherwise a registered CPU build stands in.
+//!
 //! Every context holds all devices, so they are lost together and never share an address.
 //!
 //! ```
@@ -30,6 +32,7 @@ mod memory;
 mod module;
 mod objects;
 mod order;
+mod pocl;
 mod spirv;
 mod structure;
 mod tables;

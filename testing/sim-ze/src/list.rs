@@ -30,7 +30,7 @@ impl List {
         self.overlap.iter().map(|overlap| overlap.spare).chain([self.stream])
     }
 
-    fn tails(&self, state: &State) -> Result<Vec<Point>> {
+    pub(crate) fn tails(&self, state: &State) -> Result<Vec<Point>> {
         self.streams().map(|stream| state.stream_tail(stream)).collect()
     }
 
@@ -51,7 +51,7 @@ pub(crate) fn create(
     let Description { group, queue, flags, mode, priority } = description.read()?;
     check_known(flags, 3).and(check_known(mode.max(priority), 2))?;
     let (device, is_in_order) = (device::index(device)?, flags & IN_ORDER != 0);
-    let is_known = !is_in_order || driver::minor_version() >= 7;
+    let is_known = !is_in_order || driver::has_in_order_lists();
     demand(is_known, INVALID_ENUMERATION, "IN_ORDER needs version 1.7")?;
     let exists = QUEUES.get(group as usize).is_some_and(|&queues| queue < queues);
     require(exists, "the device has no queue of this ordinal and index")?;
@@ -81,7 +81,8 @@ pub(crate) fn reset(list: Handle) -> Result {
 }
 
 pub(crate) fn synchronize(list: Handle, nanoseconds: u64) -> Result {
-    demand(driver::minor_version() >= 6, UNSUPPORTED_FEATURE, "this call needs version 1.6")?;
+    let exists = driver::minor_version() >= 6 || driver::has_in_order_lists();
+    demand(exists, UNSUPPORTED_FEATURE, "this call needs version 1.6")?;
     let tails = locked(|objects, state| objects.lists.get(list)?.tails(state))?;
     model().wait_until(tails, deadline(nanoseconds))
 }

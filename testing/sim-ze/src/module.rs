@@ -1,11 +1,11 @@
 //! Modules, their build logs and their native binaries.
 
 use crate::code::{self, check_known, demand};
-use crate::device;
 use crate::memory::Allocation;
 use crate::objects::{Parent, locked};
 use crate::spirv::{self, Signature};
 use crate::structure::{Tagged, hand_out, structures};
+use crate::{device, pocl};
 use offload_sim::{Handle, In, MemoryKind, Out, Reason, Result, Tally, model};
 use std::collections::BTreeMap;
 use std::ffi::c_char;
@@ -73,7 +73,7 @@ unsafe fn source(description: Description) -> Result<Source> {
             .ok_or(foreign.expected("it is no binary of this device's"));
     }
     if !constant_count.is_null() && constant_count.get()? > 0 {
-        return Err(Reason::NotSupported.expected("a CPU build cannot be specialised"));
+        return Err(Reason::NotSupported.expected("this driver specialises no constants"));
     }
     let options = if options.is_null() { String::new() } else { options.text()? };
     let has_large_buffers = options.split_whitespace().any(|option| option == LARGE_BUFFERS);
@@ -81,7 +81,12 @@ unsafe fn source(description: Description) -> Result<Source> {
 }
 
 fn build(context: Parent, device: usize, source: Source) -> Result<Handle> {
-    let (image, signatures) = spirv::read(&source.spirv)?;
+    let (mut image, contents) = spirv::read(&source.spirv)?;
+    let pocl = model().lock().settings.pocl.clone();
+    if let Some(home) = pocl {
+        image.code = Some(Arc::new(pocl::Loaded::new(&home, &source.spirv, &contents)?));
+    }
+    let signatures = contents.signatures;
     let names: Vec<_> = image.globals.iter().map(|global| global.name.clone()).collect();
     let handle = model().load_module(device, image)?;
     locked(|objects, state| {

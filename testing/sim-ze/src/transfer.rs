@@ -5,10 +5,33 @@ use crate::command::{Action, Command};
 use crate::device::LARGEST_PATTERN;
 use crate::objects::locked;
 use crate::order::Touch;
-use offload_sim::{Access, Address, In, Place, Result, Rows};
+use offload_sim::{Access, Address, Handle, In, MemoryKind, Place, Result, Rows, model};
+
+/// On an in-order list, Intel's driver makes a small copy between the host and a discrete card on
+/// the CPU, and so first waits for the list.
+fn wait_as_a_copy_on_the_cpu_would(list: Handle, to: Address, from: Address, bytes: u64) -> Result {
+    let earlier = locked(|objects, state| {
+        let list = objects.lists.get(list)?;
+        let kind = |at| state.describe(list.device, at).map(|(kind, ..)| kind);
+        let most_bytes = match (kind(to), kind(from)) {
+            (Some(MemoryKind::Device), Some(MemoryKind::Host)) => 50 << 10,
+            (Some(MemoryKind::Host), Some(MemoryKind::Device)) => 128,
+            (Some(MemoryKind::Device), None) => 4 << 20,
+            (None, Some(MemoryKind::Device)) => 1 << 10,
+            _ => 0,
+        };
+        if list.overlap.is_none() && bytes <= most_bytes {
+            list.tails(state)
+        } else {
+            Ok(Vec::new())
+        }
+    })?;
+    model().wait(earlier)
+}
 
 pub(crate) fn copy(command: Command, to: Address, from: Address, bytes: u64) -> Result {
     demand(bytes > 0, INVALID_SIZE, "the size is zero")?;
+    wait_as_a_copy_on_the_cpu_would(command.list, to, from, bytes)?;
     let queued = locked(|objects, state| {
         let list = objects.lists.get(command.list)?;
         let mut touches = Vec::new();

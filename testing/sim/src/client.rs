@@ -160,6 +160,16 @@ impl Simulator {
         self.control.send(&format!("ze-version {minor}"));
     }
 
+    /// Behaves as this build of Intel's driver.
+    pub fn set_intel_build(&self, build: u32) {
+        self.control.send(&format!("intel-build {build}"));
+    }
+
+    /// Makes the CUDA devices instances of one GPU, as under MIG.
+    pub fn partition(&self) {
+        self.control.send("partition");
+    }
+
     /// From now on, all devices hand out the same addresses. Level Zero's never do.
     pub fn use_equal_addresses(&self) {
         self.control.send("equal-addresses");
@@ -205,6 +215,7 @@ impl Simulator {
 
     /// Drops the device's queued work and makes `code` sticky. Returns once none of its work runs.
     /// Level Zero loses every device and context with it, and always answers `DEVICE_LOST`.
+    /// HIP 7 answers every call with a code of 719 or 999.
     pub fn lose_device(&self, device: usize, code: u32) {
         self.control.send(&format!("lose {device} {code}"));
     }
@@ -214,7 +225,8 @@ impl Simulator {
         self.control.send("deinitialize");
     }
 
-    /// How often each exported function has been called.
+    /// How often each exported function has been called. `spin` counts the waits in which a
+    /// real CUDA or HIP driver would have kept a core busy.
     pub fn calls(&self) -> BTreeMap<String, u64> {
         self.counts("calls")
     }

@@ -7,7 +7,8 @@
 //! | `private` | Before any other use: ignore the environment. |
 //! | `kernels PATH` | Register a CPU build. |
 //! | `hip-version MAJOR`, `equal-addresses`, `block-pageable`, `cap BYTES` | Change a setting. |
-//! | `ze-version MINOR` | Choose Level Zero's version. |
+//! | `ze-version MINOR`, `intel-build NUMBER` | Choose Level Zero's version, and its driver's. |
+//! | `partition` | Make the CUDA devices instances of one GPU. |
 //! | `seed NUMBER`, `no-host-atomics` | Change how PTX kernels run. |
 //! | `instructions` | Reply with the number of PTX instructions that threads have executed. |
 //! | `fail-after CALLS CODE`, `fail-next NAME TIMES CODE` | Inject failures. |
@@ -50,6 +51,8 @@ fn obey(command: &str) -> Result<String, String> {
         }
         ["hip-version", major] => model.lock().settings.hip_version = number(major)?,
         ["ze-version", minor] => model.lock().settings.level_zero_version = number(minor)?,
+        ["intel-build", build] => model.lock().settings.intel_build = number(build)?,
+        ["partition"] => model.lock().settings.partitioned = true,
         ["seed", seed] => model.lock().settings.seed = number(seed)?,
         ["no-host-atomics"] => model.lock().settings.no_host_atomics = true,
         ["instructions"] => return Ok(model.lock().instructions.to_string()),

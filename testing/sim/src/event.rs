@@ -19,6 +19,8 @@ pub enum Timing {
 pub(crate) struct Event {
     pub(crate) device: usize,
     timing: Timing,
+    /// A thread that waits for it sleeps. Otherwise it spins.
+    pub(crate) lets_sleep: bool,
     capture: Option<(Point, Arc<OnceLock<Instant>>)>,
 }
 
@@ -26,7 +28,7 @@ impl State {
     /// Makes an event that has captured nothing, and so counts as complete.
     pub fn create_event(&mut self, device: usize, timing: Timing) -> Handle {
         let handle = self.new_handle();
-        self.events.insert(handle, Event { device, timing, capture: None });
+        self.events.insert(handle, Event { device, timing, lets_sleep: false, capture: None });
         handle
     }
 

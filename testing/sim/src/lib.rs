@@ -47,6 +47,7 @@ pub use event::Timing;
 pub use fault::{Fault, Reason, Result, require};
 pub use gate::Verdict;
 pub use launch::{Geometry, Limits};
+pub use library::Library;
 pub use memory::{MemoryKind, Place, Span};
 pub use model::{Handle, Model, State, Tally, model};
 pub use module::{Function, Program};

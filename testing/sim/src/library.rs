@@ -50,24 +50,37 @@ impl Build {
     }
 }
 
+/// A loaded shared object.
 #[derive(Debug)]
-pub(crate) struct Library(usize);
+pub struct Library(usize);
 
 impl Library {
+    /// Loads the object at `path`, or gives the loader's message.
+    ///
     /// # Safety
     /// The object's constructors run.
-    pub(crate) unsafe fn open(bytes: &[u8]) -> Result<(Self, TempPath), Box<dyn Error>> {
-        let path = temporary_file(bytes)?;
-        let name = CString::new(path.as_os_str().as_bytes())?;
+    pub unsafe fn at(path: &Path) -> Result<Self, String> {
+        let name = CString::new(path.as_os_str().as_bytes()).map_err(|cause| cause.to_string())?;
         // SAFETY: the name is a C string, and the caller trusts the code.
         match unsafe { libc::dlopen(name.as_ptr(), libc::RTLD_NOW) } as usize {
             // SAFETY: after a failure there is a message, until this thread's next loader call.
             0 => Err(unsafe { CStr::from_ptr(libc::dlerror()) }.to_string_lossy().into()),
-            handle => Ok((Self(handle), path)),
+            handle => Ok(Self(handle)),
         }
     }
 
-    pub(crate) fn find(&self, symbol: &str) -> Option<u64> {
+    /// Loads a private copy.
+    ///
+    /// # Safety
+    /// The object's constructors run.
+    pub(crate) unsafe fn open(bytes: &[u8]) -> Result<(Self, TempPath), Box<dyn Error>> {
+        let path = temporary_file(bytes)?;
+        // SAFETY: the caller trusts the code.
+        Ok((unsafe { Self::at(&path) }?, path))
+    }
+
+    /// The address of a symbol.
+    pub fn find(&self, symbol: &str) -> Option<u64> {
         let symbol = CString::new(symbol).ok()?;
         // SAFETY: the library is open, and the name is a C string.
         Some(unsafe { libc::dlsym(self.0 as _, symbol.as_ptr()) } as u64).filter(|&at| at != 0)

@@ -13,6 +13,12 @@ pub struct Settings {
     pub hip_version: u32,
     /// `OFFLOAD_SIM_ZE_VERSION`: Level Zero's minor version; 12 by default.
     pub level_zero_version: u32,
+    /// The build number of Intel's driver; by default that of 22.43.
+    pub intel_build: u32,
+    /// `OFFLOAD_SIM_POCL`: the folder that PoCL is installed under, for Level Zero to run SPIR-V on.
+    pub pocl: Option<PathBuf>,
+    /// The CUDA devices are instances of one GPU, as under MIG.
+    pub partitioned: bool,
     /// Losing one device loses all. A face whose contexts hold every device sets it.
     pub shared_fate: bool,
     /// `OFFLOAD_SIM_SEED`: decides the order in which the threads of PTX kernels run; 0 by default.
@@ -50,6 +56,9 @@ impl Settings {
             bytes_per_device: 8 << 30,
             hip_version: number("HIP_VERSION", 7).into(),
             level_zero_version: number("ZE_VERSION", 12).into(),
+            intel_build: 24_595,
+            pocl: text("POCL").map(PathBuf::from),
+            partitioned: false,
             shared_fate: false,
             seed: text("SEED").map_or(0, |it| it.parse().expect("OFFLOAD_SIM_SEED is malformed")),
             no_host_atomics: switch("NO_HOST_ATOMICS"),

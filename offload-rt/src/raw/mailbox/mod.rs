@@ -37,13 +37,14 @@ pub struct MailboxBuilder {
 /// What lasts until the last handle is gone and the last launch is over.
 struct Office {
     desk: Arc<Desk>,
-    slots: Pinned,
+    slots: Block,
+    _locks: Block,
     heap_bytes: u64,
     thread: Option<JoinHandle<()>>,
 }
 
-/// Pinned memory that no work touches by the time that this is dropped.
-struct Pinned {
+/// Memory that no work touches by the time that this is dropped.
+struct Block {
     place: Place,
     device: Arc<DeviceState>,
     process: Process,
@@ -52,18 +53,27 @@ struct Pinned {
 /// Keeps the thread awake for one launch.
 pub(super) struct Attendance {
     office: Arc<Office>,
-    is_over: Pinned,
+    is_over: Block,
 }
 
-impl Pinned {
-    fn zeroed(device: &Device, size: usize) -> Result<Self> {
-        // A shutdown must not take the block while it is being zeroed.
+impl Block {
+    fn new(device: &Device, kind: MemoryKind, size: usize) -> Result<Self> {
+        let (place, _) = device.allocate_tracked(None, kind, size as u64, 64)?;
+        Ok(Self { place, device: Arc::clone(&device.state), process: Process::current() })
+    }
+
+    /// Pinned memory that holds zeros, and then `tail`.
+    fn pinned(device: &Device, size: usize, tail: &[u8]) -> Result<Self> {
+        // A shutdown must not take the block while it is being written.
         let _lease = Lease::new(device)?;
-        let (place, _) = device.allocate_tracked(None, MemoryKind::Host, size as u64, 64)?;
-        let pinned = Self { place, device: Arc::clone(&device.state), process: Process::current() };
+        let block = Self::new(device, MemoryKind::Host, size)?;
+        let (start, zeros) = (block.host().as_ptr(), size - tail.len());
         // SAFETY: the block is idle, and `size` long.
-        unsafe { pinned.host().as_ptr().write_bytes(0, size) };
-        Ok(pinned)
+        unsafe {
+            start.write_bytes(0, zeros);
+            start.add(zeros).copy_from_nonoverlapping(tail.as_ptr(), tail.len());
+        }
+        Ok(block)
     }
 
     fn host(&self) -> offload_hal::HostPtr {
@@ -71,16 +81,12 @@ impl Pinned {
     }
 }
 
-impl Drop for Pinned {
+impl Drop for Block {
     fn drop(&mut self) {
         if self.process.is_current() {
             // It fails only if a shutdown has taken the block already.
-            let _ = self
-                .device
-                .memory
-                .pool(MemoryKind::Host)
-                .pool()
-                .free(Address(self.place.address.0));
+            let _ =
+                self.device.memory.pool(self.place.kind).pool().free(Address(self.place.address.0));
         }
     }
 }
@@ -126,14 +132,16 @@ impl MailboxBuilder {
         }
         // Until the desk is listed, a shutdown could not close it.
         let _pass = device.started().gates.acquire.enter("mailbox")?;
-        let slots = Pinned::zeroed(&device, slot::ALL_BYTES)?;
+        let locks = Block::new(&device, MemoryKind::Device, slot::LOCK_BYTES)?;
+        let slots = Block::pinned(&device, slot::ALL_BYTES, &locks.place.address.0.to_ne_bytes())?;
         device.state.memory.grow_reserve(heap_bytes)?;
         let desk = Arc::new(Desk::new(slots.host()));
         let mut desks = lock(&device.state.desks);
         desks.retain(|desk| desk.strong_count() > 0);
         desks.push(Arc::downgrade(&desk));
         drop(desks);
-        let mut office = Office { desk: Arc::clone(&desk), slots, heap_bytes, thread: None };
+        let mut office =
+            Office { desk: Arc::clone(&desk), slots, _locks: locks, heap_bytes, thread: None };
         let (state, thread) = (Arc::clone(&device.state), thread::Builder::new());
         let thread =
             thread.name("offload-mailbox".into()).spawn(move || desk.serve(&state, services));
@@ -157,7 +165,7 @@ impl Mailbox {
                 format!("the mailbox is on {} and the queue on {}", self.device, queue.device());
             return Err(Error::new(ErrorKind::WrongDevice, "launch", message));
         }
-        let is_over = Pinned::zeroed(&self.device, 4)?;
+        let is_over = Block::pinned(&self.device, 4, &[])?;
         self.office.desk.begin(is_over.host());
         Ok(Attendance { office: Arc::clone(&self.office), is_over })
     }

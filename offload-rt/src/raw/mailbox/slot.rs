@@ -5,12 +5,15 @@ use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::{Acquire, Release};
 
 pub(super) const COUNT: usize = 64;
-pub(super) const ALL_BYTES: usize = COUNT * size_of::<Layout>();
+/// The slots, and then the device address of their locks.
+pub(super) const ALL_BYTES: usize = COUNT * size_of::<Layout>() + size_of::<u64>();
+/// The locks are in device memory, and only kernels touch them.
+pub(super) const LOCK_BYTES: usize = COUNT * size_of::<u64>();
 const TEXT_BYTES: usize = 456;
 
 #[repr(C)]
 struct Layout {
-    taken: u32,
+    padding: u32,
     /// Set by the kernel and cleared by the host. Each side's Release pairs with the other's Acquire.
     waiting: AtomicU32,
     service: u32,

@@ -14,6 +14,7 @@ use std::sync::{Arc, mpsc::channel};
 cases!(
     small_operations_share_a_submit_and_large_ones_start_at_once,
     the_limits_on_allocation_count_and_size_are_kept,
+    a_launch_whose_indices_would_wrap_is_refused_and_slices_work,
     a_lost_submit_ends_every_wait_and_is_sticky,
     grids_past_the_devices_own_limit_are_split,
     spirv_1_0_is_adapted_too,
@@ -64,6 +65,19 @@ fn the_limits_on_allocation_count_and_size_are_kept(_: &Workshop) -> Result<()> 
     assert_eq!(kind_of(queue.fill(held[0].slice_mut(1..)?, 1)), ErrorKind::OutOfMemory);
     held.truncate(1);
     assert_eq!(queue.download(held[0].slice(..8)?)?.wait()?, [0; 8]);
+    Ok(())
+}
+
+fn a_launch_whose_indices_would_wrap_is_refused_and_slices_work(_: &Workshop) -> Result<()> {
+    assert_eq!(open(Restrictions::default())?.properties().max_indexed_bytes, 1 << 32);
+    let device = open(Restrictions { indexed_bytes: 400, ..Restrictions::default() })?;
+    let (queue, saxpy) = (device.queue()?, kernels::saxpy(&device, saxpy_image())?);
+    let (x, mut y) = (queue.upload(&[1.0; 200])?, queue.zeros(200)?);
+    assert_eq!(kind_of(queue.launch(&saxpy, 101, (2.0, &x, &mut y))), ErrorKind::OutOfRange);
+    for start in [0, 100] {
+        queue.launch(&saxpy, 100, (2.0, x.slice(start..)?, y.slice_mut(start..)?))?;
+    }
+    assert_eq!(queue.download(&y)?.wait()?, [2.0; 200]);
     Ok(())
 }
 

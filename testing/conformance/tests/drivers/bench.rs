@@ -35,7 +35,10 @@ pub fn backend_at(face: Face, path: &Path) -> Arc<dyn Backend> {
 impl Bench {
     pub fn new(face: Face) -> Self {
         let driver = Simulator::private(face).unwrap();
-        driver.add_kernels(include_bytes!(concat!(env!("OUT_DIR"), "/host.so")));
+        // These tests need no more than Rust and `cc`, so only PTX is executed itself.
+        if face != Face::Cuda {
+            driver.add_kernels(include_bytes!(concat!(env!("OUT_DIR"), "/host.so")));
+        }
         Self { face, driver }
     }
 

@@ -1,8 +1,7 @@
 //! How many calls reach the driver.
 
 use crate::bench::Bench;
-use offload_rt::raw::ArgumentPack;
-use offload_rt::{Geometry, MemoryKind, Options, Result};
+use offload_rt::{MemoryKind, Options, Result};
 use offload_sim::Face;
 
 on_each_face!(
@@ -11,7 +10,7 @@ on_each_face!(
     a_steady_loop_creates_nothing,
     dropping_a_buffer_never_calls_a_drivers_free;
     a_warm_launch_is_one_call_and_no_event,
-    a_misaligned_argument_is_refused,
+    a_long_wait_keeps_no_core_busy,
 );
 
 fn nothing_reaches_the_driver_before_first_use(face: Face) -> Result<()> {
@@ -97,14 +96,34 @@ fn dropping_a_buffer_never_calls_a_drivers_free(face: Face) -> Result<()> {
     Ok(())
 }
 
-fn a_misaligned_argument_is_refused(face: Face) -> Result<()> {
+fn a_long_wait_keeps_no_core_busy(face: Face) -> Result<()> {
     let bench = Bench::new(face);
     let device = bench.device()?;
-    let (queue, saxpy, mut pack) = (device.queue()?, bench.saxpy(&device)?, ArgumentPack::new());
-    pack.push(&[0; 4], 4).push(&[0; 8], 4).push(&[0; 8], 4).push(&[0; 8], 4);
-    // SAFETY: it is refused.
-    let launched =
-        unsafe { queue.raw().launch(saxpy.raw(), &Geometry::linear(1, 1), pack.arguments()) };
-    assert!(launched.unwrap_err().to_string().contains("argument 1 is aligned differently"));
+    // The first waits for an event, and the callback of the second for its stream.
+    for (has_callback, looks) in [(false, "Event"), (true, "Stream")] {
+        let (queue, hold) = (device.queue()?, bench.driver.hold_streams());
+        let _buffer = queue.zeros::<u8>(1)?;
+        let count = |call: &str| {
+            let calls = bench.driver.calls().into_iter();
+            calls
+                .filter(|(name, _)| name.ends_with(&format!("{looks}{call}")))
+                .map(|it| it.1)
+                .sum::<u64>()
+        };
+        if has_callback {
+            queue.callback(|| {})?;
+        }
+        std::thread::scope(|threads| {
+            let waiter = threads.spawn(|| queue.synchronize());
+            while count("Synchronize") == 0 && count("Query") < 100 {
+                std::thread::yield_now();
+            }
+            // Lets a call that has been counted find its work pending.
+            std::thread::sleep(std::time::Duration::from_millis(5));
+            drop(hold);
+            waiter.join().unwrap()
+        })?;
+    }
+    assert_eq!(bench.driver.calls().get("spin"), None);
     Ok(())
 }

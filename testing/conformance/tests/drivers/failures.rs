@@ -103,7 +103,7 @@ fn a_fill_that_cannot_be_seen_to_stop_keeps_its_memory_and_gives_both_errors(
     let queue = device.queue()?;
     let mut buffer = queue.zeros::<u64>(1 << 20)?;
     let copy = bench.call("cuMemcpyDtoDAsync_v2", "hipMemcpyDtoDAsync");
-    let wait = bench.call("cuStreamSynchronize", "hipStreamSynchronize");
+    let wait = bench.call("cuStreamQuery", "hipStreamQuery");
     let hold = bench.driver.hold_streams();
     bench.driver.fail_next(copy, 1, UNKNOWN);
     bench.driver.fail_next(wait, 2, UNKNOWN);

@@ -2,7 +2,8 @@
 
 use crate::bench::Bench;
 use offload_rt::amdgpu::{NativeDevice, with_stream};
-use offload_rt::{ErrorKind, Geometry, Growth, Image, Launch, Options, Queue, Result};
+use offload_rt::raw::ArgumentPack;
+use offload_rt::{ErrorKind, Geometry, Growth, Image, Launch, MemoryKind, Options, Queue, Result};
 use offload_sim::Face;
 use offload_stream::Library;
 use std::ffi::c_void;
@@ -106,5 +107,43 @@ fn an_image_for_other_gpus_is_refused_with_both_architectures() -> Result<()> {
         error.to_string().contains("gfx908, gfx1030") && error.to_string().ends_with("is gfx942"),
         "{error}"
     );
+    Ok(())
+}
+
+#[test]
+fn a_misaligned_argument_is_refused() -> Result<()> {
+    let bench = Bench::new(Face::Hip);
+    let device = bench.device()?;
+    let (queue, saxpy, mut pack) = (device.queue()?, bench.saxpy(&device)?, ArgumentPack::new());
+    pack.push(&[0; 4], 4).push(&[0; 8], 4).push(&[0; 8], 4).push(&[0; 8], 4);
+    // SAFETY: it is refused.
+    let launched =
+        unsafe { queue.raw().launch(saxpy.raw(), &Geometry::linear(1, 1), pack.arguments()) };
+    assert!(launched.unwrap_err().to_string().contains("argument 1 is aligned differently"));
+    Ok(())
+}
+
+#[test]
+fn an_error_that_every_call_repeats_is_a_loss_and_teardown_ends() -> Result<()> {
+    for code in [719, 999] {
+        let bench = Bench::new(Face::Hip);
+        let context = bench.context(Options::new());
+        let device = bench.open(&context, 0)?;
+        let queue = device.queue()?;
+        // By itself, such a code is only a refusal.
+        bench.driver.fail_next("hipStreamCreateWithFlags", 1, code);
+        assert_eq!(device.queue().unwrap_err().kind(), ErrorKind::Driver);
+
+        let hold = bench.driver.hold_streams();
+        drop(queue.zeros::<u8>(1 << 20)?);
+        bench.driver.lose_device(0, code);
+        drop(hold);
+        let error = queue.synchronize().unwrap_err();
+        assert_eq!((error.kind(), error.native_code()), (ErrorKind::DeviceLost, Some(code.into())));
+        assert_eq!(device.stats(MemoryKind::Device).pending_bytes, 0);
+        context.shutdown()?;
+        // Such a driver takes nothing back, so the counts cannot balance.
+        std::mem::forget(bench);
+    }
     Ok(())
 }

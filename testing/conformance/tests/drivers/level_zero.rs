@@ -2,7 +2,10 @@
 
 use crate::bench::{Bench, UNKNOWN, backend_at};
 use offload_rt::l0::{NativeDevice, with_command_list};
-use offload_rt::{ErrorKind, Image, MemoryKind, Result, Unavailable};
+use offload_rt::{
+    ErrorKind, Geometry, Image, ItemCount, Launch, Len, MemoryKind, Reads, Result, Scalar,
+    Signature, Unavailable, Writes,
+};
 use offload_sim::Face;
 use offload_stream::Library;
 use std::ffi::c_void;
@@ -190,4 +193,81 @@ fn each_way_of_having_no_driver_gives_its_reason() {
     assert!(
         matches!(reason(bench.driver.path()), Unavailable::NoDevices(why) if why.contains("UNINIT"))
     );
+}
+
+#[test]
+fn intels_driver_gets_in_order_lists_before_it_reports_their_version() -> Result<()> {
+    let bench = Bench::new(Face::LevelZero);
+    bench.driver.set_level_zero_version(3);
+    bench.driver.set_intel_build(27_642);
+    let queue = bench.device()?.queue()?;
+    let _buffers = (queue.zeros::<u8>(1)?, queue.zeros::<u8>(1)?);
+    assert!(!bench.driver.calls().contains_key("zeEventCreate"));
+    Ok(())
+}
+
+#[test]
+fn small_transfers_return_at_once_behind_unfinished_work() -> Result<()> {
+    type Transfer = fn(&offload_rt::Queue, &mut offload_rt::Buffer<[u8; 3]>) -> Result<()>;
+    let transfers: [Transfer; 3] = [
+        |queue, buffer| queue.write(buffer, &[[1, 2, 3]; 10]),
+        |queue, buffer| queue.fill(buffer, [1, 2, 3]),
+        |queue, buffer| queue.download(&*buffer).map(drop),
+    ];
+    let bench = Bench::new(Face::LevelZero);
+    let context = bench.context(offload_rt::Options::new());
+    for (index, transfer) in transfers.into_iter().enumerate() {
+        let (queue, hold) = (bench.open(&context, 0)?.queue()?, bench.driver.hold_streams());
+        let (mut buffer, (returned, returns)) = (queue.zeros(10)?, std::sync::mpsc::channel());
+        let outcome = std::thread::scope(|threads| {
+            threads.spawn(|| returned.send(transfer(&queue, &mut buffer)));
+            let outcome = returns.recv_timeout(std::time::Duration::from_secs(20));
+            drop(hold);
+            outcome
+        });
+        outcome.unwrap_or_else(|_| panic!("transfer {index} waited for the queue"))?;
+        let expected = if index < 2 { [1, 2, 3] } else { [0; 3] };
+        assert_eq!(queue.download(&buffer)?.wait()?, [expected; 10]);
+    }
+    Ok(())
+}
+
+#[test]
+fn a_kernels_own_limit_on_its_groups_is_kept() -> Result<()> {
+    let bench = Bench::new(Face::LevelZero);
+    let device = bench.device()?;
+    let parameters =
+        (Scalar::<u32>::new(), Scalar::<u64>::new(), Scalar::new(), Writes::<u32>::new(Len::ITEMS));
+    let signature = Signature::new(parameters).item_count(ItemCount::First);
+    // SAFETY: this is what the suite's kernel does.
+    let wide = unsafe { device.load(bench.image())?.kernel("wide", signature) }?;
+    let queue = device.queue()?;
+    let mut out = queue.zeros(80)?;
+    queue.launch(&wide, 80, (1, 0, [2_u32; 80], &mut out))?;
+    assert_eq!(queue.download(&out)?.wait()?, [3; 80]);
+    let too_many = Launch::new(80, Geometry::linear(1, 129));
+    let refused = queue.launch(&wide, too_many, (1, 0, [2; 80], &mut out)).unwrap_err();
+    assert!(refused.to_string().contains("from 1 to 128 threads"), "{refused}");
+    Ok(())
+}
+
+#[test]
+fn shared_buffers_take_atomics_and_migrate_one_by_one() -> Result<()> {
+    let bench = Bench::new(Face::LevelZero);
+    let device = bench.device()?;
+    let mut buffers = [device.shared::<u32>(256)?, device.shared(256)?, device.shared(1)?];
+    // The driver moves a whole allocation when the CPU touches it, from under any kernel.
+    assert_eq!(bench.driver.calls().get("zeMemAllocShared"), Some(&3));
+
+    let image = include_bytes!("../../../../offload-rt/examples/histogram/histogram.l0.spv");
+    let signature =
+        Signature::new((Reads::<u32>::new(Len::ITEMS), Writes::<u32>::new(Len::fixed(256))));
+    // SAFETY: this is what the example's kernel does.
+    let histogram = unsafe { device.load(Image::Binary(image))?.kernel("histogram", signature) }?;
+    // The driver judges the launch when it is appended. It need not run.
+    let (queue, hold) = (device.queue()?, bench.driver.hold_streams());
+    queue.launch(&histogram, 1, (&device.pinned(1)?, &mut buffers[0]))?;
+    bench.driver.lose_device(0, DEVICE_LOST);
+    drop(hold);
+    Ok(())
 }

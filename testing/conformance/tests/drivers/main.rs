@@ -19,6 +19,7 @@ macro_rules! on_each_face {
 
 mod bench;
 mod calls;
+mod cuda;
 mod failures;
 mod hip;
 mod level_zero;

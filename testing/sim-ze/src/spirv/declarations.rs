@@ -6,31 +6,40 @@ use offload_sim::Result;
 use std::collections::{BTreeMap, BTreeSet};
 
 // Opcodes.
-const MEMORY_MODEL: u32 = 14;
-const ENTRY_POINT: u32 = 15;
+pub(super) const MEMORY_MODEL: u32 = 14;
+pub(super) const ENTRY_POINT: u32 = 15;
 const EXECUTION_MODE: u32 = 16;
+const TYPE_VOID: u32 = 19;
+const TYPE_BOOL: u32 = 20;
 const TYPE_INT: u32 = 21;
 const TYPE_FLOAT: u32 = 22;
 const TYPE_VECTOR: u32 = 23;
 const TYPE_ARRAY: u32 = 28;
 const TYPE_STRUCT: u32 = 30;
-const TYPE_POINTER: u32 = 32;
+pub(super) const TYPE_POINTER: u32 = 32;
 const TYPE_FORWARD_POINTER: u32 = 39;
 const CONSTANT: u32 = 43;
 const CONSTANT_COMPOSITE: u32 = 44;
 const SPEC_CONSTANT: u32 = 50;
-const FUNCTION: u32 = 54;
-const FUNCTION_PARAMETER: u32 = 55;
-const FUNCTION_END: u32 = 56;
+pub(super) const FUNCTION: u32 = 54;
+pub(super) const FUNCTION_PARAMETER: u32 = 55;
+pub(super) const FUNCTION_END: u32 = 56;
 const FUNCTION_CALL: u32 = 57;
 const VARIABLE: u32 = 59;
 const DECORATE: u32 = 71;
 const GROUP_DECORATE: u32 = 74;
+/// The access chains and the casts, whose first operand is the pointer that they start from.
+const DERIVE_POINTER: [u32; 7] = [65, 66, 67, 70, 121, 122, 124];
+const ATOMIC_EXCHANGE: u32 = 229;
+const ATOMIC_XOR: u32 = 242;
+const ATOMIC_FLOAT_MIN: u32 = 5614;
+const ATOMIC_FLOAT_MAX: u32 = 5615;
+const ATOMIC_FLOAT_ADD: u32 = 6035;
 
 // Operands.
 const PHYSICAL_64: u32 = 2;
 const OPENCL: u32 = 2;
-const KERNEL: u32 = 6;
+pub(super) const KERNEL: u32 = 6;
 const LOCAL_SIZE: u32 = 17;
 const PACKED: u32 = 10;
 const PARAMETER_ATTRIBUTE: u32 = 38;
@@ -44,10 +53,21 @@ pub(super) struct Function {
     pub(super) callees: Vec<u32>,
     /// Every word in its body. Literals are among them, so it may name too much.
     pub(super) operands: BTreeSet<u32>,
+    /// For each pointer that is derived from another, the first of that line.
+    origins: BTreeMap<u32, u32>,
+    /// The origins of the pointers that its atomics update.
+    pub(super) updated: BTreeSet<u32>,
+}
+
+impl Function {
+    fn origin(&self, pointer: u32) -> u32 {
+        self.origins.get(&pointer).copied().unwrap_or(pointer)
+    }
 }
 
 pub(super) struct Variable {
     pub(super) id: u32,
+    pub(super) of_type: u32,
     pub(super) class: u32,
     pub(super) pointee: u32,
     pub(super) initial: Option<u32>,
@@ -56,6 +76,7 @@ pub(super) struct Variable {
 #[derive(Default)]
 pub(super) struct Declarations {
     pub(super) types: Types,
+    pub(super) void: Option<u32>,
     pub(super) entries: Vec<(u32, String)>,
     pub(super) groups: BTreeMap<u32, [u32; 3]>,
     /// Parameters' ids, each with an attribute.
@@ -112,6 +133,16 @@ impl Declarations {
             (FUNCTION, _) => return Err(damaged("a function starts inside another")),
             (FUNCTION_PARAMETER, &[of_type, id]) => function.parameters.push((id, of_type)),
             (FUNCTION_CALL, &[_, _, callee, ..]) => function.callees.push(callee),
+            (_, &[_, id, from, ..]) if DERIVE_POINTER.contains(&opcode) => {
+                function.origins.insert(id, function.origin(from));
+            }
+            (
+                ATOMIC_EXCHANGE..=ATOMIC_XOR
+                | ATOMIC_FLOAT_MIN
+                | ATOMIC_FLOAT_MAX
+                | ATOMIC_FLOAT_ADD,
+                &[_, _, pointer, ..],
+            ) => _ = function.updated.insert(function.origin(pointer)),
             _ => {}
         }
         function.operands.extend(operands);
@@ -141,6 +172,9 @@ impl Declarations {
                     self.attributes.extend(targets.iter().map(|&target| (target, which)));
                 }
             }
+            (TYPE_VOID, &[id]) => self.void = Some(id),
+            // It has no size, but clang puts one in the struct that compare-exchange gives.
+            (TYPE_BOOL, &[id]) => types.scalar(id, 8)?,
             (TYPE_INT | TYPE_FLOAT, &[id, bits, ..]) => types.scalar(id, bits)?,
             (TYPE_VECTOR, &[id, component, count]) => types.vector(id, component, count)?,
             (TYPE_ARRAY, &[id, element, length]) => types.array(id, element, length)?,
@@ -155,6 +189,7 @@ impl Declarations {
                     .ok_or_else(|| damaged("a variable has no pointer type"))?;
                 self.variables.push(Variable {
                     id,
+                    of_type,
                     class,
                     pointee,
                     initial: initial.first().copied(),

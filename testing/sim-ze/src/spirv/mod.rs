@@ -2,10 +2,12 @@
 //! only the framing.
 
 mod declarations;
+mod locator;
 mod types;
 
 use crate::device::{ARGUMENT_BYTES, LIMITS, SPIRV_MINOR};
 use declarations::{Declarations, Function};
+pub(crate) use locator::LOCATOR;
 use offload_sim::image::{Global, Image, Kernel};
 use offload_sim::{Access, Fault, Reason, Result};
 use std::collections::{BTreeMap, BTreeSet};
@@ -21,11 +23,11 @@ const CROSS_WORKGROUP: u32 = 5;
 const FUNCTION: u32 = 7;
 
 /// What a kernel takes in one position.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 pub(crate) enum Parameter {
     Value(Layout),
     Pointer(Access),
-    /// Block memory, which is not among the CPU build's arguments.
+    /// Block memory, which is not among the bytes of the arguments.
     Local,
 }
 
@@ -43,9 +45,29 @@ impl Parameter {
     }
 }
 
+#[derive(Debug)]
 pub(crate) struct Signature {
     pub(crate) parameters: Vec<Parameter>,
+    /// The indices of the pointers that the kernel itself plainly applies atomics to.
+    pub(crate) updated_atomically: Vec<usize>,
     pub(crate) required_group: Option<[u32; 3]>,
+}
+
+/// A variable in global memory.
+pub(crate) struct Variable {
+    id: u32,
+    of_type: u32,
+    /// Unless it is hidden.
+    pub(crate) name: Option<String>,
+    pub(crate) bytes: usize,
+}
+
+/// What a module holds, beyond what the model wants to know.
+pub(crate) struct Contents {
+    words: Vec<u32>,
+    void: Option<u32>,
+    pub(crate) signatures: BTreeMap<String, Arc<Signature>>,
+    pub(crate) variables: Vec<Variable>,
 }
 
 fn damaged(what: impl std::fmt::Display) -> Fault {
@@ -95,15 +117,28 @@ impl Declarations {
         let function = self.function(id)?;
         let parameters = function.parameters.iter().map(|&(id, of)| self.parameter(id, of));
         let parameters = parameters.collect::<Result<Vec<_>>>()?;
-        let kernel = Kernel {
+        let mut kernel = Kernel {
             name: name.into(),
             parameters: types::place(parameters.iter().filter_map(|it| it.layout())),
             block_memory: self.block_memory(function)?,
             most_threads: None,
         };
+        // A compiler gives a kernel that needs many registers fewer threads. Here its arguments decide.
+        kernel.most_threads = (kernel.argument_bytes() > 256).then_some(128);
         ensure(kernel.argument_bytes() <= ARGUMENT_BYTES, "a kernel's arguments are too large")?;
         ensure(kernel.block_memory <= LIMITS.block_memory, "a kernel has too much local memory")?;
-        Ok((kernel, Signature { parameters, required_group: self.groups.get(&id).copied() }))
+        let is_updated = |&index: &usize| function.updated.contains(&function.parameters[index].0);
+        let updated_atomically = (0..parameters.len()).filter(is_updated).collect();
+        let required_group = self.groups.get(&id).copied();
+        Ok((kernel, Signature { parameters, updated_atomically, required_group }))
+    }
+
+    fn variables(&self) -> Result<Vec<Variable>> {
+        let describe = |&declarations::Variable { id, of_type, pointee, .. }| {
+            let (name, bytes) = (self.exports.get(&id).cloned(), self.types.layout(pointee)?.bytes);
+            Ok(Variable { id, of_type, name, bytes })
+        };
+        self.variables.iter().filter(|it| it.class == CROSS_WORKGROUP).map(describe).collect()
     }
 
     fn globals(&self) -> Result<Vec<Global>> {
@@ -122,8 +157,8 @@ impl Declarations {
     }
 }
 
-/// Gives the module as the model wants it, and each kernel's signature by name.
-pub(crate) fn read(bytes: &[u8]) -> Result<(Image, BTreeMap<String, Arc<Signature>>)> {
+/// Gives the module as the model wants it, and all else.
+pub(crate) fn read(bytes: &[u8]) -> Result<(Image, Contents)> {
     let (words, rest) = bytes.as_chunks();
     ensure(rest.is_empty(), "it ends inside a word")?;
     let words: Vec<_> = words.iter().map(|&word| u32::from_le_bytes(word)).collect();
@@ -140,5 +175,6 @@ pub(crate) fn read(bytes: &[u8]) -> Result<(Image, BTreeMap<String, Arc<Signatur
         image.kernels.push(kernel);
         signatures.insert(name.clone(), Arc::new(signature));
     }
-    Ok((image, signatures))
+    let (void, variables) = (declarations.void, declarations.variables()?);
+    Ok((image, Contents { words, void, signatures, variables }))
 }

@@ -8,7 +8,7 @@ use std::ops::Range;
 /// Keeps the sums of a damaged module's sizes from overflowing.
 const LARGEST_TYPE: usize = 1 << 32;
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 pub(crate) struct Layout {
     pub(super) bytes: usize,
     alignment: usize,
@@ -72,7 +72,7 @@ impl Types {
 
     /// Three components take the room of four.
     pub(super) fn vector(&mut self, id: u32, component: u32, count: u32) -> Result {
-        let stride = self.layout(component).map_or(1, |it| it.bytes); // booleans have no layout
+        let stride = self.layout(component)?.bytes;
         self.strides.insert(id, stride);
         self.define(
             id,

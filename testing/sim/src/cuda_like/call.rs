@@ -98,7 +98,9 @@ pub(super) fn initialize() -> Result {
 
 impl Call {
     fn run(&self, name: &str, body: impl FnOnce(&Self) -> Result) -> u32 {
-        let Err(fault) = self.check_timing().and_then(|()| body(self)) else {
+        let Err(fault) =
+            self.check_timing().and_then(|()| self.check_gpus()).and_then(|()| body(self))
+        else {
             return self.sticky.get().unwrap_or(0);
         };
         if fault.is_violation {
@@ -117,6 +119,18 @@ impl Call {
         } else {
             Err(Reason::NotInitialized.violation("the driver has not been initialised"))
         }
+    }
+
+    /// After a fault on any GPU, HIP 7 answers every call with it, and does nothing.
+    fn check_gpus(&self) -> Result {
+        if !matches!(self.dialect.vendor, Vendor::Amd(7..)) {
+            return Ok(());
+        }
+        let state = model().lock();
+        let mut losses = (0..state.devices.len()).filter_map(|it| state.check_health(it).err());
+        losses
+            .find(|loss| matches!(loss.reason, Reason::Lost(719 | code::UNKNOWN)))
+            .map_or(Ok(()), Err)
     }
 
     pub(super) fn is_hip(&self) -> bool {

@@ -47,6 +47,13 @@ pub fn uuid(_: &Call, out: Out<[u8; 16]>, device: i32) -> Result {
     out.set(uuid_of(model().lock().device(device)?))
 }
 
+/// Gives the identity of the whole GPU, which its instances share.
+pub fn whole_uuid(_: &Call, out: Out<[u8; 16]>, device: i32) -> Result {
+    let state = model().lock();
+    let device = state.device(device)?;
+    out.set(uuid_of(if state.settings.partitioned { 0 } else { device }))
+}
+
 /// Gives the size of a device's memory.
 pub fn total_memory(_: &Call, out: Out<u64>, device: i32) -> Result {
     let state = model().lock();

@@ -52,7 +52,7 @@ macro_rules! shared_exports {
                     => device::get(out, ordinal);
                 Plain cuDeviceGetName hipDeviceGetName(out: Out<c_char>, capacity: i32, of: i32)
                     => device::name(out, capacity, of);
-                Plain cuDeviceGetUuid hipDeviceGetUuid(out: Out<[u8; 16]>, of: i32)
+                Plain cuDeviceGetUuid_v2 hipDeviceGetUuid(out: Out<[u8; 16]>, of: i32)
                     => device::uuid(out, of);
                 Plain cuDeviceTotalMem_v2 hipDeviceTotalMem(out: Out<u64>, of: i32)
                     => device::total_memory(out, of);

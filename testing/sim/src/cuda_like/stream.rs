@@ -52,7 +52,15 @@ pub fn query(call: &Call, stream: Handle) -> Result {
 /// Waits for a stream.
 pub fn synchronize(call: &Call, stream: Handle) -> Result {
     let tails = tails(call, &mut model().lock(), stream)?;
-    model().wait(tails)
+    spin_until(tails)
+}
+
+/// Waits, and counts it if a real driver would have kept a core busy meanwhile.
+fn spin_until(points: Vec<Point>) -> Result {
+    if !points.iter().all(|&point| model().lock().has_passed(point)) {
+        model().count("spin");
+    }
+    model().wait(points)
 }
 
 /// Makes a stream wait for what an event of any device has captured by now.
@@ -85,6 +93,7 @@ pub fn add_callback(call: &Call, stream: Handle, to: Callback, data: usize, flag
 
 /// Makes an event.
 pub fn create_event(call: &Call, out: Out<Handle>, flags: u32) -> Result {
+    const BLOCKING_SYNC: u32 = 1;
     const UNTIMED: u32 = 2;
     const INTERPROCESS: u32 = 4;
     let known = if call.is_hip() { 0xE000_0007 } else { 7 };
@@ -92,7 +101,11 @@ pub fn create_event(call: &Call, out: Out<Handle>, flags: u32) -> Result {
     require(flags & (UNTIMED | INTERPROCESS) != INTERPROCESS, "a shared event cannot be timed")?;
     let timing = if flags & UNTIMED == 0 { Timing::Enabled } else { Timing::Disabled };
     let state = &mut *model().lock();
-    out.fill(|| Ok(state.create_event(call.device(state)?, timing)))
+    out.fill(|| {
+        let handle = state.create_event(call.device(state)?, timing);
+        state.events.entry(handle).and_modify(|it| it.lets_sleep = flags & BLOCKING_SYNC != 0);
+        Ok(handle)
+    })
 }
 
 /// Destroys an event, without waiting.
@@ -127,8 +140,9 @@ pub fn synchronize_event(call: &Call, event: Handle) -> Result {
     let state = model().lock();
     call.bound(&state)?;
     let point = capture(call, &state, event)?;
+    let lets_sleep = state.events[&event].lets_sleep;
     drop(state);
-    model().wait(point)
+    if lets_sleep { model().wait(point) } else { spin_until(point.into_iter().collect()) }
 }
 
 /// Gives the milliseconds between two events of one device.
