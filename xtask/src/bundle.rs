@@ -25,7 +25,7 @@ pub fn build(options: &Options) -> Result<PathBuf> {
     let mut build = command("cargo build --release --manifest-path benches/Cargo.toml");
     build.env("CARGO_TARGET_DIR", &benches).run()?;
 
-    crate::backends::portable("build --release").run()?;
+    crate::shared::portable("build --release").run()?;
 
     let bundle = target_dir().join("bundle");
     empty_folder(&bundle)?;

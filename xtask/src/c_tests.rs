@@ -15,7 +15,7 @@ fn flags(dist: &Path, options: &str, package: &str) -> Result<String> {
 
 pub fn pool() -> Result<()> {
     let dist = dist::build()?;
-    let program = dist.with_file_name("c-test");
+    let program = crate::shared::scratch("pool")?.join("program");
     for (compiler, source, linking) in [
         ("cc -std=c99", "examples/embed.c", ""),
         ("cc -std=c99", "tests/api.c", ""),

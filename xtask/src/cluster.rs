@@ -4,8 +4,6 @@ use crate::shell::{Run, command, in_order, target_dir};
 use crate::simulator::Simulator;
 use anyhow::{Result, ensure};
 
-pub const KERNEL: &str = "examples/halo/kernels/heat.c";
-
 pub fn halo() -> Result<()> {
     let mut build = command("cargo build --locked --manifest-path examples/halo/Cargo.toml");
     build.env("CARGO_TARGET_DIR", target_dir()).run()?;

@@ -1,6 +1,7 @@
 //! `offloadctl` on whole programs: through each interface, on each back end, and in a browser.
 
-use crate::shell::{Run, command, empty_folder, in_order, target_dir};
+use crate::shared::{portable_programs, scratch};
+use crate::shell::{Run, command, in_order};
 use crate::simulator::Simulator;
 use crate::{liboffload, openmp};
 use anyhow::{Context, Result, ensure};
@@ -27,8 +28,7 @@ const MISUSE: [&str; 6] = [
 
 impl Desk {
     fn new(simulator: Option<Simulator>) -> Result<Self> {
-        let (dist, folder) = (crate::dist::build()?, target_dir().join("diagnostics"));
-        empty_folder(&folder)?;
+        let (dist, folder) = (crate::dist::build()?, scratch("diagnostics")?);
         Ok(Self { offloadctl: dist.join("bin/offloadctl"), folder, simulator })
     }
 
@@ -73,8 +73,7 @@ impl Desk {
 
     fn rust(&self, backend: &str) -> Result<()> {
         self.offloadctl(&format!("check --device {backend}")).run()?;
-        crate::backends::portable("build --bin conjugate_gradient").run()?;
-        let program = target_dir().join("debug/conjugate_gradient");
+        let program = portable_programs()?.join("conjugate_gradient");
         let said = self.watch(&program, backend, "multiply")?;
         ensure!(!said.contains("never freed"), "{said}");
         match backend {
@@ -119,7 +118,7 @@ pub fn on_the_machine() -> Result<()> {
 }
 
 pub fn simulated(backend: &str) -> Result<()> {
-    let desk = Desk::new(Some(Simulator::build()?))?;
+    let desk = Desk::new(Some(Simulator::for_backend(backend)?))?;
     desk.rust(backend)?;
     if backend == "cuda" { desk.c_api(backend) } else { Ok(()) }
 }

@@ -1,6 +1,7 @@
 //! `cargo xtask dist`.
 
 use crate::needs::LLVM;
+use crate::shared::once;
 use crate::shell::{Run, command, root, target_dir};
 use anyhow::{Context, Result, ensure};
 use std::fs;
@@ -8,11 +9,17 @@ use std::path::{Path, PathBuf};
 
 /// Builds the release artefacts afresh, and returns their folder.
 pub fn build() -> Result<PathBuf> {
+    let dist = target_dir().join("dist");
+    once("dist", || assemble(&dist))?;
+    Ok(dist)
+}
+
+fn assemble(dist: &Path) -> Result<()> {
     let packages =
         ["cli", "pool-capi", "omptarget", "liboffload"].map(|name| format!("-poffload-{name}"));
     command("cargo build --release").args(packages).run()?;
-    let (built, dist) = (target_dir().join("release"), target_dir().join("dist"));
-    crate::shell::empty_folder(&dist)?;
+    let built = target_dir().join("release");
+    crate::shell::empty_folder(dist)?;
     for folder in ["bin", "include", "lib/pkgconfig"] {
         fs::create_dir_all(dist.join(folder))?;
     }
@@ -40,7 +47,7 @@ pub fn build() -> Result<PathBuf> {
     let template = fs::read_to_string(root().join("capi/pool/offload_pool.pc.in"))?;
     let description = template.replace("@VERSION@", env!("CARGO_PKG_VERSION"));
     fs::write(dist.join("lib/pkgconfig/offload_pool.pc"), description)?;
-    Ok(dist)
+    Ok(())
 }
 
 /// Builds them, and packs them into a tarball that works wherever it is unpacked.
@@ -48,7 +55,8 @@ pub fn tarball() -> Result<PathBuf> {
     let name = format!("offload-{}-{}-linux", env!("CARGO_PKG_VERSION"), std::env::consts::ARCH);
     let tarball = build()?.with_file_name(format!("{name}.tar.gz"));
     let mut tar = command(&format!("tar --owner=0 --group=0 --transform s,^dist,{name},S -czf"));
-    tar.arg(&tarball).arg("dist").current_dir(target_dir()).run().map(|()| tarball)
+    once("tarball", || tar.arg(&tarball).arg("dist").current_dir(target_dir()).run())?;
+    Ok(tarball)
 }
 
 /// The name, and each symbol with its version.

@@ -2,10 +2,12 @@
 
 use crate::backends::{conformance, obstacle};
 use crate::needs::conda_folder;
-use crate::shell::{Run, command, empty_folder, root, target_dir};
+use crate::shared::{program, scratch};
+use crate::shell::{Run, command, root};
 use crate::simulator::Simulator;
 use anyhow::{Context, Result, ensure};
 use std::collections::BTreeSet;
+use std::ffi::OsStr;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -41,21 +43,17 @@ pub fn generate(header: &Path) -> Result<()> {
     bindgen.run().context("`cargo install bindgen-cli` installs bindgen")
 }
 
-fn validate(program: &mut Command) {
+fn validate(program: &mut Command, libraries: &OsStr) {
     for check in ["VALIDATION_LAYER", "PARAMETER_VALIDATION", "HANDLE_LIFETIME"] {
         program.env(format!("ZE_ENABLE_{check}"), "1");
     }
     program.env("ZEL_ENABLE_EVENTS_CHECKER", "1").env("ZEL_ENABLE_BASIC_LEAK_CHECKER", "1");
-    program.env("LD_LIBRARY_PATH", shim_folder());
+    program.env("LD_LIBRARY_PATH", libraries);
 }
 
-fn shim_folder() -> PathBuf {
-    target_dir().join("level-zero-shim")
-}
-
-/// Puts a library in front of the loader that lets one thread in at a time.
-fn build_shim() -> Result<()> {
-    empty_folder(&shim_folder())?;
+/// Gives a folder with a library in front of the loader, which lets one thread in at a time.
+fn build_shim() -> Result<PathBuf> {
+    let folder = scratch("level-zero-shim")?;
     let bindings = fs::read_to_string(root().join(BINDINGS))?;
     let names = bindings
         .lines()
@@ -66,9 +64,10 @@ fn build_shim() -> Result<()> {
     let libraries = conda_folder("level-zero").join("lib");
     let mut build = command("cc -Wall -Werror -shared -fPIC testing/sim-ze/one_at_a_time.c -o");
     build
-        .arg(shim_folder().join("libze_loader.so.1"))
+        .arg(folder.join("libze_loader.so.1"))
         .arg(format!("-DFUNCTIONS={}", String::from_iter(passed)));
-    transcript(build.arg(format!("-DLOADER={:?}", libraries.join("libze_loader.so.1")))).map(drop)
+    transcript(build.arg(format!("-DLOADER={:?}", libraries.join("libze_loader.so.1"))))?;
+    Ok(folder)
 }
 
 /// All that a program prints. It fails if the program does.
@@ -89,13 +88,13 @@ fn objections(transcript: &str) -> Vec<&str> {
 /// With in-order lists, and with chained events.
 pub fn under_validation() -> Result<()> {
     let simulator = Simulator::build()?;
-    build_shim()?;
+    let libraries = std::env::join_paths([&build_shim()?, simulator.folder()])?;
     for (version, profile) in
         [("12", "native"), ("12", "virtual"), ("4", "native"), ("4", "discrete")]
     {
-        let mut suite = conformance("l0");
+        let mut suite = conformance("l0")?;
         simulator.host(&mut suite).env("OFFLOAD_SIM_ZE_VERSION", version);
-        validate(suite.arg(format!("::{profile}::")));
+        validate(suite.arg(format!("::{profile}::")), &libraries);
         if profile == "virtual" {
             // In 1.33 that checker refuses every zePhysicalMemDestroy.
             suite.env_remove("ZE_ENABLE_HANDLE_LIFETIME");
@@ -105,20 +104,20 @@ pub fn under_validation() -> Result<()> {
         ensure!(objections(&text).is_empty(), "the layer says: {:?}", objections(&text));
     }
     // A program that never tears down shows that the checker is listening.
-    let mut leaky = command("cargo run --quiet -p offload-rt --example histogram -- Cargo.lock");
-    validate(simulator.host(&mut leaky).env("OFFLOAD_DEVICE", "l0"));
+    let mut leaky = program("histogram Cargo.lock")?;
+    validate(simulator.host(&mut leaky).env("OFFLOAD_DEVICE", "l0"), &libraries);
     let text = transcript(&mut leaky)?;
     ensure!(!objections(&text).is_empty(), "the layer missed live handles at exit:\n{text}");
     Ok(())
 }
 
 pub fn on_intels_driver() -> Result<()> {
-    let mut judge = command("cargo run -p offload-conformance --example intel_without_hardware");
+    let mut judge = program("intel_without_hardware")?;
     judge.envs([("NEOReadDebugKeys", "1"), ("SetCommandStreamReceiver", "1")]);
     judge.env("ProductFamilyOverride", "tgllp");
-    judge.env("AUBDumpCaptureFileName", target_dir().join("intel-capture.aub")).run()?;
+    judge.env("AUBDumpCaptureFileName", scratch("intel")?.join("capture.aub")).run()?;
     // A machine that has such a GPU gives no reason.
-    let reason = obstacle(&mut conformance("l0"))?;
+    let reason = obstacle(&mut conformance("l0")?)?;
     ensure!(reason.as_ref().is_none_or(|reason| reason.contains("no devices: ze")), "{reason:?}");
     Ok(())
 }

@@ -2,7 +2,8 @@
 
 use crate::needs::{LLVM, conda_folder};
 use crate::openmp;
-use crate::shell::{Run, command, empty_folder, root, target_dir};
+use crate::shared::{program, scratch};
+use crate::shell::{Run, command, root};
 use crate::simulator::Simulator;
 use anyhow::{Result, ensure};
 use offload_build::{Compiler, Target};
@@ -22,12 +23,7 @@ struct Rig {
 
 impl Rig {
     fn new(simulator: Option<Simulator>) -> Result<Self> {
-        let rig = Self {
-            dist: crate::dist::build()?,
-            folder: target_dir().join("liboffload"),
-            simulator,
-        };
-        empty_folder(&rig.folder)?;
+        let rig = Self { dist: crate::dist::build()?, folder: scratch("liboffload")?, simulator };
         compile(&rig.folder.join("cases"), &case_files())?;
         compile(&rig.folder.join("example"), &["capi/liboffload/examples/scale_add.c".into()])
             .map(|()| rig)
@@ -119,7 +115,7 @@ pub fn on_the_machine() -> Result<()> {
     let rig = Rig::new(None)?;
     crate::dist::check_exports(&rig.dist, "libLLVMOffload.so.22.1")?;
     let declarations = rig.folder.join("declarations.c");
-    let mut print = command("cargo run --quiet -p offload-liboffload --example header_checks");
+    let mut print = program("header_checks")?;
     print.stdout(fs::File::create(&declarations)?).run()?;
     command(&format!("cc -fsyntax-only -I{LLVM}/include")).arg(declarations).run()?;
     ["host", "vulkan"].into_iter().try_for_each(|backend| rig.test(backend))?;
@@ -147,12 +143,12 @@ pub fn on_the_machine() -> Result<()> {
 }
 
 pub fn simulated(backend: &str) -> Result<()> {
-    Rig::new(Some(Simulator::build()?))?.test(backend)
+    Rig::new(Some(Simulator::for_backend(backend)?))?.test(backend)
 }
 
 /// With a cubin, which is all that LLVM's library loads.
 pub fn beside_llvm() -> Result<()> {
-    let rig = Rig::new(Some(Simulator::build()?))?;
+    let rig = Rig::new(Some(Simulator::with_stand_ins()?))?;
     let cubin = rig.folder.join("cubin");
     let mut ptxas = Command::new(conda_folder("cuda").join("bin/ptxas"));
     ptxas.args(["-arch", "sm_90", "-o"]).arg(&cubin).arg(rig.image("cuda")?).run()?;

@@ -17,7 +17,9 @@ mod mutate;
 mod needs;
 mod openmp;
 mod package;
+mod runner;
 mod sanitize;
+mod shared;
 mod shell;
 mod simulator;
 mod stress;
@@ -35,6 +37,9 @@ use std::process::ExitCode;
 enum Task {
     /// Runs every test that this machine can, and lists what it left out
     Test(test::Options),
+    /// Runs one suite for `test`
+    #[command(hide = true)]
+    Suite { name: String },
     /// Runs random work from many threads, under a memory cap and injected faults
     Stress(stress::Options),
     /// Runs the pool, the queues, the host back end and the mapping table under ThreadSanitizer
@@ -43,7 +48,7 @@ enum Task {
     Valgrind,
     /// Fuzzes each parser, with cargo-fuzz
     Fuzz(fuzz::Options),
-    /// Breaks each of the five rules in a copy of the tree, and expects a test to fail
+    /// Breaks each of the five rules, and three kernels, in a copy of the tree, and expects a test to fail
     Mutate,
     /// Checks that the Rust APIs and C symbols of a revision are all still there
     Compat {
@@ -70,6 +75,7 @@ enum Task {
 fn main() -> ExitCode {
     let result = match Task::parse() {
         Task::Test(options) => test::run(&options),
+        Task::Suite { name } => test::run_here(&name),
         Task::Stress(options) => stress::run(&options),
         Task::Tsan => sanitize::threads(),
         Task::Valgrind => sanitize::memory(),

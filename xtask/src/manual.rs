@@ -69,7 +69,16 @@ fn check_links(name: &str, page: &str) -> Result<()> {
     Ok(())
 }
 
+/// The release libraries and `offloadctl` are built anyway. The portable examples are built
+/// for debugging, and optimising them would build every crate once more.
+fn sharing_builds(line: &str) -> String {
+    if line.contains("examples/portable") { line.replace(" --release", "") } else { line.into() }
+}
+
 pub fn links_and_snippets() -> Result<()> {
+    // The snippets build too, and must not replace what another suite is still gathering.
+    crate::shared::portable_programs()?;
+    crate::dist::build()?;
     let doctested = fs::read_to_string(root().join("testing/conformance/src/lib.rs"))?;
     for (name, page) in pages()? {
         check_links(&name, &page)?;
@@ -79,6 +88,7 @@ pub fn links_and_snippets() -> Result<()> {
                 "sh" => {
                     // That one is running this.
                     let lines = code.lines().filter(|line| !line.starts_with("cargo xtask test"));
+                    let lines = lines.map(sharing_builds);
                     let mut shell = command("bash -euc");
                     shell
                         .arg(Vec::from_iter(lines).join("\n"))

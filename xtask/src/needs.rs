@@ -75,6 +75,8 @@ pub const CLANG: Need = debian("clang-22 lld-22", || {
     command("clang-22 --version").succeeds() && command("ld.lld-22 --version").succeeds()
 });
 
+pub const LIBCLC: Need = debian("libclc-22", || Path::new("/usr/lib/clc/nvptx64--.bc").exists());
+
 pub const GLSLANG: Need =
     debian("glslang-tools", || command("glslangValidator --version").succeeds());
 
@@ -107,14 +109,24 @@ pub const LEVEL_ZERO_LOADER: Need = debian("libze1", || has_library("libze_loade
 
 pub const INTEL_DRIVER: Need = debian("intel-opencl-icd", || has_library("libze_intel_gpu.so.1"));
 
+pub const POCL: Need = Need {
+    name: "PoCL 7.1, through micromamba",
+    other_installer: Some(|| conda("pocl", "pocl-cpu=7.1 ocl-icd spirv-tools")),
+    is_met: || conda_folder("pocl").join("lib/libpocl.so.2").exists(),
+};
+
 pub const LEVEL_ZERO_CHECKERS: Need = Need {
     name: "Level Zero 1.33, through micromamba",
     other_installer: Some(|| conda("level-zero", "level-zero=1.33")),
     is_met: || conda_folder("level-zero").join("lib/libze_validation_layer.so.1").exists(),
 };
 
+pub fn system_library(name: &str) -> PathBuf {
+    Path::new(&format!("/usr/lib/{}-linux-gnu", std::env::consts::ARCH)).join(name)
+}
+
 fn has_library(name: &str) -> bool {
-    Path::new(&format!("/usr/lib/{}-linux-gnu", std::env::consts::ARCH)).join(name).exists()
+    system_library(name).exists()
 }
 
 /// Where `--setup` puts what comes from conda-forge.

@@ -1,6 +1,7 @@
 //! `cargo xtask stress`.
 
-use crate::shell::{Run, command, target_dir};
+use crate::shared::{in_folder, programs};
+use crate::shell::Run;
 use crate::simulator::Simulator;
 use anyhow::Result;
 
@@ -21,10 +22,11 @@ pub struct Options {
 }
 
 pub fn run(options: &Options) -> Result<()> {
-    command("cargo build -p offload-conformance").run()?;
-    let simulator = options.sim.then(Simulator::build).transpose()?;
+    let has_amd = options.backend.iter().any(|backend| backend == "amdgpu");
+    let simulator = if has_amd { Simulator::with_stand_ins } else { Simulator::build };
+    let (folder, simulator) = (programs()?, options.sim.then(simulator).transpose()?);
     let one = |backend: &String| {
-        let mut stress = std::process::Command::new(target_dir().join("debug/stress"));
+        let mut stress = in_folder(&folder, "stress");
         simulator
             .iter()
             .for_each(|it| _ = it.host(&mut stress).env("OFFLOAD_SIM_CHECK_LEAKS", "1"));

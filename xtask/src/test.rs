@@ -1,13 +1,15 @@
 //! `cargo xtask test`.
 
-use crate::backends::{on_a_gpu, on_the_machine, simulated, written_once};
+use crate::backends::{self, c_kernels, histogram, on_a_gpu, on_the_machine, simulated};
 use crate::needs::{self, *};
+use crate::shared::WHOLE_WORKSPACE;
 use crate::shell::{Run, command, target_dir};
 use crate::{
-    cluster, diagnostics, level_zero, liboffload, manual, openmp, package, stress, vendors, vulkan,
+    cluster, diagnostics, level_zero, liboffload, manual, openmp, package, runner, stress, vendors,
+    vulkan,
 };
 use Rig::{General, Hardware, NoDevice, Software};
-use anyhow::{Result, bail, ensure};
+use anyhow::{Context, Result, bail, ensure};
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -55,10 +57,12 @@ const fn suite(
 }
 
 const C_API: &[Need] = &[C_COMPILER, CLANG, GLSLANG, LAVAPIPE, LLVM_OFFLOAD, OPENMP];
+const PORTABLE: &[Need] = &[CLANG, GLSLANG, LIBCLC];
 
+/// They start in this order.
 const SUITES: &[Suite] = &[
     suite("unit, model, compile-fail and documentation tests", General, &[C_COMPILER], || {
-        command("cargo test --workspace --no-fail-fast --features offload-rt/tracing")
+        command(&format!("cargo test --no-fail-fast {WHOLE_WORKSPACE}"))
             .env_remove("OFFLOAD_DEVICE")
             .run()
     }),
@@ -71,7 +75,12 @@ const SUITES: &[Suite] = &[
     suite("the pool under loom", General, &[], loom),
     suite("the pool's C API and example", General, &[C_TOOLS], crate::c_tests::pool),
     suite("the arena over wgpu buffers", General, &[LAVAPIPE], wgpu_example),
-    suite("kernels that are written once", General, &[CLANG, GLSLANG, LAVAPIPE], written_once),
+    suite(
+        "kernels that are written once",
+        General,
+        &[CLANG, GLSLANG, LAVAPIPE, LIBCLC],
+        backends::written_once,
+    ),
     suite(
         "OpenMP programs on LLVM's libomptarget and ours",
         General,
@@ -92,7 +101,7 @@ const SUITES: &[Suite] = &[
     suite(
         "the C API on simulated l0",
         NoDevice("l0"),
-        &[CLANG, LLVM_OFFLOAD, LEVEL_ZERO_LOADER],
+        &[CLANG, LLVM_OFFLOAD, LEVEL_ZERO_LOADER, POCL],
         || liboffload::simulated("l0"),
     ),
     suite(
@@ -112,14 +121,14 @@ const SUITES: &[Suite] = &[
     suite(
         "diagnostics on simulated l0",
         NoDevice("l0"),
-        &[CLANG, GLSLANG, LEVEL_ZERO_LOADER],
+        &[CLANG, GLSLANG, LEVEL_ZERO_LOADER, POCL],
         || diagnostics::simulated("l0"),
     ),
     suite("stress on the host", Software("host"), &[C_COMPILER], || stress::briefly("host")),
     suite("stress on vulkan", Software("vulkan"), &[LAVAPIPE], || stress::briefly("vulkan")),
     suite("stress on simulated cuda", NoDevice("cuda"), &[CLANG], || stress::briefly("cuda")),
     suite("stress on simulated amdgpu", NoDevice("amdgpu"), &[CLANG], || stress::briefly("amdgpu")),
-    suite("stress on simulated l0", NoDevice("l0"), &[CLANG, LEVEL_ZERO_LOADER], || {
+    suite("stress on simulated l0", NoDevice("l0"), &[LEVEL_ZERO_LOADER, POCL], || {
         stress::briefly("l0")
     }),
     suite("a halo exchange under mpirun", General, &[CLANG, MPI], cluster::halo),
@@ -150,6 +159,30 @@ const SUITES: &[Suite] = &[
         &[LAVAPIPE, NEWER_VALIDATION_LAYER],
         vulkan::with_gpu_assisted_validation,
     ),
+    suite(
+        "vulkan, behind a strict loader",
+        Software("vulkan"),
+        &[C_COMPILER, LAVAPIPE],
+        vulkan::behind_a_strict_loader,
+    ),
+    suite("the histogram, from its own PTX", NoDevice("cuda"), &[C_COMPILER], || histogram("cuda")),
+    suite("the histogram, from its own SPIR-V", NoDevice("l0"), &[LEVEL_ZERO_LOADER, POCL], || {
+        histogram("l0")
+    }),
+    suite("the histogram, from a stand-in", NoDevice("amdgpu"), &[CLANG], || histogram("amdgpu")),
+    suite("C kernels as PTX", NoDevice("cuda"), PORTABLE, || c_kernels("cuda")),
+    suite(
+        "C kernels as PTX, in other orders",
+        NoDevice("cuda"),
+        PORTABLE,
+        backends::in_other_orders,
+    ),
+    suite(
+        "C kernels as SPIR-V",
+        NoDevice("l0"),
+        &[CLANG, GLSLANG, LEVEL_ZERO_LOADER, POCL],
+        || c_kernels("l0"),
+    ),
     suite("cuda, simulated", NoDevice("cuda"), &[CLANG, GLSLANG], || simulated("cuda")),
     suite(
         "cuda, against NVIDIA's header, stub and ptxas",
@@ -163,17 +196,17 @@ const SUITES: &[Suite] = &[
         &[CLANG, LLVM_OFFLOAD],
         vendors::llvm_drives_the_simulator,
     ),
-    suite("cuda, on a GPU", Hardware("cuda"), &[CLANG, GLSLANG], || on_a_gpu("cuda")),
+    suite("cuda, on a GPU", Hardware("cuda"), PORTABLE, || on_a_gpu("cuda")),
     suite("amdgpu, simulated", NoDevice("amdgpu"), &[CLANG, GLSLANG], || simulated("amdgpu")),
     suite("amdgpu, against Debian's HIP", NoDevice("amdgpu"), &[C_TOOLS, HIP], vendors::amd),
-    suite("amdgpu, on a GPU", Hardware("amdgpu"), &[CLANG, GLSLANG], || on_a_gpu("amdgpu")),
-    suite("l0, simulated", NoDevice("l0"), &[CLANG, GLSLANG, LEVEL_ZERO_LOADER], || {
+    suite("amdgpu, on a GPU", Hardware("amdgpu"), PORTABLE, || on_a_gpu("amdgpu")),
+    suite("l0, simulated", NoDevice("l0"), &[CLANG, GLSLANG, LEVEL_ZERO_LOADER, POCL], || {
         simulated("l0")
     }),
     suite(
         "l0, simulated under Intel's validation layer",
         NoDevice("l0"),
-        &[CLANG, LEVEL_ZERO_CHECKERS],
+        &[C_COMPILER, LEVEL_ZERO_CHECKERS, POCL],
         level_zero::under_validation,
     ),
     suite(
@@ -182,7 +215,7 @@ const SUITES: &[Suite] = &[
         &[LEVEL_ZERO_LOADER, INTEL_DRIVER],
         level_zero::on_intels_driver,
     ),
-    suite("l0, on a GPU", Hardware("l0"), &[CLANG, GLSLANG], || on_a_gpu("l0")),
+    suite("l0, on a GPU", Hardware("l0"), PORTABLE, || on_a_gpu("l0")),
 ];
 
 impl Rig {
@@ -208,13 +241,21 @@ impl Options {
 }
 
 fn loom() -> Result<()> {
-    let mut test = command("cargo test --release -p offload-mem --test loom");
+    let mut test = command("cargo test -p offload-mem --test loom");
     test.env("RUSTFLAGS", "--cfg loom").env("CARGO_TARGET_DIR", target_dir().join("loom")).run()
 }
 
 fn wgpu_example() -> Result<()> {
     let mut example = command("cargo run --locked --manifest-path examples/wgpu-arena/Cargo.toml");
     example.env("CARGO_TARGET_DIR", target_dir().join("benches")).run()
+}
+
+/// Runs one suite in this process.
+pub fn run_here(name: &str) -> Result<()> {
+    let suite = SUITES.iter().find(|suite| suite.name == name).context("there is no such suite")?;
+    let result = (suite.run)();
+    runner::report(&result)?;
+    result
 }
 
 pub fn run(options: &Options) -> Result<()> {
@@ -235,19 +276,19 @@ pub fn run(options: &Options) -> Result<()> {
 
     let in_ci = std::env::var("CI").is_ok_and(|value| !["", "0", "false"].contains(&&*value));
     let may_leave_out = wanted.is_none() && !in_ci;
-    let (mut summary, mut failures) = (Vec::new(), 0);
-    for Suite { name, needs, run, .. } in suites {
+    let (mut summary, mut ready) = (Vec::new(), Vec::new());
+    for Suite { name, needs, .. } in suites {
         let unmet = needs::unmet(*needs);
         let names = Vec::from_iter(unmet.iter().map(|need| need.name)).join(" ");
-        let result = if unmet.is_empty() {
-            run()
+        if unmet.is_empty() {
+            ready.push(*name);
         } else if may_leave_out || unmet.iter().all(|need| need.other_installer.is_some()) {
             summary.push(format!("left out  {name}: needs {names}; --setup installs it"));
-            continue;
         } else {
-            Err(anyhow::anyhow!("needs {names}; --setup installs it"))
-        };
-        failures += usize::from(result.is_err());
+            summary.push(format!("FAILED    {name}: needs {names}; --setup installs it"));
+        }
+    }
+    for (name, result) in ready.iter().zip(runner::run_all(&ready)?) {
         summary.push(match result {
             Ok(()) => format!("passed    {name}"),
             Err(error) => format!("FAILED    {name}: {error:#}"),
@@ -258,7 +299,8 @@ pub fn run(options: &Options) -> Result<()> {
             .push("left out  real NVIDIA, AMD and Intel GPUs: --backend=NAME runs on one".into());
     }
     // Failures last, where the end of a log shows them.
-    summary.sort_by_key(|line| line.starts_with("FAILED"));
+    summary.sort_by_key(|line| (line.starts_with("FAILED"), line.starts_with("left out")));
+    let failures = summary.iter().filter(|line| line.starts_with("FAILED")).count();
     println!("\n{}", summary.join("\n"));
     ensure!(failures == 0, "{failures} suite(s) failed");
     Ok(())

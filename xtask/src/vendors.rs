@@ -2,7 +2,8 @@
 
 use crate::backends::{conformance, obstacle};
 use crate::needs::{DEBIAN_HIP, LLVM, conda_folder};
-use crate::shell::{Run, command, root, target_dir};
+use crate::shared::{program, scratch};
+use crate::shell::{Run, command, root};
 use crate::simulator::Simulator;
 use anyhow::{Result, ensure};
 use std::path::Path;
@@ -10,12 +11,12 @@ use std::process::Command;
 
 /// Compiles what the back end assumes of its driver against the header in `include`.
 fn check_declarations(backend: &str, library: &Path, include: &Path) -> Result<()> {
-    let (source, program) =
-        (target_dir().join("declarations.cc"), target_dir().join("declarations"));
-    let mut print = command("cargo run --quiet -p offload-conformance --example declarations --");
+    let folder = scratch("declarations")?;
+    let (source, checker) = (folder.join("declarations.cc"), folder.join("declarations"));
+    let mut print = program("declarations")?;
     print.arg(backend).arg(library).stdout(std::fs::File::create(&source)?).run()?;
-    command("c++ -std=c++17 -w -I").arg(include).arg(source).arg("-o").arg(&program).run()?;
-    Command::new(program).run()
+    command("c++ -std=c++17 -w -I").arg(include).arg(source).arg("-o").arg(&checker).run()?;
+    Command::new(checker).run()
 }
 
 fn expect_reason(suite: &mut Command, part: &str) -> Result<()> {
@@ -31,14 +32,13 @@ fn expect_reason(suite: &mut Command, part: &str) -> Result<()> {
 pub fn nvidia() -> Result<()> {
     let tools = conda_folder("cuda");
     let files = tools.join(format!("targets/{}-linux", std::env::consts::ARCH));
-    let (stub, named) = (files.join("lib/stubs/libcuda.so"), target_dir().join("cuda-stub"));
+    let (stub, named) = (files.join("lib/stubs/libcuda.so"), scratch("cuda-stub")?);
     check_declarations("cuda", &stub, &files.join("include"))?;
-    crate::shell::empty_folder(&named)?;
     std::os::unix::fs::symlink(&stub, named.join("libcuda.so.1"))?;
-    let reason = obstacle(conformance("cuda").env("LD_LIBRARY_PATH", &named))?.unwrap_or_default();
+    let reason = obstacle(conformance("cuda")?.env("LD_LIBRARY_PATH", &named))?.unwrap_or_default();
     ensure!(reason.contains("only a stub"), "NVIDIA's stub gave {reason:?}");
 
-    let simulator = Simulator::build()?;
+    let simulator = Simulator::with_stand_ins()?;
     let ptx = crate::kernels::SOURCES.map(|source| root().join(source).with_extension("ptx"));
     let (cubin, fatbin) = (named.join("kernels.cubin"), named.join("kernels.fatbin"));
     for (ptx, architecture) in ptx.iter().flat_map(|ptx| [(ptx, "sm_70"), (ptx, "sm_90")]) {
@@ -52,7 +52,7 @@ pub fn nvidia() -> Result<()> {
     for image in [cubin, fatbin] {
         for case in ["native::wide_and", "native::bad_images", "native::wrong_argument"] {
             simulator
-                .host(&mut conformance("cuda"))
+                .host(&mut conformance("cuda")?)
                 .env("CONFORMANCE_IMAGE", &image)
                 .arg(case)
                 .run()?;
@@ -67,7 +67,7 @@ pub fn amd() -> Result<()> {
         Path::new("libamdhip64.so.5"),
         &Path::new(DEBIAN_HIP).join("include"),
     )?;
-    expect_reason(&mut conformance("amdgpu"), "no devices: hip")?;
+    expect_reason(&mut conformance("amdgpu")?, "no devices: hip")?;
     for task in ["clippy --all-targets -- -D warnings", "test"] {
         let (task, rest) = task.split_once(' ').unwrap_or((task, ""));
         let mut linked =
@@ -80,7 +80,7 @@ pub fn amd() -> Result<()> {
 /// A client that was not written with our simulator in mind.
 pub fn llvm_drives_the_simulator() -> Result<()> {
     let simulator = Simulator::build()?;
-    let program = simulator.folder.join("llvm_client");
+    let program = scratch("llvm-client")?.join("program");
     let mut build = command("cc -Wall -Werror testing/sim-cuda/tests/llvm_client.c -o");
     build.arg(&program).args([format!("-I{LLVM}/include"), format!("-L{LLVM}/lib")]);
     build.arg(format!("-Wl,-rpath,{LLVM}/lib")).arg("-lLLVMOffload").run()?;

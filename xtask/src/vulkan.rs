@@ -1,15 +1,16 @@
 //! The Vulkan suites. Under a validation layer, any message of it is a failure.
 
-use crate::needs::{conda_folder, lavapipe_manifest};
+use crate::needs::{conda_folder, lavapipe_manifest, system_library};
+use crate::shared::{program, scratch};
 use crate::shell::{Run, command};
 use anyhow::{Context, Result, ensure};
 use std::path::PathBuf;
 use std::process::{Command, ExitStatus};
 
 /// One case at a time: the layers crash if one thread makes a device while another uses its own.
-const CONFORMANCE: &str = "cargo run --quiet -p offload-conformance -- vulkan --test-threads 1";
-const CANARY: &str = "cargo run --quiet -p offload-conformance --example vulkan_canary --";
-const HISTOGRAM: &str = "cargo run --quiet -p offload-rt --example histogram -- Cargo.lock";
+const CONFORMANCE: &str = "conformance vulkan --test-threads 1";
+const CANARY: &str = "vulkan_canary";
+const HISTOGRAM: &str = "histogram Cargo.lock";
 
 /// Where `--setup` puts a validation layer that is new enough for GPU-assisted validation.
 fn newer_layer() -> PathBuf {
@@ -23,16 +24,6 @@ pub fn with_synchronization_validation() -> Result<()> {
 }
 
 pub fn with_gpu_assisted_validation() -> Result<()> {
-    // The process has been seen to crash under this layer, rarely, and under no other. The same
-    // cases get no second try in the other suites, and neither does a message here.
-    gpu_assisted().or_else(|error| {
-        ensure!(error.to_string().contains("ended with signal"), error);
-        eprintln!("xtask: trying once more after a crash: {error}");
-        gpu_assisted()
-    })
-}
-
-fn gpu_assisted() -> Result<()> {
     validate("early-free", "PhysicalStorageBuffer", |run| {
         run.env("VK_LAYER_PATH", newer_layer().join("share/vulkan/explicit_layer.d"));
         run.env("LD_LIBRARY_PATH", newer_layer().join("lib"));
@@ -45,16 +36,28 @@ fn gpu_assisted() -> Result<()> {
     })
 }
 
+/// What crashes real drivers ends the process here.
+pub fn behind_a_strict_loader() -> Result<()> {
+    let folder = scratch("strict-loader")?;
+    let mut build =
+        command("cc -Wall -Werror -shared -fPIC testing/conformance/strict_vulkan.c -o");
+    let real = format!("-DLOADER={:?}", system_library("libvulkan.so.1"));
+    build.arg(folder.join("libvulkan.so.1")).arg(real).run()?;
+    for case in ["threads", "large", "fork"] {
+        program("vulkan_lifecycle")?.arg(case).env("LD_LIBRARY_PATH", &folder).run()?;
+    }
+    Ok(())
+}
+
 fn validate(misuse: &str, expected: &str, configure: impl Fn(&mut Command)) -> Result<()> {
-    command("cargo build -p offload-conformance -p offload-rt --bins --examples").run()?;
     let under_layer = |line: &str, device: &str| -> Result<(ExitStatus, String)> {
         eprintln!("$ {line}");
-        let mut run = command(line);
+        let mut run = program(line)?;
         configure(
             run.env("VK_INSTANCE_LAYERS", "VK_LAYER_KHRONOS_validation")
                 .env("OFFLOAD_DEVICE", device),
         );
-        let output = run.output().context("cannot start cargo")?;
+        let output = run.output().with_context(|| format!("cannot start `{line}`"))?;
         let text = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into();
         Ok((output.status, text))
     };

@@ -4,17 +4,22 @@ use crate::report::Report;
 use crate::timing::{medians, per_operation};
 use anyhow::{Context, Result, ensure};
 use libloading::Library;
-use offload_rt::Device;
+use offload_build::{Compiler, Target};
+use offload_rt::{Device, Image, Kernel, Len, Reads, Scalar, Signature, Writes};
 use portable::{Poisson, Solver};
 use std::process::Command;
 
 const ITERATIONS: usize = 40;
 const TRIAD_ITEMS: usize = 32 << 20;
+const HALF_ITEMS: usize = 1 << 20;
+const HALF_ROUNDS: usize = 200;
 
+type HalfAxpy = unsafe extern "C" fn(f32, *const u16, *mut u16, usize);
 type Triad = unsafe extern "C" fn(*const f32, *const f32, *mut f32, f32, usize);
 type Solve = unsafe extern "C" fn(*const f32, *const u32, *const f32, *mut f32, usize, usize);
 
 struct Peer {
+    half_axpy: HalfAxpy,
     triad: Triad,
     solve: Solve,
 }
@@ -24,12 +29,17 @@ impl Peer {
         let folder = tempfile::tempdir()?;
         std::fs::write(folder.path().join("peer.c"), include_str!("peer.c"))?;
         let mut build = Command::new(compiler);
-        build.current_dir(&folder).args("-O3 -fopenmp -shared -fPIC peer.c -o peer.so".split(' '));
+        build.current_dir(&folder);
+        build.args("-O3 -march=native -fopenmp -shared -fPIC peer.c -o peer.so".split(' '));
         ensure!(build.status().context(compiler.to_owned())?.success(), "{compiler} has no OpenMP");
         // SAFETY: those are the functions' types. The library stays loaded, since it has threads.
         unsafe {
             let library = Box::leak(Box::new(Library::new(folder.path().join("peer.so"))?));
-            Ok(Self { triad: *library.get("triad")?, solve: *library.get("solve")? })
+            Ok(Self {
+                half_axpy: *library.get("half_axpy")?,
+                triad: *library.get("triad")?,
+                solve: *library.get("solve")?,
+            })
         }
     }
 }
@@ -39,6 +49,18 @@ fn in_milliseconds(work: impl FnOnce()) -> f64 {
     let time = per_operation(1_000_000, work);
     std::thread::sleep(std::time::Duration::from_millis(220));
     time
+}
+
+/// Rust has no stable type for halves, so these buffers hold their bits.
+fn half_axpy(device: &Device) -> Result<Kernel<(Scalar<f32>, Reads<u16>, Writes<u16>)>> {
+    let source = tempfile::NamedTempFile::new()?;
+    std::fs::write(&source, include_str!("halves.c"))?;
+    let image = Compiler::new().compile(&source, &Target::Host)?;
+    let parameters = (Scalar::new(), Reads::new(Len::ITEMS), Writes::new(Len::ITEMS));
+    // SAFETY: the kernel keeps to the signature.
+    Ok(unsafe {
+        device.load(Image::Binary(&image))?.kernel("half_axpy", Signature::new(parameters))
+    }?)
 }
 
 pub fn run(report: &mut Report) -> Result<()> {
@@ -98,5 +120,27 @@ pub fn run(report: &mut Report) -> Result<()> {
         // SAFETY: the buffers are idle, and that long.
         &|peer| unsafe { (peer.triad)(x as _, y as _, z as _, 2.0, TRIAD_ITEMS) },
     );
+
+    // It fits in the caches, so that the instructions decide. Both add 1 until 2048, and stay there.
+    let (one, kernel) = (0x3c00_u16, half_axpy(&device)?);
+    let ones = || queue.upload(&vec![one; HALF_ITEMS]);
+    let (x, mut ours, theirs) = (ones()?, ones()?, ones()?);
+    queue.synchronize()?;
+    let [x_at, y_at] = [x.address().0, theirs.address().0];
+    compare(
+        format!("{HALF_ROUNDS} f16 axpys over 2 × 2 MiB"),
+        &mut || {
+            for _ in 0..HALF_ROUNDS {
+                queue.run(&kernel, HALF_ITEMS, (1.0, &x, &mut ours)).unwrap();
+            }
+        },
+        &|peer| {
+            for _ in 0..HALF_ROUNDS {
+                // SAFETY: the buffers are idle, and that long.
+                unsafe { (peer.half_axpy)(1.0, x_at as _, y_at as _, HALF_ITEMS) };
+            }
+        },
+    );
+    ensure!(queue.download(&ours)?.wait()?.iter().all(|sum| *sum > one), "the axpy did nothing");
     Ok(())
 }

@@ -40,3 +40,8 @@ void solve(const float *values, const uint32_t *columns, const float *b, float *
         triad(residual, direction, direction, square / earlier, rows);
     }
 }
+
+void half_axpy(float a, const _Float16 *x, _Float16 *y, size_t count) {
+#pragma omp parallel for
+    for (size_t i = 0; i < count; i++) y[i] = (_Float16)(a * x[i] + y[i]);
+}
