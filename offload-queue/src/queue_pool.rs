@@ -211,7 +211,9 @@ impl QueuePool {
             {
                 return Ok(granted);
             }
-            let within_limit = || self.pending_bytes() <= self.pending_limit;
+            let smallest = self.shared.pool.smallest_block();
+            let within_limit =
+                || self.pending_bytes().max(self.pending_blocks() * smallest) <= self.pending_limit;
             let granted = self.wait_until(|| {
                 let granted = self.without_growing(request)?;
                 Ok((granted.is_some() || within_limit()).then_some(granted))

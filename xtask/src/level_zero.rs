@@ -94,6 +94,7 @@ pub fn under_validation() -> Result<()> {
     {
         let mut suite = conformance("l0")?;
         simulator.host(&mut suite).env("OFFLOAD_SIM_ZE_VERSION", version);
+        suite.env("CONFORMANCE_BRIEF", "1");
         validate(suite.arg(format!("::{profile}::")), &libraries);
         if profile == "virtual" {
             // In 1.33 that checker refuses every zePhysicalMemDestroy.

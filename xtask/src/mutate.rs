@@ -1,4 +1,5 @@
-//! `cargo xtask mutate`: breaks each of the five rules in a copy of the tree, and expects a red test.
+//! `cargo xtask mutate`: breaks each of the five rules, and the kernels' header, in a copy of the
+//! tree, and expects a red test.
 
 use crate::shell::{Run, command, copy_of_tree, target_dir};
 use anyhow::{Result, ensure};
@@ -11,15 +12,20 @@ struct Mutation {
     new: &'static str,
     /// Cargo's arguments. They end with part of the test's name.
     test: &'static str,
+    /// What the red test prints. A crash counts as red, and a failure to build does not.
+    sign: &'static str,
 }
 
-const MUTATIONS: [Mutation; 9] = [
+const ON_THE_INTERPRETER: &str = "xtask test --only=orders";
+
+const MUTATIONS: [Mutation; 12] = [
     Mutation {
         breach: "rule 1: seeing completion leaves the newest frees pending",
         file: "offload-queue/src/timeline/observe.rs",
         old: "list.pop(seq.0)",
         new: "list.pop(seq.0.saturating_sub(1))",
         test: "run -p offload-conformance -- host each_way_of_seeing_completion",
+        sign: "running ",
     },
     Mutation {
         breach: "rule 1: a poll also frees what later work uses",
@@ -27,6 +33,7 @@ const MUTATIONS: [Mutation; 9] = [
         old: "list.pop(seq.0)",
         new: "list.pop(u64::MAX)",
         test: "run -p offload-conformance -- host work_submitted_after_an_event",
+        sign: "running ",
     },
     Mutation {
         breach: "rule 2: an interior pointer frees its block",
@@ -34,6 +41,7 @@ const MUTATIONS: [Mutation; 9] = [
         old: "found.base() == address && found.state.is(Phase::Live)",
         new: "found.state.is(Phase::Live)",
         test: "run -p offload-conformance -- host foreign_and_interior_frees",
+        sign: "running ",
     },
     Mutation {
         breach: "rule 3: a spent reserve calls the driver",
@@ -41,6 +49,7 @@ const MUTATIONS: [Mutation; 9] = [
         old: "let slot = slot.ok_or_else(|| self.out_of_memory(size))?;",
         new: "let Some(slot) = slot else { return self.allocate(size, align) };",
         test: "test -p offload-mem --test policy reserve",
+        sign: "running ",
     },
     Mutation {
         breach: "rule 4: a failed wait counts as completion",
@@ -48,6 +57,7 @@ const MUTATIONS: [Mutation; 9] = [
         old: "return Err(self.with_suspects(error));",
         new: "return Err(self.with_suspects(error)).inspect_err(|_| self.pass(self.submitted()));",
         test: "run -p offload-conformance -- host memory_is_quarantined",
+        sign: "running ",
     },
     Mutation {
         breach: "rule 4: a failed transfer keeps its staging memory",
@@ -55,6 +65,7 @@ const MUTATIONS: [Mutation; 9] = [
         old: "self.queue.device().free_tracked(&self.place, fences);",
         new: "if self.last_use.get() > Seq(0) { self.queue.device().free_tracked(&self.place, fences) }",
         test: "run -p offload-conformance -- host failing_each_driver_call",
+        sign: "running ",
     },
     Mutation {
         breach: "rule 5: shutdown leaves blocks live in their pool",
@@ -62,6 +73,7 @@ const MUTATIONS: [Mutation; 9] = [
         old: "results.extend(self.open_devices().map(|device| device.release_memory()));",
         new: "",
         test: "run -p offload-conformance -- host shutdown_drains_releases",
+        sign: "running ",
     },
     Mutation {
         breach: "rule 5: a device goes down before its memory",
@@ -69,6 +81,7 @@ const MUTATIONS: [Mutation; 9] = [
         old: "results.push(unsafe { device.memory.give_back_the_rest() });",
         new: "",
         test: "run -p offload-conformance -- host shutdown_releases_memory",
+        sign: "running ",
     },
     Mutation {
         breach: "rule 5: a back end goes down without its devices",
@@ -76,6 +89,31 @@ const MUTATIONS: [Mutation; 9] = [
         old: "unsafe { device.hal().destroy() }",
         new: "device.shared.check()",
         test: "run -p offload-conformance -- host every_drop_order",
+        sign: "running ",
+    },
+    Mutation {
+        breach: "kernels: a block sum lacks a barrier",
+        file: "offload-build/include/offload_warp.h",
+        old: "sum += cells[cell]; \\\n            offload_barrier();",
+        new: "sum += cells[cell];",
+        test: ON_THE_INTERPRETER,
+        sign: "race in `sums`",
+    },
+    Mutation {
+        breach: "kernels: a shuffle has the wrong width",
+        file: "offload-build/include/offload_warp.h",
+        old: "lane, word, __gpu_num_lanes());",
+        new: "lane, word, 16);",
+        test: ON_THE_INTERPRETER,
+        sign: "lane 0 of 32",
+    },
+    Mutation {
+        breach: "kernels: a block sum reads one word too far",
+        file: "offload-build/include/offload_warp.h",
+        old: "first + cell < offload_warps_()",
+        new: "first + cell <= offload_warps_()",
+        test: ON_THE_INTERPRETER,
+        sign: "never written",
     },
 ];
 
@@ -90,15 +128,15 @@ pub fn run() -> Result<()> {
     };
     // Otherwise red would show nothing.
     MUTATIONS.iter().try_for_each(|mutation| cargo(mutation).quietly().map(drop))?;
-    for mutation @ Mutation { breach, file, old, new, .. } in &MUTATIONS {
+    for mutation @ Mutation { breach, file, old, new, sign, .. } in &MUTATIONS {
         let (path, source) = (tree.join(file), fs::read_to_string(tree.join(file))?);
         ensure!(source.matches(old).count() == 1, "{file} does not have `{old}` exactly once");
         fs::write(&path, source.replace(old, new))?;
         let output = cargo(mutation).output()?;
         fs::write(&path, source)?;
-        // A crash counts, and a failure to build does not.
-        let has_run = String::from_utf8(output.stdout)?.contains("running ");
-        ensure!(has_run && !output.status.success(), "no test went red for {breach}");
+        let is_red = !output.status.success();
+        let printed = String::from_utf8_lossy(&output.stdout);
+        ensure!(is_red && printed.contains(sign), "no test went red for {breach}:\n{printed}");
         println!("red: {breach}");
     }
     Ok(())

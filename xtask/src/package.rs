@@ -12,9 +12,10 @@ const VERSION: &str = env!("CARGO_PKG_VERSION");
 
 /// Outside the checkout, with none of its settings.
 fn cargo(folder: &Path, words: &str) -> Command {
-    let mut cargo = command(&format!("cargo {words}"));
-    cargo.current_dir(folder).env("CARGO_TARGET_DIR", target_dir().join("users"));
-    cargo.env_remove("CUDARC_CUDA_VERSION").env("CARGO_PROFILE_DEV_DEBUG", "0");
+    // Users' cudarc finds its version itself. With a profile of its own, it is built beside ours.
+    let apart = "--config profile.dev.package.cudarc.codegen-units=8";
+    let mut cargo = crate::shared::outside_cargo(&format!("{apart} {words}"), "users");
+    cargo.current_dir(folder).env_remove("CUDARC_CUDA_VERSION");
     cargo
 }
 

@@ -54,8 +54,7 @@ pub fn run_all(names: &[&str]) -> Result<Vec<Result<()>>> {
     // A copy, since building the workspace replaces this program.
     let xtask = folder.join("xtask");
     fs::copy(std::env::current_exe()?, &xtask)?;
-    // One more than there are cores, since suites also wait.
-    let workers = (std::thread::available_parallelism()?.get() + 1).min(MOST_AT_ONCE);
+    let workers = std::thread::available_parallelism()?.get().min(MOST_AT_ONCE);
     println!("{} suites, {workers} at a time; their logs are in {}", names.len(), folder.display());
 
     let waiting = Mutex::new(names.iter().enumerate());

@@ -22,6 +22,17 @@ pub fn scratch(name: &str) -> Result<PathBuf> {
     Ok(folder)
 }
 
+/// Cargo on a crate outside the workspace, without debugging information. It reuses the dependencies
+/// that the workspace has built, and puts its programs in a folder of this name.
+pub fn outside_cargo(words: &str, name: &str) -> Command {
+    let mut cargo = command(&format!("cargo {words}"));
+    cargo
+        .env("CARGO_TARGET_DIR", target_dir().join(name))
+        .env("CARGO_BUILD_BUILD_DIR", target_dir());
+    cargo.env("CARGO_PROFILE_DEV_DEBUG", "false").env("CARGO_PROFILE_DEV_STRIP", "none");
+    cargo
+}
+
 /// Runs `build`, unless a suite of this test run has done so. It waits for one that is at it.
 pub fn once(name: &str, build: impl FnOnce() -> Result<()>) -> Result<()> {
     let Some(suite) = env::var_os(SUITE_FOLDER) else { return build() };

@@ -64,7 +64,8 @@ pub fn command(line: &str) -> Command {
         Some("cargo") => Command::new(env!("CARGO")),
         program => Command::new(program.unwrap_or_default()),
     };
-    command.args(words).current_dir(root());
+    // Incremental compilation adds much to a first build, which is what CI has.
+    command.args(words).current_dir(root()).env("CARGO_INCREMENTAL", "0");
     command
 }
 

@@ -2,7 +2,7 @@
 
 use crate::backends::{self, c_kernels, histogram, on_a_gpu, on_the_machine, simulated};
 use crate::needs::{self, *};
-use crate::shared::WHOLE_WORKSPACE;
+use crate::shared::{WHOLE_WORKSPACE, outside_cargo};
 use crate::shell::{Run, command, target_dir};
 use crate::{
     cluster, diagnostics, level_zero, liboffload, manual, openmp, package, runner, stress, vendors,
@@ -246,8 +246,7 @@ fn loom() -> Result<()> {
 }
 
 fn wgpu_example() -> Result<()> {
-    let mut example = command("cargo run --locked --manifest-path examples/wgpu-arena/Cargo.toml");
-    example.env("CARGO_TARGET_DIR", target_dir().join("benches")).run()
+    outside_cargo("run --locked --manifest-path examples/wgpu-arena/Cargo.toml", "wgpu").run()
 }
 
 /// Runs one suite in this process.

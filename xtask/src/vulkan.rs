@@ -53,6 +53,7 @@ fn validate(misuse: &str, expected: &str, configure: impl Fn(&mut Command)) -> R
     let under_layer = |line: &str, device: &str| -> Result<(ExitStatus, String)> {
         eprintln!("$ {line}");
         let mut run = program(line)?;
+        run.env("CONFORMANCE_BRIEF", "1");
         configure(
             run.env("VK_INSTANCE_LAYERS", "VK_LAYER_KHRONOS_validation")
                 .env("OFFLOAD_DEVICE", device),

@@ -170,6 +170,15 @@ impl Pool {
         }
     }
 
+    /// A lower bound on the bytes that a block takes, however few it asks for. It is large only
+    /// with [`PoolOptions::chunk_for_each_block`].
+    pub fn smallest_block(&self) -> u64 {
+        match self.shape(1, 1) {
+            Ok(Shape::Large(span)) => span.bytes,
+            _ => 1,
+        }
+    }
+
     #[inline(always)]
     fn shape(&self, size: u64, align: u64) -> Result<Shape, AllocError> {
         Ok(match Shape::of(size, align)? {

@@ -7,7 +7,10 @@ use std::error::Error;
 const PRELUDE: &str = r#"
 #include <cstddef>
 #include <cstdio>
+#include <string>
 #include <vector>
+#define QUOTED(name) #name
+#define EXPANDED(name) std::string(QUOTED(name))
 using Sizes = std::vector<size_t>;
 template <class R, class... P> Sizes sizes(R (*)(P...)) { return {sizeof(P)...}; }
 int failures;
@@ -31,9 +34,9 @@ fn main() -> Result<(), Box<dyn Error>> {
     for (name, sizes) in declarations.functions {
         let sizes = format!("{sizes:?}").replace('[', "{").replace(']', "}");
         println!("check(sizes(decltype(&{name}){{}}) == Sizes{sizes}, {name:?});");
-        // A macro of this name would mean that the header wants another symbol.
+        // A macro that changes the name would mean that the header wants another symbol.
         if name != "cuEventElapsedTime" {
-            println!("#ifdef {name}\n#error {name} is renamed\n#endif");
+            println!("check(EXPANDED({name}) == {name:?}, \"{name} is renamed\");");
         }
     }
     for (expression, value) in declarations.constants {

@@ -33,6 +33,13 @@ impl Workshop {
         Self { subject, profile, made: Mutex::default() }
     }
 
+    /// How long a loop that looks for slow leaks is. It has its whole length once on each back end:
+    /// in the native profile, unless `CONFORMANCE_BRIEF` says that this run is a further one.
+    pub(crate) fn long_loop(&self, rounds: usize) -> usize {
+        let is_brief = std::env::var_os("CONFORMANCE_BRIEF").is_some();
+        if matches!(self.profile, Profile::Native) && !is_brief { rounds } else { rounds / 10 }
+    }
+
     pub(crate) fn rig(&self) -> Result<Rig<'_>> {
         self.rig_with(Options::new(), |_| {})
     }

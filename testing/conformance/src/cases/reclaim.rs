@@ -77,10 +77,11 @@ fn work_submitted_after_an_event_keeps_its_memory_when_the_event_is_polled(
     Ok(())
 }
 
-/// 100,000 launches, each with a temporary of every kind. They would take 1.2 GB if none returned.
+/// Up to 100,000 launches, with a temporary of every kind. Even a tenth of them would take 120 MB
+/// if none returned.
 fn churn(rig: &Rig<'_>, mut after_each: impl FnMut(&RigQueue) -> Result<()>) -> Result<()> {
     let (queue, saxpy) = (rig.queue()?, rig.saxpy()?);
-    for _ in 0..50_000 {
+    for _ in 0..rig.workshop.long_loop(50_000) {
         let (pinned, mut shared) = (rig.device.pinned(2048)?, rig.device.shared(2048)?);
         // SAFETY: the launch below covers only the element that the copy has written.
         let mut temporary = unsafe { queue.uninitialized(2048) }?;

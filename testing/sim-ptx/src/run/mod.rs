@@ -23,6 +23,9 @@ use std::collections::VecDeque;
 const SHUFFLED_BLOCKS: u64 = 64;
 /// This many blocks run side by side, and more join them only while they wait.
 const LEAST_RESIDENT: usize = 2;
+/// The number doubles after this many rounds in which all have waited. A wait for the host is
+/// mostly shorter, and more blocks would only slow it.
+const ROUNDS_BEFORE_GROWTH: u32 = 64;
 /// What an H100 holds at once.
 const MOST_RESIDENT_WARPS: usize = 132 * 64;
 const MOST_THREADS: u64 = 1024;
@@ -121,9 +124,9 @@ impl Grid<'_> {
         });
         let (mut resident, mut spare_warps) = (VecDeque::new(), Vec::new());
         let most_resident = MOST_RESIDENT_WARPS / volume(self.launch.block).div_ceil(32) as usize;
-        let mut wanted = LEAST_RESIDENT;
+        let (mut wanted, mut idle_rounds) = (LEAST_RESIDENT, 0);
         loop {
-            for number in waiting.by_ref().take(wanted - resident.len()) {
+            for number in waiting.by_ref().take(wanted.saturating_sub(resident.len())) {
                 resident.push_back(Block::start(self, number, &mut spare_warps)?);
             }
             if resident.is_empty() {
@@ -135,13 +138,19 @@ impl Grid<'_> {
                 let progress = block.run_round(self)?;
                 are_all_waiting &= progress == Progress::Waiting;
                 match progress {
-                    Progress::Finished => spare_warps.append(&mut block.warps),
+                    Progress::Finished => {
+                        spare_warps.append(&mut block.warps);
+                        wanted = LEAST_RESIDENT.max(wanted - 1);
+                    }
                     _ => resident.push_back(block),
                 }
             }
             // They wait for a block that has not started, or for the host.
+            idle_rounds = if are_all_waiting { idle_rounds + 1 } else { 0 };
+            if idle_rounds == ROUNDS_BEFORE_GROWTH {
+                (wanted, idle_rounds) = (most_resident.min(2 * wanted), 0);
+            }
             if are_all_waiting {
-                wanted = most_resident.min(resident.len() + 1);
                 std::thread::yield_now();
             }
         }
