@@ -97,7 +97,7 @@ const MUTATIONS: [Mutation; 12] = [
         old: "sum += cells[cell]; \\\n            offload_barrier();",
         new: "sum += cells[cell];",
         test: ON_THE_INTERPRETER,
-        sign: "race in `sums`",
+        sign: "data race in `sums`",
     },
     Mutation {
         breach: "kernels: a shuffle has the wrong width",

@@ -48,8 +48,6 @@ pub fn launcher(program: &Path, ours: Option<&Path>) -> Command {
     run.arg(program)
         .current_dir(folder)
         .env("TMPDIR", folder)
-        // Idle threads would spin, and slow the suites beside this one.
-        .env("KMP_BLOCKTIME", "0")
         .env("OMP_TARGET_OFFLOAD", "MANDATORY");
     run
 }

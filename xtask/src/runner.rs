@@ -10,8 +10,10 @@ use std::process::{Command, Stdio};
 use std::sync::Mutex;
 use std::time::Instant;
 
-/// More would only wait for the builds, and some suites take gigabytes.
+/// Some suites take gigabytes.
 const MOST_AT_ONCE: usize = 6;
+/// Two builds that share too few cores take a third more CPU time than one after the other.
+const CORES_FOR_A_HEAVY_SUITE: usize = 4;
 
 /// Where a suite's process leaves the reason why it failed.
 const REASON: &str = "reason";
@@ -32,7 +34,8 @@ pub fn report(result: &Result<()>) -> Result<()> {
     Ok(())
 }
 
-fn run_one(xtask: &Path, name: &str, folder: &Path) -> Result<()> {
+fn run_one(xtask: &Path, name: &str) -> Result<()> {
+    let folder = &xtask.with_file_name(name.replace(|letter: char| !letter.is_alphanumeric(), "-"));
     fs::create_dir(folder)?;
     let (log, start) = (fs::File::create(folder.join("log"))?, Instant::now());
     let mut suite = Command::new(xtask);
@@ -47,28 +50,28 @@ fn run_one(xtask: &Path, name: &str, folder: &Path) -> Result<()> {
     Ok(())
 }
 
-/// Starts the suites in order, and gives their results in that order.
-pub fn run_all(names: &[&str]) -> Result<Vec<Result<()>>> {
+fn side_by_side<'a>(xtask: &Path, names: &[&'a str], at_once: usize) -> Vec<(&'a str, Result<()>)> {
+    let waiting = Mutex::new(names.iter());
+    let next = || waiting.lock().expect("taking a name does not panic").next();
+    let work = || Vec::from_iter(std::iter::from_fn(next).map(|it| (*it, run_one(xtask, it))));
+    let mut results = std::thread::scope(|threads| {
+        let all = Vec::from_iter((0..at_once.clamp(1, MOST_AT_ONCE)).map(|_| threads.spawn(work)));
+        Vec::from_iter(all.into_iter().flat_map(|it| it.join().expect("a worker does not panic")))
+    });
+    results.sort_by_key(|(name, _)| names.iter().position(|other| other == name));
+    results
+}
+
+/// Runs the heavy suites and then the light ones, and gives each one's result.
+pub fn run_all<'a>(heavy: &[&'a str], light: &[&'a str]) -> Result<Vec<(&'a str, Result<()>)>> {
     let folder = target_dir().join("suites");
     empty_folder(&folder)?;
+    println!("{} suites; their logs are in {}", heavy.len() + light.len(), folder.display());
     // A copy, since building the workspace replaces this program.
     let xtask = folder.join("xtask");
     fs::copy(std::env::current_exe()?, &xtask)?;
-    let workers = std::thread::available_parallelism()?.get().min(MOST_AT_ONCE);
-    println!("{} suites, {workers} at a time; their logs are in {}", names.len(), folder.display());
-
-    let waiting = Mutex::new(names.iter().enumerate());
-    let next = || waiting.lock().expect("taking a name does not panic").next();
-    let work = || {
-        let run = |(number, name): (usize, &&str)| {
-            (number, run_one(&xtask, name, &folder.join(number.to_string())))
-        };
-        Vec::from_iter(std::iter::from_fn(next).map(run))
-    };
-    let mut results = std::thread::scope(|threads| {
-        let all = Vec::from_iter((0..workers).map(|_| threads.spawn(work)));
-        Vec::from_iter(all.into_iter().flat_map(|it| it.join().expect("a worker does not panic")))
-    });
-    results.sort_by_key(|(number, _)| *number);
-    Ok(results.into_iter().map(|(_, result)| result).collect())
+    let cores = std::thread::available_parallelism()?.get();
+    let mut results = side_by_side(&xtask, heavy, cores / CORES_FOR_A_HEAVY_SUITE);
+    results.extend(side_by_side(&xtask, light, cores));
+    Ok(results)
 }

@@ -45,6 +45,8 @@ struct Suite {
     rig: Rig,
     needs: &'static [Need],
     run: fn() -> Result<()>,
+    /// It compiles much, or otherwise keeps several cores busy.
+    is_heavy: bool,
 }
 
 const fn suite(
@@ -53,35 +55,44 @@ const fn suite(
     needs: &'static [Need],
     run: fn() -> Result<()>,
 ) -> Suite {
-    Suite { name, rig, needs, run }
+    Suite { name, rig, needs, run, is_heavy: false }
+}
+
+const fn heavy(
+    name: &'static str,
+    rig: Rig,
+    needs: &'static [Need],
+    run: fn() -> Result<()>,
+) -> Suite {
+    Suite { is_heavy: true, ..suite(name, rig, needs, run) }
 }
 
 const C_API: &[Need] = &[C_COMPILER, CLANG, GLSLANG, LAVAPIPE, LLVM_OFFLOAD, OPENMP];
 const PORTABLE: &[Need] = &[CLANG, GLSLANG, LIBCLC];
 
-/// They start in this order.
+/// The heavy ones go first. Otherwise they start in this order.
 const SUITES: &[Suite] = &[
-    suite("unit, model, compile-fail and documentation tests", General, &[C_COMPILER], || {
+    heavy("unit, model, compile-fail and documentation tests", General, &[C_COMPILER], || {
         command(&format!("cargo test --no-fail-fast {WHOLE_WORKSPACE}"))
             .env_remove("OFFLOAD_DEVICE")
             .run()
     }),
-    suite("the arena without std", General, &[], || {
+    heavy("the arena without std", General, &[], || {
         command("cargo test -p offload-mem --no-default-features --test arena").run()
     }),
     suite("the shell scripts' lint", General, &[SHELLCHECK], || {
         command("shellcheck .ci/run xtask/run.sh").run()
     }),
-    suite("the pool under loom", General, &[], loom),
-    suite("the pool's C API and example", General, &[C_TOOLS], crate::c_tests::pool),
-    suite("the arena over wgpu buffers", General, &[LAVAPIPE], wgpu_example),
-    suite(
+    heavy("the pool under loom", General, &[], loom),
+    heavy("the pool's C API and example", General, &[C_TOOLS], crate::c_tests::pool),
+    heavy("the arena over wgpu buffers", General, &[LAVAPIPE], wgpu_example),
+    heavy(
         "kernels that are written once",
         General,
         &[CLANG, GLSLANG, LAVAPIPE, LIBCLC],
         backends::written_once,
     ),
-    suite(
+    heavy(
         "OpenMP programs on LLVM's libomptarget and ours",
         General,
         &[CLANG, C_TOOLS, OPENMP, LLVM_OFFLOAD],
@@ -131,15 +142,15 @@ const SUITES: &[Suite] = &[
     suite("stress on simulated l0", NoDevice("l0"), &[LEVEL_ZERO_LOADER, POCL], || {
         stress::briefly("l0")
     }),
-    suite("a halo exchange under mpirun", General, &[CLANG, MPI], cluster::halo),
+    heavy("a halo exchange under mpirun", General, &[CLANG, MPI], cluster::halo),
     suite("the manual's crate graph", General, &[], manual::crate_graph),
-    suite(
+    heavy(
         "the manual's links and commands",
         General,
         &[C_TOOLS, CLANG, GLSLANG, OPENMP, LLVM_OFFLOAD],
         manual::links_and_snippets,
     ),
-    suite(
+    heavy(
         "the packages, from outside the checkout",
         General,
         &[C_TOOLS],
@@ -198,7 +209,7 @@ const SUITES: &[Suite] = &[
     ),
     suite("cuda, on a GPU", Hardware("cuda"), PORTABLE, || on_a_gpu("cuda")),
     suite("amdgpu, simulated", NoDevice("amdgpu"), &[CLANG, GLSLANG], || simulated("amdgpu")),
-    suite("amdgpu, against Debian's HIP", NoDevice("amdgpu"), &[C_TOOLS, HIP], vendors::amd),
+    heavy("amdgpu, against Debian's HIP", NoDevice("amdgpu"), &[C_TOOLS, HIP], vendors::amd),
     suite("amdgpu, on a GPU", Hardware("amdgpu"), PORTABLE, || on_a_gpu("amdgpu")),
     suite("l0, simulated", NoDevice("l0"), &[CLANG, GLSLANG, LEVEL_ZERO_LOADER, POCL], || {
         simulated("l0")
@@ -275,19 +286,21 @@ pub fn run(options: &Options) -> Result<()> {
 
     let in_ci = std::env::var("CI").is_ok_and(|value| !["", "0", "false"].contains(&&*value));
     let may_leave_out = wanted.is_none() && !in_ci;
-    let (mut summary, mut ready) = (Vec::new(), Vec::new());
-    for Suite { name, needs, .. } in suites {
+    let (mut summary, mut heavy, mut light) = (Vec::new(), Vec::new(), Vec::new());
+    for Suite { name, needs, is_heavy, .. } in suites {
         let unmet = needs::unmet(*needs);
         let names = Vec::from_iter(unmet.iter().map(|need| need.name)).join(" ");
-        if unmet.is_empty() {
-            ready.push(*name);
+        if unmet.is_empty() && *is_heavy {
+            heavy.push(*name);
+        } else if unmet.is_empty() {
+            light.push(*name);
         } else if may_leave_out || unmet.iter().all(|need| need.other_installer.is_some()) {
             summary.push(format!("left out  {name}: needs {names}; --setup installs it"));
         } else {
             summary.push(format!("FAILED    {name}: needs {names}; --setup installs it"));
         }
     }
-    for (name, result) in ready.iter().zip(runner::run_all(&ready)?) {
+    for (name, result) in runner::run_all(&heavy, &light)? {
         summary.push(match result {
             Ok(()) => format!("passed    {name}"),
             Err(error) => format!("FAILED    {name}: {error:#}"),

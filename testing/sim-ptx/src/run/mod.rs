@@ -25,7 +25,7 @@ const SHUFFLED_BLOCKS: u64 = 64;
 const LEAST_RESIDENT: usize = 2;
 /// The number doubles after this many rounds in which all have waited. A wait for the host is
 /// mostly shorter, and more blocks would only slow it.
-const ROUNDS_BEFORE_GROWTH: u32 = 64;
+const ROUNDS_BEFORE_GROWTH: u32 = 16;
 /// What an H100 holds at once.
 const MOST_RESIDENT_WARPS: usize = 132 * 64;
 const MOST_THREADS: u64 = 1024;
