@@ -32,7 +32,7 @@ OFFLOAD_MATH_ int signbit(double x) { return __builtin_copysign(1, x) < 0; }
 
 #define OFFLOAD_WRAP_(result, name, length, opencl, code, parameters, arguments) \
     OFFLOAD_DECLARE_(result, name, length, opencl, code, parameters) \
-    OFFLOAD_MATH_ result name parameters { return OFFLOAD_LIBRARY_(name) arguments; }
+    OFFLOAD_MATH_ result (name) parameters { return OFFLOAD_LIBRARY_(name) arguments; }
 
 /* Each defines a function for float and one for double. `length` is that of the name. */
 #define OFFLOAD_MATH1_(length, name) \
@@ -62,7 +62,7 @@ OFFLOAD_WRAP_(float, powf, 3, pow, "ff", (float x, float y), (x, y))
 
 /* glibc's cube root can be off by 3 units in the last place, which a step of Newton's method mends. */
 OFFLOAD_DECLARE_(double, cbrt, 4, cbrt, "d", (double))
-OFFLOAD_MATH_ double cbrt(double x) {
+OFFLOAD_MATH_ double (cbrt)(double x) {
     double root = OFFLOAD_LIBRARY_(cbrt)(x);
     return root == 0 || !isfinite(root) ? root : root - (root - x / (root * root)) / 3;
 }
@@ -131,14 +131,24 @@ OFFLOAD_WRAP_(float, tgammaf, 6, tgamma, "f", (float x), (x))
 #define NAN (__builtin_nanf(""))
 #endif
 
-/* A later <math.h> on the CPU defines these again, which a system header may. */
+/* These are spelled as in the C library, so that a source may define them again in the usual way. */
+#ifndef M_E
+#define M_E 2.7182818284590452354
+#endif
+#ifndef M_LN2
+#define M_LN2 0.69314718055994530942
+#endif
+#ifndef M_LOG2E
+#define M_LOG2E 1.4426950408889634074
+#endif
 #ifndef M_PI
-#define M_E 2.718281828459045
-#define M_LN2 0.6931471805599453
-#define M_LOG2E 1.4426950408889634
-#define M_PI 3.141592653589793
-#define M_SQRT1_2 0.7071067811865476
-#define M_SQRT2 1.4142135623730951
+#define M_PI 3.14159265358979323846
+#endif
+#ifndef M_SQRT1_2
+#define M_SQRT1_2 0.70710678118654752440
+#endif
+#ifndef M_SQRT2
+#define M_SQRT2 1.41421356237309504880
 #endif
 
 #endif

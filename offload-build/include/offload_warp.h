@@ -58,12 +58,13 @@ OFFLOAD_INLINE uint64_t offload_shuffle_bits_(uint64_t bits, uint32_t bytes, uin
 #define offload_shuffle_xor(value, mask) offload_shuffle(value, offload_lane() ^ (mask))
 
 #if OFFLOAD_ON_GPU
+enum { OFFLOAD_WARP_CELLS_ = 32 };
+
 /* The first lane of each warp gathers its warp's sum, and then every thread adds up those of all warps.
  * The loops test at their end: PoCL's compile time doubles with each barrier that may be skipped. */
 #define OFFLOAD_BLOCK_SUM_(type) \
     OFFLOAD_INLINE type offload_sum_##type##_(type value) { \
-        enum { CELLS = 32 }; \
-        OFFLOAD_BLOCK_ARRAY(type, cells, CELLS); \
+        OFFLOAD_BLOCK_ARRAY(type, cells, OFFLOAD_WARP_CELLS_); \
         uint32_t distance = 1, first = 0; \
         do { \
             type other = offload_shuffle_down(value, distance); \
@@ -71,11 +72,13 @@ OFFLOAD_INLINE uint64_t offload_shuffle_bits_(uint64_t bits, uint32_t bytes, uin
         } while ((distance *= 2) < offload_lanes()); \
         type sum = 0; \
         do { \
-            if (offload_lane() == 0 && offload_warp_() - first < CELLS) cells[offload_warp_() - first] = value; \
+            if (offload_lane() == 0 && offload_warp_() - first < OFFLOAD_WARP_CELLS_) \
+                cells[offload_warp_() - first] = value; \
             offload_barrier(); \
-            for (uint32_t cell = 0; cell < CELLS && first + cell < offload_warps_(); cell++) sum += cells[cell]; \
+            for (uint32_t cell = 0; cell < OFFLOAD_WARP_CELLS_ && first + cell < offload_warps_(); cell++) \
+                sum += cells[cell]; \
             offload_barrier(); \
-        } while ((first += CELLS) < offload_warps_()); \
+        } while ((first += OFFLOAD_WARP_CELLS_) < offload_warps_()); \
         return sum; \
     }
 #else

@@ -24,6 +24,8 @@ const X86_LEVELS: [(&str, &str); 2] = [
     ("x86-64-v4", "-march=x86-64-v4 -mprefer-vector-width=512"),
 ];
 
+const NO_MATHS: &str = "-DOFFLOAD_NO_MATH=";
+
 /// What compiling tells besides the image.
 #[derive(Default)]
 pub(crate) struct Remarks {
@@ -156,10 +158,27 @@ impl<'a> Job<'a> {
     }
 
     fn clang(&mut self, clang: Clang<'_>, flags: &[OsString]) -> Result<Vec<u8>, Error> {
+        let mut command = self.command(clang, flags);
+        if !self.uses_maths(clang, flags) {
+            command.arg(NO_MATHS);
+        }
+        self.finish(command.args(["-MMD", "-MF"]), "clang-22")
+    }
+
+    fn command(&self, clang: Clang<'_>, flags: &[OsString]) -> Command {
         let mut command = Command::new(clang.program);
         command.args(words("-O3 -std=gnu23 -fno-ident -I")).arg(self.scratch.path());
         command.args(flags).arg("-xc").args(clang.flags);
-        self.finish(command.args(["-MMD", "-MF"]), "clang-22")
+        command
+    }
+
+    /// A source that compiles without the maths, and does not include `<math.h>`, is left without
+    /// them. So it may give those names to kernels or functions of its own.
+    fn uses_maths(&self, clang: Clang<'_>, flags: &[OsString]) -> bool {
+        let (mut probe, rule) = (self.command(clang, flags), self.path("probe"));
+        probe.arg(NO_MATHS).args(words("-fsyntax-only -Qunused-arguments -MD -MF")).arg(&rule);
+        tool::run(probe.arg(&self.source), "").is_err()
+            || fs::read_to_string(rule).is_ok_and(|headers| headers.contains("/math.h"))
     }
 
     /// Runs `command`, which ends with the flag that names a make rule to write.

@@ -41,7 +41,7 @@ void solve(const float *values, const uint32_t *columns, const float *b, float *
     }
 }
 
-void half_axpy(float a, const _Float16 *x, _Float16 *y, size_t count) {
+void half_axpy(float a, const _Float16 *x, _Float16 *y, uint64_t count) {
 #pragma omp parallel for
-    for (size_t i = 0; i < count; i++) y[i] = (_Float16)(a * x[i] + y[i]);
+    for (uint64_t i = 0; i < count; i++) y[i] = (_Float16)(a * x[i] + y[i]);
 }

@@ -106,7 +106,9 @@ fn a_source_may_bring_its_own_maths_or_ask_for_the_usual_header() {
         "#include <math.h>\n#include <offload_kernel.h>",
         "#include <offload_kernel.h>\n#include <math.h>",
         "#include <offload_kernel.h>\nstatic float expf(float x) { return 1 + x; }",
-        "#define OFFLOAD_NO_MATH\n#include <offload_kernel.h>\ntypedef float expf;\n#define expf(x) -x",
+        "static float expf(float x) { return x; }\n#include <offload_kernel.h>\nOFFLOAD_KERNEL(k2) {}",
+        "#define CELLS 64\n#define expf(x) -x\n#include <offload_kernel.h>",
+        "#define M_PI 3\n#include <offload_kernel.h>\nstatic_assert(sizeof M_SQRT2 == 8);",
     ] {
         let amd = Target::Amd(vec!["gfx942".into()]);
         for target in [Target::Host, Target::cuda(), amd, Target::LevelZero] {

@@ -51,3 +51,11 @@ pub fn the_cpu_runs_its_best_instruction_level(rig: &Rig) -> Outcome {
     assert_eq!(level(&["-march=x86-64"])?, [0]);
     Ok(Completed)
 }
+
+pub fn a_source_without_the_maths_keeps_their_names_for_itself(rig: &Rig) -> Outcome {
+    let source = "static float fmaxf(float x, float y) { return x + y; }
+        CASE(round) { OFFLOAD_FOR_ITEMS(i, count) out[i] = (uint64_t)fmaxf((float)in[i], 5); }";
+    let module = rig.load(source, &["-Wno-incompatible-library-redeclaration"])?;
+    assert_eq!(rig.run((&module, "round"), None, &[2], 1)?, [7]);
+    Ok(Completed)
+}

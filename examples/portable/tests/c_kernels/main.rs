@@ -18,6 +18,7 @@ fn main() {
     let cases = cases![
         language::unoptimised_code_gives_the_cpus_results,
         language::optimised_code_gives_the_cpus_results,
+        language::a_source_without_the_maths_keeps_their_names_for_itself,
         language::the_cpu_runs_its_best_instruction_level,
         maths::floats_keep_to_opencls_bounds,
         maths::doubles_keep_to_opencls_bounds,
