@@ -52,7 +52,9 @@ fn in_milliseconds(work: impl FnOnce()) -> f64 {
 }
 
 /// Rust has no stable type for halves, so these buffers hold their bits.
-fn half_axpy(device: &Device) -> Result<Kernel<(Scalar<f32>, Reads<u16>, Writes<u16>)>> {
+type HalfKernel = Kernel<(Scalar<f32>, Reads<u16>, Writes<u16>)>;
+
+fn half_axpy(device: &Device) -> Result<HalfKernel> {
     let source = tempfile::NamedTempFile::new()?;
     std::fs::write(&source, include_str!("halves.c"))?;
     let image = Compiler::new().compile(&source, &Target::Host)?;

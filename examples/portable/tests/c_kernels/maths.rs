@@ -58,8 +58,8 @@ const ERROR: &str = "
 static double error(real found, long double exact) {
     if (isnan(exact) || isnan(found)) return isnan(exact) && isnan(found) ? 0 : INFINITY;
     if (found == (real)exact && (isinf(found) || found == exact)) return 0;
-    /* OpenCL lets a float that is too small to be normal become zero. */
-    if (sizeof(real) == 4 && found == 0 && fabsl(exact) < 0x1p-126) return 0;
+    /* OpenCL lets a float that is too small to be normal become zero, so nearer is fine too. */
+    if (sizeof(real) == 4 && fabsl(exact) < 0x1p-126 && fabsl(found - exact) <= fabsl(exact)) return 0;
     long double near = isinf(found) ? copysignl(ldexpl(1, MOST_EXPONENT + 1), found) : found;
     int exponent = exact == 0 || ilogbl(exact) < LEAST_EXPONENT ? LEAST_EXPONENT : ilogbl(exact);
     return isinf(exact) ? INFINITY : fabsl(ldexpl(near - exact, DIGITS - 1 - exponent));
