@@ -34,11 +34,11 @@ CASE(sums) {
     OFFLOAD_GLOBAL uint64_t *own = out + 5 * number();
     uint64_t value = in[number()];
     own[0] = offload_block_sum(value);
+    /* It uses the same block memory as the first, with no other barrier in between. */
+    own[4] = offload_block_sum(~value);
     own[1] = (uint64_t)offload_block_sum((int8_t)value);
     own[2] = (uint64_t)offload_block_sum((float)(uint8_t)value);
     own[3] = (uint64_t)offload_block_sum((double)(uint32_t)value);
-    /* A second sum of one type uses the same block memory as the first. */
-    own[4] = offload_block_sum(~value);
 }
 
 CASE(atomics) {
