@@ -33,7 +33,7 @@ pub enum ErrorKind {
     Unavailable,
     /// The device lacks this ability.
     Unsupported,
-    /// A callback or host kernel tried to wait for a queue.
+    /// A callback or host kernel tried to wait for work that cannot end until it has returned.
     WouldDeadlock,
     /// A kernel or callback failed. Its queue takes no more work; the device is still usable.
     Fault,

@@ -1,7 +1,8 @@
 //! An in-order stream of work.
 
 use crate::{
-    Arguments, Device, Endpoint, Error, ErrorKind, Event, Geometry, KernelHandle, Place, Result,
+    Arguments, Device, Endpoint, Error, ErrorKind, Event, Geometry, KernelHandle, Place, QueueId,
+    Result,
 };
 use std::any::Any;
 
@@ -17,6 +18,7 @@ pub type Callback = Box<dyn FnOnce() + Send>;
 /// - Arguments and patterns are copied before a call returns.
 /// - After a failed call, no part of its work is running or will start.
 /// - No call runs a kernel or a callback on the caller's thread.
+/// - Submitted work starts soon, whether or not anything else is called.
 pub unsafe trait Queue: Any + Send {
     /// Copies `size` bytes.
     ///
@@ -67,9 +69,17 @@ pub unsafe trait Queue: Any + Send {
     /// Nothing calls the queue afterwards.
     unsafe fn destroy(&mut self) -> Result<()>;
 
-    /// Hints that the caller will wait, with no timeout, right after the next operation. The
-    /// hint lapses if that fails.
+    /// Tells the queue its identity, before any other call. A back end that runs Rust kernels
+    /// passes it to [`holding_up`](crate::holding_up), so that their waits can be checked.
+    fn set_id(&mut self, _id: QueueId) {}
+
+    /// Promises that this thread will wait, with no timeout, right after the next launch. The
+    /// kernel may then be left for that wait to run.
     fn expect_wait(&mut self) {}
+
+    /// Takes back this thread's [promise to wait](Self::expect_wait), since the launch or the wait
+    /// has failed.
+    fn cancel_wait(&mut self) {}
 
     /// Whether some submitted work has not reached the driver yet, so that native work would
     /// overtake it. Waiting for the queue ends that.

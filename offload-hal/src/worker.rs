@@ -1,17 +1,22 @@
-//! Marks the code that a queue is waiting for, which must not wait for a queue in turn.
+//! Marks a user's code that the runtime has called. It must not join the runtime's threads.
 
 use crate::{Error, ErrorKind, Result};
 use std::cell::Cell;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
+#[cfg(not(loom))]
 thread_local! {
     static IN_WORKER: Cell<bool> = const { Cell::new(false) };
+}
+#[cfg(loom)]
+loom::thread_local! {
+    static IN_WORKER: Cell<bool> = Cell::new(false);
 }
 
 /// Whether the caller is inside a callback, a host kernel or a waker.
 #[inline]
 pub fn in_worker() -> bool {
-    IN_WORKER.get()
+    IN_WORKER.with(Cell::get)
 }
 
 /// Runs `work` with [`in_worker`] true.
@@ -21,10 +26,10 @@ pub fn as_worker<R>(work: impl FnOnce() -> R) -> R {
     impl Drop for Restore {
         #[inline]
         fn drop(&mut self) {
-            IN_WORKER.set(self.0);
+            IN_WORKER.with(|flag| flag.set(self.0));
         }
     }
-    let _restore = Restore(IN_WORKER.replace(true));
+    let _restore = Restore(IN_WORKER.with(|flag| flag.replace(true)));
     work()
 }
 

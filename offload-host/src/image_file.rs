@@ -1,24 +1,20 @@
-//! A file in memory that the loader can open by a path.
+//! A file in memory that the loader can open by a path. It is needed only while that goes on.
 
 use crate::memory::os_error;
 use offload_hal::{Error, ErrorKind, Result};
 use std::ffi::{CStr, CString};
 use std::fs::{self, File};
 use std::io::{self, Write};
-use std::mem::ManuallyDrop;
 use std::os::fd::{AsRawFd, FromRawFd};
 use std::os::unix::fs::MetadataExt;
 
-/// The loader knows libraries by path, so the descriptor in this one's path must not be reused
-/// while it is loaded. So only `close` closes it.
-pub(crate) struct ImageFile {
-    file: ManuallyDrop<File>,
-    path: CString,
-    identity: (u64, u64),
-}
+/// A debugger that attaches later opens the path too, and would hang on a pipe of the program's.
+/// Few programs get to descriptors this high.
+const RARE_DESCRIPTOR: i32 = 900;
 
-fn identity(file: &File) -> io::Result<(u64, u64)> {
-    file.metadata().map(|it| (it.dev(), it.ino()))
+pub(crate) struct ImageFile {
+    _file: File,
+    path: CString,
 }
 
 impl ImageFile {
@@ -29,52 +25,34 @@ impl ImageFile {
         if descriptor < 0 {
             return Err(os_error("memfd_create"));
         }
-        // SAFETY: the descriptor is new, and nothing else owns it.
-        let mut file = unsafe { File::from_raw_fd(descriptor) };
-        let named = file.write_all(image).and_then(|()| Self::under_an_unused_path(file));
-        named.map_err(|cause| Error::caused_by(ErrorKind::Driver, "load", cause))
-    }
-
-    /// A program that closes all descriptors, as a daemon does, frees the numbers of loaded images.
-    fn under_an_unused_path(mut file: File) -> io::Result<Self> {
-        // Not `self`: a debugger opens the path too, and would read a descriptor of its own.
-        let (process, identity) = (fs::read_link("/proc/self")?, identity(&file)?);
-        let mut taken = Vec::new();
-        loop {
-            let path =
-                CString::new(format!("/proc/{}/fd/{}", process.display(), file.as_raw_fd()))?;
-            if !is_loaded(&path) {
-                return Ok(Self { file: ManuallyDrop::new(file), path, identity });
+        // SAFETY: both descriptors are new, and nothing else owns them.
+        let mut file = unsafe {
+            let low = File::from_raw_fd(descriptor);
+            match libc::fcntl(descriptor, libc::F_DUPFD_CLOEXEC, RARE_DESCRIPTOR) {
+                -1 => low,
+                high => File::from_raw_fd(high),
             }
-            file = taken.push_mut(file).try_clone()?;
-        }
+        };
+        let path = file.write_all(image).and_then(|()| unique_path(&file));
+        let path = path.map_err(|cause| Error::caused_by(ErrorKind::Driver, "load", cause))?;
+        Ok(Self { _file: file, path })
     }
 
     pub(crate) fn path(&self) -> &CStr {
         &self.path
     }
-
-    /// Another file under its number is not opened, since that might block.
-    pub(crate) fn is_loaded(&self) -> bool {
-        self.is_still_ours() && is_loaded(&self.path)
-    }
-
-    /// The number may have become that of a file of the program's.
-    pub(crate) fn close(self) {
-        if self.is_still_ours() {
-            drop(ManuallyDrop::into_inner(self.file));
-        }
-    }
-
-    fn is_still_ours(&self) -> bool {
-        identity(&self.file).is_ok_and(|now| now == self.identity)
-    }
 }
 
-fn is_loaded(path: &CStr) -> bool {
-    // SAFETY: opening without loading runs no code, and closing undoes just that.
-    unsafe {
-        let handle = libc::dlopen(path.as_ptr(), libc::RTLD_LAZY | libc::RTLD_NOLOAD);
-        !handle.is_null() && libc::dlclose(handle) == 0
+/// The loader takes a path that it knows for the library that it has, and descriptors are reused.
+/// So the path also spells the file's inode number, in steps that lead nowhere.
+fn unique_path(file: &File) -> io::Result<CString> {
+    // The thread's folder, since the process's is empty once its main thread has ended. And by
+    // number, since a debugger that opened `self` would find its own descriptors.
+    let mut path = format!("/proc/{}/fd/", fs::read_link("/proc/thread-self")?.display());
+    let mut bits = file.metadata()?.ino();
+    while bits > 0 {
+        path += if bits & 1 == 0 { "/" } else { "./" };
+        bits >>= 1;
     }
+    Ok(CString::new(format!("{path}{}", file.as_raw_fd()))?)
 }

@@ -1,10 +1,10 @@
 //! Queued operations, and what running each one does.
 
-use crate::kernel::Kernel;
+use crate::kernel::{Code, Kernel};
 use crate::memory::pointer;
 use crate::runner::Runner;
 use crate::team::Team;
-use offload_hal::{Callback, DevicePtr, Geometry, KernelHandle, Result, run_user_code};
+use offload_hal::{Callback, Dependant, DevicePtr, Geometry, KernelHandle, Result, run_user_code};
 use std::collections::VecDeque;
 use std::ops::Range;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
@@ -52,14 +52,41 @@ pub(crate) enum Job {
     Stamp(Arc<Mutex<Instant>>),
 }
 
+/// Which threads may run a job.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Affinity {
+    AnyThread,
+    /// Compiled code can tell threads apart only by running out of stack.
+    AmpleStack,
+    /// A closure can also see a thread's executor, thread pool and locals.
+    Worker,
+    /// The user has asked for the thread that submits it.
+    Submitter,
+}
+
 /// Jobs with their payloads. Its storage is reused, so a steady loop allocates nothing.
 #[derive(Default)]
 pub(crate) struct Batch {
-    jobs: VecDeque<(Job, Range<usize>)>,
+    jobs: VecDeque<(Job, Range<usize>, Affinity)>,
     payloads: Vec<Line>,
 }
 
 impl Job {
+    #[inline]
+    pub(crate) fn affinity(&self) -> Affinity {
+        match self {
+            Self::Copy { .. } | Self::Fill { .. } | Self::Stamp(_) => Affinity::AnyThread,
+            // SAFETY: the kernel stays valid until its launch has finished.
+            Self::Launch { kernel, .. } => match unsafe { kernel_of(*kernel) }.code {
+                Code::Rust(_) => Affinity::Worker,
+                Code::Grid(_) | Code::Plain(_) => Affinity::AmpleStack,
+            },
+            Self::Callback(_) => Affinity::Worker,
+            // It may run the other queue's jobs, and their waits in turn.
+            Self::Wait { .. } => Affinity::AmpleStack,
+        }
+    }
+
     /// Whether it should start at once, at the price of waking a thread.
     #[inline]
     pub(crate) fn is_long(&self) -> bool {
@@ -74,7 +101,12 @@ impl Job {
     /// # Safety
     /// The conditions under which the job was submitted hold.
     #[inline]
-    pub(crate) unsafe fn run(self, payload: &[u8], team: &Arc<Team>) -> Result<()> {
+    pub(crate) unsafe fn run(
+        self,
+        payload: &[u8],
+        team: &Arc<Team>,
+        queue: Dependant,
+    ) -> Result<()> {
         match self {
             Self::Copy { to, from, size } => {
                 in_pieces(team, size, PIECE_BYTES, |offset, length| {
@@ -92,12 +124,12 @@ impl Job {
             }
             // SAFETY: the submitter vouched for the kernel and its arguments.
             Self::Launch { kernel, geometry } => unsafe {
-                kernel_of(kernel).run(team, &geometry, payload)
+                kernel_of(kernel).run(team, &geometry, payload, queue)
             },
             Self::Callback(callback) => run_user_code("callback", callback),
             Self::Wait { other, count } => {
                 // A wait only orders. The other queue's events report its fault.
-                let _ = other.wait(count);
+                other.outlast(count);
                 Ok(())
             }
             Self::Stamp(time) => {
@@ -167,8 +199,14 @@ impl Batch {
         self.jobs.len()
     }
 
+    /// Who may run the oldest job.
     #[inline]
-    pub(crate) fn push(&mut self, job: Job, payload: &[u8]) {
+    pub(crate) fn next(&self) -> Option<Affinity> {
+        self.jobs.front().map(|(.., affinity)| *affinity)
+    }
+
+    #[inline]
+    pub(crate) fn push(&mut self, job: Job, payload: &[u8], affinity: Affinity) {
         if self.jobs.is_empty() {
             self.payloads.clear();
         }
@@ -178,12 +216,12 @@ impl Batch {
             line.0[..bytes.len()].copy_from_slice(bytes);
             line
         }));
-        self.jobs.push_back((job, start..start + payload.len()));
+        self.jobs.push_back((job, start..start + payload.len(), affinity));
     }
 
     #[inline]
     pub(crate) fn pop(&mut self) -> Option<(Job, &[u8])> {
-        let (job, payload) = self.jobs.pop_front()?;
+        let (job, payload, _) = self.jobs.pop_front()?;
         let lines = &self.payloads[..];
         // SAFETY: lines are plain bytes with no padding.
         let bytes =

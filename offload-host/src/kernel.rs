@@ -3,7 +3,7 @@
 use crate::job::Line;
 use crate::plain_call;
 use crate::team::{Effort, Team};
-use offload_hal::{BlockRange, Geometry, HostKernel, Result, run_user_code};
+use offload_hal::{BlockRange, Dependant, Geometry, HostKernel, Result, holding_up, run_user_code};
 use std::cell::Cell;
 use std::ops::Range;
 use std::sync::Arc;
@@ -58,9 +58,11 @@ impl Kernel {
         team: &Arc<Team>,
         geometry: &Geometry,
         arguments: &[u8],
+        queue: Dependant,
     ) -> Result<()> {
-        // SAFETY: the caller's contract; the ranges below cover the grid once.
-        let run = |blocks| unsafe { self.run_blocks(geometry, blocks, arguments) };
+        // SAFETY: the caller vouches for the arguments, and the ranges below cover the grid once.
+        let run =
+            |blocks| holding_up(queue, || unsafe { self.run_blocks(geometry, blocks, arguments) });
         let blocks = geometry.blocks();
         if blocks == 1 || team.threads() == 1 || matches!(self.code, Code::Plain(_)) {
             return run(0..blocks);

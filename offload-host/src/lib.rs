@@ -27,6 +27,7 @@ mod module;
 mod plain_call;
 mod queue;
 mod runner;
+mod stack;
 mod team;
 
 pub use backend::HostBackend;

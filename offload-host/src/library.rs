@@ -2,14 +2,12 @@
 
 use crate::elf::{self, Export};
 use crate::image_file::ImageFile;
-use offload_hal::{Error, ErrorKind, HostPtr, Result, lock};
+use offload_hal::{Error, ErrorKind, HostPtr, Result};
 use std::collections::HashMap;
 use std::ffi::{CStr, CString};
-use std::sync::Mutex;
 
 pub(crate) struct Library {
     handle: HostPtr,
-    file: ImageFile,
     exports: HashMap<String, Export>,
 }
 
@@ -30,12 +28,8 @@ impl Library {
         let file = ImageFile::new(image)?;
         // SAFETY: the path is a C string, and the caller trusts the code.
         let handle = unsafe { libc::dlopen(file.path().as_ptr(), libc::RTLD_NOW) };
-        let Some(handle) = HostPtr::new(handle.cast()) else {
-            let refusal = elf::invalid(loader_message());
-            file.close();
-            return Err(refusal);
-        };
-        Ok(Self { handle, file, exports })
+        let handle = HostPtr::new(handle.cast()).ok_or_else(|| elf::invalid(loader_message()))?;
+        Ok(Self { handle, exports })
     }
 
     /// Finds only the image's own symbols, where the loader would also search its dependencies.
@@ -49,18 +43,10 @@ impl Library {
     /// # Safety
     /// Nothing uses the library's code or data any more.
     pub(crate) unsafe fn close(self) -> Result<()> {
-        // SAFETY: the caller's contract.
-        let closed = unsafe { libc::dlclose(self.handle.as_ptr().cast()) } == 0;
-        let closed = closed
-            .then_some(())
-            .ok_or_else(|| Error::new(ErrorKind::Driver, "dlclose", loader_message()));
-        // The loader keeps a library that is pinned, and one that is closed from another's destructor
-        // until that is over. Its own lock is not taken under ours.
-        static LINGERING: Mutex<Vec<ImageFile>> = Mutex::new(Vec::new());
-        let mut files = std::mem::take(&mut *lock(&LINGERING));
-        files.push(self.file);
-        files.extract_if(.., |file| !file.is_loaded()).for_each(ImageFile::close);
-        lock(&LINGERING).extend(files);
-        closed
+        // SAFETY: the caller guarantees that the library is out of use.
+        match unsafe { libc::dlclose(self.handle.as_ptr().cast()) } {
+            0 => Ok(()),
+            _ => Err(Error::new(ErrorKind::Driver, "dlclose", loader_message())),
+        }
     }
 }

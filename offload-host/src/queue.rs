@@ -1,32 +1,35 @@
 //! The HAL's queue calls as jobs.
 
 use crate::event::HostEvent;
-use crate::job::{Job, kernel_of};
+use crate::job::{Affinity, Job, kernel_of};
 use crate::kernel::Code;
 use crate::plain_call;
-use crate::runner::{Runner, Start};
+use crate::runner::Runner;
 use crate::team::Team;
 use offload_hal::{
     Arguments, Callback, Device, DevicePtr, Endpoint, Error, ErrorKind, Event, Geometry,
-    KernelHandle, Place, Queue, Result,
+    KernelHandle, Place, Queue, QueueId, Result,
 };
 use std::{any::Any, sync::Arc};
 
 pub(crate) struct HostQueue {
     runner: Arc<Runner>,
     submitted: u64,
-    next_start: Start,
+    /// The submitter of the next launch will run it.
+    expects_wait: bool,
 }
 
 impl HostQueue {
     pub(crate) fn new(team: &Arc<Team>) -> Self {
-        Self { runner: Runner::new(team), submitted: 0, next_start: Start::OnWorker }
+        Self { runner: Runner::new(team), submitted: 0, expects_wait: false }
     }
 
     #[inline]
     fn submit(&mut self, job: Job, payload: &[u8]) -> Result<()> {
-        let start = std::mem::replace(&mut self.next_start, Start::OnWorker);
-        self.submitted = self.runner.submit(job, payload, start)?;
+        let is_promised =
+            matches!(job, Job::Launch { .. }) && std::mem::take(&mut self.expects_wait);
+        let affinity = if is_promised { Affinity::Submitter } else { job.affinity() };
+        self.submitted = self.runner.submit(job, payload, affinity)?;
         Ok(())
     }
 }
@@ -62,11 +65,7 @@ unsafe impl Queue for HostQueue {
         let job = Job::Launch { kernel, geometry: *geometry };
         // SAFETY: the caller keeps the kernel valid.
         match unsafe { kernel_of(kernel) }.code {
-            Code::Plain(_) => {
-                let words = plain_call::words(arguments)
-                    .inspect_err(|_| self.next_start = Start::OnWorker)?;
-                self.submit(job, words.as_flattened())
-            }
+            Code::Plain(_) => self.submit(job, plain_call::words(arguments)?.as_flattened()),
             _ => self.submit(job, arguments.bytes()),
         }
     }
@@ -98,8 +97,17 @@ unsafe impl Queue for HostQueue {
         Ok(())
     }
 
+    fn set_id(&mut self, id: QueueId) {
+        self.runner.id.get_or_init(|| id);
+    }
+
     fn expect_wait(&mut self) {
-        self.next_start = Start::OnWaiter;
+        self.expects_wait = true;
+    }
+
+    fn cancel_wait(&mut self) {
+        self.expects_wait = false;
+        self.runner.disown_jobs();
     }
 
     unsafe fn copy_from_peer(

@@ -1,33 +1,41 @@
 //! Who runs a queue's jobs: its worker thread, or a thread that waits for them anyway.
 //!
+//! A waiter takes only the jobs whose [`Affinity`] allows it, so that no program can tell.
+//!
 //! Waking a thread costs more than a short job. So a busy queue's worker takes naps that end by
-//! themselves, and is woken only for long jobs or for someone who is looking. An idle one sleeps.
+//! themselves, and is woken only for long jobs or for someone who is looking. An idle one sleeps,
+//! and ends after a while.
 
-use crate::job::{Batch, Job};
+use crate::job::{Affinity, Batch, Job};
 use crate::team::Team;
 use crossbeam_utils::{Backoff, CachePadded};
-use offload_hal::{Error, ErrorKind, Progress, Result, run_user_code};
-use std::sync::atomic::AtomicU64;
-use std::sync::atomic::Ordering::SeqCst;
+use offload_hal::thread::{self, JoinHandle};
+use offload_hal::{Dependant, Error, Progress, QueueId, Result, lock, run_user_code};
+use std::collections::VecDeque;
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, OnceLock, PoisonError};
-use std::thread::{self, JoinHandle};
+use std::thread::ThreadId;
 use std::time::{Duration, Instant};
 
-/// A kernel gets the stack that it would have on a main thread.
-pub(crate) const STACK_BYTES: usize = 8 << 20;
 /// The longest that a job waits for a napping worker.
 const NAP: Duration = Duration::from_micros(200);
 /// The same while waiters run the jobs. The end of each nap takes a core from their kernels.
 const LONG_NAP: Duration = Duration::from_millis(1);
 const NAPS_BEFORE_SLEEP: u32 = 8;
+/// While jobs are waited for one by one, each side watches for the other this long before it sleeps.
+const LOOKOUT: Duration = Duration::from_micros(30);
 /// A submitter this many jobs ahead waits for the queue, unless the queue is stalled.
 const BACKLOG_LIMIT: usize = 1 << 14;
-const STALL: Duration = Duration::from_millis(20);
+const STALL: Duration = Duration::from_millis(250);
 
 pub(crate) struct Runner {
     team: Arc<Team>,
+    pub(crate) id: OnceLock<QueueId>,
     state: Mutex<State>,
     progress: CachePadded<Counters>,
+    /// A waiter has left jobs to the worker. Only a hint, hence Relaxed.
+    is_called: CachePadded<AtomicBool>,
     /// How many jobs had finished before one failed. Later jobs are skipped, except waits:
     /// whoever sees this queue pass a wait relies on the awaited work being over.
     fault: OnceLock<(u64, Error)>,
@@ -39,6 +47,8 @@ pub(crate) struct Runner {
 struct Counters {
     finished: AtomicU64,
     wake_at: AtomicU64,
+    /// How often the running thread has stopped at a job that is left for its submitter.
+    handovers: AtomicU64,
 }
 
 struct State {
@@ -46,31 +56,65 @@ struct State {
     /// The older jobs. Whoever takes this batch is the one thread that runs jobs.
     current: Option<Batch>,
     submitted: u64,
-    /// The only job is left for its submitter, who is about to wait.
-    reserved: bool,
+    /// How many of those were left to the worker.
+    submitted_for_worker: u64,
+    /// For each job that its submitter will run: how many jobs come before it, and that thread.
+    promises: VecDeque<(u64, ThreadId)>,
     /// A waiter ran the last jobs, so one will probably get to the next before a woken worker would.
     waiter_ran_last: bool,
     backlog_limit: usize,
-    mood: Mood,
+    activity: Activity,
+    /// The thread takes its own handle when it ends for lack of work.
     worker: Option<JoinHandle<()>>,
     stopping: bool,
 }
 
+/// What the worker is doing.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Mood {
+enum Activity {
     Awake,
     Napping,
     Asleep,
 }
 
-/// Who should run a job that finds its queue idle.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Start {
-    OnWorker,
-    OnWaiter,
+/// What a thread is to the queue.
+#[derive(Clone, Copy)]
+enum Role {
+    Worker,
+    Waiter,
 }
 
 type Guard<'a> = MutexGuard<'a, State>;
+
+impl Role {
+    /// Whether it may run a job without asking who has promised to.
+    #[inline]
+    fn may_run(self, job: Affinity) -> bool {
+        match (self, job) {
+            (_, Affinity::Submitter) | (Self::Waiter, Affinity::Worker) => false,
+            (Self::Waiter, Affinity::AmpleStack) => crate::stack::is_ample(),
+            _ => true,
+        }
+    }
+}
+
+#[inline]
+fn this_thread() -> ThreadId {
+    thread_local! {
+        // Quicker than asking each time.
+        static ID: ThreadId = std::thread::current().id();
+    }
+    ID.with(|id| *id)
+}
+
+/// Spins, then yields, until `ready` or the lookout ends.
+fn look_out(team: &Team, ready: impl Fn() -> bool) {
+    let (start, backoff) = (Instant::now(), Backoff::new());
+    while !ready() && start.elapsed() < LOOKOUT {
+        // On one core, spinning would only keep the other side from running.
+        if team.threads() == 1 { std::thread::yield_now() } else { backoff.snooze() }
+    }
+}
 
 impl Runner {
     pub(crate) fn new(team: &Arc<Team>) -> Arc<Self> {
@@ -78,17 +122,25 @@ impl Runner {
             incoming: Batch::default(),
             current: Some(Batch::default()),
             submitted: 0,
-            reserved: false,
+            submitted_for_worker: 0,
+            promises: VecDeque::new(),
             waiter_ran_last: false,
             backlog_limit: BACKLOG_LIMIT,
-            mood: Mood::Asleep,
+            activity: Activity::Asleep,
             worker: None,
             stopping: false,
         };
         Arc::new(Self {
             team: Arc::clone(team),
+            id: OnceLock::new(),
             state: Mutex::new(state),
-            progress: Counters { finished: 0.into(), wake_at: u64::MAX.into() }.into(),
+            progress: Counters {
+                finished: 0.into(),
+                wake_at: u64::MAX.into(),
+                handovers: 0.into(),
+            }
+            .into(),
+            is_called: CachePadded::default(),
             fault: OnceLock::new(),
             work_arrived: Condvar::new(),
             job_finished: Condvar::new(),
@@ -97,30 +149,48 @@ impl Runner {
 
     /// Queues a job, and returns how many there have been.
     #[inline]
-    pub(crate) fn submit(self: &Arc<Self>, job: Job, payload: &[u8], start: Start) -> Result<u64> {
+    pub(crate) fn submit(
+        self: &Arc<Self>,
+        job: Job,
+        payload: &[u8],
+        affinity: Affinity,
+    ) -> Result<u64> {
         let mut state = self.state();
         if state.incoming.len() >= state.backlog_limit {
             state = self.let_queue_catch_up(state);
         }
-        let reserved = start == Start::OnWaiter && self.finished() == state.submitted;
-        if !reserved {
-            self.hire_worker(&mut state)?;
+        let mut is_urgent = false;
+        if affinity == Affinity::Submitter {
+            let earlier = state.submitted;
+            state.promises.push_back((earlier, this_thread()));
+        } else {
+            self.start_worker(&mut state)?;
+            state.submitted_for_worker += 1;
+            let waiter_may_come = state.waiter_ran_last && affinity != Affinity::Worker;
+            is_urgent = state.activity == Activity::Asleep
+                || state.activity == Activity::Napping && !waiter_may_come && job.is_long();
         }
-        let urgent = state.mood == Mood::Asleep
-            || state.mood == Mood::Napping && !state.waiter_ran_last && job.is_long();
-        state.reserved = reserved;
-        state.incoming.push(job, payload);
+        state.incoming.push(job, payload, affinity);
         state.submitted += 1;
         let count = state.submitted;
-        if urgent && !reserved {
+        if is_urgent {
             self.wake_worker(state);
         }
         Ok(count)
     }
 
+    /// Leaves to the worker the jobs that this thread has promised to run.
+    pub(crate) fn disown_jobs(self: &Arc<Self>) {
+        let mut state = self.state();
+        state.promises.retain(|(_, thread)| *thread != this_thread());
+        // If the worker cannot be started now, the next poll or wait tries again.
+        self.wake_waiters(&state);
+        let _ = self.call_worker(state);
+    }
+
     pub(crate) fn poll(self: &Arc<Self>, count: u64) -> Result<Progress> {
         if self.finished() < count {
-            self.hurry()?;
+            self.call_worker(self.state())?;
         }
         self.progress_of(count)
     }
@@ -141,35 +211,45 @@ impl Runner {
         Ok(Progress::Complete)
     }
 
-    /// Runs the first `count` jobs here, unless another thread is running them.
+    /// Waits for the first `count` jobs, and runs those that it may, unless another thread is at it.
     #[inline]
-    pub(crate) fn wait(&self, count: u64) -> Result<()> {
-        let backoff = Backoff::new();
+    pub(crate) fn wait(self: &Arc<Self>, count: u64) -> Result<()> {
+        let mut has_looked_out = false;
         while self.finished() < count {
             let mut state = self.state();
-            if state.current.is_some() {
+            if self.is_turn_of(Role::Waiter, &state) {
                 state.waiter_ran_last = true;
-                let state = self.run_jobs(state, count);
-                if self.finished() < state.submitted && !state.reserved {
-                    self.wake_worker(state);
-                }
-            } else if backoff.is_completed() || self.team.threads() == 1 {
+                // If the worker cannot be started now, the next poll or wait tries again.
+                let _ = self.call_worker(self.run_jobs(state, Role::Waiter, count));
+            } else if std::mem::take(&mut has_looked_out) {
                 drop(self.sleep_until(state, count, None));
             } else {
-                drop(state);
-                while self.finished() < count && !backoff.is_completed() {
-                    backoff.snooze();
-                }
+                let handovers = || self.progress.handovers.load(Relaxed);
+                let before = handovers();
+                self.call_worker(state)?;
+                look_out(&self.team, || self.finished() >= count || handovers() != before);
+                has_looked_out = true;
             }
         }
         self.progress_of(count).map(drop)
     }
 
+    /// Like [`wait`](Self::wait), but it returns only when the jobs are over, well or badly.
+    pub(crate) fn outlast(self: &Arc<Self>, count: u64) {
+        while self.wait(count).is_err() && self.finished() < count {
+            // No thread could be started, and nothing tells when one can be.
+            drop(self.sleep_until(self.state(), count, Some(LONG_NAP)));
+        }
+    }
+
     /// Finishes every job and joins the worker.
-    pub(crate) fn stop(&self) {
-        let submitted = self.state().submitted;
-        // Events report a fault.
-        let _ = self.wait(submitted);
+    pub(crate) fn stop(self: &Arc<Self>) {
+        let mut state = self.state();
+        // Only a failed wait can have left any, and its thread can no longer take them back.
+        state.promises.clear();
+        let submitted = state.submitted;
+        drop(state);
+        self.outlast(submitted);
         let mut state = self.state();
         state.stopping = true;
         let worker = state.worker.take();
@@ -193,36 +273,52 @@ impl Runner {
 
     #[inline]
     fn state(&self) -> Guard<'_> {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.state)
+    }
+
+    /// The thread that has promised to run the next job, if one has.
+    #[inline]
+    fn promised_by(&self, state: &State) -> Option<ThreadId> {
+        let (earlier, thread) = *state.promises.front()?;
+        (earlier == self.finished()).then_some(thread)
+    }
+
+    /// Whether no thread is running jobs, and the next one is for the caller in this role.
+    #[inline]
+    fn is_turn_of(&self, role: Role, state: &State) -> bool {
+        let next = state.current.as_ref().and_then(|older| older.next().or(state.incoming.next()));
+        match (next, role) {
+            (None, _) => false,
+            (Some(Affinity::Submitter), Role::Worker) => self.promised_by(state).is_none(),
+            (Some(Affinity::Submitter), _) => self.promised_by(state) == Some(this_thread()),
+            (Some(job), role) => role.may_run(job),
+        }
     }
 
     #[inline]
-    fn hire_worker(self: &Arc<Self>, state: &mut State) -> Result<()> {
+    fn start_worker(self: &Arc<Self>, state: &mut State) -> Result<()> {
         if state.worker.is_none() && !state.stopping {
             let runner = Arc::clone(self);
-            let thread =
-                thread::Builder::new().name("offload-queue".into()).stack_size(STACK_BYTES);
-            let worker = thread.spawn(move || runner.work());
-            state.worker =
-                Some(worker.map_err(|e| Error::caused_by(ErrorKind::Driver, "spawn", e))?);
+            state.worker = Some(thread::spawn("offload-queue", move || runner.work())?);
         }
         Ok(())
     }
 
-    fn hurry(self: &Arc<Self>) -> Result<()> {
-        let mut state = self.state();
-        if state.current.is_some() {
-            self.hire_worker(&mut state)?;
-            state.reserved = false;
+    /// Has the worker start on the next job now, if that job is for it.
+    #[inline]
+    fn call_worker(self: &Arc<Self>, mut state: Guard<'_>) -> Result<()> {
+        if self.is_turn_of(Role::Worker, &state) {
+            self.start_worker(&mut state)?;
             self.wake_worker(state);
+            self.is_called.store(true, Relaxed);
         }
         Ok(())
     }
 
     fn wake_worker(&self, mut state: Guard<'_>) {
-        let was = std::mem::replace(&mut state.mood, Mood::Awake);
+        let was = std::mem::replace(&mut state.activity, Activity::Awake);
         drop(state);
-        if was != Mood::Awake {
+        if was != Activity::Awake {
             self.work_arrived.notify_one();
         }
     }
@@ -232,14 +328,19 @@ impl Runner {
     #[cold]
     fn let_queue_catch_up<'a>(&'a self, mut state: Guard<'a>) -> Guard<'a> {
         let (before, target) = (self.finished(), state.submitted - BACKLOG_LIMIT as u64 / 2);
-        state = self.sleep_until(state, target, Some(STALL));
+        let start = Instant::now();
+        while self.finished() < target
+            && let Some(left) = STALL.checked_sub(start.elapsed())
+        {
+            state = self.sleep_until(state, target, Some(left));
+        }
         if self.finished() == before {
             state.backlog_limit *= 2;
         }
         state
     }
 
-    /// Also ends when the running thread steps down.
+    /// Also ends when the next job is left for its submitter.
     fn sleep_until<'a>(&self, state: Guard<'a>, count: u64, limit: Option<Duration>) -> Guard<'a> {
         self.progress.wake_at.fetch_min(count, SeqCst);
         match limit {
@@ -253,25 +354,29 @@ impl Runner {
     }
 
     fn wake_waiters(&self, _locked: &State) {
-        self.progress.wake_at.store(u64::MAX, SeqCst);
-        self.job_finished.notify_all();
+        if self.progress.wake_at.swap(u64::MAX, SeqCst) != u64::MAX {
+            self.job_finished.notify_all();
+        }
     }
 
-    /// Runs one batch, or as much of it as makes `count` jobs finished.
+    /// Runs the next job, whose turn it must be. It goes on through that job's batch while `role`
+    /// may, until `count` jobs are finished.
     #[inline]
-    fn run_jobs<'a>(&'a self, mut state: Guard<'a>, count: u64) -> Guard<'a> {
+    fn run_jobs<'a>(&'a self, mut state: Guard<'a>, role: Role, count: u64) -> Guard<'a> {
         let mut finished = self.finished();
         let Some(mut batch) = state.current.take_if(|_| finished < count) else { return state };
         if batch.len() == 0 {
             std::mem::swap(&mut batch, &mut state.incoming);
-            (state.backlog_limit, state.reserved) = (BACKLOG_LIMIT, false);
+            state.backlog_limit = BACKLOG_LIMIT;
         }
+        state.promises.pop_front_if(|(earlier, _)| *earlier == finished);
         drop(state);
 
-        while let Some((job, payload)) = (finished < count).then(|| batch.pop()).flatten() {
+        let queue = self.id.get().map_or(Dependant::AnyQueue, |id| Dependant::Queue(*id));
+        while let Some((job, payload)) = batch.pop() {
             let result = match self.fault.get().filter(|_| !matches!(job, Job::Wait { .. })) {
                 // SAFETY: the submitter's conditions hold until the job has finished.
-                None => unsafe { job.run(payload, &self.team) },
+                None => unsafe { job.run(payload, &self.team, queue) },
                 Some(_) => run_user_code("callback", || drop(job)),
             };
             if let Err(error) = result {
@@ -282,12 +387,15 @@ impl Runner {
             if self.progress.wake_at.load(SeqCst) <= finished {
                 self.wake_waiters(&self.state());
             }
+            if finished >= count || !batch.next().is_some_and(|job| role.may_run(job)) {
+                break;
+            }
         }
 
         let mut state = self.state();
         state.current = Some(batch);
-        // What a sleeper waits for may be reserved, and then no worker will run it.
-        if state.reserved && self.progress.wake_at.load(SeqCst) != u64::MAX {
+        if self.promised_by(&state).is_some() {
+            self.progress.handovers.fetch_add(1, Relaxed);
             self.wake_waiters(&state);
         }
         state
@@ -297,22 +405,33 @@ impl Runner {
         let mut state = self.state();
         let (mut seen, mut naps) = (0, 0);
         while !state.stopping {
-            state.mood = Mood::Awake;
-            if state.current.is_some() && !state.reserved && self.finished() < state.submitted {
+            state.activity = Activity::Awake;
+            if self.is_turn_of(Role::Worker, &state) {
                 state.waiter_ran_last = false;
-                state = self.run_jobs(state, u64::MAX);
+                state = self.run_jobs(state, Role::Worker, u64::MAX);
                 continue;
             }
-            let active = std::mem::replace(&mut seen, state.submitted) != seen && !state.reserved;
-            naps = if active { 0 } else { naps + 1 };
-            state = if naps < NAPS_BEFORE_SLEEP {
-                state.mood = Mood::Napping;
+            if self.is_called.swap(false, Relaxed) {
+                drop(state);
+                look_out(&self.team, || self.is_called.load(Relaxed));
+                state = self.state();
+                continue;
+            }
+            let is_in_use = std::mem::replace(&mut seen, state.submitted_for_worker) != seen;
+            naps = if is_in_use { 0 } else { naps + 1 };
+            if naps < NAPS_BEFORE_SLEEP {
+                state.activity = Activity::Napping;
                 let nap = if state.waiter_ran_last { LONG_NAP } else { NAP };
-                self.work_arrived.wait_timeout(state, nap).unwrap_or_else(PoisonError::into_inner).0
-            } else {
-                state.mood = Mood::Asleep;
-                self.work_arrived.wait(state).unwrap_or_else(PoisonError::into_inner)
-            };
+                let woken = self.work_arrived.wait_timeout(state, nap);
+                state = woken.unwrap_or_else(PoisonError::into_inner).0;
+                continue;
+            }
+            state.activity = Activity::Asleep;
+            state = thread::linger(&self.work_arrived, state, |it| it.activity == Activity::Asleep);
+            if state.activity == Activity::Asleep {
+                state.worker = None;
+                return;
+            }
         }
     }
 }

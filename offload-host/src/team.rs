@@ -1,12 +1,12 @@
 //! The threads that spread one piece of work over the cores.
 
 use crossbeam_utils::Backoff;
+use offload_hal::thread::{self, JoinHandle};
 use offload_hal::{Error, Result};
 use std::ops::Range;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicU64, AtomicUsize};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, OnceLock, PoisonError};
-use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
 /// How long a thread looks for the next step before it sleeps. A solver's launches come this close.
@@ -155,9 +155,7 @@ impl Team {
         let mut roster = self.roster();
         while roster.helpers.len() + 1 < self.threads && !roster.disbanded {
             let team = Arc::clone(self);
-            let thread = thread::Builder::new().name("offload-helper".into());
-            let thread = thread.stack_size(crate::runner::STACK_BYTES);
-            let Ok(helper) = thread.spawn(move || team.help()) else { break };
+            let Ok(helper) = thread::spawn("offload-helper", move || team.help()) else { break };
             roster.helpers.push(helper);
         }
         roster.tasks.push(task);

@@ -1,16 +1,21 @@
 //! Awaiting a fence on any executor.
 
+use crate::deadlock::{self, ListedWait};
 use crate::{Fence, Timeline};
-use offload_hal::{Error, ErrorKind, Progress, Result, Seq, lock, run_user_code};
+use offload_hal::sync::{Condvar, Mutex};
+use offload_hal::thread::{self, JoinHandle};
+use offload_hal::{
+    Dependant, Error, Progress, Result, Seq, holding_up, is_holding_up, lock, run_user_code,
+};
 use slab::Slab;
 use std::pin::Pin;
-use std::sync::{Arc, Condvar, Mutex, PoisonError};
+use std::sync::Arc;
 use std::task::{Context, Poll, Waker};
-use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
-/// How long the waiter thread stays with nobody to wake.
-const LINGER: Duration = Duration::from_secs(1);
+/// The waiter thread's waits are timed, since an untimed one may run a queue's jobs on that thread.
+/// It also notices this often that its futures have been dropped.
+const LONGEST_WAIT: Duration = Duration::from_secs(1);
 
 /// A future that is ready once a [`Fence`] has passed. A thread of its timeline wakes it.
 #[derive(Debug)]
@@ -19,6 +24,8 @@ pub struct Completion {
     fence: Fence,
     /// Its entry among the timeline's sleepers, which is this future's alone until it leaves.
     key: Option<usize>,
+    /// Only while it sleeps for a callback or a host kernel.
+    listed: Option<ListedWait>,
 }
 
 #[derive(Default)]
@@ -51,29 +58,38 @@ impl Room {
 
 impl Completion {
     pub(crate) fn new(fence: Fence) -> Self {
-        Self { fence, key: None }
+        Self { fence, key: None, listed: None }
+    }
+
+    pub(crate) fn fence(&self) -> &Fence {
+        &self.fence
     }
 
     /// Gives up the entry, and returns the error of a wait that was made for it.
     fn leave(&mut self) -> Option<Error> {
         let timeline = self.fence.timeline();
-        let key = self.key.take().filter(|_| !timeline.is_inherited())?;
+        let (key, listed) = (self.key.take()?, self.listed.take());
+        if timeline.is_inherited() {
+            // Any lock may have been held at the fork.
+            std::mem::forget(listed);
+            return None;
+        }
         let sleeper = lock(&timeline.sleepers.room).sleepers.remove(key);
         sleeper.failed_wait
     }
 
     fn sleep(&mut self, waker: Waker) -> Result<()> {
         let timeline = self.fence.timeline();
+        // A callback has no way to await but to block.
+        let listed = is_holding_up().then(|| deadlock::begin_wait("await", &self.fence));
+        let listed = listed.transpose()?;
         let mut room = lock(&timeline.sleepers.room);
         if room.waiter.is_none() {
             let served = Arc::clone(timeline);
-            let thread = thread::Builder::new().name("offload-waiter".into());
-            let waiter = thread.spawn(move || serve(&served));
-            room.waiter =
-                Some(waiter.map_err(|e| Error::caused_by(ErrorKind::Driver, "await", e))?);
+            room.waiter = Some(thread::spawn("offload-waiter", move || serve(&served))?);
         }
         let sleeper = Sleeper { seq: self.fence.seq(), waker: Some(waker), failed_wait: None };
-        self.key = Some(room.sleepers.insert(sleeper));
+        (self.key, self.listed) = (Some(room.sleepers.insert(sleeper)), listed);
         timeline.sleepers.changed.notify_one();
         Ok(())
     }
@@ -121,8 +137,7 @@ impl Sleepers {
     fn next_target(&self) -> Option<Seq> {
         let newest = |room: &Room| room.targets().max();
         let nothing_to_do = |room: &mut Room| !room.dismissed && newest(room).is_none();
-        let waited = self.changed.wait_timeout_while(lock(&self.room), LINGER, nothing_to_do);
-        let (mut room, _) = waited.unwrap_or_else(PoisonError::into_inner);
+        let mut room = thread::linger(&self.changed, lock(&self.room), nothing_to_do);
         let target = newest(&room);
         if target.is_none() {
             room.waiter = None;
@@ -137,7 +152,7 @@ fn serve(timeline: &Timeline) {
         // Whoever falls asleep after this waits for that marker or a later one.
         let waited = timeline.oldest_marked(newest).and_then(|marked| {
             let oldest = lock(&timeline.sleepers.room).targets().fold(marked, Seq::min);
-            timeline.outlast(oldest, Some(LINGER))
+            timeline.outlast(oldest, Some(LONGEST_WAIT))
         });
         let failed_wait = waited.err();
         let mut room = lock(&timeline.sleepers.room);
@@ -151,7 +166,7 @@ fn serve(timeline: &Timeline) {
         drop(room);
         for waker in wakers.drain(..) {
             // One executor's panic must not strand the futures of another.
-            let _ = run_user_code("wake", || waker.wake());
+            let _ = holding_up(Dependant::Shutdown, || run_user_code("wake", || waker.wake()));
         }
     }
 }

@@ -16,8 +16,9 @@
 //! assert_eq!(pending.oldest(), Some(7));
 //! ```
 
-mod activity;
+mod alarm;
 mod completion;
+mod deadlock;
 mod deferred_list;
 mod fence;
 mod history;
@@ -28,6 +29,7 @@ mod timeline;
 mod timelines;
 mod usage;
 mod watcher;
+mod watchlist;
 
 pub use completion::Completion;
 pub use deferred_list::DeferredList;

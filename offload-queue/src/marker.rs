@@ -1,9 +1,10 @@
 //! A device's recycled native events.
 
 use crate::{Fence, Watcher};
+use offload_hal::sync::{Mutex, RwLock};
 use offload_hal::{Device, Error, ErrorKind, Event, EventKind, Result, lock};
 use std::fmt;
-use std::sync::{Arc, Mutex, OnceLock, PoisonError, RwLock};
+use std::sync::{Arc, OnceLock, PoisonError};
 use std::time::Duration;
 
 /// How many events are tried for reuse before a new one is made.

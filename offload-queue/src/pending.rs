@@ -3,11 +3,19 @@
 use crate::marker::Marker;
 use crate::queue_pool::PendingBlock;
 use crate::{DeferredList, Fences};
-use offload_hal::run_user_code;
+use offload_hal::{Dependant, holding_up, run_user_code};
+use smallvec::SmallVec;
 
 /// The timeline is marked and polled each time that this many more values or bytes wait on it.
 pub(crate) const UPKEEP_COUNT: usize = 64;
 pub(crate) const UPKEEP_BYTES: u64 = 16 << 20;
+
+/// Stalls raise even a limit of zero by multiples of this.
+const LEAST_SLACK: u64 = 1 << 20;
+
+/// Tells one pool's blocks from another's.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) struct PoolId(pub(crate) usize);
 
 pub(crate) enum Cargo {
     Block(PendingBlock),
@@ -35,7 +43,7 @@ impl Pending {
     #[inline]
     fn bytes(&self) -> u64 {
         match &self.cargo {
-            Cargo::Block(block) => block.size(),
+            Cargo::Block(block) => block.footprint(),
             Cargo::Marker(_) => 0,
             Cargo::Owned(_, bytes) => *bytes,
         }
@@ -56,7 +64,9 @@ pub(crate) fn defer(rest: Fences, cargo: Cargo) {
         Cargo::Block(block) => block.release(),
         Cargo::Marker(marker) => drop(marker),
         // A destructor must not unwind through a caller who has yet to track what it submitted.
-        Cargo::Owned(value, _) => _ = run_user_code("drop", || drop(value)),
+        Cargo::Owned(value, _) => {
+            _ = holding_up(Dependant::Shutdown, || run_user_code("drop", || drop(value)));
+        }
     }
 }
 
@@ -66,12 +76,27 @@ pub(crate) struct PendingList {
     bytes: u64,
     /// The lowest that the count and the bytes have been since the last upkeep.
     floor: (usize, u64),
+    shares: SmallVec<[Share; 3]>,
+    /// How often the queue has stalled since it last gave something back.
+    stalls: u32,
+}
+
+/// How much of one pool waits in a list.
+struct Share {
+    pool: PoolId,
+    bytes: u64,
+    /// With this many bytes here, the pool once had to grow for another queue, or for none.
+    ceiling: Option<u64>,
 }
 
 impl PendingList {
     #[inline]
     pub(crate) fn push(&mut self, until: u64, pending: Pending) {
-        self.bytes += pending.bytes();
+        let bytes = pending.bytes();
+        self.bytes += bytes;
+        if let Some(block) = pending.block() {
+            self.share_of(block.pool()).bytes += bytes;
+        }
         self.list.push(until, pending);
     }
 
@@ -79,6 +104,7 @@ impl PendingList {
     pub(crate) fn pop(&mut self, completed: u64) -> Option<Pending> {
         let pending = self.list.reclaim(completed).next()?;
         self.removed(&pending);
+        self.stalls = 0;
         Some(pending)
     }
 
@@ -104,9 +130,52 @@ impl PendingList {
         self.floor = (self.list.len(), self.bytes);
     }
 
+    /// Whether more than `limit` bytes of `pool` wait here, allowing for stalls.
+    pub(crate) fn is_over(&self, pool: PoolId, limit: u64) -> bool {
+        self.shares.iter().any(|share| share.pool == pool && share.bytes > self.relaxed(limit))
+    }
+
+    /// If more than `limit` bytes of `pool` wait here, makes their number a ceiling.
+    pub(crate) fn set_ceiling(&mut self, pool: PoolId, limit: u64) {
+        let share = self.share_of(pool);
+        if share.bytes > limit {
+            share.ceiling = Some(share.bytes.min(share.ceiling.unwrap_or(u64::MAX)));
+        }
+    }
+
+    #[inline]
+    pub(crate) fn is_at_a_ceiling(&self) -> bool {
+        let reaches =
+            |share: &Share| share.ceiling.is_some_and(|it| share.bytes >= self.relaxed(it));
+        self.shares.iter().any(reaches)
+    }
+
+    pub(crate) fn note_stall(&mut self) {
+        self.stalls += 1;
+    }
+
+    /// Each stall doubles a limit.
+    fn relaxed(&self, limit: u64) -> u64 {
+        let slack = limit.max(LEAST_SLACK).saturating_mul(2u64.saturating_pow(self.stalls) - 1);
+        limit.saturating_add(slack)
+    }
+
+    #[inline]
+    fn share_of(&mut self, pool: PoolId) -> &mut Share {
+        let index = self.shares.iter().position(|share| share.pool == pool).unwrap_or_else(|| {
+            self.shares.push(Share { pool, bytes: 0, ceiling: None });
+            self.shares.len() - 1
+        });
+        &mut self.shares[index]
+    }
+
     #[inline]
     fn removed(&mut self, pending: &Pending) {
-        self.bytes -= pending.bytes();
+        let bytes = pending.bytes();
+        self.bytes -= bytes;
+        if let Some(block) = pending.block() {
+            self.share_of(block.pool()).bytes -= bytes;
+        }
         self.floor = (self.floor.0.min(self.list.len()), self.floor.1.min(self.bytes));
     }
 }

@@ -1,22 +1,47 @@
 //! The open queues of one back end.
 
-use crate::activity::Activity;
+use crate::deadlock;
+use crate::watchlist::{SomeTimelines, Watchlist};
 use crate::{Fences, QueueDevice, Timeline};
-use offload_hal::{Device, Error, Queue, Result, in_worker, lock, try_lock};
-use smallvec::SmallVec;
-use std::sync::{Arc, Mutex, PoisonError, RwLock};
+use offload_hal::sync::{Mutex, RwLock};
+use offload_hal::{Device, Error, Queue, QueueId, Result, in_worker, lock, try_lock};
+use std::collections::{BTreeMap, VecDeque};
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::{Arc, PoisonError};
 
 /// Failures of queues that nobody holds any more are kept for a later caller, up to this many.
 const KEPT_ERRORS: usize = 16;
+/// Opening or dropping a queue gives up after finding this many dropped ones still at work.
+const ABANDONED_PROBES: usize = 2;
+/// A queue whose work nobody looks at counts as busy, and every survey visits it. So while there
+/// are more busy queues than this, one survey in so many polls them all.
+const UNPOLLED_QUEUES: usize = 16;
 
 /// The timelines whose work can reach one back end's memory.
-#[derive(Debug, Default)]
+#[derive(Debug)]
 pub struct Timelines {
-    open: Mutex<Vec<Arc<Timeline>>>,
-    activity: Arc<Activity>,
+    open: Mutex<BTreeMap<QueueId, Arc<Timeline>>>,
+    /// The open ones that nobody submits to any more.
+    abandoned: Mutex<VecDeque<Arc<Timeline>>>,
+    pub(crate) watchlist: Arc<Watchlist>,
+    /// Only a count, hence Relaxed.
+    long_surveys: AtomicUsize,
     /// Shared by threads that close an abandoned queue, and exclusive to `close_all`.
     closing: RwLock<()>,
     errors: Mutex<Vec<(Arc<QueueDevice>, Error)>>,
+}
+
+impl Default for Timelines {
+    fn default() -> Self {
+        Self {
+            open: Mutex::default(),
+            abandoned: Mutex::default(),
+            watchlist: Arc::default(),
+            long_surveys: AtomicUsize::new(0),
+            closing: RwLock::new(()),
+            errors: Mutex::default(),
+        }
+    }
 }
 
 impl Timelines {
@@ -40,25 +65,27 @@ impl Timelines {
         device: &Arc<QueueDevice>,
         create: impl FnOnce(&dyn Device) -> Result<Box<dyn Queue>>,
     ) -> Result<Arc<Timeline>> {
-        self.close_finished();
-        let timeline = Timeline::new(device, &self.activity, create)?;
-        lock(&self.open).push(Arc::clone(&timeline));
+        self.close_finished(ABANDONED_PROBES);
+        let timeline = Timeline::new(device, &self.watchlist, create)?;
+        let mut open = lock(&self.open);
+        open.insert(timeline.id(), Arc::clone(&timeline));
+        self.watchlist.forget_dropped(open.len());
         Ok(timeline)
     }
 
     /// Says that nothing more will be submitted to `timeline`. It does not wait: the queue is
-    /// destroyed by the first later call that finds its work over.
+    /// destroyed by a later call that finds its work over.
     pub fn abandon(&self, timeline: &Timeline) {
         if !timeline.is_inherited() {
-            timeline.abandon();
-            self.close_finished();
+            lock(&self.abandoned).push_front(timeline.shared());
+            self.close_finished(ABANDONED_PROBES);
         }
     }
 
     /// Whether every queue is known to be idle. It takes no lock, and may lag behind.
     #[inline]
     pub fn seem_idle(&self) -> bool {
-        self.activity.is_quiet()
+        !self.watchlist.any_busy()
     }
 
     /// A fence on the newest work of every busy queue.
@@ -67,10 +94,7 @@ impl Timelines {
         if self.seem_idle() {
             return Fences::default();
         }
-        let open = lock(&self.open);
-        self.activity.survey(|| {
-            open.iter().filter(|timeline| timeline.is_busy()).map(Timeline::tail).collect()
-        })
+        self.busy().iter().map(Timeline::tail).collect()
     }
 
     /// Whether no queue is open, and no thread is looking. It never blocks, so a forked child may ask.
@@ -80,76 +104,99 @@ impl Timelines {
 
     /// Polls every queue on which something waits.
     pub fn reclaim(&self) {
-        for timeline in self.snapshot() {
+        for timeline in self.busy() {
             if timeline.with_pending(|pending| !pending.list().is_empty()) {
                 // The queue's own next poll or wait reports a failure.
                 let _ = timeline.look(timeline.submitted());
             }
         }
-        self.close_finished();
+        self.close_finished(usize::MAX);
     }
 
     /// Waits for the work submitted so far to the queues of `device`, going on past errors. It also
     /// reports their earlier faults that nobody has heard of.
     pub fn synchronize(&self, device: &Arc<QueueDevice>) -> Result<()> {
-        let own =
-            self.snapshot().into_iter().filter(|timeline| Arc::ptr_eq(timeline.device(), device));
-        let waited = Error::collect(
-            Vec::from_iter(own.map(|timeline| timeline.tail())).iter().map(|tail| {
-                if tail.has_passed() { tail.timeline().unreported_fault() } else { tail.wait() }
-            }),
-        );
-        self.close_finished();
+        let is_own = |timeline: &Timeline| Arc::ptr_eq(timeline.device(), device);
+        let tails = Vec::from_iter(self.busy().iter().filter(|it| is_own(it)).map(Timeline::tail));
+        let waited = Error::collect(tails.iter().map(|tail| tail.wait()));
+        let faulted = self.watchlist.take_faulted(is_own);
+        let unheard = Error::collect(faulted.iter().map(|timeline| timeline.unreported_fault()));
+        self.close_finished(usize::MAX);
         let mut errors = lock(&self.errors);
         let kept = errors.extract_if(.., |(source, _)| Arc::ptr_eq(source, device));
-        Error::collect(kept.map(|(_, error)| Err(error)).chain([waited]))
+        Error::collect(kept.map(|(_, error)| Err(error)).chain([unheard, waited]))
+    }
+
+    /// Fails with [`WouldDeadlock`](offload_hal::ErrorKind::WouldDeadlock) if
+    /// [`close_all`](Self::close_all) would wait for the calling code.
+    pub fn check_can_close(&self) -> Result<()> {
+        deadlock::check_shutdown(|| self.tails())
     }
 
     /// Stops intake, drains, and destroys every queue, going on past errors. A queue whose work
     /// could not be seen to end stays in [`tails`](Self::tails), and so does its memory.
     pub fn close_all(&self) -> Result<()> {
         let _sole_closer = self.closing.write().unwrap_or_else(PoisonError::into_inner);
-        let all = self.snapshot();
+        let all = Vec::from_iter(lock(&self.open).values().cloned());
         all.iter().for_each(|timeline| timeline.stop_intake());
         let earlier =
             std::mem::take(&mut *lock(&self.errors)).into_iter().map(|(_, error)| Err(error));
         let result = Error::collect(earlier.chain(all.iter().map(|timeline| timeline.close())));
-        lock(&self.open).retain(|timeline| !timeline.is_idle());
+        lock(&self.open).retain(|_, timeline| !timeline.is_idle());
+        lock(&self.abandoned).clear();
         result
     }
 
     /// Whether all work of all queues is known to be over.
     pub fn are_idle(&self) -> bool {
-        lock(&self.open).iter().all(|timeline| timeline.is_idle())
+        self.watchlist.busy().is_empty()
     }
 
-    pub(crate) fn snapshot(&self) -> SmallVec<[Arc<Timeline>; 8]> {
-        lock(&self.open).iter().cloned().collect()
+    /// The queues with work that is not known to be over.
+    pub(crate) fn busy(&self) -> SomeTimelines {
+        let busy = self.watchlist.busy();
+        if busy.len() <= UNPOLLED_QUEUES
+            || !self.long_surveys.fetch_add(1, Relaxed).is_multiple_of(UNPOLLED_QUEUES)
+        {
+            return busy;
+        }
+        for timeline in busy {
+            // The queue's own next poll or wait reports a failure.
+            let _ = timeline.look(timeline.submitted());
+        }
+        self.watchlist.busy()
     }
 
-    fn close_finished(&self) {
+    /// Goes round the abandoned queues once, or until `probes` of them have turned out to be busy.
+    fn close_finished(&self, mut probes: usize) {
         // Closing joins threads, which a worker must not wait for.
         if in_worker() {
             return;
         }
-        for timeline in self.snapshot().into_iter().filter(|timeline| timeline.is_abandoned()) {
+        let count = lock(&self.abandoned).len();
+        for _ in 0..count {
+            let Some(timeline) = lock(&self.abandoned).pop_front() else { return };
             let _ = timeline.look(timeline.submitted());
-            let Ok(_closing) = self.closing.try_read() else { return };
-            if timeline.is_idle()
-                && self.remove(&timeline)
-                && let Err(error) = timeline.close()
-            {
-                let mut errors = lock(&self.errors);
-                errors.push((Arc::clone(timeline.device()), error));
-                errors.truncate(KEPT_ERRORS);
+            if timeline.is_idle() {
+                self.close(&timeline);
+                continue;
+            }
+            lock(&self.abandoned).push_back(timeline);
+            probes -= 1;
+            if probes == 0 {
+                return;
             }
         }
     }
 
-    /// Whether this call was the one that removed it.
-    fn remove(&self, timeline: &Timeline) -> bool {
-        let mut open = lock(&self.open);
-        let position = open.iter().position(|open| open.id() == timeline.id());
-        position.map(|position| open.swap_remove(position)).is_some()
+    /// Closes an idle queue, unless `close_all` has done so or is about to.
+    fn close(&self, timeline: &Timeline) {
+        let Ok(_closing) = self.closing.try_read() else { return };
+        let was_open = lock(&self.open).remove(&timeline.id()).is_some();
+        if was_open && let Err(error) = timeline.close() {
+            let mut errors = lock(&self.errors);
+            errors.push((Arc::clone(timeline.device()), error));
+            errors.truncate(KEPT_ERRORS);
+        }
     }
 }

@@ -1,9 +1,10 @@
 //! Which queues last read and wrote a piece of memory.
 
 use crate::{Fence, Fences, Timeline};
+use offload_hal::sync::Mutex;
 use offload_hal::{Error, Result, Seq, lock};
 use smallvec::SmallVec;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, PoisonError};
 
 /// What an operation does with a piece of memory.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

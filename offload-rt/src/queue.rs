@@ -1,6 +1,6 @@
 //! A queue of operations on buffers.
 
-use crate::raw::{self, may_block};
+use crate::raw;
 use crate::storage::Tracked;
 use crate::{
     Arguments, Buffer, BufferUse, Device, Download, Error, ErrorKind, Event, Geometry, Kernel,
@@ -165,7 +165,7 @@ impl Queue {
     /// Runs `body`, which may lend slices to this queue, and waits for their transfers before it
     /// returns or unwinds. If it can see neither their end nor the device's, it aborts the process.
     pub fn scope<'lent, R>(&self, body: impl FnOnce(&Scope<'_, 'lent>) -> Result<R>) -> Result<R> {
-        may_block("scope")?;
+        self.0.timeline.check_can_wait("scope")?;
         Scope::run(self, body)
     }
 
@@ -191,7 +191,7 @@ impl Queue {
         kernel.submit(self, Pace::RunAhead, launch.into(), arguments).map(drop)
     }
 
-    /// Launches and waits. On an idle CPU queue the kernel runs on the calling thread.
+    /// Launches and waits. On the CPU the kernel runs on the calling thread, and on its stack.
     #[inline]
     pub fn run<'a, P: Parameters>(
         &self,
@@ -199,8 +199,13 @@ impl Queue {
         launch: impl Into<Launch<'a>>,
         arguments: impl Arguments<P>,
     ) -> Result<()> {
-        may_block("run")?;
-        self.0.timeline.wait(kernel.submit(self, Pace::Wait, launch.into(), arguments)?)
+        self.0.timeline.check_can_wait("run")?;
+        self.0.timeline.wait_as_promised(kernel.submit(
+            self,
+            Pace::Wait,
+            launch.into(),
+            arguments,
+        )?)
     }
 
     /// Launches a kernel that has no signature, such as one that follows stored pointers.

@@ -2,8 +2,8 @@
 
 use crate::diagnostics::say;
 use crate::queue::{host_ptr, same_len};
-use crate::{ErrorKind, Pod, Queue, Result, Slice, SliceMut};
-use offload_hal::Seq;
+use crate::{ErrorKind, Pod, Queue, Result, Slice, SliceMut, raw};
+use offload_hal::{Seq, is_holding_up};
 use offload_queue::Access;
 use std::cell::Cell;
 use std::marker::PhantomData;
@@ -14,12 +14,15 @@ const ATTEMPTS: u32 = 100;
 const PAUSE: Duration = Duration::from_millis(10);
 
 /// Transfers that borrow host slices until the end of [`Queue::scope`], and so need no staging on
-/// devices that take any host pointer. On other devices they are staged, and reads block.
+/// devices that take any host pointer. On other devices, and inside a callback or kernel, they are
+/// staged, and reads block.
 #[derive(Debug)]
 pub struct Scope<'queue, 'lent> {
     queue: &'queue Queue,
     /// The last operation that may touch a lent slice.
     last: Cell<Seq>,
+    /// A callback's wait may be refused, and then no work must be left that uses a slice.
+    lends: bool,
     /// Invariant, so that a loan cannot be shortened.
     loans: PhantomData<fn(&'lent ()) -> &'lent ()>,
 }
@@ -27,7 +30,8 @@ pub struct Scope<'queue, 'lent> {
 impl<'queue, 'lent> Scope<'queue, 'lent> {
     /// The body gets only a reference, so it can neither forget nor outlive the scope.
     pub(crate) fn run<R>(queue: &'queue Queue, body: impl FnOnce(&Self) -> Result<R>) -> Result<R> {
-        let scope = Self { queue, last: Cell::new(Seq(0)), loans: PhantomData };
+        let scope =
+            Self { queue, last: Cell::new(Seq(0)), lends: !is_holding_up(), loans: PhantomData };
         match (body(&scope), scope.outlast()) {
             (Ok(value), ended) => ended.map(|()| value),
             (Err(error), ended) => Err(error.with_cleanup(ended)),
@@ -44,7 +48,9 @@ impl<'queue, 'lent> Scope<'queue, 'lent> {
         same_len("write", to.len(), from.len())?;
         // SAFETY: the ranges are equally long, and `from` is lent until the scope has waited.
         self.queue.transfer("write", to.bytes(), [to.as_use(Access::Write)], || unsafe {
-            self.lend(self.queue.0.upload_lent(to.place(), host_ptr(from.into()), to.bytes()))
+            let upload =
+                if self.lends { raw::Queue::upload_lent } else { raw::Queue::upload_staged };
+            self.lend(upload(&self.queue.0, to.place(), host_ptr(from.into()), to.bytes()))
         })
     }
 
@@ -58,7 +64,9 @@ impl<'queue, 'lent> Scope<'queue, 'lent> {
         same_len("read", to.len(), from.len())?;
         // SAFETY: the ranges are equally long, and `to` is lent until the scope has waited.
         self.queue.transfer("read", from.bytes(), [from.as_use(Access::Read)], || unsafe {
-            self.lend(self.queue.0.download_lent(host_ptr(to.into()), from.place(), from.bytes()))
+            let download =
+                if self.lends { raw::Queue::download_lent } else { raw::Queue::download_staged };
+            self.lend(download(&self.queue.0, host_ptr(to.into()), from.place(), from.bytes()))
         })
     }
 
@@ -72,7 +80,11 @@ impl<'queue, 'lent> Scope<'queue, 'lent> {
         for _ in 0..ATTEMPTS {
             match timeline.wait(last) {
                 // A forked child has none of its parent's running work.
-                Err(error) if error.kind() != ErrorKind::Forked && !timeline.has_passed(last) => {
+                Err(error)
+                    if self.lends
+                        && error.kind() != ErrorKind::Forked
+                        && !timeline.has_passed(last) =>
+                {
                     std::thread::sleep(PAUSE);
                 }
                 ended => {

@@ -90,8 +90,15 @@ impl<'u, Uses: Iterator<Item = BufferUse<'u>>> Drop for Tracked<'_, 'u, Uses> {
     fn drop(&mut self) {
         let last = self.last.unwrap_or_else(|| self.timeline.submitted());
         if last > self.before {
+            let mut host_may_wait = false;
             for used in &mut self.uses {
                 used.storage.usage.record(self.timeline, last, used.access);
+                host_may_wait |= used.storage.start.kind != MemoryKind::Device;
+            }
+            if host_may_wait {
+                // Without a marker here, a wait for such a buffer would also be one for later work.
+                // If this fails, that wait tries again and reports it.
+                let _ = self.timeline.mark();
             }
         }
     }

@@ -8,30 +8,21 @@ use crate::Streams;
 use crate::event::{Signal, State};
 use crate::fill::Stage;
 use crate::streams::{insist, is_over};
-use offload_hal::{Callback, Error, ErrorKind, Result, lock, run_user_code};
-use std::collections::VecDeque;
-use std::sync::atomic::AtomicBool;
-use std::sync::atomic::Ordering::{Acquire, Release};
-use std::sync::{Arc, Condvar, Mutex, PoisonError};
+use offload_hal::{Backlog, Callback, Error, ErrorKind, Reservation, Result, lock, run_user_code};
+use std::sync::{Arc, Mutex, OnceLock};
 
 pub(crate) struct Lane<S: Streams> {
     pub(crate) device: Arc<S>,
-    /// The submitter's while `holding_back` is false, and the thread's otherwise.
+    /// The thread's while the lane is holding work back, and the submitter's otherwise.
     pub(crate) line: Mutex<Line<S>>,
-    /// Only the submitter sets it. Release pairs with Acquire, so the thread's calls come first.
-    holding_back: AtomicBool,
-    backlog: Mutex<Backlog<S>>,
-    changed: Condvar,
+    pub(crate) backlog: Arc<Backlog<Step<S>>>,
+    /// After a failure all steps go on passing through the backlog, so that events report it.
+    failure: OnceLock<Error>,
 }
 
 pub(crate) struct Line<S: Streams> {
     pub(crate) stream: S::Stream,
     pub(crate) stage: Option<Stage<S>>,
-}
-
-struct Backlog<S: Streams> {
-    steps: VecDeque<Step<S>>,
-    stopping: bool,
 }
 
 /// How an operation failed.
@@ -71,52 +62,28 @@ impl<S: Streams> Lane<S> {
         Arc::new(Self {
             device: Arc::clone(device),
             line: Mutex::new(Line { stream, stage: None }),
-            holding_back: AtomicBool::new(false),
-            backlog: Mutex::new(Backlog { steps: VecDeque::new(), stopping: false }),
-            changed: Condvar::new(),
+            backlog: Backlog::new("offload-stream"),
+            failure: OnceLock::new(),
         })
     }
 
     #[inline]
     pub(crate) fn is_holding_back(&self) -> bool {
-        self.holding_back.load(Acquire)
+        // In this order, since a step's failure is noted before the backlog is clear.
+        !self.backlog.is_clear() || self.failure.get().is_some()
     }
 
-    /// Some thread must be in [`work_off`](Self::work_off).
-    pub(crate) fn defer(&self, step: Step<S>) {
-        let mut backlog = lock(&self.backlog);
-        backlog.steps.push_back(step);
-        self.holding_back.store(true, Release);
-        self.changed.notify_one();
-    }
-
-    /// Lets the thread end once the backlog is empty.
-    pub(crate) fn stop(&self) {
-        lock(&self.backlog).stopping = true;
-        self.changed.notify_one();
+    pub(crate) fn reserve(self: &Arc<Self>) -> Result<Reservation<Step<S>>> {
+        let lane = Arc::clone(self);
+        self.backlog.reserve(move |step| {
+            if let Err(error) = lane.take(step, lane.failure.get()) {
+                lane.failure.get_or_init(|| error);
+            }
+        })
     }
 
     pub(crate) fn drain(&self, line: &mut Line<S>) -> Result<()> {
         insist(|| self.device.synchronize(&mut line.stream))
-    }
-
-    pub(crate) fn work_off(&self) {
-        // After a failure all steps go on passing through here, so that events report it.
-        let mut failure = None;
-        loop {
-            let mut backlog = lock(&self.backlog);
-            if backlog.steps.is_empty() && failure.is_none() {
-                self.holding_back.store(false, Release);
-            }
-            let idle = |backlog: &mut Backlog<S>| backlog.steps.is_empty() && !backlog.stopping;
-            backlog =
-                self.changed.wait_while(backlog, idle).unwrap_or_else(PoisonError::into_inner);
-            let Some(step) = backlog.steps.pop_front() else { return };
-            drop(backlog);
-            if let Err(error) = self.take(step, failure.as_ref()) {
-                failure = Some(error);
-            }
-        }
     }
 
     fn take(&self, step: Step<S>, failure: Option<&Error>) -> Result<()> {

@@ -9,13 +9,11 @@ use offload_hal::{
     KernelHandle, MemoryKind, Place, Queue, Result, lock,
 };
 use std::sync::MutexGuard;
-use std::thread::{self, JoinHandle};
 use std::{any::Any, fmt, sync::Arc};
 
 /// A queue whose operations go straight to a stream, unless they follow an unfinished callback.
 pub struct StreamQueue<S: Streams> {
     lane: Arc<Lane<S>>,
-    thread: Option<JoinHandle<()>>,
 }
 
 impl<S: Streams> StreamQueue<S> {
@@ -24,7 +22,7 @@ impl<S: Streams> StreamQueue<S> {
     /// # Safety
     /// The stream is one of `device`.
     pub unsafe fn on(device: &Arc<S>, stream: S::Stream) -> Box<dyn Queue> {
-        Box::new(Self { lane: Lane::new(device, stream), thread: None })
+        Box::new(Self { lane: Lane::new(device, stream) })
     }
 
     /// Lends the stream of `queue`, for native work that follows all its earlier work.
@@ -41,17 +39,7 @@ impl<S: Streams> StreamQueue<S> {
     }
 
     fn defer(&mut self, step: Step<S>) -> Result<()> {
-        self.start_thread().map(|()| self.lane.defer(step))
-    }
-
-    fn start_thread(&mut self) -> Result<()> {
-        if self.thread.is_none() {
-            let (lane, thread) = (Arc::clone(&self.lane), thread::Builder::new());
-            let thread = thread.name("offload-stream".into()).spawn(move || lane.work_off());
-            let failed = |cause| Error::caused_by(ErrorKind::Driver, "spawn", cause);
-            self.thread = Some(thread.map_err(failed)?);
-        }
-        Ok(())
+        self.lane.reserve().map(|backlog| backlog.push(step))
     }
 
     /// The stream, unless a copy must be left to the thread. One that the driver would block for is,
@@ -108,10 +96,8 @@ unsafe impl<S: Streams> Queue for StreamQueue<S> {
                 fill::fill(device, line, to, &pattern, size)
             })));
         }
-        if is_copied {
-            // It may fail half way, which only the thread can report.
-            self.start_thread()?;
-        }
+        // It may fail half way, which only the thread can report.
+        let _thread = is_copied.then(|| self.lane.reserve()).transpose()?;
         let Lane { device, line, .. } = &*self.lane;
         // SAFETY: the caller's contract.
         let filled = unsafe { fill::fill(&**device, &mut lock(line), to, pattern, size) };
@@ -181,8 +167,7 @@ unsafe impl<S: Streams> Queue for StreamQueue<S> {
     }
 
     unsafe fn destroy(&mut self) -> Result<()> {
-        self.lane.stop();
-        self.thread.take().map(JoinHandle::join);
+        self.lane.backlog.stop();
         let (device, mut line) = (&self.lane.device, lock(&self.lane.line));
         let drained = self.lane.drain(&mut line);
         if !is_over(&drained) {

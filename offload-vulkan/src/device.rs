@@ -1,6 +1,7 @@
 //! One open device.
 
 use crate::event::VulkanEvent;
+use crate::flusher::Flusher;
 use crate::gpu::Gpu;
 use crate::lane::Lane;
 use crate::module::VulkanModule;
@@ -12,6 +13,7 @@ use std::sync::{Arc, Mutex};
 
 pub(crate) struct VulkanDevice {
     pub(crate) gpu: Arc<Gpu>,
+    flusher: Arc<Flusher>,
     lanes: Arc<Mutex<Lanes>>,
 }
 
@@ -24,7 +26,8 @@ pub(crate) struct Lanes {
 
 impl VulkanDevice {
     pub(crate) fn new(gpu: Arc<Gpu>) -> Self {
-        Self { gpu, lanes: Arc::default() }
+        let flusher = Flusher::new(gpu.adapter.restrictions.flush_interval);
+        Self { gpu, flusher, lanes: Arc::default() }
     }
 }
 
@@ -46,7 +49,7 @@ unsafe impl Device for VulkanDevice {
             Some(lane) => lane,
             None => Lane::new(&self.gpu, lanes.made).inspect(|_| lanes.made += 1)?,
         };
-        Ok(Box::new(VulkanQueue::new(lane, &self.lanes)))
+        Ok(Box::new(VulkanQueue::new(lane, &self.flusher, &self.lanes)))
     }
 
     fn create_event(&self, kind: EventKind) -> Result<Box<dyn Event>> {
@@ -62,6 +65,7 @@ unsafe impl Device for VulkanDevice {
     }
 
     unsafe fn destroy(&self) -> Result<()> {
+        self.flusher.stop();
         // SAFETY: every queue has been destroyed, so every lane is spare and idle.
         unsafe {
             // A loss has been reported already.

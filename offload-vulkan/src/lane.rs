@@ -8,13 +8,13 @@ use crate::batch::Batch;
 use crate::error::Named;
 use crate::gpu::Gpu;
 use ash::vk;
-use offload_hal::{Callback, Error, ErrorKind, Progress, Result, lock, run_user_code};
+use offload_hal::sync::wait_while;
+use offload_hal::{Backlog, Callback, Progress, Reservation, Result, lock, run_user_code};
 use smallvec::SmallVec;
 use std::collections::VecDeque;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{Acquire, Release};
-use std::sync::{Arc, Condvar, Mutex, PoisonError};
-use std::thread::{self, JoinHandle};
+use std::sync::{Arc, Condvar, Mutex};
 use std::time::{Duration, Instant};
 
 /// It outlives its queue and serves another, since events and other queues may still name it.
@@ -25,19 +25,11 @@ pub(crate) struct Lane {
     /// The newest value whose signal has been submitted. Release pairs with Acquire, so that whoever
     /// sees the value also sees a loss that kept it from the driver.
     submitted: AtomicU64,
-    backlog: Mutex<Backlog>,
-    changed: Condvar,
-}
-
-#[derive(Default)]
-struct Backlog {
-    steps: VecDeque<Step>,
-    /// Batches that have left the backlog, oldest first, until their queue takes them back.
-    sent: VecDeque<Box<Batch>>,
-    /// The thread has taken a step and not finished it.
-    busy: bool,
-    stopping: bool,
-    thread: Option<JoinHandle<()>>,
+    pub(crate) backlog: Arc<Backlog<Step>>,
+    /// Batches that have been submitted, oldest first, until their queue takes them back.
+    sent: Mutex<VecDeque<Box<Batch>>>,
+    /// Notified when the backlog's thread has submitted something.
+    has_sent: Condvar,
 }
 
 /// A value of a lane's semaphore.
@@ -74,8 +66,9 @@ impl Lane {
             semaphore: semaphore.of("vkCreateSemaphore")?,
             hardware_queue: number % gpu.hardware_queues.len(),
             submitted: AtomicU64::new(0),
-            backlog: Mutex::default(),
-            changed: Condvar::new(),
+            backlog: Backlog::new("offload-vulkan"),
+            sent: Mutex::default(),
+            has_sent: Condvar::new(),
         }))
     }
 
@@ -83,50 +76,14 @@ impl Lane {
         self.submitted.load(Acquire)
     }
 
-    /// Needed before anything can be deferred.
-    pub(crate) fn start_thread(self: &Arc<Self>) -> Result<()> {
-        let mut backlog = lock(&self.backlog);
-        if backlog.thread.is_none() {
-            let lane = Arc::clone(self);
-            let thread =
-                thread::Builder::new().name("offload-vulkan".into()).spawn(move || lane.work_off());
-            let thread =
-                thread.map_err(|cause| Error::caused_by(ErrorKind::Driver, "spawn", cause))?;
-            (backlog.thread, backlog.stopping) = (Some(thread), false);
-        }
-        Ok(())
-    }
-
-    /// Works the backlog off, and joins the thread.
-    pub(crate) fn stop_thread(&self) {
-        let mut backlog = lock(&self.backlog);
-        backlog.stopping = true;
-        let thread = backlog.thread.take();
-        drop(backlog);
-        self.changed.notify_all();
-        thread.map(JoinHandle::join);
-    }
-
-    /// Only the lane's queue calls this, under its own lock.
-    pub(crate) fn submit_or_defer(&self, work: Submission) {
-        let backlog = lock(&self.backlog);
-        let is_clear = backlog.steps.is_empty() && !backlog.busy;
-        drop(backlog);
-        if is_clear && work.waits.iter().all(|point| point.lane.submitted() >= point.value) {
-            self.submit(work);
-        } else {
-            self.defer(Step::Submit(work));
-        }
-    }
-
-    /// The thread must have been started.
-    pub(crate) fn defer(&self, step: Step) {
-        lock(&self.backlog).steps.push_back(step);
-        self.changed.notify_all();
+    /// Needed to put anything in the backlog.
+    pub(crate) fn reserve(self: &Arc<Self>) -> Result<Reservation<Step>> {
+        let lane = Arc::clone(self);
+        self.backlog.reserve(move |step| lane.take(step))
     }
 
     pub(crate) fn batches(&self) -> usize {
-        lock(&self.backlog).sent.len()
+        lock(&self.sent).len()
     }
 
     /// # Safety
@@ -138,7 +95,7 @@ impl Lane {
     }
 
     pub(crate) fn take_oldest_batch(&self) -> Option<Box<Batch>> {
-        lock(&self.backlog).sent.pop_front()
+        lock(&self.sent).pop_front()
     }
 
     pub(crate) fn wait(&self, value: u64, timeout: Option<Duration>) -> Result<Progress> {
@@ -170,15 +127,12 @@ impl Lane {
     }
 
     fn wait_until_submitted(&self, value: u64, timeout: Option<Duration>) -> bool {
-        let (backlog, behind) = (lock(&self.backlog), |_: &mut Backlog| self.submitted() < value);
-        match timeout {
-            Some(timeout) => drop(self.changed.wait_timeout_while(backlog, timeout, behind)),
-            None => drop(self.changed.wait_while(backlog, behind)),
-        }
+        drop(wait_while(&self.has_sent, lock(&self.sent), timeout, |_| self.submitted() < value));
         self.submitted() >= value
     }
 
-    fn submit(&self, mut work: Submission) {
+    /// All earlier work of the lane, and every point that `work` waits for, must have been submitted.
+    pub(crate) fn submit(&self, mut work: Submission) {
         let finished = work.batch.as_mut().map(|batch| batch.finish(&self.gpu));
         let commands =
             finished.and_then(|finished| finished.map_err(|cause| self.gpu.lose(&cause)).ok());
@@ -198,33 +152,24 @@ impl Lane {
             .push_next(&mut timeline);
         // SAFETY: the commands have been ended, and every point waited for has been submitted.
         unsafe { self.gpu.submit(self.hardware_queue, description) };
-        lock(&self.backlog).sent.extend(work.batch);
+        let mut sent = lock(&self.sent);
+        sent.extend(work.batch);
         self.submitted.store(work.value, Release);
     }
 
-    fn work_off(&self) {
-        loop {
-            let mut backlog = lock(&self.backlog);
-            backlog.busy = false;
-            self.changed.notify_all();
-            let idle = |backlog: &mut Backlog| backlog.steps.is_empty() && !backlog.stopping;
-            let mut backlog =
-                self.changed.wait_while(backlog, idle).unwrap_or_else(PoisonError::into_inner);
-            let Some(step) = backlog.steps.pop_front() else { return };
-            backlog.busy = true;
-            drop(backlog);
-            match step {
-                Step::Submit(work) => {
-                    for Point { lane, value } in &work.waits {
-                        lane.wait_until_submitted(*value, None);
-                    }
-                    self.submit(work);
+    fn take(&self, step: Step) {
+        match step {
+            Step::Submit(work) => {
+                for Point { lane, value } in &work.waits {
+                    lane.wait_until_submitted(*value, None);
                 }
-                Step::Callback { after, callback } => {
-                    // A callback that cannot be put in its place leaves no way to keep the order.
-                    let reached = self.wait(after, None).map_err(|cause| self.gpu.lose(&cause));
-                    let _ = run_user_code("callback", || reached.map_or((), |_| callback()));
-                }
+                self.submit(work);
+                self.has_sent.notify_all();
+            }
+            Step::Callback { after, callback } => {
+                // A callback that cannot be put in its place leaves no way to keep the order.
+                let reached = self.wait(after, None).map_err(|cause| self.gpu.lose(&cause));
+                let _ = run_user_code("callback", || reached.map_or((), |_| callback()));
             }
         }
     }

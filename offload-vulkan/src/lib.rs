@@ -18,11 +18,13 @@
 mod adapter;
 mod backend;
 mod batch;
+mod batcher;
 mod device;
 mod error;
 mod event;
 mod features;
 mod fill;
+mod flusher;
 mod gpu;
 mod instance;
 mod kernel;

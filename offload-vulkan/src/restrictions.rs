@@ -1,5 +1,7 @@
 //! Test equipment: makes a lenient driver behave like a strict one.
 
+use std::time::Duration;
+
 /// Limits below the device's own. They force paths that a software driver would never take.
 #[derive(Clone, Copy, Debug)]
 #[allow(missing_docs)]
@@ -11,6 +13,8 @@ pub struct Restrictions {
     pub indexed_bytes: u64,
     pub hardware_queues: u32,
     pub operations_per_submit: u32,
+    /// How long a batch may stay open.
+    pub flush_interval: Duration,
     /// Device memory is not mapped, so transfers are staged.
     pub discrete_memory: bool,
     /// The submit after this many fails, as on a lost device.
@@ -27,6 +31,7 @@ impl Default for Restrictions {
             indexed_bytes: u64::MAX,
             hardware_queues: u32::MAX,
             operations_per_submit: u32::MAX,
+            flush_interval: Duration::from_millis(1),
             discrete_memory: false,
             submits_until_loss: u64::MAX,
         }

@@ -83,7 +83,7 @@ const SUITES: &[Suite] = &[
     suite("the shell scripts' lint", General, &[SHELLCHECK], || {
         command("shellcheck .ci/run xtask/run.sh").run()
     }),
-    heavy("the pool under loom", General, &[], loom),
+    heavy("the pool and the queues under loom", General, &[], loom),
     heavy("the pool's C API and example", General, &[C_TOOLS], crate::c_tests::pool),
     heavy("the arena over wgpu buffers", General, &[LAVAPIPE], wgpu_example),
     heavy(
@@ -252,7 +252,7 @@ impl Options {
 }
 
 fn loom() -> Result<()> {
-    let mut test = command("cargo test -p offload-mem --test loom");
+    let mut test = command("cargo test -p offload-mem -p offload-queue --test loom");
     test.env("RUSTFLAGS", "--cfg loom").env("CARGO_TARGET_DIR", target_dir().join("loom")).run()
 }
 

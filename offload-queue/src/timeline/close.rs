@@ -1,8 +1,8 @@
 //! Ending a timeline's queue. Its fences go on answering.
 
 use super::Timeline;
-use offload_hal::{Error, Result, Seq, lock};
-use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use offload_hal::{Error, Result, lock};
+use std::sync::atomic::Ordering::Relaxed;
 
 impl Drop for Timeline {
     fn drop(&mut self) {
@@ -18,19 +18,6 @@ impl Timeline {
     #[inline]
     pub(crate) fn is_idle(&self) -> bool {
         self.has_passed(self.submitted())
-    }
-
-    /// The opposite, in the order that [`Activity`](crate::activity::Activity) needs.
-    pub(crate) fn is_busy(&self) -> bool {
-        !self.has_passed(Seq(self.submitted.load(SeqCst)))
-    }
-
-    pub(crate) fn abandon(&self) {
-        self.abandoned.store(true, Relaxed);
-    }
-
-    pub(crate) fn is_abandoned(&self) -> bool {
-        self.abandoned.load(Relaxed)
     }
 
     pub(crate) fn stop_intake(&self) {
@@ -65,7 +52,8 @@ impl Timeline {
         // Timelines that waited for each other would otherwise keep each other alive.
         let ordered_after = std::mem::take(&mut *lock(&self.ordered_after));
         let dependencies = std::mem::take(&mut *lock(&self.dependencies));
-        drop((ordered_after, dependencies));
+        let waits = std::mem::take(&mut *lock(&self.waits));
+        drop((ordered_after, dependencies, waits));
         Error::collect([fault, drained, destroyed])
     }
 }

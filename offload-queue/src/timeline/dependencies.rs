@@ -1,15 +1,24 @@
-//! Passing a fault on to the queues that use what the failed work should have produced.
+//! Making a queue wait for another, and passing a fault on to the queues that use what the failed
+//! work should have produced.
 //!
 //! A device's wait only orders, since memory is reused behind such waits too.
 
 use super::Timeline;
-use crate::Fence;
-use offload_hal::{Progress, Result, Seq, lock};
+use crate::pending::{Cargo, defer};
+use crate::{Fence, Fences};
+use offload_hal::{Error, ErrorKind, Progress, Result, Seq, lock};
 use std::sync::Arc;
 
+/// Whether a queue's device took a wait for another queue.
+#[derive(PartialEq, Eq)]
+enum DeviceWait {
+    Taken,
+    Refused,
+}
+
 impl Timeline {
-    /// Holds later work back until `fence` passes, and fails it if the work of `fence` fails. Where
-    /// the device cannot wait for that queue, the caller does.
+    /// Holds later work back until `fence` passes, and fails it if the work of `fence` fails. It
+    /// does not block.
     pub fn depend_on(self: &Arc<Self>, fence: &Fence) -> Result<()> {
         let other = fence.timeline();
         if other.id != self.id && !fence.has_passed() && !other.is_inherited() {
@@ -17,7 +26,9 @@ impl Timeline {
             other.marker_for(fence.seq())?;
         }
         let first_dependant = Seq(self.submitted().0 + 1);
-        self.order_after(fence)?;
+        if self.wait_on_device(fence)? == DeviceWait::Refused {
+            self.wait_in_callback(fence)?;
+        }
         if other.id != self.id && !fence.has_passed() {
             let mut dependencies = lock(&self.dependencies);
             let is_implied = |(_, known): &(Seq, Fence)| {
@@ -29,6 +40,77 @@ impl Timeline {
             }
         }
         other.outcome(fence.seq())
+    }
+
+    /// Holds later work back until `fence` passes, well or badly, even after a fault of this queue.
+    /// Where the device cannot wait for that queue, the caller does.
+    pub(crate) fn order_after(self: &Arc<Self>, fence: &Fence) -> Result<()> {
+        match self.wait_on_device(fence)? {
+            DeviceWait::Taken => Ok(()),
+            DeviceWait::Refused => fence.timeline().outlast(fence.seq(), None),
+        }
+    }
+
+    fn wait_on_device(self: &Arc<Self>, fence: &Fence) -> Result<DeviceWait> {
+        let other = fence.timeline();
+        self.process.check("wait_for").and(other.process.check("wait_for"))?;
+        if self.follows(other, fence.seq()) {
+            return Ok(DeviceWait::Taken);
+        }
+        // Another set destroys its events without regard to this queue.
+        if !Arc::ptr_eq(&self.watchlist, &other.watchlist) {
+            return Ok(DeviceWait::Refused);
+        }
+        // The other queue's marker comes first, so that no thread holds two submit locks.
+        let Some((covered, marker)) = other.marker_for(fence.seq())? else {
+            // Only a callback on a lost device is neither over nor marked.
+            return Ok(if fence.has_passed() { DeviceWait::Taken } else { DeviceWait::Refused });
+        };
+        let awaited = Fence::new(other, covered);
+        let waited = self.submit_blocker(Some(&awaited), |queue, _| {
+            // SAFETY: the marker is recorded, and is kept from reuse below.
+            marker.with(|event| unsafe { queue.wait_for(event) })
+        });
+        match waited {
+            Ok(seq) => defer(Fences::from_iter([Fence::new(self, seq)]), Cargo::Marker(marker)),
+            Err(error) if error.kind() == ErrorKind::Unsupported => return Ok(DeviceWait::Refused),
+            Err(error) => return Err(error),
+        }
+        let mut ordered_after = lock(&self.ordered_after);
+        ordered_after.retain(|known| known.timeline().id != other.id && !known.has_passed());
+        ordered_after.push(awaited);
+        Ok(DeviceWait::Taken)
+    }
+
+    /// A fault of this queue skips the callback, so no memory may be reused behind it.
+    fn wait_in_callback(self: &Arc<Self>, fence: &Fence) -> Result<()> {
+        if fence.poll()?.is_complete() {
+            return Ok(());
+        }
+        let (own, awaited) = (Arc::clone(self), fence.clone());
+        let wait = move || {
+            // The wait is among `waits`, so a callback that closes a ring is the one to be refused.
+            let wait = || awaited.timeline().block_until(awaited.seq(), None);
+            // A failed wait says nothing of the work, so it gets a second try.
+            if let Err(cause) = wait().or_else(|_| wait()) {
+                let seq = lock(&own.running_callback).expect("this is the running callback");
+                own.note_fault(seq, Error::caused_by(ErrorKind::Fault, "wait_for", cause));
+            }
+        };
+        self.submit_callback(Box::new(wait), Some(fence)).map(drop)
+    }
+
+    /// Notes that operation `seq` waits for `awaited`. It needs the submit lock.
+    pub(super) fn note_wait(&self, seq: Seq, awaited: &Fence) {
+        let mut waits = lock(&self.waits);
+        while waits.pop_front_if(|(own, _)| self.has_passed(*own)).is_some() {}
+        waits.push_back((seq, awaited.clone()));
+    }
+
+    /// The work of other queues that the operations up to `seq` wait for.
+    pub(crate) fn awaited_through(&self, seq: Seq) -> Vec<Fence> {
+        let waits = lock(&self.waits);
+        waits.iter().take_while(|(own, _)| *own <= seq).map(|(_, fence)| fence.clone()).collect()
     }
 
     /// Learns the outcome of all that work up to `through`, which is over, has depended on.

@@ -1,6 +1,8 @@
 //! One queue's numbered operations: `submit` adds to them, `observe` learns of their end,
-//! `dependencies` passes faults between queues, and `close` ends the queue.
+//! `dependencies` ties them to other queues, `back_pressure` slows their submitter, and `close` ends
+//! the queue.
 
+mod back_pressure;
 mod close;
 mod dependencies;
 mod observe;
@@ -9,48 +11,58 @@ mod submit;
 
 pub use submit::Pace;
 
-use crate::activity::Activity;
 use crate::completion::Sleepers;
 use crate::history::History;
 use crate::marker::Marker;
 use crate::pending::{Pending, PendingList};
-use crate::{Fence, QueueDevice};
+use crate::watchlist::Watchlist;
+use crate::{Fence, QueueDevice, Timelines};
+use offload_hal::sync::{AtomicBool, AtomicU64, Condvar, Mutex};
 use offload_hal::{Device, Error, Process, Queue, QueueId, Result, Seq, lock};
 use smallvec::SmallVec;
 use std::collections::VecDeque;
 use std::fmt;
 use std::sync::atomic::Ordering::{Acquire, Relaxed};
-use std::sync::atomic::{AtomicBool, AtomicU64};
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::{Arc, OnceLock, Weak};
 use stopwatch::Stopwatch;
+
+/// The top bit of `Timeline::submitted`, set while the timeline is on its watchlist as busy. They
+/// share a word so that a submit, and a survey that finds the queue idle, cannot miss each other.
+const LISTED: u64 = 1 << 63;
 
 /// A queue and what is known of its progress. Made by [`Timelines::open`](crate::Timelines::open).
 pub struct Timeline {
     id: QueueId,
     device: Arc<QueueDevice>,
-    activity: Arc<Activity>,
+    this: Weak<Timeline>,
+    watchlist: Arc<Watchlist>,
     process: Process,
     /// The submit lock. It comes before the others here, and `pending` before `ordered_after`.
     intake: Mutex<Intake>,
+    /// The newest operation, and `LISTED`.
     submitted: AtomicU64,
     /// Work up to here is over, whether or not it succeeded.
     passed: AtomicU64,
     /// Recorded and not yet seen complete, oldest first.
     markers: Mutex<VecDeque<(Seq, Marker)>>,
     pending: Mutex<PendingList>,
-    /// Work of other queues that this one has been made to wait for.
+    /// The newest work of each other queue that this one has been made to wait for on the device.
     ordered_after: Mutex<SmallVec<[Fence; 2]>>,
+    /// Each operation that waits for another queue, with what it waits for, oldest first.
+    waits: Mutex<VecDeque<(Seq, Fence)>>,
     /// Work of other queues whose failure is a failure of this one, from the given operation on.
     dependencies: Mutex<VecDeque<(Seq, Fence)>>,
     history: Mutex<History>,
     stopwatch: Option<Box<Stopwatch>>,
     fault: OnceLock<Fault>,
-    /// It goes on even if the device is lost.
+    /// The callback that is running now. The loss of the device does not end it.
     running_callback: Mutex<Option<Seq>>,
+    /// Notified only after a fault, since only then does a wait have no event to go by.
+    callback_ended: Condvar,
     pub(crate) sleepers: Sleepers,
     // The flags are hints that order nothing, hence Relaxed.
     needs_upkeep: AtomicBool,
-    abandoned: AtomicBool,
+    is_at_a_ceiling: AtomicBool,
 }
 
 struct Intake {
@@ -80,15 +92,18 @@ impl Fault {
 impl Timeline {
     pub(crate) fn new(
         device: &Arc<QueueDevice>,
-        activity: &Arc<Activity>,
+        watchlist: &Arc<Watchlist>,
         create: impl FnOnce(&dyn Device) -> Result<Box<dyn Queue>>,
     ) -> Result<Arc<Self>> {
         device.check()?;
-        let queue = create(device.hal()).map_err(|error| device.note(error))?;
-        Ok(Arc::new(Self {
-            id: QueueId::fresh(),
+        let mut queue = create(device.hal()).map_err(|error| device.note(error))?;
+        let id = QueueId::fresh();
+        queue.set_id(id);
+        Ok(Arc::new_cyclic(|this| Self {
+            id,
             device: Arc::clone(device),
-            activity: Arc::clone(activity),
+            this: Weak::clone(this),
+            watchlist: Arc::clone(watchlist),
             process: Process::current(),
             intake: Mutex::new(Intake { queue: Some(queue), stopped: false, marked: Seq(0) }),
             submitted: AtomicU64::new(0),
@@ -96,14 +111,16 @@ impl Timeline {
             markers: Mutex::default(),
             pending: Mutex::default(),
             ordered_after: Mutex::default(),
+            waits: Mutex::default(),
             dependencies: Mutex::default(),
             history: Mutex::default(),
             stopwatch: device.watcher.as_ref().map(Stopwatch::new),
             fault: OnceLock::new(),
             running_callback: Mutex::default(),
+            callback_ended: Condvar::new(),
             sleepers: Sleepers::default(),
             needs_upkeep: AtomicBool::new(false),
-            abandoned: AtomicBool::new(false),
+            is_at_a_ceiling: AtomicBool::new(false),
         }))
     }
 
@@ -122,8 +139,8 @@ impl Timeline {
     /// The newest operation.
     #[inline]
     pub fn submitted(&self) -> Seq {
-        // Acquire pairs with the store in `commit`.
-        Seq(self.submitted.load(Acquire))
+        // Acquire pairs with the Release in `commit`.
+        Seq(self.submitted.load(Acquire) & !LISTED)
     }
 
     /// A fence on everything submitted so far.
@@ -163,6 +180,22 @@ impl Timeline {
         self.fault.get().filter(|fault| fault.from.load(Relaxed) <= seq.0)
     }
 
+    /// Clears `LISTED` unless there is unfinished work, and says whether it did.
+    pub(crate) fn unlist_if_idle(&self) -> bool {
+        let unlisted = |word| Some(word & !LISTED).filter(|newest| self.has_passed(Seq(*newest)));
+        // Relaxed: the watchlist's lock orders this against the next listing.
+        self.submitted.fetch_update(Relaxed, Relaxed, unlisted).is_ok()
+    }
+
+    pub(crate) fn shared(&self) -> Arc<Self> {
+        self.this.upgrade().expect("a timeline exists only inside an `Arc`")
+    }
+
+    #[inline]
+    pub(crate) fn is_in(&self, set: &Timelines) -> bool {
+        Arc::ptr_eq(&self.watchlist, &set.watchlist)
+    }
+
     pub(crate) fn is_inherited(&self) -> bool {
         !self.process.is_current()
     }
@@ -192,6 +225,7 @@ impl Timeline {
         let mut list = lock(&self.pending);
         let result = visit(&mut list);
         self.needs_upkeep.store(list.needs_upkeep(), Relaxed);
+        self.is_at_a_ceiling.store(list.is_at_a_ceiling(), Relaxed);
         result
     }
 }

@@ -1,12 +1,17 @@
 //! Learning that work has ended. Every path here ends in `pass`, which reclaims.
 
 use super::{Fault, Timeline};
+use crate::alarm::Alarm;
 use crate::marker::Marker;
 use crate::pending::{PendingList, defer};
-use offload_hal::{Error, ErrorKind, Progress, Result, Seq, in_worker, lock, try_lock};
-use std::sync::atomic::AtomicBool;
+use crate::{Completion, Fence, deadlock};
+use offload_hal::sync::{AtomicBool, AtomicU64, Instant, wait_while};
+use offload_hal::{Error, ErrorKind, Progress, Result, Seq, is_holding_up, lock, try_lock};
+use std::pin::Pin;
+use std::sync::Arc;
 use std::sync::atomic::Ordering::{Relaxed, Release};
-use std::time::{Duration, Instant};
+use std::task::{Context, Poll, Waker};
+use std::time::Duration;
 
 impl Timeline {
     /// Looks whether work up to `seq` has finished. It never blocks.
@@ -18,13 +23,33 @@ impl Timeline {
         self.progress(seq)
     }
 
-    /// Blocks until work up to `seq` has finished. In a callback or a host kernel, it fails instead
-    /// of blocking.
+    /// Blocks until work up to `seq` has finished. In a callback or a host kernel, it fails if
+    /// that work is waiting for the caller.
     #[inline]
     pub fn wait(&self, seq: Seq) -> Result<()> {
         self.check_submitted(seq, "wait")?;
         self.outlast(seq, None)?;
         self.outcome(seq)
+    }
+
+    /// The [wait](Self::wait) that must follow a launch at [`Pace::Wait`](super::Pace::Wait).
+    #[inline]
+    pub fn wait_as_promised(&self, seq: Seq) -> Result<()> {
+        let waited = self.wait(seq);
+        if waited.is_err() && !self.is_inherited() {
+            lock(&self.intake).queue.iter_mut().for_each(|queue| queue.cancel_wait());
+        }
+        waited
+    }
+
+    /// Fails as a [wait](Self::wait) for everything submitted so far would, if that would deadlock.
+    #[inline]
+    pub fn check_can_wait(&self, call: &'static str) -> Result<()> {
+        if is_holding_up() {
+            self.process.check(call)?;
+            deadlock::begin_wait(call, &self.shared().tail())?;
+        }
+        Ok(())
     }
 
     /// Like [`wait`](Self::wait), for at most `timeout`.
@@ -54,20 +79,19 @@ impl Timeline {
     /// Blocks until `seq` has passed or the time is up. A failure of the work is no error here.
     #[inline]
     pub(crate) fn outlast(&self, seq: Seq, timeout: Option<Duration>) -> Result<()> {
-        if in_worker() && !self.has_passed(seq) {
-            return self.refuse_to_block(seq);
+        if self.has_passed(seq) {
+            return Ok(());
         }
-        match self.stopwatch.as_ref().filter(|_| !self.has_passed(seq)) {
-            Some(stopwatch) => {
-                let (since, result) = (Instant::now(), self.block_until(seq, timeout));
-                stopwatch.watcher.waited(self.id, since..Instant::now());
-                result
-            }
-            None => self.block_until(seq, timeout),
-        }
+        let listed = || deadlock::begin_wait("wait", &Fence::new(&self.shared(), seq));
+        let _listed = is_holding_up().then(listed).transpose()?;
+        let Some(stopwatch) = &self.stopwatch else { return self.block_until(seq, timeout) };
+        let (since, result) = (std::time::Instant::now(), self.block_until(seq, timeout));
+        stopwatch.watcher.waited(self.id, since..std::time::Instant::now());
+        result
     }
 
-    fn block_until(&self, seq: Seq, timeout: Option<Duration>) -> Result<()> {
+    /// Like [`outlast`](Self::outlast), without asking whether it would deadlock.
+    pub(super) fn block_until(&self, seq: Seq, timeout: Option<Duration>) -> Result<()> {
         let started = timeout.map(|timeout| (Instant::now(), timeout));
         while !self.has_passed(seq) {
             let left = started.map(|(start, timeout)| timeout.saturating_sub(start.elapsed()));
@@ -78,8 +102,9 @@ impl Timeline {
                 Some((covered, marker)) => {
                     self.learn(covered, marker.with(|event| event.wait(left)))?;
                 }
-                None if self.has_passed(seq) => {}
-                None => std::thread::sleep(Duration::from_micros(20)),
+                None if self.has_passed(seq) || left == Some(Duration::ZERO) => {}
+                None if self.device.check().is_err() => self.outlast_callback(seq, left),
+                None => self.wait_through_waiter_thread(seq, left)?,
             }
             if left == Some(Duration::ZERO) {
                 break;
@@ -88,16 +113,29 @@ impl Timeline {
         Ok(())
     }
 
+    /// Once the device is lost, only a running callback can keep `seq` from passing.
     #[cold]
-    fn refuse_to_block(&self, seq: Seq) -> Result<()> {
-        self.look(seq)?;
-        if self.has_passed(seq) {
-            return Ok(());
+    fn outlast_callback(&self, seq: Seq, timeout: Option<Duration>) {
+        let is_ahead = |running: &mut Option<Seq>| running.is_some_and(|callback| callback <= seq);
+        drop(wait_while(&self.callback_ended, lock(&self.running_callback), timeout, is_ahead));
+    }
+
+    /// The thread that wakes futures can afford to block on the submit lock.
+    #[cold]
+    fn wait_through_waiter_thread(&self, seq: Seq, timeout: Option<Duration>) -> Result<()> {
+        let alarm = Arc::new(Alarm::default());
+        let waker = Waker::from(Arc::clone(&alarm));
+        let mut completion = Completion::new(Fence::new(&self.shared(), seq));
+        let mut poll = || Pin::new(&mut completion).poll(&mut Context::from_waker(&waker));
+        let mut answer = poll();
+        if answer.is_pending() {
+            alarm.sleep(timeout);
+            answer = poll();
         }
-        let message = format!(
-            "a callback or host kernel cannot wait for {self}; poll, or wait on another thread"
-        );
-        Err(Error::new(ErrorKind::WouldDeadlock, "wait", message))
+        match answer {
+            Poll::Ready(Err(error)) if !self.has_passed(seq) => Err(error),
+            _ => Ok(()),
+        }
     }
 
     /// Marks `seq` if the submit lock is free, and polls.
@@ -106,10 +144,10 @@ impl Timeline {
         self.poll_markers(self.submitted())
     }
 
-    /// Marks `newest`, and gives the operation that the oldest marker covers.
+    /// Marks `newest`, and gives the operation that the oldest marker covers, or else `newest`.
     pub(crate) fn oldest_marked(&self, newest: Seq) -> Result<Seq> {
         self.marker_for(newest)?;
-        Ok(lock(&self.markers).front().map_or(Seq(0), |(seq, _)| *seq))
+        Ok(lock(&self.markers).front().map_or(newest, |(seq, _)| *seq))
     }
 
     #[inline]
@@ -211,8 +249,11 @@ impl Timeline {
 
     pub(super) fn note_fault(&self, from: Seq, error: Error) {
         let error = self.device.explain(self.with_suspects(error));
-        let first = || Fault { from: from.0.into(), error, reported: AtomicBool::new(false) };
-        self.fault.get_or_init(first).from.fetch_min(from.0, Relaxed);
+        let new = Fault { from: AtomicU64::new(from.0), error, reported: AtomicBool::new(false) };
+        if self.fault.set(new).is_ok() {
+            self.watchlist.add_faulted(&self.this);
+        }
+        self.fault.wait().from.fetch_min(from.0, Relaxed);
     }
 
     fn with_suspects(&self, error: Error) -> Error {
@@ -232,6 +273,13 @@ impl Timeline {
         let mut markers = lock(&self.markers);
         while markers.pop_front_if(|(covered, _)| *covered <= seq).is_some() {}
         drop(markers);
+        self.release_passed();
+    }
+
+    /// Lets go of everything that waits for work which is known to be over.
+    #[inline]
+    pub(crate) fn release_passed(&self) {
+        let seq = self.passed();
         while let Some(pending) = self.with_pending(|list| list.pop(seq.0)) {
             defer(pending.rest, pending.cargo);
         }

@@ -3,9 +3,10 @@
 use super::{Intake, Timeline};
 use crate::marker::Marker;
 use crate::{Clock, Operation, Watcher};
+use offload_hal::sync::Mutex;
 use offload_hal::{EventKind, Seq, Ticket, lock};
 use std::collections::VecDeque;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 /// While this many operations are unfinished, later ones are noted without their times.

@@ -1,12 +1,15 @@
 //! Adding operations and markers to a timeline.
 
-use super::{Intake, Timeline};
+use super::{Intake, LISTED, Timeline};
 use crate::marker::Marker;
-use crate::pending::{Cargo, defer};
-use crate::{Fence, Fences, Operation, Timestamp};
-use offload_hal::{Callback, Error, ErrorKind, EventKind, Queue, Result, Seq, lock, run_user_code};
-use std::sync::atomic::Ordering::{Relaxed, SeqCst};
-use std::sync::{Arc, Mutex, MutexGuard};
+use crate::{Fence, Operation, Timestamp};
+use offload_hal::sync::{Mutex, MutexGuard};
+use offload_hal::{
+    Callback, Dependant, Error, ErrorKind, EventKind, Queue, Result, Seq, holding_up, lock,
+    run_user_code,
+};
+use std::sync::Arc;
+use std::sync::atomic::Ordering::{Relaxed, Release};
 
 /// With more markers than this outstanding, recording another also polls, so that events recycle.
 const UNPOLLED_MARKERS: usize = 32;
@@ -16,8 +19,22 @@ const UNPOLLED_MARKERS: usize = 32;
 pub enum Pace {
     /// It goes on with other things.
     RunAhead,
-    /// It waits for the operation, which a CPU device may then run on that very thread.
+    /// It calls [`Timeline::wait_as_promised`], in which a CPU device runs the kernel.
     Wait,
+}
+
+/// A callback on its way through a back end.
+struct Parcel {
+    timeline: Arc<Timeline>,
+    callback: Mutex<Option<Callback>>,
+}
+
+impl Drop for Parcel {
+    /// After a fault the back end drops a callback instead, and the queue waits for that too.
+    fn drop(&mut self) {
+        let callback = lock(&self.callback).take();
+        holding_up(Dependant::Queue(self.timeline.id), || drop(callback));
+    }
 }
 
 impl Intake {
@@ -48,12 +65,19 @@ impl Timeline {
             if pace == Pace::Wait {
                 queue.expect_wait();
             }
-            submit(queue)
+            let submitted = submit(queue);
+            if pace == Pace::Wait && submitted.is_err() {
+                queue.cancel_wait();
+            }
+            submitted
         })?;
         drop(intake);
         match self.stopwatch {
             Some(_) => self.recycle_markers(),
             None => self.upkeep_if_needed(),
+        }
+        if pace == Pace::RunAhead {
+            self.keep_pace();
         }
         Ok(seq)
     }
@@ -70,7 +94,10 @@ impl Timeline {
         loop {
             let mut intake = self.open_intake()?;
             if !intake.queue()?.is_holding_back() {
-                return self.perform(&mut intake, Operation::Native, submit);
+                let seq = self.perform(&mut intake, Operation::Native, submit)?;
+                drop(intake);
+                self.keep_pace();
+                return Ok(seq);
             }
             drop(intake);
             self.wait(self.submitted())?;
@@ -80,61 +107,49 @@ impl Timeline {
 
     /// Runs `callback` on the host in queue order. If it panics, the queue has failed.
     pub fn callback(self: &Arc<Self>, callback: Callback) -> Result<Seq> {
-        // Shared with the driver's closure, so that a failed submit drops it outside the lock.
-        let callback = Arc::new(Mutex::new(Some(callback)));
-        let (timeline, to_run) = (Arc::clone(self), Arc::clone(&callback));
-        self.submit_blocker(Operation::Callback, |queue, seq| {
+        self.submit_callback(callback, None)
+    }
+
+    /// The callback may wait for `awaited`, which must be another queue's work.
+    pub(super) fn submit_callback(
+        self: &Arc<Self>,
+        callback: Callback,
+        awaited: Option<&Fence>,
+    ) -> Result<Seq> {
+        let callback = Mutex::new(Some(callback));
+        let parcel = Arc::new(Parcel { timeline: Arc::clone(self), callback });
+        let sent = Arc::clone(&parcel);
+        let submitted = self.submit_blocker(awaited, |queue, seq| {
             queue.callback(Box::new(move || {
-                let callback = lock(&to_run).take();
-                timeline.run_callback(seq, callback);
+                let callback = lock(&sent.callback).take();
+                sent.timeline.run_callback(seq, callback);
             }))
-        })
+        });
+        if submitted.is_err() {
+            // Here, where no lock is held and no queue waits for its destructor.
+            let refused = lock(&parcel.callback).take();
+            drop(refused);
+        }
+        submitted
     }
 
     fn run_callback(&self, seq: Seq, callback: Option<Callback>) {
         *lock(&self.running_callback) = Some(seq);
-        let result = run_user_code("callback", || {
+        let run = || {
             // If the other queue cannot be polled now, a later wait reports its fault.
             let _ = self.settle_dependencies(seq);
             if let Some(run) = callback.filter(|_| !self.has_failed(seq)) {
                 run();
             }
-        });
-        if let Err(panic) = result {
+        };
+        if let Err(panic) = holding_up(Dependant::Queue(self.id), || run_user_code("callback", run))
+        {
             self.note_fault(seq, panic);
         }
         *lock(&self.running_callback) = None;
-    }
-
-    /// Holds later work back until `fence` passes, well or badly. Where the device cannot wait for that queue,
-    /// the caller does.
-    pub(crate) fn order_after(self: &Arc<Self>, fence: &Fence) -> Result<()> {
-        let other = fence.timeline();
-        self.process.check("wait_for").and(other.process.check("wait_for"))?;
-        if self.follows(other, fence.seq()) {
-            return Ok(());
+        if self.fault.get().is_some() {
+            self.callback_ended.notify_all();
         }
-        // Another set destroys its events without regard to this queue.
-        if !Arc::ptr_eq(&self.activity, &other.activity) {
-            return other.outlast(fence.seq(), None);
-        }
-        // The other queue's marker comes first, so that no thread holds two submit locks.
-        let Some((covered, marker)) = other.marker_for(fence.seq())? else { return Ok(()) };
-        let waited = self.submit_blocker(Operation::Wait, |queue, _| {
-            // SAFETY: the marker is recorded, and is kept from reuse below.
-            marker.with(|event| unsafe { queue.wait_for(event) })
-        });
-        match waited {
-            Ok(seq) => defer(Fences::from_iter([Fence::new(self, seq)]), Cargo::Marker(marker)),
-            Err(error) if error.kind() == ErrorKind::Unsupported => {
-                return other.outlast(fence.seq(), None);
-            }
-            Err(error) => return Err(error),
-        }
-        let mut ordered_after = lock(&self.ordered_after);
-        ordered_after.retain(|known| known.timeline().id != other.id && !known.has_passed());
-        ordered_after.push(Fence::new(other, covered));
-        Ok(())
     }
 
     /// A fence on everything submitted so far, which later work cannot delay.
@@ -156,19 +171,33 @@ impl Timeline {
         Ok(Timestamp { fence: Fence::new(self, seq), marker })
     }
 
-    /// Submits an operation that may block the queue. Earlier work is marked first: a marker
-    /// recorded later would make a wait for that work wait for this too.
-    fn submit_blocker(
+    /// Submits a wait for `awaited`, or else a callback. Either may block the queue, so earlier work
+    /// is marked first: a marker recorded later would make a wait for that work wait for this too.
+    pub(super) fn submit_blocker(
         &self,
-        operation: Operation<'_>,
+        awaited: Option<&Fence>,
         submit: impl FnOnce(&mut dyn Queue, Seq) -> Result<()>,
     ) -> Result<Seq> {
+        let operation = if awaited.is_some() { Operation::Wait } else { Operation::Callback };
         let mut intake = self.open_intake()?;
         let next = Seq(self.mark_tail(&mut intake)?.0 + 1);
-        let seq = self.perform(&mut intake, operation, |queue| submit(queue, next))?;
+        let seq = self.perform(&mut intake, operation, |queue| {
+            submit(queue, next)?;
+            // Before the operation has a number, so that whoever waits for it finds this.
+            awaited.inspect(|awaited| self.note_wait(next, awaited));
+            Ok(())
+        })?;
         drop(intake);
         self.recycle_markers();
+        self.keep_pace();
         Ok(seq)
+    }
+
+    #[inline(always)]
+    fn keep_pace(&self) {
+        if self.is_at_a_ceiling.load(Relaxed) {
+            self.wait_for_ceilings();
+        }
     }
 
     #[inline(always)]
@@ -198,11 +227,13 @@ impl Timeline {
     #[inline(always)]
     fn commit(&self, operation: Operation<'_>, result: Result<()>) -> Result<Seq> {
         result.map_err(|error| self.device.note(error))?;
-        // Relaxed: the submit lock orders the writers. The store pairs with `submitted` and `is_busy`.
-        let seq = self.submitted.load(Relaxed) + 1;
+        let seq = self.submitted().0 + 1;
         lock(&self.history).note(seq, operation);
-        self.submitted.store(seq, SeqCst);
-        self.activity.note();
+        // Release pairs with the Acquire in `submitted`. Whoever sees the operation finds it listed.
+        let (before, after) = ((seq - 1) | LISTED, seq | LISTED);
+        if self.submitted.compare_exchange(before, after, Release, Relaxed).is_err() {
+            self.watchlist.add_busy(&self.this, || self.submitted.store(after, Release));
+        }
         Ok(Seq(seq))
     }
 

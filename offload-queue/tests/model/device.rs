@@ -2,8 +2,9 @@
 
 use offload_hal::{
     Arguments, Callback, Device, Endpoint, Event, EventKind, Geometry, Image, KernelHandle, Memory,
-    MemoryKind, Module, Place, Progress, Queue, Result,
+    MemoryKind, Module, Place, Progress, Queue, Result, Seq,
 };
+use offload_queue::{Operation, Pace, Timeline};
 use std::any::Any;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
@@ -46,6 +47,17 @@ impl Truth {
 
 #[derive(Default)]
 pub struct Manual(pub Arc<Mutex<Truth>>);
+
+/// Submits one operation to a queue of a manual device.
+pub fn launch(timeline: &Timeline) -> Seq {
+    // SAFETY: the manual device runs nothing.
+    let seq = unsafe {
+        timeline.submit(Operation::Native, Pace::RunAhead, |hal| {
+            hal.launch(KernelHandle(0), &Geometry::linear(1, 1), Arguments::default())
+        })
+    };
+    seq.unwrap()
+}
 
 struct ManualQueue(Arc<Mutex<Truth>>, usize);
 

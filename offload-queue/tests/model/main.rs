@@ -1,15 +1,15 @@
 //! Random allocation, use, free, poll and trim on several queues, against what the device has
 //! really finished.
+#![cfg(not(loom))]
 
+mod back_pressure;
 mod device;
 mod stragglers;
 
 use device::{Clock, Manual, QUEUES, Truth};
-use offload_hal::{Arguments, ErrorKind, Geometry, KernelHandle};
+use offload_hal::ErrorKind;
 use offload_mem::{Address, BackingError, Chunk, ChunkBacking, CountingBacking, Pool, PoolOptions};
-use offload_queue::{
-    Access, Granted, Operation, Pace, QueueDevice, QueuePool, Timeline, Timelines, Usage,
-};
+use offload_queue::{Access, Granted, QueueDevice, QueuePool, Timeline, Timelines, Usage};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use std::ops::Range;
@@ -93,13 +93,7 @@ struct Block {
 
 fn launch(judge: &Judge, timeline: &Arc<Timeline>, queue: usize, block: &Block, access: Access) {
     block.usage.admit(timeline, access).unwrap();
-    // SAFETY: the manual device runs nothing.
-    let seq = unsafe {
-        timeline.submit(Operation::Native, Pace::RunAhead, |hal| {
-            hal.launch(KernelHandle(0), &Geometry::linear(1, 1), Arguments::default())
-        })
-    };
-    block.usage.record(timeline, seq.unwrap(), access);
+    block.usage.record(timeline, device::launch(timeline), access);
     let clock = judge.truth.lock().unwrap().tail(queue);
     let reader_of = (access == Access::Read).then_some(block.id);
     assert!(judge.is_safe(&block.bytes, clock, reader_of), "two operations race");

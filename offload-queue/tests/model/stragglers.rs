@@ -1,11 +1,8 @@
 //! A block that one thread is giving back while another needs it.
 
-use crate::device::Manual;
-use offload_hal::{Arguments, Geometry, KernelHandle};
+use crate::device::{Manual, launch};
 use offload_mem::{Address, CountingBacking, Pool, PoolOptions};
-use offload_queue::{
-    BlockStep, Granted, Operation, Pace, PoolWatcher, QueueDevice, QueuePool, Timelines,
-};
+use offload_queue::{BlockStep, Granted, PoolWatcher, QueueDevice, QueuePool, Timelines};
 use std::sync::{Arc, Barrier};
 use std::time::Duration;
 
@@ -34,13 +31,7 @@ fn an_allocation_waits_for_a_block_that_another_thread_is_slow_to_reclaim() {
     let pool = QueuePool::watched(pool, &timelines, u64::MAX, Some(watcher));
 
     let Granted::Idle(block) = pool.allocate(ALL, 1, None).unwrap() else { unreachable!() };
-    // SAFETY: the manual device runs nothing.
-    let launched = unsafe {
-        queue.submit(Operation::Native, Pace::RunAhead, |hal| {
-            hal.launch(KernelHandle(0), &Geometry::linear(1, 1), Arguments::default())
-        })
-    };
-    launched.unwrap();
+    launch(&queue);
     pool.free_after(block, timelines.tails()).unwrap();
 
     std::thread::scope(|scope| {

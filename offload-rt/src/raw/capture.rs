@@ -1,7 +1,7 @@
 //! Recording one launch: its image, its arguments, and the device's memory before and after.
 
 use super::transfer::{PIECE_BYTES, Stage, pieces};
-use super::{Device, Kernel, may_block};
+use super::{Device, Kernel};
 use crate::diagnostics::{Recorder, say};
 use offload_diagnostics::{Argument, Recording, Region, claim_file};
 use offload_hal::{
@@ -64,7 +64,6 @@ impl<'a> Capture<'a> {
     /// The file is written now too, since the kernel may end the process.
     fn save_input(&mut self, kernel: &Kernel) -> Result<()> {
         let device = self.device;
-        may_block("record")?;
         if device.state.hal().virtual_memory(MemoryKind::Device).is_none() {
             return refuse(format!("{device} has no virtual memory, which a replay needs"));
         }

@@ -1,10 +1,10 @@
 //! Keeps calls away from a driver that is being torn down, or that a forked child inherited.
 
-use offload_hal::{Error, ErrorKind, Process, Result};
+use offload_hal::sync::{Condvar, Mutex, wait_while};
+use offload_hal::{Error, ErrorKind, Process, Result, lock};
 use std::cell::Cell;
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicBool, AtomicUsize};
-use std::time::Duration;
 
 /// Not a lock, since an image's constructor may come back in while it is being loaded. SeqCst: of
 /// a thread that enters and one that closes, at least one sees the other.
@@ -12,6 +12,9 @@ pub(super) struct Gate {
     process: ProcessCell,
     closed: AtomicBool,
     inside: AtomicUsize,
+    /// Only for `emptied`. Nobody takes it while the gate is open.
+    closing: Mutex<()>,
+    emptied: Condvar,
 }
 
 struct ProcessCell(Cell<Process>);
@@ -35,6 +38,8 @@ impl Gates {
             process: ProcessCell(Process::current().into()),
             closed: false.into(),
             inside: 0.into(),
+            closing: Mutex::new(()),
+            emptied: Condvar::new(),
         };
         Self { acquire: gate(), release: gate() }
     }
@@ -83,14 +88,19 @@ impl Gate {
     /// Refuses new calls, and waits for those inside.
     pub(super) fn close(&self) {
         self.closed.store(true, SeqCst);
-        while self.inside.load(SeqCst) > 0 {
-            std::thread::sleep(Duration::from_micros(100));
-        }
+        drop(wait_while(&self.emptied, lock(&self.closing), None, |()| {
+            self.inside.load(SeqCst) > 0
+        }));
     }
 }
 
 impl Drop for Pass<'_> {
     fn drop(&mut self) {
-        self.0.inside.fetch_sub(1, SeqCst);
+        let gate = self.0;
+        let was_last = gate.inside.fetch_sub(1, SeqCst) == 1;
+        if was_last && gate.closed.load(SeqCst) && gate.process().is_current() {
+            let _closing = lock(&gate.closing);
+            gate.emptied.notify_all();
+        }
     }
 }

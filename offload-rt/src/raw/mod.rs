@@ -57,4 +57,4 @@ pub use ordered_copy::Side;
 pub use program::{Program, Variant};
 pub use queue::Queue;
 
-pub(crate) use {platform::Lease, queue::may_block};
+pub(crate) use platform::Lease;

@@ -4,7 +4,6 @@ use super::device::DeviceState;
 use super::gate::Gates;
 use super::options::PoolSettings;
 use super::pins::Pins;
-use super::queue::may_block;
 use offload_hal::{Backend, Error, ErrorKind, Properties, Result, Unavailable, in_worker, lock};
 use offload_queue::Timelines;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
@@ -128,9 +127,11 @@ impl Platform {
     }
 
     pub(super) fn shut_down(&self) -> Result<()> {
-        may_block("shutdown")?;
         let unused = || Err(Unavailable::NoDevices("the context has been shut down".into()));
-        self.start_with(unused).tear_down()
+        let started = self.start_with(unused);
+        started.gates.acquire.process().check("shutdown")?;
+        started.timelines.check_can_close()?;
+        started.tear_down()
     }
 }
 
@@ -142,7 +143,7 @@ impl Drop for Platform {
         // Nobody is left to hear of errors; `Context::shutdown` reports them.
         let tear_down = move || drop(started.tear_down());
         if in_worker() {
-            drop(std::thread::Builder::new().name("offload-teardown".into()).spawn(tear_down));
+            drop(offload_hal::thread::spawn("offload-teardown", tear_down));
         } else {
             tear_down();
         }
@@ -166,7 +167,6 @@ impl Started {
     }
 
     fn tear_down(&self) -> Result<()> {
-        self.gates.acquire.process().check("shutdown")?;
         let mut stage = lock(&self.stage);
         let mut results = Vec::new();
         if *stage == Stage::Running {

@@ -5,7 +5,7 @@ use super::{Device, Event, Kernel};
 use crate::diagnostics::event;
 use offload_hal::{
     Arguments, DevicePtr, Endpoint, Error, ErrorKind, Geometry, MemoryKind, Place, Progress,
-    QueueId, Result, Seq, in_worker,
+    QueueId, Result, Seq,
 };
 use offload_queue::{Operation, Pace, Timeline, Timestamp};
 use std::sync::Arc;
@@ -94,7 +94,7 @@ impl Queue {
         unsafe { self.launch_at(Pace::RunAhead, kernel, geometry, arguments) }.map(drop)
     }
 
-    /// Launches a kernel and waits for it. On an idle CPU queue it runs on the calling thread.
+    /// Launches a kernel and waits for it. On the CPU it runs on the calling thread.
     ///
     /// # Safety
     /// As [`launch`](Self::launch).
@@ -105,9 +105,10 @@ impl Queue {
         geometry: &Geometry,
         arguments: Arguments<'_>,
     ) -> Result<()> {
-        may_block("run")?;
-        // SAFETY: the caller's contract.
-        self.timeline.wait(unsafe { self.launch_at(Pace::Wait, kernel, geometry, arguments) }?)
+        self.timeline.check_can_wait("run")?;
+        // SAFETY: the caller vouches for the geometry and the arguments.
+        let seq = unsafe { self.launch_at(Pace::Wait, kernel, geometry, arguments) }?;
+        self.timeline.wait_as_promised(seq)
     }
 
     /// Lets `submit` put work on the back end's own queue, and counts that as one operation. On a
@@ -124,8 +125,9 @@ impl Queue {
         unsafe { self.timeline.submit_native(submit) }.map(drop)
     }
 
-    /// Runs `callback` on the host, after earlier work and before later work. It must not wait for
-    /// a queue. If it panics, the queue has a [fault](ErrorKind::Fault).
+    /// Runs `callback` on a thread of the runtime's, after earlier work and before later work. It
+    /// may wait for anything that does not wait for it. If it panics, the queue has a
+    /// [fault](ErrorKind::Fault).
     pub fn callback(&self, callback: impl FnOnce() + Send + 'static) -> Result<()> {
         self.timeline.callback(Box::new(callback)).map(drop)
     }
@@ -135,8 +137,8 @@ impl Queue {
         Ok(Event { fence: self.timeline.mark()?, device: self.device.clone() })
     }
 
-    /// Holds later work back until `event` completes, and fails it if the event fails. If the device cannot wait for the event's
-    /// queue, as across back ends, the caller waits instead.
+    /// Holds later work back until `event` completes, and fails it if the event fails. The event may
+    /// be of any device and back end, and the call does not block.
     pub fn wait_for(&self, event: &Event) -> Result<()> {
         self.timeline.depend_on(&event.fence)
     }
@@ -244,16 +246,6 @@ impl Queue {
         }
         seq
     }
-}
-
-/// Refuses, before anything is submitted, a call that would have to wait inside a callback.
-#[inline]
-pub(crate) fn may_block(call: &'static str) -> Result<()> {
-    if in_worker() {
-        let message = "a callback or host kernel cannot wait for a queue; use another thread";
-        return Err(Error::new(ErrorKind::WouldDeadlock, call, message));
-    }
-    Ok(())
 }
 
 impl Drop for Queue {

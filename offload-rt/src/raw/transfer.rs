@@ -1,6 +1,5 @@
 //! Copies to and from the caller's own memory, and between devices.
 
-use super::queue::may_block;
 use super::{Device, Lease, Queue};
 use offload_hal::{DevicePtr, Endpoint, Error, ErrorKind, HostPtr, MemoryKind, Place, Result, Seq};
 use offload_queue::{Fence, Fences, Operation, Pace};
@@ -237,7 +236,7 @@ impl Queue {
         from: Place,
         size: u64,
     ) -> Result<Seq> {
-        may_block("download")?;
+        self.timeline.check_can_wait("download")?;
         let (mut in_flight, mut last) = (None::<(Stage<'_>, HostPtr)>, Seq(0));
         // SAFETY: each stage is idle and as long as its piece, and the caller's contract.
         unsafe {

@@ -9,6 +9,7 @@ mod slot;
 
 use super::device::DeviceState;
 use super::{Device, Lease, Queue};
+use offload_hal::thread::{self, JoinHandle};
 use offload_hal::{Error, ErrorKind, MemoryKind, Place, Process, Result, in_worker, lock};
 use offload_mem::Address;
 use offload_queue::Fences;
@@ -16,7 +17,6 @@ pub(super) use service::Desk;
 use service::Services;
 use std::fmt;
 use std::sync::Arc;
-use std::thread::{self, JoinHandle};
 
 /// Serves `offload_malloc`, `offload_free`, `offload_print` and `offload_call` for the launches that
 /// [name it](super::Environment::mailbox). Its thread sleeps while none of them is unfinished.
@@ -142,11 +142,9 @@ impl MailboxBuilder {
         drop(desks);
         let mut office =
             Office { desk: Arc::clone(&desk), slots, _locks: locks, heap_bytes, thread: None };
-        let (state, thread) = (Arc::clone(&device.state), thread::Builder::new());
-        let thread =
-            thread.name("offload-mailbox".into()).spawn(move || desk.serve(&state, services));
+        let state = Arc::clone(&device.state);
         office.thread =
-            Some(thread.map_err(|cause| Error::caused_by(ErrorKind::Driver, "spawn", cause))?);
+            Some(thread::spawn("offload-mailbox", move || desk.serve(&state, services))?);
         Ok(Mailbox { office: Arc::new(office), device: device.clone() })
     }
 }

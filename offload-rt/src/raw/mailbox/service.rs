@@ -3,7 +3,10 @@
 use super::slot::{self, Request, Slot};
 use crate::raw::device::DeviceState;
 use crate::raw::memory::DeviceMemory;
-use offload_hal::{Error, ErrorKind, HostPtr, MemoryKind, Result, as_worker, lock, run_user_code};
+use offload_hal::{
+    Dependant, Error, ErrorKind, HostPtr, MemoryKind, Result, as_worker, holding_up, lock,
+    run_user_code,
+};
 use offload_mem::Address;
 use offload_queue::{BlockStep, PoolWatcher};
 use std::collections::HashMap;
@@ -69,7 +72,9 @@ impl Desk {
         // A handler may hold the last handle of the back end, whose teardown joins this thread.
         as_worker(move || {
             while let Some((slot, request)) = self.next_request(&mut index) {
-                let reply = services.reply_to(request, memory).unwrap_or_else(|error| {
+                // A driver may block any work behind the kernel that waits for this reply.
+                let reply = holding_up(Dependant::AnyQueue, || services.reply_to(request, memory));
+                let reply = reply.unwrap_or_else(|error| {
                     lock(&self.failure).get_or_insert(error);
                     0
                 });

@@ -1,7 +1,7 @@
 //! Polls, waits, futures, callbacks and order between queues.
 
-use crate::rig::{Workshop, eventually, kind_of, outwaits};
-use offload_rt::{ErrorKind, Progress, Result};
+use crate::rig::{Workshop, eventually, outwaits};
+use offload_rt::{Progress, Result};
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use std::sync::{Arc, mpsc::channel};
 use std::task::{Context, Wake, Waker};
@@ -17,7 +17,6 @@ cases!(
     futures_are_woken_once_by_completion,
     futures_complete_in_any_order_of_awaiting,
     callbacks_run_between_earlier_and_later_work,
-    a_callback_that_waits_gets_an_error,
     timestamps_measure_the_work_between_them,
 );
 
@@ -152,21 +151,6 @@ fn callbacks_run_between_earlier_and_later_work(workshop: &Workshop) -> Result<(
     }
     queue.synchronize()?;
     assert!(seen.try_iter().eq(1..=40));
-    Ok(())
-}
-
-fn a_callback_that_waits_gets_an_error(workshop: &Workshop) -> Result<()> {
-    let rig = workshop.rig()?;
-    let (queue, context) = (Arc::new(rig.device.queue()?), rig.context.clone());
-    let (own, (report, seen)) = (Arc::clone(&queue), channel());
-    queue.callback(move || {
-        // Submitting is allowed, and makes sure that there is something to wait for.
-        let _buffer = own.zeros::<u8>(1).unwrap();
-        let waits = [own.synchronize(), own.scope(|_| Ok(())), context.shutdown()];
-        report.send(waits.map(kind_of)).unwrap();
-    })?;
-    queue.synchronize()?;
-    assert_eq!(seen.recv().unwrap(), [ErrorKind::WouldDeadlock; 3]);
     Ok(())
 }
 

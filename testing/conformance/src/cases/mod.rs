@@ -29,6 +29,7 @@ mod teardown;
 mod threads;
 mod transfers;
 pub(crate) mod vulkan;
+mod waiting;
 
 /// Those that every back end runs.
 pub(crate) fn all() -> impl Iterator<Item = Case> {
@@ -44,6 +45,7 @@ pub(crate) fn all() -> impl Iterator<Item = Case> {
         teardown::CASES,
         threads::CASES,
         transfers::CASES,
+        waiting::CASES,
     ];
     files.into_iter().flatten().copied()
 }

@@ -1,6 +1,6 @@
 //! Rule 1: any sight of completion reclaims, and memory always comes back.
 
-use crate::rig::{MIB, Rig, RigQueue, Workshop, eventually, outwaits};
+use crate::rig::{MIB, Rig, RigQueue, Workshop, eventually};
 use offload_rt::{Options, Progress, Result};
 use std::time::Duration;
 
@@ -10,7 +10,6 @@ cases!(
     work_submitted_after_an_event_keeps_its_memory_when_the_event_is_polled,
     polled_work_releases_its_temporaries,
     work_that_is_never_polled_keeps_memory_bounded,
-    allocation_waits_past_the_pending_limit,
     dropping_a_buffer_calls_no_driver,
     trim_returns_every_idle_byte_of_every_thread,
     a_steady_loop_makes_no_driver_object,
@@ -116,17 +115,6 @@ fn work_that_is_never_polled_keeps_memory_bounded(workshop: &Workshop) -> Result
     Ok(())
 }
 
-fn allocation_waits_past_the_pending_limit(workshop: &Workshop) -> Result<()> {
-    let rig = workshop.rig_with(Options::new().pending_limit(3 * MIB as u64), |_| {})?;
-    let queue = rig.queue()?;
-    let hold = queue.hold();
-    queue.fill(&mut rig.device.pinned::<u8>(2 * MIB)?, 1)?;
-    queue.fill(&mut rig.device.pinned::<u8>(2 * MIB)?, 1)?;
-    outwaits(hold, || rig.device.pinned::<u8>(2 * MIB))?;
-    assert_eq!(rig.controls.peak_bytes(), 4 * MIB as u64);
-    Ok(())
-}
-
 fn dropping_a_buffer_calls_no_driver(workshop: &Workshop) -> Result<()> {
     let rig = workshop.rig()?;
     let queue = rig.queue()?;
@@ -181,8 +169,9 @@ fn a_steady_loop_makes_no_driver_object(workshop: &Workshop) -> Result<()> {
     assert_eq!(made(), warm);
 
     // Never waiting, a queue goes round on its own pending block, and records no event for it.
+    let x = queue.zeros(10)?;
     drop(queue.zeros::<f32>(MIB)?);
-    let (calls, x) = (rig.controls.total_calls(), rig.device.pinned(10)?);
+    let calls = rig.controls.total_calls();
     (0..500).try_for_each(|_| queue.launch(&saxpy, 10, (1.0, &x, &mut queue.zeros(MIB)?)))?;
     assert_eq!(rig.controls.total_calls(), calls + 1000);
     Ok(())

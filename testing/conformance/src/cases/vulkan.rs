@@ -10,6 +10,7 @@ use offload_rt::{
     Result, Scalar, Signature, Writes,
 };
 use std::sync::{Arc, mpsc::channel};
+use std::time::Duration;
 
 cases!(
     small_operations_share_a_submit_and_large_ones_start_at_once,
@@ -42,7 +43,7 @@ fn saxpy_image() -> &'static [u8] {
 }
 
 fn small_operations_share_a_submit_and_large_ones_start_at_once(_: &Workshop) -> Result<()> {
-    let device = open(Restrictions::default())?;
+    let device = open(Restrictions { flush_interval: Duration::MAX, ..Restrictions::default() })?;
     let (queue, saxpy) = (device.queue()?, kernels::saxpy(&device, saxpy_image())?);
     let (x, mut y) = (queue.upload(&[1.0])?, queue.zeros(1)?);
     (1..=1000).try_for_each(|step| queue.launch(&saxpy, 1, (step as f32, &x, &mut y)))?;

@@ -6,7 +6,7 @@ use super::event::HostileEvent;
 use super::footprint::Entry;
 use offload_hal::{
     Arguments, Callback, Device, Endpoint, Error, ErrorKind, Event, Geometry, KernelHandle, Place,
-    Queue, Result,
+    Queue, QueueId, Result,
 };
 use std::any::Any;
 use std::sync::mpsc::{Receiver, Sender, channel};
@@ -155,6 +155,14 @@ unsafe impl Queue for HostileQueue {
 
     fn expect_wait(&mut self) {
         self.inner.expect_wait();
+    }
+
+    fn cancel_wait(&mut self) {
+        self.inner.cancel_wait();
+    }
+
+    fn set_id(&mut self, id: QueueId) {
+        self.inner.set_id(id);
     }
 
     unsafe fn copy_from_peer(
