@@ -5,6 +5,7 @@ mod check;
 mod devices;
 mod replay;
 mod run;
+mod same_file;
 mod simulate;
 mod trace;
 

@@ -1,5 +1,6 @@
 //! `offloadctl run`.
 
+use crate::same_file::is_same_file;
 use crate::{Failure, say};
 use std::ffi::OsString;
 use std::fs::{self, File};
@@ -74,8 +75,25 @@ fn writable(path: &Path) -> io::Result<OsString> {
     Ok(std::path::absolute(path)?.into())
 }
 
+/// Refuses an output that is also another, or a file that the command names or reads as its input.
+fn check_apart(outputs: &[&PathBuf], command: &[OsString]) -> Result<(), Failure> {
+    let inputs = command.iter().map(Path::new).chain([Path::new("/dev/stdin")]);
+    for (index, output) in outputs.iter().enumerate() {
+        let why = if outputs[..index].iter().any(|earlier| is_same_file(earlier, output)) {
+            "two options name it"
+        } else if inputs.clone().any(|input| input.exists() && is_same_file(input, output)) {
+            "it is also the program, an argument or the input"
+        } else {
+            continue;
+        };
+        return Err(Failure::BadInput(format!("cannot write {}: {why}", output.display())));
+    }
+    Ok(())
+}
+
 fn diagnostics(options: &Options) -> Result<Vec<(&'static str, OsString)>, Failure> {
     let paths = [&options.trace, &options.memory, &options.allocations, &options.record];
+    check_apart(&Vec::from_iter(paths.into_iter().flatten()), &options.command)?;
     let files = FILE_VARIABLES
         .into_iter()
         .zip(paths)

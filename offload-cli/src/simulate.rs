@@ -1,5 +1,6 @@
 //! `offloadctl simulate`: the real pool, over a backing that only counts.
 
+use crate::same_file::is_same_file;
 use crate::trace::{self, Block};
 use crate::{Failure, byte_size, print};
 use offload_diagnostics::{Axis, ExtentChange, Ledger, Observed, memory_page, write_atomically};
@@ -140,6 +141,15 @@ fn peak_live(blocks: &[Block], steps: &[(Action, usize)]) -> Result<u64, String>
 
 pub fn run(options: &Options) -> Result<(), Failure> {
     let located = |cause: String| format!("{}: {cause}", options.trace.display());
+    let source =
+        if options.trace == Path::new("-") { Path::new("/dev/stdin") } else { &options.trace };
+    if let Some(page) =
+        options.html.as_ref().filter(|page| source.exists() && is_same_file(source, page))
+    {
+        let cause =
+            format!("--html {} would overwrite the trace; name another file", page.display());
+        return Err(Failure::BadInput(located(cause)));
+    }
     let blocks = trace::read(&options.trace)
         .map_err(|error| Failure::BadInput(located(error.to_string())))?;
     let steps = schedule(&blocks);

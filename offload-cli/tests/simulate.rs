@@ -51,8 +51,17 @@ fn a_budget_that_cannot_be_kept_names_the_line_and_exits_with_one() {
 #[test]
 fn files_are_read_as_people_save_them() {
     let utf16 = format!("\u{FEFF}{}", SAMPLE.replace(',', "\t"));
-    let variants: [Vec<u8>; 10] = [
-        format!("{SAMPLE}Total,8,27,15729640\n").into(),
+    let variants: [Vec<u8>; 17] = [
+        format!("{SAMPLE}Total,,,15729640\n").into(),
+        format!("{SAMPLE}\nGrand total:,,,\n,,,15729640\n").into(),
+        SAMPLE.replace("scratch", "Subtotal,,,11534336\nscratch").into(),
+        SAMPLE.replace("scratch", "# it's big, \"very big\n\"# a, b\",,,\n\"#3\"").into(),
+        SAMPLE.replace("scratch", "sum").replace("gradients", "total_loss").into(),
+        format!("# 2026,12,29,1\n{SAMPLE}# version 1.2.3, of 2026, 4.5.6\n").into(),
+        "lower,upper,size\n0,10,8388608\n#0,9,77\n1,5,3145728\n2,3,1000\n5,9,4194304".into(),
+        // As a program that was killed leaves it.
+        "lower,upper,size\n0,999999999999,8388608\n01,000000000005,3145728\n2,3,1000\n5,9,4194304"
+            .into(),
         format!("\u{FEFF}{}", SAMPLE.replace('\n', "\r\n")).into(),
         SAMPLE.replace('\n', "\r").into(),
         format!("sep=;\nA \"trace; of size\n;;\n\n{}\n;;;\n", SAMPLE.replace(',', " ; ")).into(),
@@ -84,6 +93,20 @@ fn a_bad_row_gets_its_line_number_and_cause() {
         (with_row("x,1,2,1.07E+09"), "line 9: size \"1.07E+09\" is in scientific notation"),
         (with_row("x,1,2,18446744073709551615"), "line 9: past the limits"),
         ("lower,upper,size,id\n1,2,3,\"a\n4,5,6,b\n".into(), "line 2: a quote is never closed"),
+        (
+            with_row("#old,1,2,3"),
+            "line 9: it may be a comment, or a block whose name starts with #",
+        ),
+        (with_row("#1,0,\"5,000\",\"1,000\""), "line 9: it may be a comment, or a block"),
+        (with_row("Total,8,27,15729640"), "line 9: it may be a row of totals, or a block"),
+        (with_row("sum,1,,64"), "line 9: upper is missing"),
+        (with_row(",,,64"), "line 9: lower is missing"),
+        (with_row("\"a,1,2,3\n\"b,1,2,3"), "line 9: a quote is never closed"),
+        ("lower,upper,size,id\n0,9,1,\"a\n0,9,2,b\n0,9,4,\"c\n".into(), "line 2: a quote is never"),
+        ("lower,upper,size\n#N/A,2,3\n".into(), "line 2: lower \"#N/A\" is not a whole number"),
+        ("0,1,5\nlower,upper,size\n2,3,4\n".into(), "line 1: it may be a title or a block"),
+        ("lower,upper,size\n# live blocks follow at the end\n".into(), "line 2: the program that"),
+        (SAMPLE.chars().flat_map(|it| [it, '\0']).collect(), "UTF-16 without its byte-order mark"),
         ("id,lower,upper,bytes\n".into(), "line 1: the header has no column named size"),
         ("size,lower,upper,size\n".into(), "line 1: two columns are named size"),
         (String::new(), "is a header with the columns lower, upper and size"),
@@ -91,6 +114,33 @@ fn a_bad_row_gets_its_line_number_and_cause() {
         let output = run_on(contents, &[]);
         assert!(String::from_utf8_lossy(&output.stderr).contains(message), "{message}: {output:?}");
         assert_eq!((output.status.code(), output.stdout.len()), (Some(2), 0));
+    }
+}
+
+#[test]
+fn a_block_is_not_taken_for_a_total_because_of_its_size() {
+    for last in ["running_sum_f64,2,4,200", "totals_buffer,2,4,200", ",1,6,200"] {
+        let output =
+            run_on(format!("name,lower,upper,size\na,0,3,100\nb,1,3,100\n{last}"), &["--json"]);
+        assert_eq!(outcome(&output)["peak_live_bytes"], 400, "{last}");
+    }
+}
+
+#[test]
+fn the_page_never_replaces_the_trace() {
+    let folder = tempfile::tempdir().unwrap();
+    let [trace, soft, hard] = ["a.csv", "soft", "hard"].map(|name| folder.path().join(name));
+    std::fs::write(&trace, SAMPLE).unwrap();
+    std::os::unix::fs::symlink(&trace, &soft).and(std::fs::hard_link(&trace, &hard)).unwrap();
+    for (input, page) in
+        [(&*trace, &trace), (&trace, &soft), (&soft, &hard), (Path::new("-"), &trace)]
+    {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_offloadctl"));
+        command.arg("simulate").arg(input).arg("--html").arg(page);
+        let output = command.stdin(std::fs::File::open(&trace).unwrap()).output().unwrap();
+        assert!(String::from_utf8_lossy(&output.stderr).contains("would overwrite the trace"));
+        assert_eq!(output.status.code(), Some(2));
+        assert_eq!(std::fs::read_to_string(page).unwrap(), SAMPLE);
     }
 }
 

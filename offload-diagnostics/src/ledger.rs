@@ -143,8 +143,8 @@ impl Ledger {
         }
     }
 
-    /// A block has been allocated.
-    pub fn issue(&mut self, time: u64, address: u64, size: u64, site: Option<Site>) {
+    /// A block has been allocated. Its lifetime is empty so far.
+    pub fn issue(&mut self, time: u64, address: u64, size: u64, site: Option<Site>) -> Lifetime {
         self.free(time, address, None);
         self.release(time, address);
         let block = self.entry(address, size, site);
@@ -157,6 +157,7 @@ impl Ledger {
             self.extents.gone.clear();
         }
         self.series.sample(time, self.levels);
+        Lifetime { lower: self.changes, upper: self.changes, size }
     }
 
     /// A live block is freed at once.

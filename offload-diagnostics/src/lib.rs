@@ -16,9 +16,11 @@
 //! assert!(page.contains("weights"));
 //! ```
 
+mod allocations;
 mod backing;
 mod ledger;
 mod output;
+mod output_file;
 mod page;
 mod recording;
 mod series;
@@ -27,9 +29,11 @@ mod size;
 mod summary;
 mod trace;
 
+pub use allocations::{AllocationFile, FINISHED, UNFINISHED};
 pub use backing::{ExtentChange, Observed};
 pub use ledger::{Ledger, Levels, Lifetime};
-pub use output::{claim_file, empty_file, with_suffix, write_atomically};
+pub use output::{with_suffix, write_atomically};
+pub use output_file::OutputFile;
 pub use page::{Axis, memory_page};
 pub use recording::{Argument, Recording, RecordingError, Region};
 pub use site::{Site, Sites};

@@ -3,9 +3,9 @@
 //! The file is a JSON array that ends after a whole event at all times. Perfetto opens it without
 //! its closing bracket, as after a crash.
 
+use crate::OutputFile;
 use std::collections::HashSet;
 use std::fmt::{self, Display, Write as _, from_fn};
-use std::fs::File;
 use std::io::{self, Write as _};
 use std::ops::Range;
 use std::time::{Duration, Instant};
@@ -30,7 +30,7 @@ pub enum Track {
 #[derive(Debug)]
 pub struct Trace {
     /// After a failure, nothing more is written.
-    file: io::Result<File>,
+    file: io::Result<OutputFile>,
     buffer: String,
     origin: Instant,
     devices: Vec<String>,
@@ -64,7 +64,7 @@ fn microseconds(time: Duration) -> impl Display {
 
 impl Trace {
     /// Times count from `origin`.
-    pub fn new(file: File, origin: Instant) -> Self {
+    pub fn new(file: OutputFile, origin: Instant) -> Self {
         let buffer = r#"[{"ph":"M","pid":0,"name":"offload_timeline","args":{"version":1}}"#.into();
         let (devices, named) = Default::default();
         let mut trace = Self { file: Ok(file), buffer, origin, devices, named };
@@ -158,10 +158,15 @@ impl Trace {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use std::path::Path;
+
+    fn claim(path: &Path) -> OutputFile {
+        OutputFile::claim(path, std::time::SystemTime::now()).unwrap()
+    }
 
     fn write(events: impl FnOnce(&mut Trace, Instant)) -> String {
         let (file, origin) = (tempfile::NamedTempFile::new().unwrap(), Instant::now());
-        let mut trace = Trace::new(file.reopen().unwrap(), origin);
+        let mut trace = Trace::new(claim(file.path()), origin);
         events(&mut trace, origin);
         trace.finish().unwrap();
         std::fs::read_to_string(file).unwrap()
@@ -194,7 +199,7 @@ mod tests {
 
     #[test]
     fn memory_stays_bounded_and_a_full_disk_is_reported() {
-        let (full, at) = (File::create("/dev/full").unwrap(), Instant::now());
+        let (full, at) = (claim(Path::new("/dev/full")), Instant::now());
         let mut trace = Trace::new(full, at);
         (0..50_000).for_each(|n| trace.span(("gpu", Track::Queue(n)), ("a", "b"), at..at, &[]));
         assert!(

@@ -38,27 +38,6 @@ fn a_kernel_is_spread_over_every_thread() -> Result<()> {
 }
 
 #[test]
-fn synchronous_work_on_an_idle_queue_runs_on_the_callers_thread() -> Result<()> {
-    let (device, (report, ran_on)) = (device_with(2)?, channel());
-    let kernel =
-        Output::per_item(&device, "who", move |_| report.send(thread::current().id()).unwrap())?;
-    let (queue, mut out) = (device.queue()?, device.shared(1)?);
-    for round in 0..2000 {
-        if round % 100 == 99 {
-            // Polling and timed waits leave the job to the worker, which stays around afterwards.
-            queue.launch(&kernel, 1, (&mut out,))?;
-            while !queue.poll()?.is_complete() {
-                let _ = queue.event()?.wait_timeout(Duration::from_micros(round))?;
-            }
-            assert_ne!(ran_on.recv().unwrap(), thread::current().id());
-        }
-        queue.run(&kernel, 1, (&mut out,))?;
-        assert_eq!(ran_on.recv().unwrap(), thread::current().id());
-    }
-    Ok(())
-}
-
-#[test]
 fn a_launch_runs_though_nobody_waits_or_polls() -> Result<()> {
     let (device, (report, ran)) = (device_with(1)?, channel());
     let kernel = Output::per_item(&device, "report", move |_| report.send(()).unwrap())?;

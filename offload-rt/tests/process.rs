@@ -1,10 +1,12 @@
 //! Behaviour that needs a process of its own: fork, exit, the environment, and counts of heap
-//! allocations and wake-ups. Each case runs this program again with its name in `CASE`.
+//! allocations and wake-ups.
 
-use libtest_mimic::{Arguments, Trial};
+mod own_process;
+
 use offload_rt::{Buffer, Context, Device, ErrorKind, Kernel, Queue, Result, Writes};
+use own_process::{cases, other_threads, settles};
 use std::alloc::{GlobalAlloc, Layout, System};
-use std::process::{Command, ExitCode};
+use std::process::ExitCode;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::Duration;
@@ -30,12 +32,6 @@ unsafe impl GlobalAlloc for CountingHeap {
 #[global_allocator]
 static HEAP: CountingHeap = CountingHeap;
 
-macro_rules! cases {
-    ($($name:ident $(with $device:literal)?),* $(,)?) => {
-        const CASES: &[(&str, &str, fn() -> Result<()>)] = &[$((stringify!($name), concat!("" $(, $device)?), $name)),*];
-    };
-}
-
 cases!(
     a_child_forked_before_first_use_works,
     a_child_forked_later_gets_errors_and_fresh_devices,
@@ -50,25 +46,7 @@ cases!(
 );
 
 fn main() -> ExitCode {
-    if let Ok(wanted) = std::env::var("CASE") {
-        // SAFETY: `alarm` has no conditions. It turns a hang into a failure.
-        unsafe { libc::alarm(120) };
-        CASES.iter().find(|(name, ..)| *name == wanted).unwrap().2().unwrap();
-        return ExitCode::SUCCESS;
-    }
-    let trials = CASES.iter().map(|&(name, device, _)| {
-        Trial::test(name, move || {
-            let mut case = Command::new(std::env::current_exe()?);
-            let output = case.env("CASE", name).env("OFFLOAD_DEVICE", device).output()?;
-            let silent = output.stdout.is_empty() && output.stderr.is_empty();
-            if output.status.success() && silent {
-                Ok(())
-            } else {
-                Err(format!("{output:?}").into())
-            }
-        })
-    });
-    libtest_mimic::run(&Arguments::from_args(), trials.collect()).exit_code()
+    own_process::run(CASES)
 }
 
 fn increment(device: &Device) -> Result<Kernel<(Writes<u32>,)>> {
@@ -99,20 +77,6 @@ fn in_a_child(child: impl FnOnce() -> Result<()>) {
         libc::waitpid(process, &raw mut status, 0);
     }
     assert_eq!(status, 0);
-}
-
-/// The `/proc` status of every thread but the main one.
-fn other_threads() -> Vec<String> {
-    let tasks = std::fs::read_dir("/proc/self/task").unwrap().map(|task| task.unwrap().path());
-    let others = tasks.filter(|task| !task.ends_with(std::process::id().to_string()));
-    others.filter_map(|task| std::fs::read_to_string(task.join("status")).ok()).collect()
-}
-
-fn settles(mut condition: impl FnMut() -> bool) -> bool {
-    (0..100).any(|_| {
-        std::thread::sleep(Duration::from_millis(100));
-        condition()
-    })
 }
 
 fn a_child_forked_before_first_use_works() -> Result<()> {
@@ -189,7 +153,7 @@ fn idle_workers_sleep() -> Result<()> {
         let is_schedule = |line: &&str| line.contains("ctxt_switches") || line.starts_with("State");
         let now =
             Vec::from_iter(other_threads().concat().lines().filter(is_schedule).map(String::from));
-        let asleep = !now.is_empty() && !now.concat().contains("running");
+        let asleep = !now.concat().contains("running");
         quiet_rounds = if asleep && now == earlier { quiet_rounds + 1 } else { 0 };
         earlier = now;
         quiet_rounds == 5

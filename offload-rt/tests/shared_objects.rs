@@ -100,3 +100,30 @@ fn an_image_past_the_limit_is_refused_unread() {
     let refusal = load(&vec![0; (2 << 30) + 1]).unwrap_err();
     assert!(refusal.kind() == ErrorKind::InvalidImage && refusal.to_string().contains("2 GiB"));
 }
+
+#[test]
+fn loaded_images_hold_no_descriptors_and_stay_apart() -> Result<()> {
+    let image =
+        compile("long total; void add(long *out, long n) { *out = total += n; }", &["-shared"]);
+    let modules = Vec::from_iter((0..100).map(|_| load(&image).unwrap()));
+    for (number, module) in (0u64..).zip(&modules) {
+        assert_eq!(call(module, "add", |pack| _ = pack.push_word(number))?, number);
+    }
+    let descriptors = std::fs::read_dir("/proc/self/fd").unwrap().flatten();
+    let targets = descriptors.filter_map(|entry| std::fs::read_link(entry.path()).ok());
+    // Each of this file's other tests may be loading one just now.
+    assert!(targets.filter(|it| it.to_string_lossy().contains("offload-image")).count() < 10);
+    Ok(())
+}
+
+#[test]
+fn a_waiter_with_a_small_stack_leaves_a_compiled_kernel_to_the_queue() -> Result<()> {
+    let source = "void deep(long *out) {
+        volatile char locals[6 << 20];
+        for (long at = sizeof locals - 1; at >= 0; at -= 1024) *out += locals[at] = 1;
+    }";
+    let module = load(&compile(source, &["-shared"]))?;
+    let rounds = move || (0..50).try_fold(0, |_, _| call(&module, "deep", |_| {}));
+    assert_eq!(std::thread::spawn(rounds).join().unwrap()?, 6 << 10);
+    Ok(())
+}

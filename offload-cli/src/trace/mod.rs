@@ -1,6 +1,8 @@
 //! Reading an allocation trace as people and spreadsheets save it.
 
+mod header;
 mod number;
+mod rows;
 mod table;
 mod text;
 
@@ -22,7 +24,11 @@ pub struct Block {
 pub enum Error {
     Unreadable(io::Error),
     TooLarge,
-    NoHeader { closest: Option<(u64, Vec<&'static str>)> },
+    /// It has NUL characters, and no header.
+    NotText,
+    NoHeader {
+        closest: Option<(u64, Vec<&'static str>)>,
+    },
     BadLine(u64, String),
 }
 
@@ -31,13 +37,17 @@ impl fmt::Display for Error {
         match self {
             Self::Unreadable(cause) => write!(f, "cannot read it: {cause}"),
             Self::TooLarge => write!(f, "it is past the limit of {} MiB", text::MAX_BYTES >> 20),
+            Self::NotText => write!(
+                f,
+                "it has NUL characters, as UTF-16 without its byte-order mark does; save it as UTF-8"
+            ),
             Self::NoHeader { closest: Some((line, missing)) } => {
                 write!(f, "line {line}: the header has no column named {}", missing.join(" or "))
             }
             Self::NoHeader { closest: None } => write!(
                 f,
                 "none of the first {} lines is a header with the columns lower, upper and size",
-                table::HEADER_SEARCH_LINES
+                header::SEARCH_LINES
             ),
             Self::BadLine(line, cause) => write!(f, "line {line}: {cause}"),
         }

@@ -30,10 +30,20 @@ impl Grouping {
     }
 }
 
+/// Whether somebody may have meant it as a number, even if [`parse`] refuses it.
+pub fn looks_like_one(cell: &str) -> bool {
+    let is_letter = |character: char| character.is_alphabetic() && !matches!(character, 'e' | 'E');
+    cell.trim_start_matches(['-', '−', '+', '\'']).starts_with(|first: char| first.is_ascii_digit())
+        && !cell.contains(is_letter)
+}
+
 /// The error completes the sentence "… is".
 pub fn parse(cell: &str, grouping: Grouping) -> Result<i128, &'static str> {
     if let Ok(plain) = cell.parse() {
         return Ok(plain);
+    }
+    if cell.contains(char::REPLACEMENT_CHARACTER) {
+        return Err("not UTF-8; save the file as that");
     }
     let (sign, magnitude) = match cell.strip_prefix(['-', '−']) {
         Some(magnitude) => (-1, magnitude),

@@ -22,23 +22,10 @@ pub fn read(path: &Path) -> Result<Vec<u8>, Error> {
     if bytes.len() as u64 > MAX_BYTES { Err(Error::TooLarge) } else { Ok(bytes) }
 }
 
+/// UTF-8, or what a byte-order mark says. Bytes that are not text show as U+FFFD, so they spoil a
+/// number and leave a label readable.
 pub fn decode(bytes: &[u8]) -> String {
-    let utf16 = |unit: fn([u8; 2]) -> u16| {
-        String::from_utf16_lossy(&Vec::from_iter(bytes.as_chunks().0.iter().copied().map(unit)))
-    };
-    let text = match (bytes, std::str::from_utf8(bytes)) {
-        ([0xFF, 0xFE, ..] | [1..=255, 0, _, 0, ..], _) => utf16(u16::from_le_bytes),
-        ([0xFE, 0xFF, ..] | [0, 1..=255, 0, ..], _) => utf16(u16::from_be_bytes),
-        (_, Ok(text)) => text.to_owned(),
-        // Only ASCII and the no-break space matter here, and legacy code pages agree on those.
-        (_, Err(_)) => bytes
-            .strip_prefix(b"\xEF\xBB\xBF")
-            .unwrap_or(bytes)
-            .iter()
-            .copied()
-            .map(char::from)
-            .collect(),
-    };
-    let text = text.trim_start_matches('\u{FEFF}').trim_end_matches('\u{1A}');
-    text.replace("\r\n", "\n").replace('\r', "\n")
+    let (text, ..) = encoding_rs::UTF_8.decode(bytes);
+    // Some Windows tools end a file with Ctrl-Z.
+    text.trim_end_matches('\u{1A}').replace("\r\n", "\n").replace('\r', "\n")
 }

@@ -64,6 +64,10 @@ impl AddressSpace {
         self.holes.insert(arena.address(&hole), hole);
     }
 
+    pub(super) fn has_empty_range(&self, arena: &ChunkArena) -> bool {
+        self.holes.values().any(|hole| arena.covers_chunk(hole))
+    }
+
     /// Removes the holes that are whole ranges.
     pub(super) fn take_empty_ranges(&mut self, arena: &ChunkArena) -> Vec<Allocation> {
         let empty = self.holes.extract_if(.., |_, hole| arena.covers_chunk(hole));

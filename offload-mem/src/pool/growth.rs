@@ -128,6 +128,10 @@ impl<'a> Visit<'a> {
                 self.give_back(idle);
                 Ok(())
             }
+            (Step::ReleaseEmptyRanges, _) => {
+                self.release_empty_ranges();
+                Ok(())
+            }
             (Step::AllocateChunk { bytes, align }, Backing::Chunks(backing)) => {
                 self.allocate_chunk(&**backing, bytes, align, span)
             }

@@ -7,8 +7,8 @@ use super::size_class::{GRANULE, Span};
 use crate::arena::{Allocation, FreeRange, SLAB_BYTES, chunk_step};
 use std::cmp::Reverse;
 
-/// Addresses cost nothing, and a large range leaves every hole room to grow.
-const RANGE_BYTES: u64 = 128 << 30;
+/// The least that a range of addresses has, unless the backing refuses that many.
+const FIRST_RANGE_BYTES: u64 = 64 << 20;
 
 /// Whether the budget or the backing has already refused this request.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -21,6 +21,7 @@ pub(super) enum Pressure {
 pub(super) enum Step {
     GiveBack(Vec<Idle>),
     AllocateChunk { bytes: u64, align: u64 },
+    ReleaseEmptyRanges,
     ReserveRange { bytes: u64, least: u64 },
     Map { claim: Claim, extent_bytes: u64 },
     OverBudget,
@@ -65,9 +66,7 @@ impl Central {
     fn plan_mapping(&mut self, span: Span, pressure: Pressure) -> Step {
         let space = self.space.as_ref().expect("checked by `plan`");
         let Some(site) = space.best_site(&self.main.arena, span) else {
-            let padding = if span.align > SLAB_BYTES { span.align } else { 0 };
-            let least = span.bytes.next_multiple_of(SLAB_BYTES) + padding;
-            return Step::ReserveRange { bytes: RANGE_BYTES.max(2 * least), least };
+            return self.plan_range(span, pressure);
         };
         let bytes = match pressure {
             Pressure::None => site.least.max(chunk_step(self.ledger.reserved).min(site.most)),
@@ -84,6 +83,22 @@ impl Central {
         let extent_bytes = extent_bytes.max(bytes / 4096).max(1).next_multiple_of(SLAB_BYTES);
         let space = self.space.as_mut().expect("checked by `plan`");
         Step::Map { claim: space.claim(&mut self.main.arena, site, bytes), extent_bytes }
+    }
+
+    /// Addresses are the program's too, and may be limited. So ranges grow with the pool's use, and
+    /// those that are too small go back once they are empty.
+    fn plan_range(&mut self, span: Span, pressure: Pressure) -> Step {
+        let whole_slabs = span.bytes.next_multiple_of(SLAB_BYTES);
+        if let Some(step) = self.make_room(span, whole_slabs, pressure, [None; 2]) {
+            return step;
+        }
+        if self.space.as_ref().is_some_and(|space| space.has_empty_range(&self.main.arena)) {
+            return Step::ReleaseEmptyRanges;
+        }
+        let least = whole_slabs + if span.align > SLAB_BYTES { span.align } else { 0 };
+        // The quarter lets a block that keeps growing stay in its range.
+        let bytes = (least + least / 4 + self.main.peak_used).next_multiple_of(SLAB_BYTES);
+        Step::ReserveRange { bytes: bytes.max(FIRST_RANGE_BYTES), least }
     }
 
     /// A chunk made for one large span is kept from much smaller ones, any of which would pin it.

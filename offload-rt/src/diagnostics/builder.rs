@@ -1,9 +1,8 @@
 //! Choosing what to watch.
 
 use super::{AllocationFiles, Diagnostics, Observatory, Recorder, cannot_write};
-use offload_diagnostics::{Sites, Trace, claim_file, empty_file};
+use offload_diagnostics::{OutputFile, Sites, Trace};
 use offload_hal::{Process, Result};
-use std::fs::File;
 use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, Weak};
@@ -28,15 +27,16 @@ fn absolute(path: &Path) -> Result<PathBuf> {
     std::path::absolute(path).map_err(|cause| cannot_write(path, cause))
 }
 
-fn claim(path: Option<PathBuf>, run_began: SystemTime) -> Result<Option<(File, PathBuf)>> {
+fn claim(path: Option<PathBuf>, run_began: SystemTime) -> Result<Option<OutputFile>> {
     let claim = |path: PathBuf| {
-        claim_file(&absolute(&path)?, run_began).map_err(|it| cannot_write(&path, it))
+        OutputFile::claim(&absolute(&path)?, run_began).map_err(|it| cannot_write(&path, it))
     };
     path.map(claim).transpose()
 }
 
-fn emptied((file, path): (File, PathBuf)) -> Result<(File, PathBuf)> {
-    empty_file(&file).map_err(|cause| cannot_write(&path, cause)).map(|()| (file, path))
+fn emptied(mut file: OutputFile) -> Result<OutputFile> {
+    file.clear().map_err(|cause| cannot_write(file.path(), cause))?;
+    Ok(file)
 }
 
 /// So that the timeline of a program that hangs or is killed lacks little.
@@ -47,7 +47,7 @@ fn keep_flushed(all: Weak<Observatory>) {
         }
     };
     // Without it, the file is only written in larger pieces.
-    let _ = std::thread::Builder::new().name("offload-timeline".into()).spawn(flush);
+    let _ = offload_hal::thread::spawn("offload-timeline", flush);
 }
 
 impl DiagnosticsBuilder {
@@ -73,7 +73,7 @@ impl DiagnosticsBuilder {
     }
 
     /// Writes the CSV file that `offloadctl simulate` reads. It has the first device memory to be
-    /// allocated; each other pool gets a file with its name as a suffix.
+    /// allocated; each other pool gets a file with its name as a suffix. They are whole at all times.
     pub fn allocations(self, path: impl Into<PathBuf>) -> Self {
         Self { allocations: Some(path.into()), ..self }
     }
@@ -107,7 +107,10 @@ impl DiagnosticsBuilder {
             absolute(&path).map(|path| Recorder::new(path, run_began, kernel, launches))
         });
         let streamed = |path| claim(path, run_began)?.map(emptied).transpose();
-        let start_trace = |(file, path)| Mutex::new(Some((Trace::new(file, origin), path)));
+        let start_trace = |file: OutputFile| {
+            let path = file.path().to_owned();
+            Mutex::new(Some((Trace::new(file, origin), path)))
+        };
         let all = Arc::new(Observatory {
             process: Process::current(),
             origin,
@@ -116,7 +119,8 @@ impl DiagnosticsBuilder {
             recorder: recorder.transpose()?,
             memory_report: claim(self.memory_report, run_began)?.into(),
             timeline: streamed(self.timeline)?.map(start_trace),
-            allocation_files: streamed(self.allocations)?.map(|it| AllocationFiles::new(it).into()),
+            allocation_files: streamed(self.allocations)?
+                .map(|it| AllocationFiles::new(it, run_began).into()),
             accounts: Mutex::default(),
             devices: Mutex::default(),
         });

@@ -9,11 +9,10 @@ mod recorder;
 pub use builder::DiagnosticsBuilder;
 pub(crate) use {device_watch::DeviceWatch, pool_watch::PoolWatch, recorder::Recorder};
 
-use offload_diagnostics::{Axis, Site, Sites, Trace, empty_file, memory_page, write_atomically};
+use offload_diagnostics::{Axis, OutputFile, Site, Sites, Trace, memory_page, write_atomically};
 use offload_hal::{DevicePtr, Error, ErrorKind, Process, Result, lock};
 use pool_watch::{Account, AllocationFiles};
 use std::fmt::{self, Display};
-use std::fs::File;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, Weak};
@@ -45,7 +44,7 @@ pub(crate) struct Observatory {
     pub(crate) recorder: Option<Recorder>,
     /// Each file is taken out when it is finished.
     timeline: Option<Mutex<Option<(Trace, PathBuf)>>>,
-    memory_report: Mutex<Option<(File, PathBuf)>>,
+    memory_report: Mutex<Option<OutputFile>>,
     allocation_files: Option<Mutex<AllocationFiles>>,
     accounts: Mutex<Vec<Arc<Account>>>,
     devices: Mutex<Vec<Weak<DeviceWatch>>>,
@@ -136,8 +135,9 @@ impl Observatory {
         let timeline = self.timeline.as_ref().and_then(|timeline| lock(timeline).take());
         let timeline = timeline.map(|(trace, path)| (trace.finish(), path));
         let report = lock(&self.memory_report).take();
-        let report = report.map(|(mut file, path)| {
-            (empty_file(&file).and_then(|()| file.write_all(self.memory_page().as_bytes())), path)
+        let report = report.map(|mut file| {
+            let written = file.clear().and_then(|()| file.write_all(self.memory_page().as_bytes()));
+            (written, file.path().to_owned())
         });
         let allocations = self.allocation_files.iter().flat_map(|files| {
             self.accounts().iter().for_each(|account| account.note_live_blocks(files));

@@ -1,17 +1,14 @@
 //! Keeping the books of a pool.
 
 use super::{Observatory, say};
-use offload_diagnostics::{ExtentChange, Ledger, Lifetime, Summary, with_suffix};
+use offload_diagnostics::{AllocationFile, ExtentChange, Ledger, OutputFile, Summary, with_suffix};
 use offload_hal::{DevicePtr, MemoryKind, lock};
 use offload_mem::Address;
 use offload_queue::{BlockStep, PoolWatcher};
-use std::fs::File;
-use std::io::{self, Write};
+use std::io;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
-use std::time::Instant;
-
-const BUFFER_BYTES: usize = 64 << 10;
+use std::time::{Instant, SystemTime};
 
 /// One kind of memory of one device. Contexts that open the same device share it.
 #[derive(Debug)]
@@ -28,61 +25,45 @@ pub(crate) struct PoolWatch {
     account: Arc<Account>,
 }
 
-/// Not a `BufWriter`, which a forked child would flush again.
 struct Sheet {
     /// The suffix of the pool that it is for.
     pool: Option<String>,
-    file: io::Result<File>,
+    file: AllocationFile,
     path: PathBuf,
-    rows: Vec<u8>,
 }
 
-/// The first is the one that the user named.
-pub(super) struct AllocationFiles(Vec<Sheet>);
-
-impl Sheet {
-    fn new(pool: Option<String>, file: io::Result<File>, path: PathBuf) -> Self {
-        Self { pool, file, path, rows: b"lower,upper,size\n".into() }
-    }
-
-    fn flush(&mut self) {
-        if let Some(Err(error)) = self.file.as_mut().ok().map(|file| file.write_all(&self.rows)) {
-            self.file = Err(error);
-        }
-        self.rows.clear();
-    }
+pub(super) struct AllocationFiles {
+    /// The first is the one that the user named.
+    sheets: Vec<Sheet>,
+    run_began: SystemTime,
 }
 
 impl AllocationFiles {
-    pub(super) fn new((file, path): (File, PathBuf)) -> Self {
-        Self(vec![Sheet::new(None, Ok(file), path)])
+    pub(super) fn new(file: OutputFile, run_began: SystemTime) -> Self {
+        let path = file.path().to_owned();
+        Self {
+            sheets: vec![Sheet { pool: None, file: AllocationFile::new(Ok(file)), path }],
+            run_began,
+        }
     }
 
     /// `None` once the files are finished.
-    fn sheet(&mut self, account: &Account) -> Option<&mut Sheet> {
+    fn of(&mut self, account: &Account) -> Option<&mut AllocationFile> {
         let pool = format!("{}.{}", account.device.replace(':', "-"), account.kind);
-        let first = self.0.first_mut()?;
+        let first = self.sheets.first_mut()?;
         if account.kind == MemoryKind::Device {
             first.pool.get_or_insert_with(|| pool.clone());
         }
-        let path = with_suffix(&first.path, &pool);
-        Some(match self.0.iter().position(|sheet| sheet.pool.as_ref() == Some(&pool)) {
-            Some(index) => &mut self.0[index],
-            None => self.0.push_mut(Sheet::new(Some(pool), File::create(&path), path)),
-        })
-    }
-
-    fn add(&mut self, account: &Account, Lifetime { lower, upper, size, .. }: Lifetime) {
-        let Some(sheet) = self.sheet(account) else { return };
-        let _ = writeln!(sheet.rows, "{lower},{upper},{size}");
-        if sheet.rows.len() >= BUFFER_BYTES {
-            sheet.flush();
+        if let Some(index) = self.sheets.iter().position(|it| it.pool.as_ref() == Some(&pool)) {
+            return Some(&mut self.sheets[index].file);
         }
+        let path = with_suffix(&self.sheets[0].path, &pool);
+        let file = AllocationFile::new(OutputFile::claim(&path, self.run_began));
+        Some(&mut self.sheets.push_mut(Sheet { pool: Some(pool), file, path }).file)
     }
 
     pub(super) fn finish(&mut self) -> Vec<(io::Result<()>, PathBuf)> {
-        self.0.iter_mut().for_each(Sheet::flush);
-        self.0.drain(..).map(|sheet| (sheet.file.map(drop), sheet.path)).collect()
+        self.sheets.drain(..).map(|sheet| (sheet.file.finish(), sheet.path)).collect()
     }
 }
 
@@ -112,7 +93,9 @@ impl Account {
 
     pub(super) fn note_live_blocks(&self, files: &Mutex<AllocationFiles>) {
         let live = lock(&self.ledger).live_blocks();
-        live.into_iter().for_each(|(_, lifetime)| lock(files).add(self, lifetime));
+        for (_, lifetime) in live {
+            lock(files).of(self).into_iter().for_each(|file| file.end(lifetime));
+        }
     }
 }
 
@@ -165,19 +148,20 @@ impl PoolWatcher for PoolWatch {
         };
         let site = (wants_site && self.all.is_active()).then(|| self.all.site()).flatten();
         self.change(|ledger, time| {
-            let files = self.all.allocation_files.as_ref();
-            let ended = match step {
-                BlockStep::Issued(size) => {
-                    if ledger.allocations() == 0 {
-                        files.map(|files| lock(files).sheet(&self.account).map(drop));
-                    }
-                    return ledger.issue(time, address, size, site);
-                }
+            let lifetime = match step {
+                BlockStep::Issued(size) => Some(ledger.issue(time, address, size, site)),
                 BlockStep::Freeing => ledger.free(time, address, site),
                 BlockStep::Retiring => ledger.retire(time, address, site),
                 _ => return ledger.release(time, address),
             };
-            files.zip(ended).inspect(|(files, ended)| lock(files).add(&self.account, *ended));
+            if let (Some(files), Some(lifetime)) = (&self.all.allocation_files, lifetime)
+                && let Some(file) = lock(files).of(&self.account)
+            {
+                match step {
+                    BlockStep::Issued(_) => file.begin(lifetime),
+                    _ => file.end(lifetime),
+                }
+            }
         });
     }
 }

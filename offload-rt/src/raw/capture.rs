@@ -3,7 +3,7 @@
 use super::transfer::{PIECE_BYTES, Stage, pieces};
 use super::{Device, Kernel};
 use crate::diagnostics::{Recorder, say};
-use offload_diagnostics::{Argument, Recording, Region, claim_file};
+use offload_diagnostics::{Argument, OutputFile, Recording, Region};
 use offload_hal::{
     Arguments, Convention, DevicePtr, Error, ErrorKind, Geometry, HostPtr, MemoryKind, Place,
     Result, lock,
@@ -151,9 +151,12 @@ impl<'a> Capture<'a> {
         let save = || {
             // The lock lasts until the file has contents, which then show that it is taken.
             let is_first = !self.recording.has_output;
-            let claimed =
-                is_first.then(|| claim_file(&self.path, self.recorder.run_began)).transpose()?;
-            claimed.as_ref().inspect(|(_, path)| self.path.clone_from(path));
+            let claimed = is_first
+                .then(|| OutputFile::claim(&self.path, self.recorder.run_began))
+                .transpose()?;
+            if let Some(file) = &claimed {
+                self.path = file.path().into();
+            }
             self.recording.save(&self.path)
         };
         let saved = { save }();
