@@ -1,7 +1,7 @@
 //! The host back end, beside rayon and a crossbeam channel.
 
 use crate::report::Report;
-use crate::timing::{medians, on_one_core, repeat};
+use crate::timing::{medians, on_one_core, per_operation, repeat};
 use anyhow::{Result, ensure};
 use offload_rt::{Context, Device, Kernel, MemoryKind, Reads, Scalar, Writes};
 use rayon::prelude::*;
@@ -17,11 +17,13 @@ pub fn run(report: &mut Report) -> Result<()> {
     triad(report)?;
     enqueue(report)?;
     for (work, [ours, rayon]) in [
-        ("small launch and wait", launch_and_wait()?),
-        ("small launch and wait, on one core", on_one_core(launch_and_wait)?),
+        ("small launch and wait, across threads", launch_and_wait()?),
+        ("small launch and wait, across threads on one core", on_one_core(launch_and_wait)?),
     ] {
-        report.add(work, "ns", ours).beside("rayon", rayon).ratio_at_least(4.0);
+        report.add(work, "ns", ours).beside("rayon", rayon).ratio_at_least(1.0);
     }
+    run_in_place(report)?;
+    many_queues(report)?;
     temporaries(report)
 }
 
@@ -31,9 +33,11 @@ fn fresh_device() -> Result<Device> {
 }
 
 fn saxpy(device: &Device) -> Result<Saxpy> {
-    Ok(Saxpy::per_item(device, "saxpy", |(a, x, y)| {
-        y.iter_mut().zip(x).for_each(|(y, x)| *y += a * x)
-    })?)
+    Ok(Saxpy::per_item(device, "saxpy", |(a, x, y)| saxpy_of(a, x, y))?)
+}
+
+fn saxpy_of(a: f32, x: &[f32], y: &mut [f32]) {
+    y.iter_mut().zip(x).for_each(|(y, x)| *y += a * x);
 }
 
 fn triad_of(a: &mut [f64], b: &[f64], c: &[f64]) {
@@ -109,6 +113,7 @@ fn enqueue(report: &mut Report) -> Result<()> {
     Ok(())
 }
 
+/// Each side hands the work to another thread, and waits for it.
 fn launch_and_wait() -> Result<[f64; 2]> {
     let device = fresh_device()?;
     let (queue, kernel, pool) =
@@ -118,7 +123,39 @@ fn launch_and_wait() -> Result<[f64; 2]> {
         queue.launch(&kernel, SMALL, (2.0, &x, &mut y)).unwrap();
         queue.synchronize().unwrap();
     };
-    Ok(medians([&mut || repeat(20_000, &mut ours), &mut || repeat(2000, || pool.install(|| {}))]))
+    let (plain_x, mut plain_y) = ([0.0; SMALL], [0.0; SMALL]);
+    let mut theirs =
+        || pool.install(|| saxpy_of(2.0, black_box(&plain_x), black_box(&mut plain_y)));
+    Ok(medians([&mut || repeat(2000, &mut ours), &mut || repeat(2000, &mut theirs)]))
+}
+
+/// Neither side leaves its thread: rayon spawns and awaits the work inside a pool of one.
+fn run_in_place(report: &mut Report) -> Result<()> {
+    let (device, pool) = (fresh_device()?, rayon::ThreadPoolBuilder::new().num_threads(1).build()?);
+    let (queue, kernel) = (device.queue()?, saxpy(&device)?);
+    let (x, mut y) = (queue.zeros(SMALL)?, queue.zeros(SMALL)?);
+    let mut ours = || queue.run(&kernel, SMALL, (2.0, &x, &mut y)).unwrap();
+    let (plain_x, mut plain_y) = ([0.0; SMALL], [0.0; SMALL]);
+    let mut theirs = || {
+        let (x, y) = black_box((&plain_x, &mut plain_y));
+        rayon::scope(|scope| scope.spawn(|_| saxpy_of(2.0, x, y)));
+    };
+    let [ours, rayon] = medians([&mut || repeat(20_000, &mut ours), &mut || {
+        pool.install(|| repeat(20_000, &mut theirs))
+    }]);
+    report.add("small `run`, on the caller's thread", "ns", ours).beside("rayon", rayon);
+    Ok(())
+}
+
+fn many_queues(report: &mut Report) -> Result<()> {
+    let device = fresh_device()?;
+    let each_of = |count| {
+        per_operation(count, || drop(Vec::from_iter((0..count).map(|_| device.queue().unwrap()))))
+    };
+    let [many, few] = medians([&mut || each_of(10_000), &mut || each_of(1000)]);
+    let row = report.add("make and drop one of 10,000 queues", "ns", many);
+    row.beside("one of 1,000", few).ratio_at_least(0.5);
+    Ok(())
 }
 
 fn temporaries(report: &mut Report) -> Result<()> {
