@@ -3,6 +3,7 @@
 use crate::job::Line;
 use crate::plain_call;
 use crate::team::{Effort, Team};
+use crossbeam_utils::CachePadded;
 use offload_hal::{BlockRange, Dependant, Geometry, HostKernel, Result, holding_up, run_user_code};
 use std::cell::Cell;
 use std::ops::Range;
@@ -27,7 +28,8 @@ pub(crate) struct Kernel {
     name: String,
     pub(crate) code: Code,
     /// Picoseconds of one core that a block took last time. Only an estimate, hence Relaxed.
-    block_cost: AtomicU64,
+    /// Padded, since each launch writes it while a submitter reads `code`.
+    block_cost: CachePadded<AtomicU64>,
 }
 
 thread_local! {
@@ -36,7 +38,7 @@ thread_local! {
 
 impl Kernel {
     pub(crate) fn new(name: &str, code: Code) -> Self {
-        Self { name: name.into(), code, block_cost: AtomicU64::new(u64::MAX) }
+        Self { name: name.into(), code, block_cost: AtomicU64::new(u64::MAX).into() }
     }
 
     /// Whether a launch is expected to be worth several cores.

@@ -32,9 +32,10 @@ const STALL: Duration = Duration::from_millis(250);
 pub(crate) struct Runner {
     team: Arc<Team>,
     pub(crate) id: OnceLock<QueueId>,
-    state: Mutex<State>,
+    /// Padded, since submitters write it while the running thread reads the other fields.
+    state: CachePadded<Mutex<State>>,
     progress: CachePadded<Counters>,
-    /// A waiter has left jobs to the worker. Only a hint, hence Relaxed.
+    /// Someone wants the worker to get on with it. Only a hint, hence Relaxed.
     is_called: CachePadded<AtomicBool>,
     /// How many jobs had finished before one failed. Later jobs are skipped, except waits:
     /// whoever sees this queue pass a wait relies on the awaited work being over.
@@ -53,6 +54,8 @@ struct Counters {
 
 struct State {
     incoming: Batch,
+    /// One of those is worth waking the worker for.
+    has_long_job: bool,
     /// The older jobs. Whoever takes this batch is the one thread that runs jobs.
     current: Option<Batch>,
     submitted: u64,
@@ -120,6 +123,7 @@ impl Runner {
     pub(crate) fn new(team: &Arc<Team>) -> Arc<Self> {
         let state = State {
             incoming: Batch::default(),
+            has_long_job: false,
             current: Some(Batch::default()),
             submitted: 0,
             submitted_for_worker: 0,
@@ -133,7 +137,7 @@ impl Runner {
         Arc::new(Self {
             team: Arc::clone(team),
             id: OnceLock::new(),
-            state: Mutex::new(state),
+            state: Mutex::new(state).into(),
             progress: Counters {
                 finished: 0.into(),
                 wake_at: u64::MAX.into(),
@@ -166,9 +170,10 @@ impl Runner {
         } else {
             self.start_worker(&mut state)?;
             state.submitted_for_worker += 1;
+            state.has_long_job = state.has_long_job || job.is_long();
             let waiter_may_come = state.waiter_ran_last && affinity != Affinity::Worker;
-            is_urgent = state.activity == Activity::Asleep
-                || state.activity == Activity::Napping && !waiter_may_come && job.is_long();
+            is_urgent =
+                state.activity == Activity::Asleep || state.has_long_job && !waiter_may_come;
         }
         state.incoming.push(job, payload, affinity);
         state.submitted += 1;
@@ -190,7 +195,7 @@ impl Runner {
 
     pub(crate) fn poll(self: &Arc<Self>, count: u64) -> Result<Progress> {
         if self.finished() < count {
-            self.call_worker(self.state())?;
+            self.hurry(self.state())?;
         }
         self.progress_of(count)
     }
@@ -226,7 +231,7 @@ impl Runner {
             } else {
                 let handovers = || self.progress.handovers.load(Relaxed);
                 let before = handovers();
-                self.call_worker(state)?;
+                self.hurry(state)?;
                 look_out(&self.team, || self.finished() >= count || handovers() != before);
                 has_looked_out = true;
             }
@@ -315,6 +320,15 @@ impl Runner {
         Ok(())
     }
 
+    /// Likewise, and keeps a worker that is running jobs from napping before the next ones.
+    #[inline]
+    fn hurry(self: &Arc<Self>, state: Guard<'_>) -> Result<()> {
+        if state.current.is_none() {
+            self.is_called.store(true, Relaxed);
+        }
+        self.call_worker(state)
+    }
+
     fn wake_worker(&self, mut state: Guard<'_>) {
         let was = std::mem::replace(&mut state.activity, Activity::Awake);
         drop(state);
@@ -367,7 +381,7 @@ impl Runner {
         let Some(mut batch) = state.current.take_if(|_| finished < count) else { return state };
         if batch.len() == 0 {
             std::mem::swap(&mut batch, &mut state.incoming);
-            state.backlog_limit = BACKLOG_LIMIT;
+            (state.backlog_limit, state.has_long_job) = (BACKLOG_LIMIT, false);
         }
         state.promises.pop_front_if(|(earlier, _)| *earlier == finished);
         drop(state);
@@ -401,6 +415,12 @@ impl Runner {
         state
     }
 
+    fn nap<'a>(&self, mut state: Guard<'a>) -> Guard<'a> {
+        state.activity = Activity::Napping;
+        let nap = if state.waiter_ran_last { LONG_NAP } else { NAP };
+        self.work_arrived.wait_timeout(state, nap).unwrap_or_else(PoisonError::into_inner).0
+    }
+
     fn work(&self) {
         let mut state = self.state();
         let (mut seen, mut naps) = (0, 0);
@@ -408,7 +428,13 @@ impl Runner {
             state.activity = Activity::Awake;
             if self.is_turn_of(Role::Worker, &state) {
                 state.waiter_ran_last = false;
+                let start = Instant::now();
                 state = self.run_jobs(state, Role::Worker, u64::MAX);
+                // Taking short jobs as fast as they come would slow their submitter.
+                let can_wait = !state.has_long_job && !self.is_called.load(Relaxed);
+                if can_wait && state.incoming.len() > 0 && start.elapsed() < NAP {
+                    state = self.nap(state);
+                }
                 continue;
             }
             if self.is_called.swap(false, Relaxed) {
@@ -420,10 +446,7 @@ impl Runner {
             let is_in_use = std::mem::replace(&mut seen, state.submitted_for_worker) != seen;
             naps = if is_in_use { 0 } else { naps + 1 };
             if naps < NAPS_BEFORE_SLEEP {
-                state.activity = Activity::Napping;
-                let nap = if state.waiter_ran_last { LONG_NAP } else { NAP };
-                let woken = self.work_arrived.wait_timeout(state, nap);
-                state = woken.unwrap_or_else(PoisonError::into_inner).0;
+                state = self.nap(state);
                 continue;
             }
             state.activity = Activity::Asleep;
