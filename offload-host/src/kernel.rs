@@ -2,6 +2,7 @@
 
 use crate::job::Line;
 use crate::plain_call;
+use crate::rayon_guard::RayonGuard;
 use crate::team::{Effort, Team};
 use crossbeam_utils::CachePadded;
 use offload_hal::{BlockRange, Dependant, Geometry, HostKernel, Result, holding_up, run_user_code};
@@ -67,6 +68,11 @@ impl Kernel {
             |blocks| holding_up(queue, || unsafe { self.run_blocks(geometry, blocks, arguments) });
         let blocks = geometry.blocks();
         if blocks == 1 || team.threads() == 1 || matches!(self.code, Code::Plain(_)) {
+            return run(0..blocks);
+        }
+
+        let guard = matches!(self.code, Code::Rust(_)).then(RayonGuard::new);
+        if let Some(None) = guard {
             return run(0..blocks);
         }
 

@@ -26,6 +26,7 @@ mod memory;
 mod module;
 mod plain_call;
 mod queue;
+mod rayon_guard;
 mod runner;
 mod stack;
 mod team;

@@ -38,6 +38,7 @@ cases!(
     exit_with_live_handles_and_running_work_is_silent,
     a_steady_loop_allocates_nothing_on_the_heap,
     idle_workers_sleep,
+    a_rayon_pool_smaller_than_the_device_cannot_starve_its_kernels,
     without_a_vulkan_driver_there_is_a_reason_and_the_cpu,
     teardown_joins_every_thread,
     ranks_take_turns_among_devices_unless_one_is_named,
@@ -159,6 +160,23 @@ fn idle_workers_sleep() -> Result<()> {
         quiet_rounds == 5
     }));
     Ok(())
+}
+
+fn a_rayon_pool_smaller_than_the_device_cannot_starve_its_kernels() -> Result<()> {
+    use rayon::prelude::*;
+    rayon::ThreadPoolBuilder::new().num_threads(2).build_global().unwrap();
+    let eight = std::sync::Arc::new(offload_rt::HostBackend::new().with_threads(8));
+    let device = Context::with_options(offload_rt::Options::new().backend(eight)).device("host")?;
+    let kernel = Kernel::<(Writes<u32>,)>::per_item(&device, "nested", |(out,)| {
+        // Long enough for helpers to join.
+        std::thread::sleep(Duration::from_micros(200));
+        out.fill(rayon::join(|| 1, || 2).1);
+    })?;
+    (0..50).into_par_iter().try_for_each(|_| {
+        let mut out = device.shared(16)?;
+        device.queue()?.run(&kernel, 16, (&mut out,))?;
+        out.read().map(|out| assert_eq!(out, [2; 16]))
+    })
 }
 
 fn teardown_joins_every_thread() -> Result<()> {

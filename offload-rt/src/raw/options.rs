@@ -76,8 +76,8 @@ impl Options {
         self
     }
 
-    /// While more freed bytes than this wait for work, an allocation waits for them before it
-    /// grows the pool. The default is 256 MiB.
+    /// How many freed bytes may wait for one queue's work before the pool stops growing for it. Past
+    /// that, the calls that feed this queue wait while it makes progress. The default is 256 MiB.
     pub fn pending_limit(mut self, bytes: u64) -> Self {
         self.pools.pending_limit = bytes;
         self
