@@ -136,10 +136,9 @@ fn no_operation_touches_an_idle_queue() -> Result<()> {
 
     std::mem::forget(idle);
     // SAFETY: the pages hold only the timelines of the forgotten queues.
-    assert_eq!(
-        unsafe { libc::mprotect(PAGES.0.get().cast(), size_of::<Pages>(), libc::PROT_NONE) },
-        0
-    );
+    let status =
+        unsafe { libc::mprotect(PAGES.0.get().cast(), size_of::<Pages>(), libc::PROT_NONE) };
+    assert_eq!(status, 0);
     exercise()
 }
 
