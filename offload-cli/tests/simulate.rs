@@ -99,6 +99,12 @@ fn a_bad_row_gets_its_line_number_and_cause() {
         ),
         (with_row("#1,0,\"5,000\",\"1,000\""), "line 9: it may be a comment, or a block"),
         (with_row("Total,8,27,15729640"), "line 9: it may be a row of totals, or a block"),
+        (
+            SAMPLE.replace("weights", "Total,8,27,15729640\nweights"),
+            "line 2: it may be a row of totals",
+        ),
+        (with_row("#3,0,5,4 KiB"), "line 9: it may be a comment, or a block"),
+        (with_row("#N/A,#N/A,#N/A,4096"), "line 9: lower \"#N/A\" is not a whole number"),
         (with_row("sum,1,,64"), "line 9: upper is missing"),
         (with_row(",,,64"), "line 9: lower is missing"),
         (with_row("\"a,1,2,3\n\"b,1,2,3"), "line 9: a quote is never closed"),

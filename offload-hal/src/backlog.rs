@@ -11,8 +11,8 @@ use std::time::Duration;
 
 /// A submitter this many steps ahead waits for the thread.
 const MOST_STEPS: usize = 1 << 14;
-/// A step that takes this long may be waiting for the submitter, so the limit then doubles.
-const STALL: Duration = Duration::from_millis(250);
+/// A step that takes this long may be waiting for the submitter, so as many again are let in.
+const STALL: Duration = Duration::from_millis(100);
 
 /// The steps of one queue. It has a thread only while it needs one.
 pub struct Backlog<Step> {
@@ -122,7 +122,7 @@ impl<Step> Reservation<Step> {
             let before = state.steps.len();
             state = wait_while(changed, state, Some(STALL), |it| it.steps.len() == before);
             if state.steps.len() == before {
-                state.limit *= 2;
+                state.limit += MOST_STEPS;
             }
         }
         state.steps.push_back(step);
@@ -172,13 +172,10 @@ mod tests {
         (0..2 * MOST_STEPS).for_each(|step| reservation.push(step));
         drop(release);
         let mut taken = taken.into_iter();
-        // The second step has been taken since the limit rose.
-        assert!(taken.by_ref().take(2).eq(0..2));
-        reservation.push(2 * MOST_STEPS);
-        let state = lock(&backlog.state);
-        assert!(state.steps.len() <= state.limit && state.limit <= 2 * MOST_STEPS);
-        drop((state, reservation));
+        assert!(taken.by_ref().take(2 * MOST_STEPS).eq(0..2 * MOST_STEPS));
+        assert_eq!(lock(&backlog.state).limit, MOST_STEPS);
+        drop(reservation);
         backlog.stop();
-        assert!(backlog.is_clear() && taken.eq(2..=2 * MOST_STEPS));
+        assert!(backlog.is_clear() && taken.next().is_none());
     }
 }

@@ -2,7 +2,6 @@
 
 use crate::job::Line;
 use crate::plain_call;
-use crate::rayon_guard::RayonGuard;
 use crate::team::{Effort, Team};
 use crossbeam_utils::CachePadded;
 use offload_hal::{BlockRange, Dependant, Geometry, HostKernel, Result, holding_up, run_user_code};
@@ -54,6 +53,18 @@ impl Kernel {
         picoseconds / 1000 > time.as_nanos() as u64
     }
 
+    /// Whether the calling thread may give blocks to helpers.
+    #[inline]
+    fn may_be_shared(&self) -> bool {
+        match self.code {
+            Code::Grid(_) => true,
+            Code::Plain(_) => false,
+            // A closure that used rayon on a helper would wait for a thread of the pool, while all
+            // of those may be waiting for this launch.
+            Code::Rust(_) => rayon_core::current_thread_index().is_none(),
+        }
+    }
+
     /// # Safety
     /// The arguments meet the kernel's own conditions.
     pub(crate) unsafe fn run(
@@ -67,12 +78,7 @@ impl Kernel {
         let run =
             |blocks| holding_up(queue, || unsafe { self.run_blocks(geometry, blocks, arguments) });
         let blocks = geometry.blocks();
-        if blocks == 1 || team.threads() == 1 || matches!(self.code, Code::Plain(_)) {
-            return run(0..blocks);
-        }
-
-        let guard = matches!(self.code, Code::Rust(_)).then(RayonGuard::new);
-        if let Some(None) = guard {
+        if blocks == 1 || team.threads() == 1 || !self.may_be_shared() {
             return run(0..blocks);
         }
 

@@ -26,7 +26,6 @@ mod memory;
 mod module;
 mod plain_call;
 mod queue;
-mod rayon_guard;
 mod runner;
 mod stack;
 mod team;

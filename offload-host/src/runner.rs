@@ -27,7 +27,7 @@ const NAPS_BEFORE_SLEEP: u32 = 8;
 const LOOKOUT: Duration = Duration::from_micros(30);
 /// A submitter this many jobs ahead waits for the queue, unless the queue is stalled.
 const BACKLOG_LIMIT: usize = 1 << 14;
-const STALL: Duration = Duration::from_millis(250);
+const STALL: Duration = Duration::from_millis(100);
 
 pub(crate) struct Runner {
     team: Arc<Team>,
@@ -349,7 +349,7 @@ impl Runner {
             state = self.sleep_until(state, target, Some(left));
         }
         if self.finished() == before {
-            state.backlog_limit *= 2;
+            state.backlog_limit += BACKLOG_LIMIT;
         }
         state
     }

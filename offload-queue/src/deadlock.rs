@@ -83,14 +83,14 @@ pub(crate) fn begin_wait(call: &'static str, awaited: &Fence) -> Result<ListedWa
 
 /// Refuses a shutdown that would wait for the calling code. It also joins threads, so only the
 /// kernels and callbacks of queues that it does not wait for may ask for one.
-pub(crate) fn check_shutdown(tails: impl FnOnce() -> Fences) -> Result<()> {
+pub(crate) fn begin_shutdown(tails: impl FnOnce() -> Fences) -> Result<Vec<ListedWait>> {
     if !in_worker() {
-        return Ok(());
+        return Ok(Vec::new());
     }
     let own = hold_ups();
     if own.is_empty() || own.iter().any(|it| !matches!(it.dependant, Dependant::Queue(_))) {
         let message = "the shutdown may have to wait for the code that makes this call";
         return Err(Error::new(ErrorKind::WouldDeadlock, "shutdown", message));
     }
-    tails().0.iter().try_for_each(|tail| begin_wait("shutdown", tail).map(drop))
+    tails().0.iter().map(|tail| begin_wait("shutdown", tail)).collect()
 }

@@ -16,7 +16,9 @@
 //! assert_eq!(pending.oldest(), Some(7));
 //! ```
 
+mod abandoned;
 mod alarm;
+mod allowance;
 mod completion;
 mod deadlock;
 mod deferred_list;

@@ -1,5 +1,6 @@
 //! What waits on a timeline for its work to end.
 
+use crate::allowance::Allowance;
 use crate::marker::Marker;
 use crate::queue_pool::PendingBlock;
 use crate::{DeferredList, Fences};
@@ -10,12 +11,14 @@ use smallvec::SmallVec;
 pub(crate) const UPKEEP_COUNT: usize = 64;
 pub(crate) const UPKEEP_BYTES: u64 = 16 << 20;
 
-/// Stalls raise even a limit of zero by multiples of this.
-const LEAST_SLACK: u64 = 1 << 20;
-
 /// Tells one pool's blocks from another's.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) struct PoolId(pub(crate) usize);
+
+impl PoolId {
+    /// Stands for everything that is no pool's block.
+    pub(crate) const NONE: Self = Self(0);
+}
 
 pub(crate) enum Cargo {
     Block(PendingBlock),
@@ -38,6 +41,11 @@ impl Pending {
             Cargo::Block(block) => Some(block),
             _ => None,
         }
+    }
+
+    #[inline]
+    pub(crate) fn pool(&self) -> PoolId {
+        self.block().map_or(PoolId::NONE, PendingBlock::pool)
     }
 
     #[inline]
@@ -76,9 +84,8 @@ pub(crate) struct PendingList {
     bytes: u64,
     /// The lowest that the count and the bytes have been since the last upkeep.
     floor: (usize, u64),
-    shares: SmallVec<[Share; 3]>,
-    /// How often the queue has stalled since it last gave something back.
-    stalls: u32,
+    shares: SmallVec<[Share; 4]>,
+    allowance: Allowance,
 }
 
 /// How much of one pool waits in a list.
@@ -94,9 +101,7 @@ impl PendingList {
     pub(crate) fn push(&mut self, until: u64, pending: Pending) {
         let bytes = pending.bytes();
         self.bytes += bytes;
-        if let Some(block) = pending.block() {
-            self.share_of(block.pool()).bytes += bytes;
-        }
+        self.share_of(pending.pool()).bytes += bytes;
         self.list.push(until, pending);
     }
 
@@ -104,7 +109,7 @@ impl PendingList {
     pub(crate) fn pop(&mut self, completed: u64) -> Option<Pending> {
         let pending = self.list.reclaim(completed).next()?;
         self.removed(&pending);
-        self.stalls = 0;
+        self.allowance.note_progress(self.bytes);
         Some(pending)
     }
 
@@ -132,7 +137,9 @@ impl PendingList {
 
     /// Whether more than `limit` bytes of `pool` wait here, allowing for stalls.
     pub(crate) fn is_over(&self, pool: PoolId, limit: u64) -> bool {
-        self.shares.iter().any(|share| share.pool == pool && share.bytes > self.relaxed(limit))
+        self.shares
+            .iter()
+            .any(|share| share.pool == pool && share.bytes > self.allowance.raise(limit))
     }
 
     /// If more than `limit` bytes of `pool` wait here, makes their number a ceiling.
@@ -146,18 +153,16 @@ impl PendingList {
     #[inline]
     pub(crate) fn is_at_a_ceiling(&self) -> bool {
         let reaches =
-            |share: &Share| share.ceiling.is_some_and(|it| share.bytes >= self.relaxed(it));
+            |share: &Share| share.ceiling.is_some_and(|it| share.bytes >= self.allowance.raise(it));
         self.shares.iter().any(reaches)
     }
 
     pub(crate) fn note_stall(&mut self) {
-        self.stalls += 1;
+        self.allowance.note_stall(self.bytes);
     }
 
-    /// Each stall doubles a limit.
-    fn relaxed(&self, limit: u64) -> u64 {
-        let slack = limit.max(LEAST_SLACK).saturating_mul(2u64.saturating_pow(self.stalls) - 1);
-        limit.saturating_add(slack)
+    pub(crate) fn bytes(&self) -> u64 {
+        self.bytes
     }
 
     #[inline]
@@ -173,9 +178,7 @@ impl PendingList {
     fn removed(&mut self, pending: &Pending) {
         let bytes = pending.bytes();
         self.bytes -= bytes;
-        if let Some(block) = pending.block() {
-            self.share_of(block.pool()).bytes -= bytes;
-        }
+        self.share_of(pending.pool()).bytes -= bytes;
         self.floor = (self.floor.0.min(self.list.len()), self.floor.1.min(self.bytes));
     }
 }

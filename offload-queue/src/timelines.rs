@@ -1,11 +1,12 @@
 //! The open queues of one back end.
 
+use crate::abandoned::Abandoned;
 use crate::deadlock;
 use crate::watchlist::{SomeTimelines, Watchlist};
 use crate::{Fences, QueueDevice, Timeline};
 use offload_hal::sync::{Mutex, RwLock};
 use offload_hal::{Device, Error, Queue, QueueId, Result, in_worker, lock, try_lock};
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, PoisonError};
 
@@ -22,7 +23,7 @@ const UNPOLLED_QUEUES: usize = 16;
 pub struct Timelines {
     open: Mutex<BTreeMap<QueueId, Arc<Timeline>>>,
     /// The open ones that nobody submits to any more.
-    abandoned: Mutex<VecDeque<Arc<Timeline>>>,
+    pub(crate) abandoned: Abandoned,
     pub(crate) watchlist: Arc<Watchlist>,
     /// Only a count, hence Relaxed.
     long_surveys: AtomicUsize,
@@ -35,7 +36,7 @@ impl Default for Timelines {
     fn default() -> Self {
         Self {
             open: Mutex::default(),
-            abandoned: Mutex::default(),
+            abandoned: Abandoned::default(),
             watchlist: Arc::default(),
             long_surveys: AtomicUsize::new(0),
             closing: RwLock::new(()),
@@ -65,6 +66,7 @@ impl Timelines {
         device: &Arc<QueueDevice>,
         create: impl FnOnce(&dyn Device) -> Result<Box<dyn Queue>>,
     ) -> Result<Arc<Timeline>> {
+        self.abandoned.wait_for_ceiling();
         self.close_finished(ABANDONED_PROBES);
         let timeline = Timeline::new(device, &self.watchlist, create)?;
         let mut open = lock(&self.open);
@@ -77,7 +79,7 @@ impl Timelines {
     /// destroyed by a later call that finds its work over.
     pub fn abandon(&self, timeline: &Timeline) {
         if !timeline.is_inherited() {
-            lock(&self.abandoned).push_front(timeline.shared());
+            lock(&self.abandoned.timelines).push_front(timeline.shared());
             self.close_finished(ABANDONED_PROBES);
         }
     }
@@ -127,10 +129,11 @@ impl Timelines {
         Error::collect(kept.map(|(_, error)| Err(error)).chain([unheard, waited]))
     }
 
-    /// Fails with [`WouldDeadlock`](offload_hal::ErrorKind::WouldDeadlock) if
-    /// [`close_all`](Self::close_all) would wait for the calling code.
-    pub fn check_can_close(&self) -> Result<()> {
-        deadlock::check_shutdown(|| self.tails())
+    /// Runs `shut_down`, which calls [`close_all`](Self::close_all), unless that would deadlock.
+    /// Meanwhile it is the queues' callbacks that are refused a wait for the caller.
+    pub fn guard_shutdown(&self, shut_down: impl FnOnce() -> Result<()>) -> Result<()> {
+        let _listed = deadlock::begin_shutdown(|| self.tails())?;
+        shut_down()
     }
 
     /// Stops intake, drains, and destroys every queue, going on past errors. A queue whose work
@@ -143,7 +146,7 @@ impl Timelines {
             std::mem::take(&mut *lock(&self.errors)).into_iter().map(|(_, error)| Err(error));
         let result = Error::collect(earlier.chain(all.iter().map(|timeline| timeline.close())));
         lock(&self.open).retain(|_, timeline| !timeline.is_idle());
-        lock(&self.abandoned).clear();
+        lock(&self.abandoned.timelines).clear();
         result
     }
 
@@ -173,15 +176,15 @@ impl Timelines {
         if in_worker() {
             return;
         }
-        let count = lock(&self.abandoned).len();
+        let count = lock(&self.abandoned.timelines).len();
         for _ in 0..count {
-            let Some(timeline) = lock(&self.abandoned).pop_front() else { return };
+            let Some(timeline) = lock(&self.abandoned.timelines).pop_front() else { return };
             let _ = timeline.look(timeline.submitted());
             if timeline.is_idle() {
                 self.close(&timeline);
                 continue;
             }
-            lock(&self.abandoned).push_back(timeline);
+            lock(&self.abandoned.timelines).push_back(timeline);
             probes -= 1;
             if probes == 0 {
                 return;

@@ -61,6 +61,9 @@ impl<T: Pod> Download<T> {
     pub(crate) fn start(queue: &Queue, from: Slice<'_, T>) -> Result<Self> {
         let (device, len) = (queue.0.device(), from.len());
         let landing = if device.properties().pageable_copies {
+            // The vectors of dropped downloads pile up behind a queue as its frees do.
+            device.check_not_inherited("download")?;
+            queue.0.timeline.limit_kept_values(device.pending_limit())?;
             let mut vector = vector_for::<T>(len)?;
             let to = HostPtr::from(NonNull::from(vector.spare_capacity_mut()).cast::<u8>());
             let (to, place) = (Endpoint::Pageable(to), Endpoint::Place(from.place()));

@@ -199,7 +199,6 @@ impl Queue {
         launch: impl Into<Launch<'a>>,
         arguments: impl Arguments<P>,
     ) -> Result<()> {
-        self.0.timeline.check_can_wait("run")?;
         self.0.timeline.wait_as_promised(kernel.submit(
             self,
             Pace::Wait,

@@ -170,11 +170,12 @@ fn a_rayon_pool_smaller_than_the_device_cannot_starve_its_kernels() -> Result<()
     let kernel = Kernel::<(Writes<u32>,)>::per_item(&device, "nested", |(out,)| {
         // Long enough for helpers to join.
         std::thread::sleep(Duration::from_micros(200));
-        out.fill(rayon::join(|| 1, || 2).1);
+        rayon::scope(|_| out.fill(2));
     })?;
     (0..50).into_par_iter().try_for_each(|_| {
         let mut out = device.shared(16)?;
         device.queue()?.run(&kernel, 16, (&mut out,))?;
+        device.synchronize()?;
         out.read().map(|out| assert_eq!(out, [2; 16]))
     })
 }

@@ -15,10 +15,10 @@ const BATCH_OPERATIONS: u32 = 256;
 const BATCH_WEIGHT: u64 = 1 << 18;
 /// With this many batches in flight, the next waits for the oldest.
 const BATCHES_AHEAD: usize = 16;
-/// A queue that makes no progress for this long may be waiting for the submitter, so that limit
-/// doubles. So does this time, up to the second one.
-const FIRST_STALL: Duration = Duration::from_millis(20);
-const LONGEST_STALL: Duration = Duration::from_millis(250);
+/// A queue that makes no progress for this long may be waiting for the submitter, so this many more
+/// batches are let in.
+const STALL: Duration = Duration::from_millis(50);
+const BATCHES_PER_STALL: usize = 128;
 /// A destroyed queue leaves this many to the next user of its lane.
 const BATCHES_KEPT: usize = 4;
 
@@ -40,7 +40,7 @@ pub(crate) struct Batcher {
     /// The value that ends each batch that the lane has, oldest first.
     closed: VecDeque<u64>,
     /// How often the oldest has been waited for in vain.
-    stalls: u32,
+    stalls: usize,
 }
 
 /// Which thread turns a batch into a command buffer, if it can be submitted now.
@@ -186,9 +186,8 @@ impl Batcher {
     /// Says whether the oldest batch is over.
     fn wait_if_far_ahead(&mut self) -> Result<bool> {
         let Some(&oldest) = self.closed.front() else { return Ok(false) };
-        while self.closed.len() >= BATCHES_AHEAD << self.stalls {
-            let patience = LONGEST_STALL.min(FIRST_STALL * (1 << self.stalls));
-            if self.lane.wait(oldest, Some(patience))?.is_complete() {
+        while self.closed.len() >= BATCHES_AHEAD + self.stalls * BATCHES_PER_STALL {
+            if self.lane.wait(oldest, Some(STALL))?.is_complete() {
                 break;
             }
             self.stalls += 1;

@@ -86,6 +86,10 @@ impl Header {
         self.positions.map(|at| row.get(at).copied().unwrap_or(""))
     }
 
+    pub fn starts_with_a_number(&self) -> bool {
+        self.positions.contains(&0)
+    }
+
     /// Whether one line, taken by itself, has a block's three numbers.
     pub fn could_be_a_block(&self, line: &str) -> bool {
         self.numbers(&cells_of(line, self.delimiter)).into_iter().all(number::looks_like_one)

@@ -59,16 +59,21 @@ const KILLED: &str = "the program that wrote this into a pipe did not finish, so
 /// Whether a line starts with `#` and cannot be a block. It fails if it could be either.
 fn is_comment(header: &Header, line: &str) -> Result<bool, String> {
     let Some(rest) = line.trim_start_matches(' ').strip_prefix('#') else { return Ok(false) };
-    if header.could_be_a_block(line) {
+    let cells = cells_of(line, header.delimiter);
+    let numbers =
+        header.numbers(&cells).into_iter().filter(|it| number::looks_like_one(it)).count();
+    // A spreadsheet's #N/A, #REF! or #### spoils a row without hiding it.
+    let is_failed_cell = cells[0] == "#N/A"
+        || cells[0].ends_with(['!', '?', '#']) && !cells[0].contains(char::is_lowercase);
+    if is_failed_cell && (1..3).contains(&numbers) {
+        return Ok(false);
+    }
+    // With no space after the #, even a block with one bad number is likelier than a sentence.
+    let could_be_a_name = !rest.starts_with(' ') && !header.starts_with_a_number();
+    if numbers == 3 || numbers == 2 && could_be_a_name {
         return Err("it may be a comment, or a block whose name starts with #; remove the line, \
                     or put the name in quotes"
             .into());
     }
-    // Where a number should be, a spreadsheet's #N/A, #REF! or #### spoils a row without hiding it.
-    let first = cells_of(rest, header.delimiter)[0];
-    let is_failed_cell =
-        first == "N/A" || first.ends_with(['!', '?', '#']) && !first.contains(char::is_lowercase);
-    let numbers = header.numbers(&cells_of(line, header.delimiter));
-    Ok(!(is_failed_cell
-        && numbers.into_iter().filter(|it| number::looks_like_one(it)).count() == 2))
+    Ok(true)
 }

@@ -4,6 +4,9 @@ use super::header::Header;
 use super::number::{self, Grouping};
 use super::{Block, Error, rows};
 
+const MAY_BE_TOTALS: &str = "it may be a row of totals, or a block that is as large as the others \
+                             together; remove it, or rename the block";
+
 /// How many sizes a total could be of, and their sum.
 #[derive(Clone, Copy, Default)]
 struct Sum {
@@ -32,7 +35,17 @@ pub fn parse(text: &str) -> Result<Vec<Block>, Error> {
         }
         Ok(())
     })?;
-    Ok(blocks)
+    // A total may also stand above its blocks.
+    let is_half =
+        |block: &&Block| of_file.blocks > 2 && 2 * i128::from(block.size) == of_file.bytes;
+    match blocks
+        .iter()
+        .filter(is_half)
+        .find(|it| it.label.as_deref().is_some_and(is_heading_of_totals))
+    {
+        Some(block) => Err(Error::BadLine(block.line, MAY_BE_TOTALS.into())),
+        None => Ok(blocks),
+    }
 }
 
 /// `Total bytes:` is a heading, and `total_loss` a name.
@@ -60,11 +73,7 @@ fn is_total(
         (0, true) => Ok(true),
         (1, true) => Ok(adds_up(1)),
         (0, false) => Ok(adds_up(2)),
-        (_, true) if adds_up(2) => {
-            Err("it may be a row of totals, or a block that is as large as \
-                                        those above together; remove it, or rename the block"
-                .into())
-        }
+        (_, true) if adds_up(2) => Err(MAY_BE_TOTALS.into()),
         _ => Ok(false),
     }
 }

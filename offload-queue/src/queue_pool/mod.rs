@@ -63,6 +63,11 @@ impl QueuePool {
         &self.backlog.pool
     }
 
+    /// How many bytes of frees a thread may get ahead of a queue.
+    pub fn pending_limit(&self) -> u64 {
+        self.pending_limit
+    }
+
     /// Allocates a block. With a `queue`, it may be one whose last use is merely ordered before
     /// that queue, so give none for memory that the CPU will touch.
     #[inline]
@@ -190,6 +195,7 @@ impl QueuePool {
         {
             holder.with_pending(|pending| pending.set_ceiling(pool, self.pending_limit));
         }
+        self.timelines.abandoned.set_ceiling(self.pending_limit);
         Ok(None)
     }
 

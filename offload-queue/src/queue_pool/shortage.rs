@@ -1,9 +1,10 @@
 //! Waiting for pending frees when the device has no room.
 
 use super::QueuePool;
-use crate::Completion;
 use crate::alarm::Alarm;
-use offload_hal::{ErrorKind, Result, is_holding_up};
+use crate::{Completion, Fence, deadlock};
+use offload_hal::{Dependant, ErrorKind, Result, Seq, hold_ups, is_holding_up};
+use std::collections::{BTreeMap, HashMap};
 use std::pin::Pin;
 use std::sync::Arc;
 use std::task::{Context, Poll, Waker};
@@ -17,9 +18,18 @@ impl QueuePool {
     ) -> Result<Option<T>> {
         let alarm = Arc::new(Alarm::default());
         let subscription = self.backlog.subscribe(&alarm);
-        // The blocks wait for no later work than this. Any queue may be blocked for long, so each
-        // is awaited by its own thread.
-        let mut tails = Vec::from_iter(self.timelines.tails().0.into_iter().map(Completion::new));
+        // The blocks wait for no later work than the tails. Any queue may be blocked for long, so
+        // each is awaited by its own thread.
+        let fences = if is_holding_up() {
+            self.fences_within_reach()
+        } else {
+            self.timelines.tails().0.into_vec()
+        };
+        if hold_ups().iter().any(|it| it.dependant == Dependant::Shutdown) {
+            // A waker or a destructor may be on one of those threads itself.
+            fences.iter().try_for_each(|fence| fence.timeline().outlast(fence.seq(), None))?;
+        }
+        let mut tails = Vec::from_iter(fences.into_iter().map(Completion::new));
         let waker = Waker::from(Arc::clone(&alarm));
         let mut is_last_try = subscription.is_fulfilled();
         loop {
@@ -36,6 +46,35 @@ impl QueuePool {
             }
             is_last_try = !can_go_on();
         }
+    }
+
+    /// The last work on each queue that a block waits for, leaving out the blocks that also wait
+    /// for the calling code.
+    fn fences_within_reach(&self) -> Vec<Fence> {
+        let mut fences_by_block = Vec::new();
+        for holder in self.timelines.busy() {
+            holder.with_pending(|pending| {
+                for (until, entry) in pending.list().iter() {
+                    if entry.pool() == self.backlog.id() {
+                        let first = Fence::new(&holder, Seq(until));
+                        fences_by_block.push([&[first], &entry.rest.0[..]].concat());
+                    }
+                }
+            });
+        }
+        let (mut verdicts, mut last) = (HashMap::new(), BTreeMap::new());
+        let mut is_within_reach = |fence: &Fence| {
+            let ask = || deadlock::begin_wait("allocate", fence).is_ok();
+            *verdicts.entry(fence.ticket()).or_insert_with(ask)
+        };
+        fences_by_block.retain(|fences| fences.iter().all(&mut is_within_reach));
+        for fence in fences_by_block.into_iter().flatten() {
+            let known = last.entry(fence.timeline().id()).or_insert_with(|| fence.clone());
+            if known.seq() < fence.seq() {
+                *known = fence;
+            }
+        }
+        last.into_values().collect()
     }
 }
 

@@ -1,7 +1,4 @@
 //! Slowing the thread that feeds a queue, so that the frees behind its work stay bounded.
-//!
-//! A queue that makes no progress may be waiting for that very thread. So each time that it
-//! stalls, its limits double, until it gives some memory back.
 
 use super::Timeline;
 use crate::pending::{PendingList, PoolId};
@@ -11,9 +8,23 @@ use std::time::Duration;
 /// A queue has stalled after this long without progress. One kernel may well take a while.
 const STALL: Duration = Duration::from_secs(1);
 /// The same while it is in a callback, which is where a queue usually waits for the host.
-const STALL_IN_CALLBACK: Duration = Duration::from_millis(250);
+const STALL_IN_CALLBACK: Duration = Duration::from_millis(500);
+
+/// How a pause for a queue ended.
+#[derive(PartialEq, Eq)]
+pub(crate) enum Pause {
+    Progress,
+    Stall,
+}
 
 impl Timeline {
+    /// Waits while the values [kept alive](crate::Fences::keep_alive) for this queue hold more than
+    /// `limit` bytes, and the queue makes progress.
+    pub fn limit_kept_values(&self, limit: u64) -> Result<()> {
+        while self.wait_if_over(PoolId::NONE, limit)? {}
+        Ok(())
+    }
+
     /// If more than `limit` bytes of `pool` wait on this queue, waits for it to get further. It
     /// says whether there were so many.
     pub(crate) fn wait_if_over(&self, pool: PoolId, limit: u64) -> Result<bool> {
@@ -28,18 +39,25 @@ impl Timeline {
     }
 
     fn wait_if(&self, is_too_much: impl FnOnce(&PendingList) -> bool) -> Result<bool> {
-        let oldest = self.with_pending(|it| it.list().oldest().filter(|_| is_too_much(it)));
         // A callback or kernel is not slowed, since that would slow its own queue.
-        let Some(oldest) = oldest.map(Seq).filter(|_| !is_holding_up()) else { return Ok(false) };
-        let (before, callback) = (self.passed(), *lock(&self.running_callback));
-        self.outlast(oldest, Some(if callback.is_some() { STALL_IN_CALLBACK } else { STALL }))?;
-        self.poll_markers(oldest)?;
-        if self.has_passed(oldest) {
-            // Another thread may have seen it pass, and not got round to this yet.
-            self.release_passed();
-        } else if self.passed() == before {
+        if !self.with_pending(|pending| is_too_much(pending)) || is_holding_up() {
+            return Ok(false);
+        }
+        if self.pause_for_oldest_free()? == Pause::Stall {
             self.with_pending(PendingList::note_stall);
         }
         Ok(true)
+    }
+
+    /// Waits for the first work that something is pending on, or until the queue has stalled.
+    pub(crate) fn pause_for_oldest_free(&self) -> Result<Pause> {
+        let oldest = Seq(self.with_pending(|pending| pending.list().oldest()).unwrap_or(0));
+        let (before, callback) = (self.passed(), *lock(&self.running_callback));
+        self.outlast(oldest, Some(if callback.is_some() { STALL_IN_CALLBACK } else { STALL }))?;
+        self.poll_markers(oldest)?;
+        // Another thread may have seen the work pass, and not got round to this yet.
+        self.release_passed();
+        let got_on = self.has_passed(oldest) || self.passed() > before;
+        Ok(if got_on { Pause::Progress } else { Pause::Stall })
     }
 }

@@ -9,6 +9,7 @@ mod observe;
 mod stopwatch;
 mod submit;
 
+pub(crate) use back_pressure::Pause;
 pub use submit::Pace;
 
 use crate::completion::Sleepers;

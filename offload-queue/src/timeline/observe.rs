@@ -47,6 +47,8 @@ impl Timeline {
     pub fn check_can_wait(&self, call: &'static str) -> Result<()> {
         if is_holding_up() {
             self.process.check(call)?;
+            // The calling code may have started before its own submit has given it a number.
+            drop(lock(&self.intake));
             deadlock::begin_wait(call, &self.shared().tail())?;
         }
         Ok(())

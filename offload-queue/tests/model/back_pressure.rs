@@ -72,3 +72,29 @@ fn a_submit_does_not_wait_while_the_pool_need_not_grow() {
     assert!(!rig.queues[0].has_passed(offload_hal::Seq(1)));
     rig.timelines.close_all().unwrap();
 }
+
+#[test]
+fn dropped_queues_count_as_one_that_is_fed_by_opening_another() {
+    let rig = Rig::new();
+    for _ in 0..200 {
+        let device = QueueDevice::new(Arc::new(Manual::default()), "manual".into());
+        let (queue, block) = (rig.timelines.open(&device).unwrap(), rig.allocate(BLOCK, None));
+        launch(&queue);
+        rig.pool.free_after(block, Fences::from_iter([queue.tail()])).unwrap();
+        rig.timelines.abandon(&queue);
+    }
+    assert!(rig.backing.counts().peak_held_bytes <= LIMIT + 3 * BLOCK);
+    rig.timelines.close_all().unwrap();
+}
+
+#[test]
+fn values_that_are_kept_alive_are_limited_too() {
+    let (rig, kept) = (Rig::new(), Arc::new(()));
+    for _ in 0..100 {
+        rig.queues[0].limit_kept_values(LIMIT).unwrap();
+        launch(&rig.queues[0]);
+        Fences::from_iter([rig.queues[0].tail()]).keep_alive(Arc::clone(&kept), BLOCK);
+        assert!(Arc::strong_count(&kept) as u64 <= LIMIT / BLOCK + 2);
+    }
+    rig.timelines.close_all().unwrap();
+}

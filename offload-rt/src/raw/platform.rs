@@ -130,8 +130,7 @@ impl Platform {
         let unused = || Err(Unavailable::NoDevices("the context has been shut down".into()));
         let started = self.start_with(unused);
         started.gates.acquire.process().check("shutdown")?;
-        started.timelines.check_can_close()?;
-        started.tear_down()
+        started.timelines.guard_shutdown(|| started.tear_down())
     }
 }
 

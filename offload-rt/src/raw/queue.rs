@@ -105,7 +105,6 @@ impl Queue {
         geometry: &Geometry,
         arguments: Arguments<'_>,
     ) -> Result<()> {
-        self.timeline.check_can_wait("run")?;
         // SAFETY: the caller vouches for the geometry and the arguments.
         let seq = unsafe { self.launch_at(Pace::Wait, kernel, geometry, arguments) }?;
         self.timeline.wait_as_promised(seq)
@@ -160,6 +159,7 @@ impl Queue {
     /// Blocks until everything submitted so far has finished.
     #[inline]
     pub fn synchronize(&self) -> Result<()> {
+        self.timeline.check_can_wait("synchronize")?;
         self.timeline.wait(self.timeline.submitted())
     }
 
@@ -225,6 +225,10 @@ impl Queue {
         }
         kernel.check_geometry(geometry)?;
         kernel.check_arguments(arguments)?;
+        if pace == Pace::Wait {
+            // Here, since the queue has by now been ordered behind the buffers' other users.
+            self.timeline.check_can_wait("run")?;
+        }
         if geometry.grid.contains(&0) {
             return Ok(Seq(0));
         }

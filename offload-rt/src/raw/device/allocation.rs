@@ -130,6 +130,10 @@ impl Device {
         self.state.memory.pool(kind).pool().stats()
     }
 
+    pub(crate) fn pending_limit(&self) -> u64 {
+        self.state.memory.pool(MemoryKind::Host).pending_limit()
+    }
+
     #[inline]
     pub(in crate::raw) fn allocate_for(
         &self,

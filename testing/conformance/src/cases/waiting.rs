@@ -6,6 +6,7 @@ use std::hint::black_box;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use std::sync::mpsc::channel;
 use std::sync::{Arc, Barrier};
+use std::task::{Context, Wake, Waker};
 use std::thread;
 
 cases!(
@@ -19,6 +20,7 @@ cases!(
     of_two_callbacks_that_wait_for_each_other_one_is_refused,
     a_callback_can_wait_for_everything_else,
     a_callback_short_of_memory_waits_for_other_queues_only,
+    a_waker_short_of_memory_waits_for_its_own_queue,
     a_callback_has_a_thread_and_a_stack_of_its_own,
 );
 
@@ -109,6 +111,12 @@ fn a_callback_cannot_wait_for_its_own_queue(workshop: &Workshop) -> Result<()> {
         report.send(waits.map(kind_of)).unwrap();
     })?;
     assert_eq!(seen.recv().unwrap(), [ErrorKind::WouldDeadlock; 5]);
+    // Also when the callback starts before its own submit has returned.
+    for _ in 0..200 {
+        let (own, (report, seen)) = (Arc::clone(&queue), channel());
+        queue.callback(move || report.send(own.synchronize()).unwrap())?;
+        assert_eq!(kind_of(seen.recv().unwrap()), ErrorKind::WouldDeadlock);
+    }
     queue.synchronize()
 }
 
@@ -167,7 +175,9 @@ fn a_callback_can_wait_for_everything_else(workshop: &Workshop) -> Result<()> {
 fn a_callback_short_of_memory_waits_for_other_queues_only(workshop: &Workshop) -> Result<()> {
     let rig = workshop.capped_rig(32 * MIB)?;
     let (queue, other) = (Arc::new(rig.device.queue()?), rig.queue()?);
-    let hold = other.hold();
+    let unrelated = rig.queue()?;
+    let (hold, _stalled) = (other.hold(), unrelated.hold());
+    let _busy = unrelated.zeros::<u8>(1)?;
     other.fill(&mut rig.device.pinned::<u8>(20 * MIB)?, 1)?;
     let (own, (report, seen)) = (Arc::clone(&queue), channel());
     queue.callback(move || {
@@ -180,6 +190,26 @@ fn a_callback_short_of_memory_waits_for_other_queues_only(workshop: &Workshop) -
     queue.synchronize()?;
     assert_eq!(rig.device.stats(MemoryKind::Host).live_bytes, 0);
     first
+}
+
+fn a_waker_short_of_memory_waits_for_its_own_queue(workshop: &Workshop) -> Result<()> {
+    struct Allocates(offload_rt::Device, std::sync::mpsc::Sender<Result<()>>);
+    impl Wake for Allocates {
+        fn wake(self: Arc<Self>) {
+            self.1.send(self.0.pinned::<u8>(20 * MIB).map(drop)).unwrap();
+        }
+    }
+    let rig = workshop.capped_rig(32 * MIB)?;
+    let (queue, (report, seen)) = (rig.queue()?, channel());
+    let first_hold = queue.hold();
+    let _buffer = queue.zeros::<u8>(1)?;
+    let mut early = Box::pin(queue.event()?.into_future());
+    let second_hold = queue.hold();
+    queue.fill(&mut rig.device.pinned::<u8>(20 * MIB)?, 1)?;
+    let waker = Waker::from(Arc::new(Allocates(rig.device.clone(), report)));
+    assert!(early.as_mut().poll(&mut Context::from_waker(&waker)).is_pending());
+    drop(first_hold);
+    outwaits(second_hold, move || seen.recv().unwrap())
 }
 
 fn a_callback_has_a_thread_and_a_stack_of_its_own(workshop: &Workshop) -> Result<()> {
