@@ -51,7 +51,7 @@ impl Timelines {
         Arc::default()
     }
 
-    /// Creates a queue on `device`.
+    /// Creates a queue on `device`. It waits while a program is far ahead of its dropped queues.
     pub fn open(&self, device: &Arc<QueueDevice>) -> Result<Arc<Timeline>> {
         // SAFETY: the queue is the device's own, and new.
         unsafe { self.open_with(device, |device| device.create_queue()) }
