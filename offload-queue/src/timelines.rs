@@ -111,6 +111,7 @@ impl Timelines {
                 // The queue's own next poll or wait reports a failure.
                 let _ = timeline.look(timeline.submitted());
             }
+            timeline.finish_releasing();
         }
         self.close_finished(usize::MAX);
     }
@@ -152,7 +153,7 @@ impl Timelines {
 
     /// Whether all work of all queues is known to be over.
     pub fn are_idle(&self) -> bool {
-        self.watchlist.busy().is_empty()
+        self.watchlist.busy().iter().all(|timeline| timeline.is_idle())
     }
 
     /// The queues with work that is not known to be over.

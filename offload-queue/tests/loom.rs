@@ -257,6 +257,19 @@ fn an_allocation_gets_a_pending_block_whoever_sees_its_work_end() {
 }
 
 #[test]
+fn a_block_is_back_when_a_wait_returns_whoever_saw_its_work_end() {
+    model(2, |rig| {
+        let pool = rig.pool();
+        let (block, seq) = (allocate(&pool, ALL).unwrap(), rig.launch().unwrap());
+        pool.free_after(block, rig.timelines.tails()).unwrap();
+        let other = rig.spawn(move |rig| rig.queue.wait(seq).unwrap());
+        rig.queue.wait(seq).unwrap();
+        assert_eq!(pool.pool().stats().pending_bytes, 0);
+        other.join().unwrap();
+    });
+}
+
+#[test]
 fn an_allocation_behind_a_blocked_queue_is_woken_by_another_threads_free() {
     model(2, |rig| {
         let pool = rig.pool();

@@ -47,6 +47,11 @@ pub struct Timeline {
     /// Recorded and not yet seen complete, oldest first.
     markers: Mutex<VecDeque<(Seq, Marker)>>,
     pending: Mutex<PendingList>,
+    /// Held while blocks go from `pending` back to their pools. It comes before `pending`.
+    releasing: Mutex<()>,
+    /// Something is in `pending` or on its way out. It changes under that lock, and is cleared with
+    /// Release to pair with the Acquire in `holds_anything`.
+    holds_anything: AtomicBool,
     /// The newest work of each other queue that this one has been made to wait for on the device.
     ordered_after: Mutex<SmallVec<[Fence; 2]>>,
     /// Each operation that waits for another queue, with what it waits for, oldest first.
@@ -111,6 +116,8 @@ impl Timeline {
             passed: AtomicU64::new(0),
             markers: Mutex::default(),
             pending: Mutex::default(),
+            releasing: Mutex::default(),
+            holds_anything: AtomicBool::new(false),
             ordered_after: Mutex::default(),
             waits: Mutex::default(),
             dependencies: Mutex::default(),
@@ -181,11 +188,17 @@ impl Timeline {
         self.fault.get().filter(|fault| fault.from.load(Relaxed) <= seq.0)
     }
 
-    /// Clears `LISTED` unless there is unfinished work, and says whether it did.
+    /// Clears `LISTED` unless there is unfinished work or something left to release, and says whether it did.
     pub(crate) fn unlist_if_idle(&self) -> bool {
-        let unlisted = |word| Some(word & !LISTED).filter(|newest| self.has_passed(Seq(*newest)));
+        let is_done = |newest: &u64| self.has_passed(Seq(*newest)) && !self.holds_anything();
+        let unlisted = |word| Some(word & !LISTED).filter(is_done);
         // Relaxed: the watchlist's lock orders this against the next listing.
         self.submitted.fetch_update(Relaxed, Relaxed, unlisted).is_ok()
+    }
+
+    #[inline]
+    fn holds_anything(&self) -> bool {
+        self.holds_anything.load(Acquire)
     }
 
     pub(crate) fn shared(&self) -> Arc<Self> {
@@ -217,6 +230,7 @@ impl Timeline {
                 return Some(pending);
             }
             list.push(seq.0, pending);
+            self.holds_anything.store(true, Relaxed);
             None
         })
     }

@@ -3,7 +3,7 @@
 use super::{Fault, Timeline};
 use crate::alarm::Alarm;
 use crate::marker::Marker;
-use crate::pending::{PendingList, defer};
+use crate::pending::{Cargo, PendingList, defer};
 use crate::{Completion, Fence, deadlock};
 use offload_hal::sync::{AtomicBool, AtomicU64, Instant, wait_while};
 use offload_hal::{Error, ErrorKind, Progress, Result, Seq, is_holding_up, lock, try_lock};
@@ -29,6 +29,7 @@ impl Timeline {
     pub fn wait(&self, seq: Seq) -> Result<()> {
         self.check_submitted(seq, "wait")?;
         self.outlast(seq, None)?;
+        self.finish_releasing();
         self.outcome(seq)
     }
 
@@ -75,6 +76,7 @@ impl Timeline {
         if !self.has_passed(seq) {
             return Ok(Progress::Pending);
         }
+        self.finish_releasing();
         self.outcome(seq).map(|()| Progress::Complete)
     }
 
@@ -278,12 +280,32 @@ impl Timeline {
         self.release_passed();
     }
 
+    /// Sees that the blocks of finished work are back, even if another thread saw it end first.
+    #[inline]
+    pub(crate) fn finish_releasing(&self) {
+        if self.holds_anything() {
+            self.release_passed();
+        }
+    }
+
     /// Lets go of everything that waits for work which is known to be over.
     #[inline]
     pub(crate) fn release_passed(&self) {
         let seq = self.passed();
-        while let Some(pending) = self.with_pending(|list| list.pop(seq.0)) {
-            defer(pending.rest, pending.cargo);
+        // Under the lock, where `hold` looks at the counter.
+        if !self.with_pending(|_| self.holds_anything()) {
+            return;
         }
+        let (releasing, mut values) = (lock(&self.releasing), Vec::new());
+        while let Some(pending) = self.with_pending(|list| list.pop(seq.0)) {
+            match pending.cargo {
+                Cargo::Owned(..) => values.push(pending),
+                cargo => defer(pending.rest, cargo),
+            }
+        }
+        self.with_pending(|pending| self.holds_anything.store(!pending.list().is_empty(), Release));
+        drop(releasing);
+        // Their destructors may be a user's code, which runs under no lock.
+        values.into_iter().for_each(|value| defer(value.rest, value.cargo));
     }
 }

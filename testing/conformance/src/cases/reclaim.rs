@@ -44,8 +44,7 @@ fn each_way_of_seeing_completion_reclaims_every_kind(workshop: &Workshop) -> Res
         assert_eq!(rig.total(|stats| stats.pending_bytes), 300);
         drop(hold);
         see_completion()?;
-        // The thread that wakes futures may be the one that is reclaiming.
-        assert!(eventually(|| rig.total(|stats| stats.pending_bytes + stats.live_bytes) == 0));
+        assert_eq!(rig.total(|stats| stats.pending_bytes + stats.live_bytes), 0);
     }
     Ok(())
 }
