@@ -8,7 +8,7 @@
 
 use crate::job::{Affinity, Batch, Job};
 use crate::team::Team;
-use crossbeam_utils::{Backoff, CachePadded};
+use crossbeam_utils::CachePadded;
 use offload_hal::thread::{self, JoinHandle};
 use offload_hal::{Dependant, Error, Progress, QueueId, Result, lock, run_user_code};
 use std::collections::VecDeque;
@@ -110,15 +110,6 @@ fn this_thread() -> ThreadId {
     ID.with(|id| *id)
 }
 
-/// Spins, then yields, until `ready` or the lookout ends.
-fn look_out(team: &Team, ready: impl Fn() -> bool) {
-    let (start, backoff) = (Instant::now(), Backoff::new());
-    while !ready() && start.elapsed() < LOOKOUT {
-        // On one core, spinning would only keep the other side from running.
-        if team.threads() == 1 { std::thread::yield_now() } else { backoff.snooze() }
-    }
-}
-
 impl Runner {
     pub(crate) fn new(team: &Arc<Team>) -> Arc<Self> {
         let state = State {
@@ -188,8 +179,8 @@ impl Runner {
     pub(crate) fn disown_jobs(self: &Arc<Self>) {
         let mut state = self.state();
         state.promises.retain(|(_, thread)| *thread != this_thread());
-        // If the worker cannot be started now, the next poll or wait tries again.
         self.wake_waiters(&state);
+        // If the worker cannot be started now, the next poll or wait tries again.
         let _ = self.call_worker(state);
     }
 
@@ -232,7 +223,7 @@ impl Runner {
                 let handovers = || self.progress.handovers.load(Relaxed);
                 let before = handovers();
                 self.hurry(state)?;
-                look_out(&self.team, || self.finished() >= count || handovers() != before);
+                self.team.look_out(LOOKOUT, || self.finished() >= count || handovers() != before);
                 has_looked_out = true;
             }
         }
@@ -439,7 +430,7 @@ impl Runner {
             }
             if self.is_called.swap(false, Relaxed) {
                 drop(state);
-                look_out(&self.team, || self.is_called.load(Relaxed));
+                self.team.look_out(LOOKOUT, || self.is_called.load(Relaxed));
                 state = self.state();
                 continue;
             }

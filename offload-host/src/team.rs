@@ -81,14 +81,6 @@ impl Task<'_> {
     }
 }
 
-/// Spins, then yields, until `ready` or the lookout ends.
-fn look_out(ready: impl Fn() -> bool) {
-    let (start, backoff) = (Instant::now(), Backoff::new());
-    while !ready() && start.elapsed() < LOOKOUT {
-        backoff.snooze();
-    }
-}
-
 impl Team {
     pub(crate) fn new(threads: usize) -> Arc<Self> {
         Arc::new(Self {
@@ -107,6 +99,15 @@ impl Team {
 
     pub(crate) fn is_awake(&self) -> bool {
         self.awake_helpers.load(Relaxed) > 0
+    }
+
+    /// Spins, then yields, until `ready` or for at most `time`.
+    pub(crate) fn look_out(&self, time: Duration, ready: impl Fn() -> bool) {
+        let (start, backoff) = (Instant::now(), Backoff::new());
+        while !ready() && start.elapsed() < time {
+            // On one core, spinning would only keep the other side from running.
+            if self.threads == 1 { std::thread::yield_now() } else { backoff.snooze() }
+        }
     }
 
     /// Calls `body`, which must not unwind, on shares that cover `units` once. Stops at an error.
@@ -130,7 +131,7 @@ impl Team {
         let effort = Effort { units: task.work(self.threads), time: start.elapsed() };
 
         self.unlist(&mut self.roster(), posted);
-        look_out(|| task.helpers.load(Relaxed) == 0);
+        self.look_out(LOOKOUT, || task.helpers.load(Relaxed) == 0);
         let mut roster = self.roster();
         while task.helpers.load(Relaxed) > 0 {
             roster.sleeping_owners += 1;
@@ -175,7 +176,7 @@ impl Team {
     fn help(&self) {
         self.awake_helpers.fetch_add(1, Relaxed);
         loop {
-            look_out(|| self.open_tasks.load(Relaxed) > 0);
+            self.look_out(LOOKOUT, || self.open_tasks.load(Relaxed) > 0);
             let mut roster = self.roster();
             if roster.disbanded {
                 return;

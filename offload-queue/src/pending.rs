@@ -58,7 +58,8 @@ impl Pending {
     }
 }
 
-/// Releases `cargo` once every fence has passed, which may be now. Call it with no lock held.
+/// Releases `cargo` once every fence has passed, which may be now. An owned value runs a destructor,
+/// so pass one with no lock held.
 #[inline]
 pub(crate) fn defer(rest: Fences, cargo: Cargo) {
     let mut pending = Pending { cargo, rest };

@@ -18,7 +18,7 @@ enum DeviceWait {
 
 impl Timeline {
     /// Holds later work back until `fence` passes, and fails it if the work of `fence` fails. It
-    /// does not block.
+    /// does not wait for that work.
     pub fn depend_on(self: &Arc<Self>, fence: &Fence) -> Result<()> {
         let other = fence.timeline();
         if other.id != self.id && !fence.has_passed() && !other.is_inherited() {

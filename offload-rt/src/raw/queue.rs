@@ -137,7 +137,7 @@ impl Queue {
     }
 
     /// Holds later work back until `event` completes, and fails it if the event fails. The event may
-    /// be of any device and back end, and the call does not block.
+    /// be of any device and back end, and the call does not wait for it.
     pub fn wait_for(&self, event: &Event) -> Result<()> {
         self.timeline.depend_on(&event.fence)
     }
