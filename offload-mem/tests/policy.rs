@@ -1,8 +1,8 @@
 //! Budgets, thresholds, the reserve, labels and growth, on one thread.
 
 use offload_mem::{
-    Address, AllocError, BackingError, Chunk, ChunkBacking, CountingBacking, MAX_ALLOCATION_BYTES,
-    MemoryKind, Pool, PoolOptions, VirtualBacking,
+    Address, AllocError, BackingError, Chunk, ChunkBacking, CountingBacking, FreeError, Holder,
+    MAX_ALLOCATION_BYTES, MemoryKind, Pool, PoolOptions, VirtualBacking,
 };
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
@@ -180,6 +180,49 @@ fn a_retired_block_belongs_to_its_own_pool() {
     let mine = two.reissue(two.release(mine).unwrap_err(), 8, 1).unwrap_err();
     one.release(mine).unwrap();
     assert_eq!((one.stats().pending_bytes, two.stats().pending_bytes), (0, 8));
+}
+
+#[test]
+fn a_stale_free_never_releases_a_block_of_the_runtime() {
+    for (pool, _) in both(PoolOptions::new()) {
+        for size in [64, 100_000, 16 * MIB] {
+            let stale = pool.allocate(size, 1).unwrap();
+            pool.free(stale).unwrap();
+            let held = pool.allocate_as(Holder::Runtime, size, 1).unwrap();
+            assert_eq!(held, stale);
+            assert_eq!(pool.free(stale), Err(FreeError::OtherHolder(stale)));
+            assert_eq!(pool.retire(stale).unwrap_err(), FreeError::OtherHolder(stale));
+            assert_eq!(pool.lookup(held).map(|block| block.holder), Some(Holder::Runtime));
+
+            let retired = pool.retire_as(Holder::Runtime, held).unwrap();
+            let users = pool.reissue(retired, size, 1).unwrap();
+            assert_eq!(pool.free_as(Holder::Runtime, users), Err(FreeError::OtherHolder(users)));
+            pool.free(users).unwrap();
+        }
+        assert_eq!(pool.stats().live_blocks, 0);
+    }
+}
+
+#[test]
+fn sweeps_give_back_what_stays_idle_and_keep_what_a_loop_reuses() {
+    const PATIENCE: u32 = 3;
+    for (pool, _) in both(PoolOptions::new()) {
+        let [reused, idle] = [64 * MIB, 256 * MIB].map(|size| pool.allocate(size, 1).unwrap());
+        [idle, reused].into_iter().for_each(|block| pool.free(block).unwrap());
+        let turn = || {
+            pool.free(pool.allocate(64 * MIB, 1).unwrap()).unwrap();
+            pool.sweep(PATIENCE).unwrap().released_bytes
+        };
+        let released = [(); 4].map(|()| turn());
+        assert_eq!(released, [0, 0, 0, 256 * MIB]);
+
+        let calls = pool.stats().backing_calls;
+        (0..20).for_each(|_| _ = turn());
+        assert_eq!(pool.stats().backing_calls, calls);
+
+        let sweeps = [(); 3].map(|()| pool.sweep(PATIENCE).unwrap().waiting_bytes);
+        assert_eq!((sweeps, pool.stats().reserved_bytes), ([64 * MIB, 64 * MIB, 0], 0));
+    }
 }
 
 #[test]

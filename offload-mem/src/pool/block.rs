@@ -25,6 +25,17 @@ pub enum MemoryKind {
     Shared,
 }
 
+/// Who may free a block. A runtime that takes frees by bare pointer allocates its own blocks as
+/// [`Runtime`](Self::Runtime), so that a user's stale free cannot release one.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum Holder {
+    /// The pool's ordinary calls allocate and free as this.
+    #[default]
+    User,
+    /// Only a free that names this holder is accepted.
+    Runtime,
+}
+
 /// An allocated block.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -37,4 +48,6 @@ pub struct Block {
     pub kind: MemoryKind,
     /// The pool's [owner](crate::PoolOptions::owner).
     pub owner: u64,
+    /// Who may free it.
+    pub holder: Holder,
 }

@@ -109,6 +109,8 @@ pub enum FreeError {
         /// The start of the block.
         base: Address,
     },
+    /// The block has another [holder](crate::Holder) than the one who frees it.
+    OtherHolder(Address),
 }
 
 impl fmt::Display for FreeError {
@@ -120,6 +122,10 @@ impl fmt::Display for FreeError {
             Self::Interior { address, base } => {
                 write!(f, "{address:?} lies inside the block at {base:?}; pass the block's start")
             }
+            Self::OtherHolder(address) => write!(
+                f,
+                "{address:?} is not the caller's to free: it was freed already, or is the runtime's"
+            ),
         }
     }
 }

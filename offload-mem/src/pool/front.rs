@@ -14,8 +14,8 @@ use super::sync::{Condvar, Mutex, MutexGuard, OwnerGuard, OwnerLock};
 use super::thread_cache::ThreadCache;
 use super::thread_slot::{self, SLOTS};
 use super::{
-    Address, AllocError, BackingFailures, Block, Chunk, ChunkBacking, FreeError, PoolOptions,
-    Stats, VirtualBacking,
+    Address, AllocError, BackingFailures, Block, Chunk, ChunkBacking, FreeError, Holder,
+    PoolOptions, Stats, VirtualBacking,
 };
 use crate::arena::Placement;
 use std::fmt;
@@ -67,15 +67,40 @@ impl Pool {
     /// Allocates `size` bytes at a multiple of `align`. Even zero bytes get an address of their own.
     #[inline]
     pub fn allocate(&self, size: u64, align: u64) -> Result<Address, AllocError> {
-        self.take_cached(size, align).map_or_else(|| self.allocate_uncached(size, align), Ok)
+        self.allocate_as(Holder::User, size, align)
+    }
+
+    /// Like [`allocate`](Self::allocate), for a block that only `holder` can free.
+    #[inline]
+    pub fn allocate_as(
+        &self,
+        holder: Holder,
+        size: u64,
+        align: u64,
+    ) -> Result<Address, AllocError> {
+        match self.take_cached(holder, size, align) {
+            Some(address) => Ok(address),
+            None => self.allocate_uncached(holder, size, align),
+        }
     }
 
     /// Like [`allocate`](Self::allocate), but gives `None` where that would turn to other threads'
     /// caches and then to the backing.
     #[inline(always)]
     pub fn try_allocate(&self, size: u64, align: u64) -> Result<Option<Address>, AllocError> {
-        match self.take_cached(size, align) {
-            None => Ok(self.take_from_central(self.shape(size, align)?, size)),
+        self.try_allocate_as(Holder::User, size, align)
+    }
+
+    /// Like [`try_allocate`](Self::try_allocate), for a block that only `holder` can free.
+    #[inline(always)]
+    pub fn try_allocate_as(
+        &self,
+        holder: Holder,
+        size: u64,
+        align: u64,
+    ) -> Result<Option<Address>, AllocError> {
+        match self.take_cached(holder, size, align) {
+            None => Ok(self.take_from_central(holder, self.shape(size, align)?, size)),
             cached => Ok(cached),
         }
     }
@@ -83,24 +108,39 @@ impl Pool {
     /// Frees the block that starts at `address`.
     ///
     /// A second free is caught only until the address is handed out again. After that it frees the
-    /// new block.
+    /// new block, unless that has another [holder](Holder).
     #[inline]
     pub fn free(&self, address: Address) -> Result<(), FreeError> {
-        self.try_free(address).map(drop).ok_or_else(|| self.why_not_a_block(address))
+        self.free_as(Holder::User, address)
+    }
+
+    /// Like [`free`](Self::free), for a block of `holder`'s.
+    #[inline]
+    pub fn free_as(&self, holder: Holder, address: Address) -> Result<(), FreeError> {
+        self.try_free_as(holder, address)
+            .map(drop)
+            .ok_or_else(|| self.why_not_freed(holder, address))
     }
 
     /// Like [`free`](Self::free), but gives the block's size, and no reason for a refusal.
     #[inline]
     pub fn try_free(&self, address: Address) -> Option<u64> {
+        self.try_free_as(Holder::User, address)
+    }
+
+    /// Like [`try_free`](Self::try_free), for a block of `holder`'s.
+    #[inline]
+    pub fn try_free_as(&self, holder: Holder, address: Address) -> Option<u64> {
         let cache = self.own_cache();
         if let Some(block) = cache.as_ref().and_then(|cache| cache.newest)
             && block.base() == address
+            && block.state.is(Phase::live_for(holder))
             && block.change_to(block.state.with(Phase::Free))
         {
             self.recycle(cache, block.slot, Change::Freed(block.size()));
             return Some(block.size());
         }
-        let block = self.end_life(address, Phase::Free)?;
+        let block = self.end_life(holder, address, Phase::Free)?;
         self.recycle(cache, block.slot, Change::Freed(block.size()));
         Some(block.size())
     }
@@ -145,21 +185,34 @@ impl Pool {
 
     pub(super) fn block(&self, found: &Sighting) -> Block {
         let PoolOptions { kind, owner, .. } = self.options;
-        Block { base: found.base(), size: found.size(), kind, owner }
+        Block { base: found.base(), size: found.size(), kind, owner, holder: found.state.holder() }
     }
 
     #[inline(always)]
     pub(super) fn find_live(&self, address: Address) -> Option<Sighting> {
         let found = self.map.find(address.0)?;
-        (found.state.is(Phase::Live) && found.holds(address)).then_some(found)
+        (found.state.is_live() && found.holds(address)).then_some(found)
     }
 
-    /// Moves the live block at `address` to `phase`. The caller alone holds it afterwards.
+    /// Moves `holder`'s live block at `address` to `phase`. The caller alone holds it afterwards.
     #[inline(always)]
-    pub(super) fn end_life(&self, address: Address, phase: Phase) -> Option<Sighting> {
+    pub(super) fn end_life(
+        &self,
+        holder: Holder,
+        address: Address,
+        phase: Phase,
+    ) -> Option<Sighting> {
         let found = self.map.find(address.0)?;
-        let is_live = found.base() == address && found.state.is(Phase::Live);
+        let is_live = found.base() == address && found.state.is(Phase::live_for(holder));
         (is_live && found.change_to(found.state.with(phase))).then_some(found)
+    }
+
+    #[cold]
+    pub(super) fn why_not_freed(&self, holder: Holder, address: Address) -> FreeError {
+        match self.lookup(address) {
+            Some(block) if block.holder != holder => FreeError::OtherHolder(address),
+            _ => self.why_not_a_block(address),
+        }
     }
 
     #[cold]
@@ -190,19 +243,19 @@ impl Pool {
     }
 
     #[inline(always)]
-    fn take_cached(&self, size: u64, align: u64) -> Option<Address> {
+    fn take_cached(&self, holder: Holder, size: u64, align: u64) -> Option<Address> {
         let mut cache = self.own_cache()?;
         let slot = cache.take(size, align)?;
-        Some(cache.issue(slot, size))
+        Some(cache.issue(slot, holder, size))
     }
 
     #[inline(never)]
-    fn take_from_central(&self, shape: Shape, size: u64) -> Option<Address> {
+    fn take_from_central(&self, holder: Holder, shape: Shape, size: u64) -> Option<Address> {
         let mut cache = self.own_cache();
         if let (Some(cache), Shape::Large(span)) = (&mut cache, shape)
             && let Some(slot) = cache.take_large(span)
         {
-            return Some(cache.issue(slot, size));
+            return Some(cache.issue(slot, holder, size));
         }
         let mut central = self.central();
         if let Some(cache) = &mut cache {
@@ -213,7 +266,7 @@ impl Pool {
             cache.refill(class, &mut central);
         }
         central.tally.count(Change::Issued(size));
-        let block = slot.issue(size);
+        let block = slot.issue(holder, size);
         if let Some(cache) = &mut cache {
             cache.newest = Some(block);
         }
@@ -221,15 +274,20 @@ impl Pool {
     }
 
     #[inline(never)]
-    fn allocate_uncached(&self, size: u64, align: u64) -> Result<Address, AllocError> {
+    fn allocate_uncached(
+        &self,
+        holder: Holder,
+        size: u64,
+        align: u64,
+    ) -> Result<Address, AllocError> {
         let shape = self.shape(size, align)?;
-        if let Some(address) = self.take_from_central(shape, size) {
+        if let Some(address) = self.take_from_central(holder, shape, size) {
             return Ok(address);
         }
         let slot = self.grow_or_report(shape, size, |central| {
             central.take(shape).inspect(|_| central.tally.count(Change::Issued(size)))
         })?;
-        Ok(slot.issue(size).base())
+        Ok(slot.issue(holder, size).base())
     }
 
     pub(super) fn grow_or_report<T>(

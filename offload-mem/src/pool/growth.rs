@@ -257,10 +257,15 @@ impl<'a> Visit<'a> {
 
     /// Gives back `wanted` idle bytes, or as many as there are, and says how many.
     pub(super) fn shrink(&mut self, wanted: u64) -> u64 {
+        let idle = self.central().take_idle(wanted, [None; 2]);
+        self.shrink_by(idle)
+    }
+
+    /// Gives `idle` back, and makes the policy forget the peak that it was obtained for.
+    pub(super) fn shrink_by(&mut self, idle: Vec<Idle>) -> u64 {
         let central = self.central();
         central.main.peak_used = central.main.used;
         central.ledger.exchanged = 0;
-        let idle = central.take_idle(wanted, [None; 2]);
         self.give_back(idle)
     }
 

@@ -1,5 +1,6 @@
 //! An arena whose spans have records: large blocks, and slabs of small ones.
 
+use super::idle::IdleAges;
 use super::page_map::MapWriter;
 use super::record::{ChunkRecord, Origin, Record, Slot};
 use super::size_class::{CLASSES, Class, Shape, Span};
@@ -18,6 +19,7 @@ pub(super) struct Heap {
     /// The largest range that a free has left since this was last reset.
     pub(super) largest_freed: u64,
     pub(super) placement: Placement,
+    pub(super) idle: IdleAges,
     origin: Origin,
     records: Store<Record>,
     /// By record id.
@@ -47,6 +49,7 @@ impl Heap {
             peak_used: 0,
             largest_freed: 0,
             placement: Placement::AmongEquals,
+            idle: IdleAges::default(),
             origin,
             records: Store::default(),
             entries: Vec::new(),
@@ -100,6 +103,9 @@ impl Heap {
 
     pub(super) fn allocate_span(&mut self, span: Span) -> Option<Allocation> {
         let block = self.arena.place(span.bytes, span.align, self.placement).ok()?;
+        if !self.idle.is_empty() {
+            self.idle.forget(self.arena.address(&block), span.bytes);
+        }
         self.used += span.bytes;
         self.peak_used = self.peak_used.max(self.used);
         Some(block)

@@ -27,6 +27,14 @@ pub(super) enum Step {
     OverBudget,
 }
 
+/// A chunk or an extent that holds no block, and the free range that it lies in.
+pub(super) struct Piece {
+    pub(super) address: u64,
+    pub(super) size: u64,
+    range: FreeRange,
+    extent: Option<Extent>,
+}
+
 /// Memory taken out of the arena to be given back.
 pub(super) enum Idle {
     Chunk(Chunk),
@@ -153,40 +161,52 @@ impl Central {
         if wanted == 0 {
             return Vec::new();
         }
-        let arena = &self.main.arena;
-        let mut pieces: Vec<(FreeRange, Option<Extent>)> = match &self.space {
-            Some(space) => arena
-                .free_ranges(SLAB_BYTES)
-                .filter(|range| !spared.contains(&Some(*range)))
-                .flat_map(|range| {
-                    let within = space.extents_within(arena.range_address(range), range.size);
-                    within.map(move |extent| (range, Some(extent)))
-                })
-                .collect(),
-            None => {
-                let whole = arena.free_ranges(1).filter(|range| arena.is_whole_chunk(*range));
-                whole.map(|range| (range, None)).collect()
-            }
-        };
-
+        let mut pieces = self.idle_pieces(spared);
         // The largest first, which takes the fewest calls.
-        let size = |(range, extent): &(FreeRange, Option<Extent>)| {
-            extent.map_or(range.size, |extent| extent.size)
-        };
-        pieces.sort_by_key(|piece| Reverse(size(piece)));
+        pieces.sort_by_key(|piece| Reverse(piece.size));
         let mut taken = 0;
         pieces.retain(|piece| {
             let needed = taken < wanted;
-            taken += size(piece);
+            taken += piece.size;
             needed
         });
-
-        // From the top down, so that what is left of each range is always its front.
-        pieces.sort_by_key(|(_, extent)| Reverse(extent.map(|extent| extent.address)));
-        pieces.into_iter().map(|(range, extent)| self.withdraw(range, extent)).collect()
+        self.withdraw_all(pieces)
     }
 
-    fn withdraw(&mut self, range: FreeRange, extent: Option<Extent>) -> Idle {
+    /// The chunks or extents outside `spared` that hold no block.
+    pub(super) fn idle_pieces(&self, spared: [Option<FreeRange>; 2]) -> Vec<Piece> {
+        let arena = &self.main.arena;
+        let Some(space) = &self.space else {
+            let whole = arena.free_ranges(1).filter(|range| arena.is_whole_chunk(*range));
+            let piece = |range| Piece {
+                address: arena.range_address(range),
+                size: range.size,
+                range,
+                extent: None,
+            };
+            return whole.map(piece).collect();
+        };
+        let mut pieces = Vec::new();
+        for range in arena.free_ranges(SLAB_BYTES).filter(|range| !spared.contains(&Some(*range))) {
+            for extent in space.extents_within(arena.range_address(range), range.size) {
+                pieces.push(Piece {
+                    address: extent.address,
+                    size: extent.size,
+                    range,
+                    extent: Some(extent),
+                });
+            }
+        }
+        pieces
+    }
+
+    pub(super) fn withdraw_all(&mut self, mut pieces: Vec<Piece>) -> Vec<Idle> {
+        // From the top down, so that what is left of each range is always its front.
+        pieces.sort_by_key(|piece| Reverse(piece.extent.map(|extent| extent.address)));
+        pieces.into_iter().map(|piece| self.withdraw(piece)).collect()
+    }
+
+    fn withdraw(&mut self, Piece { range, extent, .. }: Piece) -> Idle {
         let arena = &mut self.main.arena;
         let range = arena.front_of(range).expect("lower extents of the range are still free");
         let (Some(extent), Some(space)) = (extent, &mut self.space) else {

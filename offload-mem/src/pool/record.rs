@@ -8,7 +8,7 @@
 use super::size_class::Class;
 use super::store::{Link, Stored};
 use super::sync::AtomicU64;
-use super::{Address, Chunk};
+use super::{Address, Chunk, Holder};
 use std::hint::select_unpredictable;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 
@@ -23,6 +23,18 @@ pub(super) enum Phase {
     Free = 0,
     Live = 1,
     Pending = 2,
+    /// Live, and the runtime's own. It shares its low bit with `Live`.
+    Held = 3,
+}
+
+impl Phase {
+    #[inline(always)]
+    pub(super) fn live_for(holder: Holder) -> Self {
+        match holder {
+            Holder::User => Self::Live,
+            Holder::Runtime => Self::Held,
+        }
+    }
 }
 
 /// From the high bits down: generation, slack, phase.
@@ -35,6 +47,17 @@ impl State {
         self.0 & ((1 << PHASE_BITS) - 1) == phase as u64
     }
 
+    /// Whoever holds it.
+    #[inline(always)]
+    pub(super) fn is_live(self) -> bool {
+        self.0 & Phase::Live as u64 != 0
+    }
+
+    #[inline(always)]
+    pub(super) fn holder(self) -> Holder {
+        if self.is(Phase::Held) { Holder::Runtime } else { Holder::User }
+    }
+
     #[inline(always)]
     pub(super) fn with(self, phase: Phase) -> Self {
         Self(self.0 >> PHASE_BITS << PHASE_BITS | phase as u64)
@@ -42,10 +65,10 @@ impl State {
 
     /// The state of the block's next allocation.
     #[inline(always)]
-    pub(super) fn reissued(self, slack: u64) -> Self {
+    pub(super) fn reissued(self, holder: Holder, slack: u64) -> Self {
         debug_assert!(slack <= MAX_SLACK);
         let next_generation = (self.0 | ((1 << (PHASE_BITS + SLACK_BITS)) - 1)).wrapping_add(1);
-        Self(next_generation | slack << PHASE_BITS | Phase::Live as u64)
+        Self(next_generation | slack << PHASE_BITS | Phase::live_for(holder) as u64)
     }
 
     #[inline(always)]
@@ -161,9 +184,9 @@ impl Slot {
 
     /// Makes a free block live. The caller alone holds it.
     #[inline(always)]
-    pub(super) fn issue(self, size: u64) -> Sighting {
+    pub(super) fn issue(self, holder: Holder, size: u64) -> Sighting {
         // Relaxed: the lock that handed the block over also ordered its last change.
-        let state = State(self.state.load(Relaxed)).reissued(self.capacity - size);
+        let state = State(self.state.load(Relaxed)).reissued(holder, self.capacity - size);
         self.state.store(state.0, Release);
         Sighting { slot: self, state }
     }

@@ -4,7 +4,7 @@ use super::central::Central;
 use super::record::{Origin, Phase, Sighting};
 use super::size_class::{Shape, Span};
 use super::stats::Change;
-use super::{Address, AllocError, FreeError, Pool};
+use super::{Address, AllocError, FreeError, Holder, Pool};
 use crate::arena::{Allocation, SLAB_BYTES};
 
 /// The reserve: memory for a request that something is waiting on, such as a running kernel.
@@ -52,7 +52,7 @@ impl Pool {
         };
         let slot = slot.ok_or_else(|| self.out_of_memory(size))?;
         self.count(Change::Issued(size));
-        Ok(slot.issue(size).base())
+        Ok(slot.issue(Holder::User, size).base())
     }
 
     /// Like [`free`](Self::free), for blocks of the reserve alone. It never calls the backing.

@@ -2,7 +2,7 @@
 
 use super::record::{MAX_SLACK, Origin, Phase, Sighting, State};
 use super::stats::Change;
-use super::{Address, FreeError, Pool};
+use super::{Address, FreeError, Holder, Pool};
 
 /// A block that is no longer live, and not yet free. Lookups miss it, and freeing it is an error.
 #[derive(Debug)]
@@ -46,8 +46,14 @@ impl Pool {
     /// its memory from reuse. It never calls the backing.
     #[inline]
     pub fn retire(&self, address: Address) -> Result<Retired, FreeError> {
-        let block = self.end_life(address, Phase::Pending);
-        let block = block.ok_or_else(|| self.why_not_a_block(address))?;
+        self.retire_as(Holder::User, address)
+    }
+
+    /// Like [`retire`](Self::retire), for a block of `holder`'s.
+    #[inline]
+    pub fn retire_as(&self, holder: Holder, address: Address) -> Result<Retired, FreeError> {
+        let block = self.end_life(holder, address, Phase::Pending);
+        let block = block.ok_or_else(|| self.why_not_freed(holder, address))?;
         self.count(Change::Retired(block.size()));
         let (size, capacity) = (block.size(), block.slot.capacity);
         let state = block.state.with(Phase::Pending);
@@ -69,8 +75,22 @@ impl Pool {
     /// its last. One that does not [suit](Retired::suits) comes back as the error.
     #[inline]
     pub fn reissue(&self, block: Retired, size: u64, align: u64) -> Result<Address, Retired> {
+        self.reissue_as(Holder::User, block, size, align)
+    }
+
+    /// Like [`reissue`](Self::reissue), for a block that only `holder` can free.
+    #[inline]
+    pub fn reissue_as(
+        &self,
+        holder: Holder,
+        block: Retired,
+        size: u64,
+        align: u64,
+    ) -> Result<Address, Retired> {
         if !block.suits(size, align)
-            || self.leave_pending(&block, block.state.reissued(block.capacity - size)).is_none()
+            || self
+                .leave_pending(&block, block.state.reissued(holder, block.capacity - size))
+                .is_none()
         {
             return Err(block);
         }

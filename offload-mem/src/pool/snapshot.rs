@@ -111,7 +111,7 @@ impl Pool {
             .map(|found| {
                 let label = labels.by_address.get(&found.base());
                 let label = label.filter(|(life, _)| *life == Life::of(&found));
-                let live = found.state.is(Phase::Live);
+                let live = found.state.is_live();
                 SnapshotEntry {
                     block: self.block(&found),
                     capacity: found.slot.capacity,

@@ -1,10 +1,10 @@
 //! The free blocks that one thread keeps at hand.
 
-use super::Address;
 use super::central::Central;
 use super::record::{Sighting, Slot};
 use super::size_class::{CLASSES, Class, MAX_SMALL_ALIGN, SMALL_BYTES, Span};
 use super::stats::{Change, Tally};
+use super::{Address, Holder};
 use std::hint::select_unpredictable;
 
 /// Of larger blocks, only a temporary is kept.
@@ -82,9 +82,9 @@ impl ThreadCache {
     }
 
     #[inline(always)]
-    pub(super) fn issue(&mut self, slot: Slot, size: u64) -> Address {
+    pub(super) fn issue(&mut self, slot: Slot, holder: Holder, size: u64) -> Address {
         self.tally.count(Change::Issued(size));
-        self.newest.insert(slot.issue(size)).base()
+        self.newest.insert(slot.issue(holder, size)).base()
     }
 
     /// Keeps a free block, unless there is no room for it.
