@@ -31,3 +31,5 @@ mod stack;
 mod team;
 
 pub use backend::HostBackend;
+#[doc(hidden)]
+pub use stack::own_stack;

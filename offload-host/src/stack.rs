@@ -14,14 +14,14 @@ pub(crate) fn is_ample() -> bool {
         static BOUNDS: OnceCell<Range<usize>> = const { OnceCell::new() };
     }
     BOUNDS.with(|bounds| {
-        let (here, bounds) = ((&raw const bounds).addr(), bounds.get_or_init(own_bounds));
+        let (here, bounds) = ((&raw const bounds).addr(), bounds.get_or_init(own_stack));
         bounds.contains(&here) && here - bounds.start >= AMPLE_BYTES
     })
 }
 
-/// Empty if they cannot be had.
+/// The addresses of the calling thread's stack. Empty if they cannot be had.
 #[cold]
-fn own_bounds() -> Range<usize> {
+pub fn own_stack() -> Range<usize> {
     let (mut attributes, mut lowest, mut size) = (MaybeUninit::uninit(), std::ptr::null_mut(), 0);
     // SAFETY: the attributes are used and destroyed only if they have been initialised.
     unsafe {

@@ -51,6 +51,8 @@ pub use raw::{
     Overflow, Program, Variant,
 };
 pub use scope::Scope;
+#[doc(hidden)]
+pub use settings::parse_switch;
 pub use slice::{Slice, SliceMut};
 pub use storage::BufferUse;
 
@@ -61,6 +63,8 @@ pub use offload_hal::{
     MemoryKind, Progress, Properties, Result, Unavailable,
 };
 pub use offload_host::HostBackend;
+#[doc(hidden)]
+pub use offload_host::own_stack;
 pub use offload_mem::{OutOfMemory, Stats};
 pub use offload_queue::Timestamp;
 

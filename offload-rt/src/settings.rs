@@ -10,7 +10,8 @@ fn trimmed(text: &str) -> Option<&str> {
     (text.len() <= MAX_VALUE_BYTES).then(|| text.trim())
 }
 
-pub(crate) fn parse_switch(text: &str) -> Option<bool> {
+/// `1`, `true`, `on` or `yes`, or their opposites, in any case.
+pub fn parse_switch(text: &str) -> Option<bool> {
     match &*trimmed(text)?.to_ascii_lowercase() {
         "1" | "true" | "on" | "yes" => Some(true),
         "0" | "false" | "off" | "no" => Some(false),

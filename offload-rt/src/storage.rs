@@ -29,8 +29,13 @@ impl Storage {
         }
         let size = (len as u64).saturating_mul(element.size() as u64);
         let lease = Lease::new(device)?;
-        let (start, in_queue_order) =
-            device.allocate_tracked(queue, kind, size, element.align() as u64)?;
+        let (start, in_queue_order) = device.allocate_tracked(
+            raw::Holder::User,
+            queue,
+            kind,
+            size,
+            element.align() as u64,
+        )?;
         let storage = Self { start, size, usage: Usage::default(), lease };
         if let Some(queue) = queue.filter(|_| in_queue_order) {
             storage.usage.record(queue, queue.submitted(), Access::Write);
@@ -51,7 +56,11 @@ impl Drop for Storage {
     #[inline]
     fn drop(&mut self) {
         if self.size > 0 {
-            self.lease.device().free_tracked(&self.start, self.usage.take_fences());
+            self.lease.device().free_tracked(
+                raw::Holder::User,
+                &self.start,
+                self.usage.take_fences(),
+            );
         }
     }
 }

@@ -5,7 +5,7 @@ use crate::pending::PoolId;
 use crate::{BlockStep, PoolWatcher};
 use offload_hal::lock;
 use offload_hal::sync::{AtomicBool, AtomicU64, Mutex};
-use offload_mem::{Address, Pool, Retired};
+use offload_mem::{Address, Holder, Pool, Retired};
 use slab::Slab;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
@@ -173,11 +173,11 @@ impl PendingBlock {
 
     /// Makes it a live block again. It must suit the size and the alignment.
     #[inline]
-    pub(super) fn reissue(self, new_size: u64, align: u64) -> Address {
+    pub(super) fn reissue(self, holder: Holder, new_size: u64, align: u64) -> Address {
         let Self { backlog, retired, number } = self;
         let size = retired.size();
         backlog.note(retired.address(), BlockStep::Releasing);
-        let address = backlog.pool.reissue(retired, new_size, align);
+        let address = backlog.pool.reissue_as(holder, retired, new_size, align);
         backlog.remove(size, number);
         address.expect("the block is this pool's, and suits")
     }

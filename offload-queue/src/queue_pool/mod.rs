@@ -9,7 +9,9 @@ use crate::pending::{Cargo, Pending, UPKEEP_BYTES, UPKEEP_COUNT, defer};
 use crate::{BlockStep, Fence, Fences, PoolWatcher, Timeline, Timelines};
 use backlog::Backlog;
 use offload_hal::{Error, ErrorKind, Result, Seq};
-use offload_mem::{Address, AllocError, BackingError, BackingFailures, FreeError, Pool};
+use offload_mem::{
+    Address, AllocError, BackingError, BackingFailures, FreeError, Holder, Pool, Sweep,
+};
 use std::sync::Arc;
 
 /// How many of a queue's newest pending frees an allocation looks through, short of running out.
@@ -34,6 +36,7 @@ pub enum Granted {
 
 #[derive(Clone, Copy)]
 struct Request<'a> {
+    holder: Holder,
     size: u64,
     align: u64,
     queue: Option<&'a Arc<Timeline>>,
@@ -77,7 +80,19 @@ impl QueuePool {
         align: u64,
         queue: Option<&Arc<Timeline>>,
     ) -> Result<Granted> {
-        let granted = self.grant(Request { size, align, queue })?;
+        self.allocate_as(Holder::User, size, align, queue)
+    }
+
+    /// Like [`allocate`](Self::allocate), for a block that only `holder` can free.
+    #[inline]
+    pub fn allocate_as(
+        &self,
+        holder: Holder,
+        size: u64,
+        align: u64,
+        queue: Option<&Arc<Timeline>>,
+    ) -> Result<Granted> {
+        let granted = self.grant(Request { holder, size, align, queue })?;
         let (Granted::Idle(address) | Granted::InQueueOrder(address)) = granted;
         self.backlog.note(address, BlockStep::Issued(size));
         Ok(granted)
@@ -87,10 +102,16 @@ impl QueuePool {
     /// watching, and the pool need not grow.
     #[inline(always)]
     pub fn try_allocate(&self, size: u64, align: u64) -> Option<Address> {
+        self.try_allocate_as(Holder::User, size, align)
+    }
+
+    /// Like [`try_allocate`](Self::try_allocate), for a block that only `holder` can free.
+    #[inline(always)]
+    pub fn try_allocate_as(&self, holder: Holder, size: u64, align: u64) -> Option<Address> {
         if self.backlog.blocks() > 0 || self.backlog.watcher.is_some() {
             return None;
         }
-        self.pool().try_allocate(size, align).ok().flatten()
+        self.pool().try_allocate_as(holder, size, align).ok().flatten()
     }
 
     #[inline(always)]
@@ -113,12 +134,23 @@ impl QueuePool {
     /// Frees the block at `address` once every fence has passed.
     #[inline]
     pub fn free_after(&self, address: Address, fences: Fences) -> Result<(), FreeError> {
+        self.free_after_as(Holder::User, address, fences)
+    }
+
+    /// Like [`free_after`](Self::free_after), for a block of `holder`'s.
+    #[inline]
+    pub fn free_after_as(
+        &self,
+        holder: Holder,
+        address: Address,
+        fences: Fences,
+    ) -> Result<(), FreeError> {
         if fences.0.iter().all(Fence::has_passed) {
             self.backlog.note(address, BlockStep::Freeing);
-            return self.pool().free(address).inspect(|()| self.backlog.wake_sleepers());
+            return self.pool().free_as(holder, address).inspect(|()| self.backlog.wake_sleepers());
         }
         self.backlog.note(address, BlockStep::Retiring);
-        let retired = self.pool().retire(address)?;
+        let retired = self.pool().retire_as(holder, address)?;
         let is_awaitable = fences.0.iter().all(|fence| fence.timeline().is_in(&self.timelines));
         defer(fences, Cargo::Block(self.backlog.add(retired, is_awaitable)));
         Ok(())
@@ -127,6 +159,11 @@ impl QueuePool {
     /// Gives idle memory back to the backing, and says how many bytes.
     pub fn trim(&self) -> Result<u64> {
         self.pool().trim().map_err(|failures| backing_error("trim", failures))
+    }
+
+    /// See [`Pool::sweep`].
+    pub fn sweep(&self, patience: u32) -> Result<Sweep> {
+        self.pool().sweep(patience).map_err(|failures| backing_error("sweep", failures))
     }
 
     /// See [`Pool::grow_reserve`]. Pending frees are waited for before it fails.
@@ -145,7 +182,7 @@ impl QueuePool {
 
     #[inline]
     fn without_growing(&self, request: Request<'_>) -> Result<Option<Granted>> {
-        let address = self.pool().try_allocate(request.size, request.align);
+        let address = self.pool().try_allocate_as(request.holder, request.size, request.align);
         Ok(address.map_err(allocation_error)?.map(Granted::Idle))
     }
 
@@ -165,7 +202,7 @@ impl QueuePool {
         match self.wait_until(|| self.by_growing(request))? {
             Some(granted) => Ok(granted),
             None => {
-                let address = self.pool().allocate(request.size, request.align);
+                let address = self.pool().allocate_as(request.holder, request.size, request.align);
                 address.map(Granted::Idle).map_err(allocation_error)
             }
         }
@@ -202,7 +239,7 @@ impl QueuePool {
     /// `None` if it runs out of memory while pending frees may yet make room.
     fn by_growing(&self, request: Request<'_>) -> Result<Option<Granted>> {
         let may_make_room = self.backlog.blocks() > 0;
-        match self.pool().allocate(request.size, request.align) {
+        match self.pool().allocate_as(request.holder, request.size, request.align) {
             Err(AllocError::OutOfMemory(_)) if may_make_room => Ok(None),
             address => {
                 address.map(|address| Some(Granted::Idle(address))).map_err(allocation_error)
@@ -255,7 +292,7 @@ impl QueuePool {
     #[inline]
     fn reissue(cargo: Cargo, request: Request<'_>) -> Granted {
         let Cargo::Block(block) = cargo else { unreachable!("only blocks suit a request") };
-        Granted::InQueueOrder(block.reissue(request.size, request.align))
+        Granted::InQueueOrder(block.reissue(request.holder, request.size, request.align))
     }
 }
 

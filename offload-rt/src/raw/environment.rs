@@ -3,6 +3,7 @@
 use super::mailbox::Attendance;
 use super::{Kernel, Mailbox, Queue};
 use offload_hal::{ArgumentPack, ErrorKind, Geometry, MemoryKind, Place, Result};
+use offload_mem::Holder;
 use offload_queue::Fences;
 
 /// Before the blocks' parts of a reduction buffer comes a zeroed count, for them to find the last.
@@ -117,7 +118,9 @@ impl Queue {
 
     fn temporary(&self, size: u64) -> Result<Place> {
         let (device, queue) = (self.device(), Some(&self.timeline));
-        device.allocate_tracked(queue, MemoryKind::Device, size, ALIGNMENT).map(|(place, _)| place)
+        device
+            .allocate_tracked(Holder::Runtime, queue, MemoryKind::Device, size, ALIGNMENT)
+            .map(|(place, _)| place)
     }
 }
 
@@ -137,9 +140,11 @@ impl Provisions<'_> {
 impl Drop for Provisions<'_> {
     fn drop(&mut self) {
         for place in self.reduction.iter().chain(&self.spilled) {
-            self.queue
-                .device()
-                .free_tracked(place, Fences::from_iter([self.queue.timeline.tail()]));
+            self.queue.device().free_tracked(
+                Holder::Runtime,
+                place,
+                Fences::from_iter([self.queue.timeline.tail()]),
+            );
         }
         self.attendance.take().into_iter().for_each(|attendance| attendance.end_after(self.queue));
     }

@@ -9,7 +9,7 @@ use offload_diagnostics::Observed;
 use offload_hal::{
     DevicePtr, Error, ErrorKind, HostPtr, Memory, MemoryKind, Place, Properties, Result, lock,
 };
-use offload_mem::{Address, Block, BlockState, OutOfMemory, Pool, PoolOptions};
+use offload_mem::{Address, Block, BlockState, FreeError, Holder, OutOfMemory, Pool, PoolOptions};
 use offload_queue::{
     BlockStep, Fences, Granted, PoolWatcher, QueueDevice, QueuePool, Timeline, Timelines,
 };
@@ -121,6 +121,7 @@ impl DeviceMemory {
     #[inline(always)]
     pub(super) fn allocate_at_once(
         &self,
+        holder: Holder,
         kind: MemoryKind,
         size: u64,
         align: u64,
@@ -128,7 +129,8 @@ impl DeviceMemory {
         if !align.is_power_of_two() || !(1..=self.max_allocation).contains(&size) {
             return None;
         }
-        let Address(address) = self.pool(kind).try_allocate(size, align.max(self.min_alignment))?;
+        let Address(address) =
+            self.pool(kind).try_allocate_as(holder, size, align.max(self.min_alignment))?;
         event!(%kind, size, address, "allocate");
         Some(DevicePtr(address))
     }
@@ -137,6 +139,7 @@ impl DeviceMemory {
     #[inline]
     pub(super) fn allocate<'a, Pools: Iterator<Item = &'a QueuePool>>(
         &self,
+        holder: Holder,
         kind: MemoryKind,
         size: u64,
         align: u64,
@@ -159,7 +162,8 @@ impl DeviceMemory {
         }
         // The CPU cannot be put in a queue's order, so what it touches must be idle.
         let queue = queue.filter(|_| kind == MemoryKind::Device);
-        let attempt = || self.pool(kind).allocate(size, align.max(self.min_alignment), queue);
+        let attempt =
+            || self.pool(kind).allocate_as(holder, size, align.max(self.min_alignment), queue);
         let others = || neighbours().filter(|pool| !std::ptr::eq(*pool, self.pool(kind)));
         let granted =
             attempt().or_else(|error| Self::retry_after_trimming(others, error, attempt))?;
@@ -196,22 +200,28 @@ impl DeviceMemory {
 
     /// Frees a block of any kind once the work submitted so far is over.
     #[inline]
-    pub(super) fn free(&self, pointer: DevicePtr, timelines: &Timelines) -> Result<()> {
+    pub(super) fn free(
+        &self,
+        holder: Holder,
+        pointer: DevicePtr,
+        timelines: &Timelines,
+    ) -> Result<()> {
         event!(address = pointer.0, "free");
-        self.free_at_once(pointer, timelines)
-            .unwrap_or_else(|| self.free_after(pointer, timelines.tails()))
+        self.free_at_once(holder, pointer, timelines)
+            .unwrap_or_else(|| self.free_after(holder, pointer, timelines.tails()))
     }
 
     /// The usual case: device memory, with no work to wait for.
     #[inline(always)]
     pub(super) fn free_at_once(
         &self,
+        holder: Holder,
         pointer: DevicePtr,
         timelines: &Timelines,
     ) -> Option<Result<()>> {
         let pool = Some(self.pool(MemoryKind::Device))
             .filter(|_| timelines.seem_idle() && self.watches.is_none())?;
-        pool.pool().try_free(Address(pointer.0)).map(|size| self.trim_after(pool, size))
+        pool.pool().try_free_as(holder, Address(pointer.0)).map(|size| self.trim_after(pool, size))
     }
 
     /// Quicker than finding the block.
@@ -226,13 +236,17 @@ impl DeviceMemory {
     }
 
     #[inline(never)]
-    fn free_after(&self, pointer: DevicePtr, fences: Fences) -> Result<()> {
+    fn free_after(&self, holder: Holder, pointer: DevicePtr, fences: Fences) -> Result<()> {
         let address = Address(pointer.0);
-        match self.pools.iter().find_map(|pool| Some((pool, pool.pool().lookup(address)?.size))) {
-            Some((pool, size)) => {
-                let refused = |cause| Error::caused_by(ErrorKind::InvalidPointer, "free", cause);
-                pool.free_after(address, fences).map_err(refused)?;
-                self.trim_after(pool, size)
+        let refused = |cause| Error::caused_by(ErrorKind::InvalidPointer, "free", cause);
+        match self.pools.iter().find_map(|pool| Some((pool, pool.pool().lookup(address)?))) {
+            // The pool would refuse it too, but only after diagnostics had noted a free.
+            Some((_, block)) if block.holder != holder => {
+                Err(refused(FreeError::OtherHolder(address)))
+            }
+            Some((pool, block)) => {
+                pool.free_after_as(holder, address, fences).map_err(refused)?;
+                self.trim_after(pool, block.size)
             }
             None if self.imports.find(pointer).is_some() => {
                 let message =
@@ -312,16 +326,28 @@ impl DeviceMemory {
         Ok(bytes)
     }
 
+    /// Sweeps each pool, going on past errors. It says whether a later sweep may give more back.
+    pub(super) fn sweep(&self, patience: u32) -> Result<bool> {
+        let mut has_more = false;
+        Error::collect(self.pools.iter().map(|pool| {
+            // Counted first, since a pending block may be released during the sweep.
+            has_more |= pool.pool().stats().pending_bytes > 0;
+            has_more |= pool.sweep(patience)?.waiting_bytes > 0;
+            Ok(())
+        }))?;
+        Ok(has_more)
+    }
+
     /// Frees every block. No work may be running, and no safe handle may hold one.
     pub(super) fn free_all(&self) {
         for kind in MemoryKind::ALL {
             let (pool, watch) = (self.pool(kind).pool(), self.watch(kind));
-            let live = Vec::from_iter(live_in(pool).map(|block| block.base));
-            watch.inspect(|watch| watch.say_leaks(&live));
-            for address in live {
-                watch.inspect(|watch| watch.note(address, BlockStep::Freeing));
+            let live = Vec::from_iter(live_in(pool));
+            watch.inspect(|watch| watch.say_leaks(&Vec::from_iter(live.iter().map(|it| it.base))));
+            for block in live {
+                watch.inspect(|watch| watch.note(block.base, BlockStep::Freeing));
                 // A failure means that the block's owner freed it just now.
-                let _ = pool.free(address);
+                let _ = pool.free_as(block.holder, block.base);
             }
             pool.shrink_reserve(0);
         }

@@ -51,7 +51,7 @@ pub use kernel::{Coverage, Kernel};
 pub use mailbox::{Mailbox, MailboxBuilder};
 pub use module::Module;
 pub use offload_hal::{ArgumentPack, Arguments, Convention, DevicePtr, HostPtr, Memory};
-pub use offload_mem::{Address, AllocError, FreeError};
+pub use offload_mem::{Address, AllocError, FreeError, Holder};
 pub use options::{Growth, Options};
 pub use ordered_copy::Side;
 pub use program::{Program, Variant};

@@ -40,7 +40,13 @@ impl Queue {
     /// the block, so another queue must [wait](Self::wait_for) before it does.
     #[inline]
     pub fn allocate(&self, size: u64, align: u64) -> Result<DevicePtr> {
-        let fresh = self.device.allocate_for(Some(&self.timeline), MemoryKind::Device, size, align);
+        let fresh = self.device.allocate_for(
+            super::Holder::User,
+            Some(&self.timeline),
+            MemoryKind::Device,
+            size,
+            align,
+        );
         fresh.map(|fresh| fresh.address)
     }
 

@@ -2,6 +2,7 @@
 
 use super::{Device, Lease, Queue};
 use offload_hal::{DevicePtr, Endpoint, Error, ErrorKind, HostPtr, MemoryKind, Place, Result, Seq};
+use offload_mem::Holder;
 use offload_queue::{Fence, Fences, Operation, Pace};
 use std::cell::Cell;
 use std::time::Instant;
@@ -23,7 +24,8 @@ pub(super) struct Stage<'a> {
 impl<'a> Stage<'a> {
     pub(super) fn new(queue: &'a Queue, size: u64) -> Result<Self> {
         let _lease = Lease::new(queue.device())?;
-        let (place, _) = queue.device().allocate_tracked(None, MemoryKind::Host, size, 1)?;
+        let (place, _) =
+            queue.device().allocate_tracked(Holder::Runtime, None, MemoryKind::Host, size, 1)?;
         let host = place.host.expect("host memory is mapped");
         Ok(Self { queue, place, host, size, last_use: Cell::default(), _lease })
     }
@@ -41,7 +43,7 @@ impl<'a> Stage<'a> {
 impl Drop for Stage<'_> {
     fn drop(&mut self) {
         let fences = Fences::from_iter([Fence::new(&self.queue.timeline, self.last_use.get())]);
-        self.queue.device().free_tracked(&self.place, fences);
+        self.queue.device().free_tracked(Holder::Runtime, &self.place, fences);
     }
 }
 

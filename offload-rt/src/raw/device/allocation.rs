@@ -4,7 +4,7 @@ use super::Device;
 use crate::diagnostics::event;
 use crate::raw::memory::{Found, Fresh, unknown_pointer};
 use offload_hal::{DevicePtr, HostPtr, Memory, MemoryKind, Place, Result};
-use offload_mem::{Address, Stats};
+use offload_mem::{Address, Holder, Stats};
 use offload_queue::{Fences, Timeline};
 use std::sync::Arc;
 
@@ -34,36 +34,78 @@ impl Device {
     /// Allocates uninitialised memory that no work touches. Zero bytes give null.
     #[inline(always)]
     pub fn allocate(&self, kind: MemoryKind, size: u64, align: u64) -> Result<DevicePtr> {
-        if self.started().gates.acquire.is_open()
-            && self.state.shared.check().is_ok()
-            && let Some(address) = self.state.memory.allocate_at_once(kind, size, align)
-        {
-            return Ok(address);
+        self.allocate_as(Holder::User, kind, size, align)
+    }
+
+    /// Like [`allocate`](Self::allocate), for a block that only `holder` can free. A runtime that is
+    /// built on this one thereby keeps its users' frees away from its own blocks.
+    #[inline(always)]
+    pub fn allocate_as(
+        &self,
+        holder: Holder,
+        kind: MemoryKind,
+        size: u64,
+        align: u64,
+    ) -> Result<DevicePtr> {
+        match self.try_allocate(holder, kind, size, align) {
+            Some(address) => Ok(address),
+            None => self.allocate_in_any_case(holder, kind, size, align),
         }
-        self.allocate_in_any_case(kind, size, align)
+    }
+
+    /// Like [`allocate_as`](Self::allocate_as) if that is quick. It never makes the pool grow.
+    #[doc(hidden)]
+    #[inline(always)]
+    pub fn try_allocate(
+        &self,
+        holder: Holder,
+        kind: MemoryKind,
+        size: u64,
+        align: u64,
+    ) -> Option<DevicePtr> {
+        if !self.started().gates.acquire.is_open() || self.state.shared.check().is_err() {
+            return None;
+        }
+        self.state.memory.allocate_at_once(holder, kind, size, align)
     }
 
     #[inline(never)]
-    fn allocate_in_any_case(&self, kind: MemoryKind, size: u64, align: u64) -> Result<DevicePtr> {
-        self.allocate_for(None, kind, size, align).map(|fresh| fresh.address)
+    fn allocate_in_any_case(
+        &self,
+        holder: Holder,
+        kind: MemoryKind,
+        size: u64,
+        align: u64,
+    ) -> Result<DevicePtr> {
+        self.allocate_for(holder, None, kind, size, align).map(|fresh| fresh.address)
     }
 
     /// Frees an allocation of any kind, once the work submitted so far to any queue of the back end
     /// is over. It does not wait. Null is accepted.
     ///
     /// A foreign or interior pointer is an error that changes nothing. So is a second free, until
-    /// the address is handed out again.
+    /// the address is handed out again, and a free of a block that the runtime holds.
     ///
     /// # Safety
     /// No buffer of the safe API owns the memory.
     #[inline]
     pub unsafe fn free(&self, pointer: DevicePtr) -> Result<()> {
+        // SAFETY: the caller guarantees that no buffer owns the memory.
+        unsafe { self.free_as(Holder::User, pointer) }
+    }
+
+    /// Like [`free`](Self::free), for a block of `holder`'s.
+    ///
+    /// # Safety
+    /// No buffer of the safe API owns the memory. As the runtime, the caller has allocated it.
+    #[inline]
+    pub unsafe fn free_as(&self, holder: Holder, pointer: DevicePtr) -> Result<()> {
         if pointer == DevicePtr::NULL {
             return Ok(());
         }
         let started = self.started();
         started.gates.acquire.check("free")?;
-        let freed = self.state.memory.free(pointer, &started.timelines);
+        let freed = self.state.memory.free(holder, pointer, &started.timelines);
         freed.map_err(|error| match &self.state.watch {
             Some(watch) => watch.all.explain_free(error, pointer),
             None => error,
@@ -79,7 +121,7 @@ impl Device {
     #[inline(always)]
     pub unsafe fn try_free(&self, pointer: DevicePtr) -> Option<Result<()>> {
         let started = Some(self.started()).filter(|started| started.gates.acquire.is_open())?;
-        self.state.memory.free_at_once(pointer, &started.timelines)
+        self.state.memory.free_at_once(Holder::User, pointer, &started.timelines)
     }
 
     /// Whether [`pooled_block`](Self::pooled_block) would find one. It is quicker.
@@ -122,6 +164,14 @@ impl Device {
         self.state.memory.trim()
     }
 
+    /// Reclaims what finished work held, and gives back the memory that has been idle since
+    /// `patience` sweeps ago. It says whether a later sweep may give more back.
+    pub fn sweep(&self, patience: u32) -> Result<bool> {
+        self.check_not_inherited("sweep")?;
+        self.started().timelines.reclaim();
+        self.state.memory.sweep(patience)
+    }
+
     /// The counts of one kind's pool. They are zero in a forked child.
     pub fn stats(&self, kind: MemoryKind) -> Stats {
         if self.started().is_inherited() {
@@ -137,6 +187,7 @@ impl Device {
     #[inline]
     pub(in crate::raw) fn allocate_for(
         &self,
+        holder: Holder,
         queue: Option<&Arc<Timeline>>,
         kind: MemoryKind,
         size: u64,
@@ -145,7 +196,7 @@ impl Device {
         self.started().gates.acquire.check("allocate")?;
         self.state.shared.check()?;
         let neighbours = || self.started().open_devices().flat_map(|device| device.memory.pools());
-        self.state.memory.allocate(kind, size, align, queue, neighbours)
+        self.state.memory.allocate(holder, kind, size, align, queue, neighbours)
     }
 
     /// Allocates for a caller who tracks the block's uses. The flag says that earlier work of
@@ -153,12 +204,14 @@ impl Device {
     #[inline]
     pub(crate) fn allocate_tracked(
         &self,
+        holder: Holder,
         queue: Option<&Arc<Timeline>>,
         kind: MemoryKind,
         size: u64,
         align: u64,
     ) -> Result<(Place, bool)> {
-        let Fresh { address, in_queue_order } = self.allocate_for(queue, kind, size, align)?;
+        let Fresh { address, in_queue_order } =
+            self.allocate_for(holder, queue, kind, size, align)?;
         let place = match self.state.memory.find_pooled(kind, address) {
             Some(found) if size > 0 => found.start,
             _ if size == 0 => Memory::new(address, 0, kind).start(),
@@ -169,11 +222,15 @@ impl Device {
 
     /// Frees a block of one byte or more from `allocate_tracked`. It never calls the driver.
     #[inline]
-    pub(crate) fn free_tracked(&self, place: &Place, fences: Fences) {
+    pub(crate) fn free_tracked(&self, holder: Holder, place: &Place, fences: Fences) {
         if !self.started().is_inherited() {
             event!(address = place.address.0, "free");
             // It fails only if a raw free or a shutdown has taken the block already.
-            let _ = self.state.memory.pool(place.kind).free_after(Address(place.address.0), fences);
+            let _ = self.state.memory.pool(place.kind).free_after_as(
+                holder,
+                Address(place.address.0),
+                fences,
+            );
         }
     }
 }

@@ -11,7 +11,7 @@ use super::device::DeviceState;
 use super::{Device, Lease, Queue};
 use offload_hal::thread::{self, JoinHandle};
 use offload_hal::{Error, ErrorKind, MemoryKind, Place, Process, Result, in_worker, lock};
-use offload_mem::Address;
+use offload_mem::{Address, Holder};
 use offload_queue::Fences;
 pub(super) use service::Desk;
 use service::Services;
@@ -58,7 +58,7 @@ pub(super) struct Attendance {
 
 impl Block {
     fn new(device: &Device, kind: MemoryKind, size: usize) -> Result<Self> {
-        let (place, _) = device.allocate_tracked(None, kind, size as u64, 64)?;
+        let (place, _) = device.allocate_tracked(Holder::Runtime, None, kind, size as u64, 64)?;
         Ok(Self { place, device: Arc::clone(&device.state), process: Process::current() })
     }
 
@@ -85,8 +85,12 @@ impl Drop for Block {
     fn drop(&mut self) {
         if self.process.is_current() {
             // It fails only if a shutdown has taken the block already.
-            let _ =
-                self.device.memory.pool(self.place.kind).pool().free(Address(self.place.address.0));
+            let _ = self
+                .device
+                .memory
+                .pool(self.place.kind)
+                .pool()
+                .free_as(Holder::Runtime, Address(self.place.address.0));
         }
     }
 }
