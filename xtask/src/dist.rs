@@ -78,12 +78,12 @@ pub fn interface(library: &Path) -> Result<Vec<String>> {
     Ok(all)
 }
 
-/// Fails unless our library of this name exports just what LLVM's does.
-pub fn check_exports(dist: &Path, name: &str) -> Result<()> {
-    let (ours, theirs) = (
-        interface(&dist.join("lib").join(name))?,
-        interface(&Path::new(LLVM).join("lib").join(name))?,
-    );
+/// Fails unless our library of this name exports just what LLVM's does, and the `additions`.
+pub fn check_exports(dist: &Path, name: &str, additions: &[&str]) -> Result<()> {
+    let ours = interface(&dist.join("lib").join(name))?;
+    let mut theirs = interface(&Path::new(LLVM).join("lib").join(name))?;
+    theirs.extend(additions.iter().map(|symbol| format!("{symbol}@@VERS1.0")));
+    theirs.sort();
     let only_in = |one: &[String], other: &[String]| {
         Vec::from_iter(one.iter().filter(|it| !other.contains(it)).cloned())
     };

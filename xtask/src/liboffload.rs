@@ -113,7 +113,7 @@ fn with_llvm(build: &mut Command) -> &mut Command {
 
 pub fn on_the_machine() -> Result<()> {
     let rig = Rig::new(None)?;
-    crate::dist::check_exports(&rig.dist, "libLLVMOffload.so.22.1")?;
+    crate::dist::check_exports(&rig.dist, "libLLVMOffload.so.22.1", &[])?;
     let declarations = rig.folder.join("declarations.c");
     let mut print = program("header_checks")?;
     print.stdout(fs::File::create(&declarations)?).run()?;

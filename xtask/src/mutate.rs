@@ -38,8 +38,8 @@ const MUTATIONS: [Mutation; 12] = [
     Mutation {
         breach: "rule 2: an interior pointer frees its block",
         file: "offload-mem/src/pool/front.rs",
-        old: "found.base() == address && found.state.is(Phase::Live)",
-        new: "found.state.is(Phase::Live)",
+        old: "found.base() == address && found.state.is(Phase::live_for(holder))",
+        new: "found.state.is(Phase::live_for(holder))",
         test: "run -p offload-conformance -- host foreign_and_interior_frees",
         sign: "running ",
     },
@@ -62,8 +62,8 @@ const MUTATIONS: [Mutation; 12] = [
     Mutation {
         breach: "rule 4: a failed transfer keeps its staging memory",
         file: "offload-rt/src/raw/transfer.rs",
-        old: "self.queue.device().free_tracked(&self.place, fences);",
-        new: "if self.last_use.get() > Seq(0) { self.queue.device().free_tracked(&self.place, fences) }",
+        old: "self.queue.device().free_tracked(Holder::Runtime, &self.place, fences);",
+        new: "if self.last_use.get() > Seq(0) { self.queue.device().free_tracked(Holder::Runtime, &self.place, fences) }",
         test: "run -p offload-conformance -- host failing_each_driver_call",
         sign: "running ",
     },

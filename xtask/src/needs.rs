@@ -75,6 +75,8 @@ pub const CLANG: Need = debian("clang-22 lld-22", || {
     command("clang-22 --version").succeeds() && command("ld.lld-22 --version").succeeds()
 });
 
+pub const FLANG: Need = debian("flang-22", || command("flang-22 --version").succeeds());
+
 pub const LIBCLC: Need = debian("libclc-22", || Path::new("/usr/lib/clc/nvptx64--.bc").exists());
 
 pub const GLSLANG: Need =

@@ -1,15 +1,17 @@
 //! The OpenMP programs in `capi/omptarget/tests`, on LLVM's library and on ours.
 //!
-//! A program's first lines may hold directives, as `// name: value`:
+//! A program's first lines may hold directives, as `// name: value`, or in Fortran `! name: value`:
 //!
 //! | Directive | Meaning |
 //! |---|---|
-//! | `flags` | more flags for clang |
+//! | `flags` | more flags for the compiler |
 //! | `env` | variables to run it with |
 //! | `library`, `link` | build `libraries/NAME.c` beside it; and link that |
 //! | `llvm-fails` | why it is not run on LLVM's library |
 //! | `stderr` | text in the next line of our standard error, which has no other lines |
 //! | `exit` | `failure`: it must fail with each `stderr` text, and so must succeed with offloading disabled |
+//!
+//! `ON_LLVM` is set in a run on LLVM's library.
 
 use crate::needs::LLVM;
 use crate::shell::{Run, command, empty_folder, root, target_dir};
@@ -26,11 +28,25 @@ pub fn tests() -> PathBuf {
 pub fn clang(source: &Path, program: &Path) -> Command {
     let driver = if source.extension() == Some("cpp".as_ref()) { "clang++-22" } else { "clang-22" };
     let mut clang = command(&format!("{driver} -O1 -Wall -Werror -fopenmp -fopenmp-version=52"));
-    clang
-        .arg(format!("-L{LLVM}/lib"))
-        .arg(format!("-Wl,--enable-new-dtags,-rpath,$ORIGIN:{LLVM}/lib"));
+    clang.args(link_flags());
     clang.arg(source).arg("-o").arg(program);
     clang
+}
+
+/// Likewise flang, for a CPU device. Its images need two functions that only a GPU's runtime has.
+fn flang(source: &Path, program: &Path) -> Result<Command> {
+    let stubs = program.with_file_name("stubs.o");
+    let mut compile = command("clang-22 -Wall -Werror -c -fPIC -fvisibility=hidden -o");
+    compile.arg(&stubs).arg(tests().join("fortran/kernel_stubs.c")).quietly()?;
+    let mut flang = command("flang-22 -O1 -Werror -fopenmp -fopenmp-version=52");
+    flang.args(link_flags());
+    flang.arg("-module-dir").arg(program.with_file_name("")).arg("-Xoffload-linker").arg(stubs);
+    flang.arg(source).arg("-o").arg(program);
+    Ok(flang)
+}
+
+fn link_flags() -> [String; 2] {
+    [format!("-L{LLVM}/lib"), format!("-Wl,--enable-new-dtags,-rpath,$ORIGIN:{LLVM}/lib")]
 }
 
 pub fn for_cpu(clang: &mut Command) -> &mut Command {
@@ -54,18 +70,21 @@ pub fn launcher(program: &Path, ours: Option<&Path>) -> Command {
 
 fn check(source: &Path, dist: &Path) -> Result<&'static str> {
     let text = fs::read_to_string(source)?;
+    let is_fortran = source.extension() == Some("f90".as_ref());
     let directives = |name: &str| {
-        let prefix = format!("// {name}: ");
+        let prefix = format!("{} {name}: ", if is_fortran { "!" } else { "//" });
         Vec::from_iter(text.lines().filter_map(|line| line.strip_prefix(&prefix)))
     };
-    let folder = target_dir().join("openmp").join(source.file_stem().unwrap_or_default());
+    let folder = target_dir()
+        .join(if is_fortran { "fortran" } else { "openmp" })
+        .join(source.file_stem().unwrap_or_default());
     empty_folder(&folder)?;
     let (program, library) = (folder.join("program"), |name| folder.join(format!("lib{name}.so")));
     for name in [directives("library"), directives("link")].concat() {
         let source = tests().join(format!("programs/libraries/{name}.c"));
         for_cpu(&mut clang(&source, &library(name))).args(["-shared", "-fPIC"]).quietly()?;
     }
-    let mut build = clang(source, &program);
+    let mut build = if is_fortran { flang(source, &program)? } else { clang(source, &program) };
     build.args(directives("flags").iter().flat_map(|flags| flags.split(' ')));
     for_cpu(&mut build).args(directives("link").into_iter().map(library)).quietly()?;
 
@@ -96,24 +115,37 @@ fn check(source: &Path, dist: &Path) -> Result<&'static str> {
     if !directives("llvm-fails").is_empty() {
         return Ok("ok; LLVM's is known to fail it");
     }
-    ensure!(launcher(&program, None).succeeds() == succeeds, "LLVM's library disagrees");
+    ensure!(
+        launcher(&program, None).env("ON_LLVM", "1").succeeds() == succeeds,
+        "LLVM's library disagrees"
+    );
     Ok("ok on both")
 }
 
 pub fn programs() -> Result<()> {
     let dist = crate::dist::build()?;
-    crate::dist::check_exports(&dist, "libomptarget.so.22.1")?;
+    crate::dist::check_exports(&dist, "libomptarget.so.22.1", &["tgt_pause_resource"])?;
+    check_all("programs", &["c", "cpp"], &dist)?;
+    refusals(&dist)
+}
+
+pub fn fortran_programs() -> Result<()> {
+    check_all("fortran", &["f90"], &crate::dist::build()?)
+}
+
+fn check_all(folder: &str, extensions: &[&str], dist: &Path) -> Result<()> {
     let mut sources = Vec::new();
-    for entry in fs::read_dir(tests().join("programs"))? {
-        sources.extend(
-            Some(entry?.path())
-                .filter(|path| path.extension().is_some_and(|it| it == "c" || it == "cpp")),
-        );
+    for entry in fs::read_dir(tests().join(folder))? {
+        let path = entry?.path();
+        if extensions.iter().any(|wanted| path.extension() == Some(wanted.as_ref())) {
+            sources.push(path);
+        }
     }
+    ensure!(!sources.is_empty(), "{folder} has no programs");
     sources.sort();
     let failures = |part: &[PathBuf]| {
         let failed = part.iter().filter(|source| {
-            let result = check(source, &dist);
+            let result = check(source, dist);
             let verdict =
                 result.as_ref().map_or_else(|why| format!("FAILED: {why:#}"), |ok| (*ok).into());
             println!("{} ... {verdict}", source.file_name().unwrap_or_default().display());
@@ -127,7 +159,7 @@ pub fn programs() -> Result<()> {
         failures(second) + other.join().unwrap_or(1)
     });
     ensure!(failed == 0, "{failed} of {} programs failed", sources.len());
-    refusals(&dist)
+    Ok(())
 }
 
 /// Spoils a built program in the ways that another compiler or a bad copy would.

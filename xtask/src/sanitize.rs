@@ -61,7 +61,7 @@ fn memcheck(dist: &Path, program: &Path) -> Command {
     valgrind
 }
 
-const OPENMP_PROGRAMS: &str = "bad_frees device_pointers firstprivate free_any_kind globals host_threads \
+const OPENMP_PROGRAMS: &str = "bad_frees device_pointers extended_ranges firstprivate free_any_kind globals host_threads \
     mappers memory_routines noncontiguous_updates pointer_attachment reference_counts struct_members";
 
 pub fn memory() -> Result<()> {

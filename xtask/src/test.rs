@@ -98,6 +98,12 @@ const SUITES: &[Suite] = &[
         &[CLANG, C_TOOLS, OPENMP, LLVM_OFFLOAD],
         openmp::programs,
     ),
+    heavy(
+        "OpenMP programs in Fortran, on both libraries",
+        General,
+        &[CLANG, FLANG, OPENMP, LLVM_OFFLOAD],
+        openmp::fortran_programs,
+    ),
     suite(
         "OpenMP on the simulator, beside LLVM's",
         NoDevice("cuda"),
@@ -147,7 +153,7 @@ const SUITES: &[Suite] = &[
     heavy(
         "the manual's links and commands",
         General,
-        &[C_TOOLS, CLANG, GLSLANG, OPENMP, LLVM_OFFLOAD],
+        &[C_TOOLS, CLANG, FLANG, GLSLANG, OPENMP, LLVM_OFFLOAD],
         manual::links_and_snippets,
     ),
     heavy(

@@ -1,7 +1,7 @@
-//! What clang 22 passes, as it lays it out.
+//! What clang and flang 22 pass, as they lay it out.
 
+use crate::source::Name;
 use std::ffi::c_char;
-use std::fmt;
 
 /// The images and entries of one executable or library.
 #[repr(C)]
@@ -36,6 +36,7 @@ pub(crate) struct Entry {
 
 impl Entry {
     pub(crate) const OPENMP: u16 = 1;
+    pub(crate) const LINK: u32 = 0x1;
     pub(crate) const INDIRECT: u32 = 0x8;
     pub(crate) const REQUIRES: u32 = 0x10;
     pub(crate) const VTABLE: u32 = 0x20;
@@ -109,73 +110,10 @@ impl MapType {
         ((self.0 >> 48) as usize).checked_sub(1)
     }
 
-    /// A variable that a lambda has captured by reference.
+    /// A reference, a pointer or `this` that a lambda has captured.
     #[inline]
     pub(crate) fn is_capture(self) -> bool {
         let all = Self::POINTER_AND_OBJECT | Self::LITERAL | Self::IMPLICIT;
         self.0 & all == all
-    }
-}
-
-/// Where a construct is in the source. It may be null.
-#[derive(Clone, Copy)]
-#[repr(transparent)]
-pub(crate) struct Site(pub(crate) *const Location);
-
-#[repr(C)]
-pub(crate) struct Location {
-    _flags: [i32; 4],
-    text: *const c_char,
-}
-
-/// What a list item is called in the source. It may be null.
-#[derive(Clone, Copy)]
-#[repr(transparent)]
-pub(crate) struct Name(pub(crate) *const c_char);
-
-/// Splits `;first;second;line;column;;`, which reads `unknown` without debug information.
-///
-/// # Safety
-/// `text` is null or a C string.
-unsafe fn fields(text: *const c_char) -> Option<[String; 4]> {
-    // SAFETY: the caller's contract.
-    let text = unsafe { offload_rt::hal::c_text(text) }?.to_string_lossy();
-    let mut parts = text.split(';').skip(1).map(String::from);
-    let fields = [parts.next()?, parts.next()?, parts.next()?, parts.next()?];
-    (fields[0] != "unknown").then_some(fields)
-}
-
-impl Site {
-    pub(crate) const UNKNOWN: Self = Self(std::ptr::null());
-}
-
-impl fmt::Display for Site {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        // SAFETY: a site comes only from the compiler, or is null.
-        match unsafe { self.0.as_ref().and_then(|location| fields(location.text)) } {
-            Some([file, function, line, column]) => {
-                write!(f, "{file}:{line}:{column} in {function}")
-            }
-            None => f.write_str("an unknown place (compile with -g to see it)"),
-        }
-    }
-}
-
-impl Name {
-    pub(crate) const UNKNOWN: Self = Self(std::ptr::null());
-
-    #[cold]
-    pub(crate) fn expression(self) -> Option<String> {
-        // SAFETY: a name comes only from the compiler, or is null.
-        unsafe { fields(self.0) }.map(|[expression, ..]| expression)
-    }
-}
-
-impl fmt::Display for Name {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.expression() {
-            Some(expression) => write!(f, "`{expression}`"),
-            None => f.write_str("a variable"),
-        }
     }
 }

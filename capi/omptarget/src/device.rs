@@ -5,9 +5,9 @@ use crate::loader::{Gate, Loaded};
 use crate::region::Region;
 use crate::report::Result;
 use crate::table::Table;
+use offload_rt::Properties;
 use offload_rt::hal::{Process, lock, try_lock};
 use offload_rt::raw::{self, Context};
-use offload_rt::{MemoryKind, Properties};
 use rustc_hash::FxHashMap;
 use std::cell::Cell;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
@@ -84,12 +84,12 @@ impl Device {
     }
 
     #[inline]
-    pub(crate) fn open(&self) -> Result<&raw::Device> {
+    pub(crate) fn open(&self) -> offload_rt::Result<&raw::Device> {
         self.open.get().map_or_else(|| self.open_first(), Ok)
     }
 
     #[cold]
-    fn open_first(&self) -> Result<&raw::Device> {
+    fn open_first(&self) -> offload_rt::Result<&raw::Device> {
         let device = self.context.device(&self.selector)?;
         Ok(self.open.get_or_init(|| device))
     }
@@ -111,23 +111,8 @@ impl Device {
     /// Its state, with every registered image loaded.
     #[inline]
     pub(crate) fn ready_state(&self) -> Result<MutexGuard<'_, State>> {
-        thread_local! {
-            static IS_WARM: Cell<bool> = const { Cell::new(false) };
-        }
         self.load_new_units()?;
-        if !IS_WARM.replace(true) {
-            self.warm_thread()?;
-        }
         Ok(self.state())
-    }
-
-    /// A thread's first allocation takes the loader's lock, to register a destructor. A library's
-    /// constructor holds that lock and may want ours, so the first one comes before ours is taken.
-    #[cold]
-    fn warm_thread(&self) -> Result<()> {
-        let device = self.open()?;
-        // SAFETY: no buffer owns it.
-        Ok(unsafe { device.free(device.allocate(MemoryKind::Device, 1, 1)?) }?)
     }
 
     #[inline]

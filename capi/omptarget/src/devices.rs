@@ -1,11 +1,11 @@
 //! The numbering of devices. A device gets a number once some image may fit it, and keeps it.
 
-use crate::abi::Site;
 use crate::device::Device;
 use crate::fatal::terminate;
 use crate::image::Family;
 use crate::libomp::{self, Policy};
 use crate::report::{Failure, Result};
+use crate::source::Site;
 use crate::{registry, settings};
 use offload_rt::hal::{Backend, lock};
 use offload_rt::raw::{self, Context};

@@ -1,33 +1,48 @@
 //! Telling the process's exit from a `dlclose`, since both run a library's hook that unregisters it.
 //!
-//! Libraries are pinned before their hooks run at exit, because later handlers may still use them.
+//! Libraries are pinned at exit, because later handlers and destructors may still use them.
 
-use crate::registry;
+use crate::{process, registry};
+use std::ffi::{c_int, c_void};
+use std::sync::Once;
 
 extern "C" fn pin_libraries() {
     registry::units().iter().for_each(|unit| unit.pin());
 }
 
-/// Covers the libraries that have registered their hooks so far, since later handlers run first.
+/// Called from a library's hook. Most hooks are run by `exit` itself, on whichever thread.
+pub(crate) fn pin_libraries_if_exiting() {
+    if process::innermost_of(&[c"exit", c"__cxa_finalize"]) == Some(c"exit") {
+        pin_libraries();
+    }
+}
+
+/// Hooks that were registered before `main` are run by the loader, just as in a `dlclose`. A later
+/// handler runs before them.
 pub(crate) fn watch_handlers() {
     // SAFETY: it does not unwind.
     unsafe { libc::atexit(pin_libraries) };
 }
 
-/// Covers all libraries if the main thread exits, since its thread-locals go before any handler runs.
+/// Covers those hooks too if the main thread exits, since its thread-locals go before any handler runs.
 pub(crate) fn watch_main_thread() {
-    struct Watch;
-    impl Drop for Watch {
-        fn drop(&mut self) {
-            pin_libraries();
+    type Register =
+        unsafe extern "C" fn(extern "C" fn(*mut c_void), *mut c_void, *const Once) -> c_int;
+    extern "C" fn at_exit(_: *mut c_void) {
+        pin_libraries();
+    }
+    static WATCHING: Once = Once::new();
+    // SAFETY: these calls take no arguments and cannot fail.
+    if WATCHING.is_completed() || unsafe { libc::gettid() != libc::getpid() } {
+        return;
+    }
+    // SAFETY: that is the type of the C library's function. Its last argument is any address in this
+    // library. Our own stand-in for it would not do, since `exit` does not run a key's destructor.
+    unsafe {
+        let register = libc::dlsym(libc::RTLD_DEFAULT, c"__cxa_thread_atexit_impl".as_ptr());
+        if !register.is_null() {
+            let register = std::mem::transmute::<*mut c_void, Register>(register);
+            WATCHING.call_once(|| _ = register(at_exit, std::ptr::null_mut(), &raw const WATCHING));
         }
-    }
-    thread_local! {
-        static WATCH: Watch = const { Watch };
-    }
-    // SAFETY: they have no conditions.
-    if unsafe { libc::gettid() == libc::getpid() } {
-        // It fails once the exit has begun.
-        let _ = WATCH.try_with(|_| ());
     }
 }

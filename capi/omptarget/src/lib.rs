@@ -1,25 +1,37 @@
-//! `libomptarget.so.22.1`: OpenMP offloading for programs compiled by clang 22.
+//! `libomptarget.so.22.1`: OpenMP offloading for programs compiled by clang or flang 22.
 //!
-//! `exports` has the C functions. A construct goes from there through `clauses`, which reads what
-//! the compiler passed, to `mapping`, which changes a device's `table` and plans the `transfer`s.
-//! `region` adds a kernel's arguments and its launch.
+//! | Module | Job |
+//! |---|---|
+//! | `exports` | the C functions |
+//! | `map` | what a construct's clauses do: decode, decide, transfer |
+//! | `table`, `storage`, `idle` | a device's mappings, their memory, and giving it back |
+//! | `region`, `cpu`, `gpu` | a `target` region's arguments, and running its kernel |
+//! | `registry`, `loader`, `exit` | the program's images, from registration to unloading |
 
 mod abi;
-mod clauses;
+mod cpu;
 mod device;
 mod devices;
 mod exit;
 mod exports;
 mod fatal;
 mod gpu;
+mod idle;
 mod image;
+mod interpose;
 mod libomp;
+mod libraries;
 mod loader;
-mod mapping;
+mod map;
+mod port;
+mod process;
 mod region;
 mod registry;
 mod report;
 mod settings;
-mod strided;
+mod source;
+mod storage;
 mod table;
-mod transfer;
+#[cfg(not(test))]
+mod thread_locals;
+mod threads;

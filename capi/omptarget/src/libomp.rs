@@ -1,7 +1,7 @@
 //! The host's OpenMP runtime. It is looked up and not linked, so that building needs no LLVM.
 
-use crate::abi::Site;
 use crate::fatal::terminate;
+use crate::source::Site;
 use std::ffi::CStr;
 use std::sync::OnceLock;
 
@@ -12,6 +12,10 @@ pub(crate) enum Policy {
     Default,
     Mandatory,
 }
+
+/// The kinds of `omp_pause_resource`.
+pub(crate) const SOFT_PAUSE: i32 = 1;
+pub(crate) const HARD_PAUSE: i32 = 2;
 
 /// One item of a `depend` clause.
 #[derive(Clone, Copy)]
@@ -50,7 +54,60 @@ imports! {
         unsafe extern "C" fn(Site, i32, i32, usize, usize, TaskEntry, i64) -> *mut Task;
     submit_task = c"__kmpc_omp_task_with_deps":
         unsafe extern "C" fn(Site, i32, *mut Task, i32, *const Dependence, i32, usize) -> i32;
+    new_host_task = c"__kmpc_omp_task_alloc": unsafe extern "C" fn(Site, i32, i32, usize, usize, TaskEntry) -> *mut Task;
+    begin_included_task = c"__kmpc_omp_task_begin_if0": unsafe extern "C" fn(Site, i32, *mut Task);
+    end_included_task = c"__kmpc_omp_task_complete_if0": unsafe extern "C" fn(Site, i32, *mut Task);
     wait_for = c"__kmpc_omp_wait_deps": unsafe extern "C" fn(Site, i32, i32, *const Dependence, i32, usize);
+    pause_host = c"__kmpc_pause_resource": extern "C" fn(i32) -> i32;
+
+    proc_bind = c"omp_get_proc_bind": extern "C" fn() -> i32;
+    use_initial_affinity = c"kmp_set_thread_affinity_mask_initial": extern "C" fn() -> i32;
+    new_mask = c"kmp_create_affinity_mask": unsafe extern "C" fn(*mut *mut ());
+    get_affinity = c"kmp_get_affinity": unsafe extern "C" fn(*mut *mut ()) -> i32;
+    set_affinity = c"kmp_set_affinity": unsafe extern "C" fn(*mut *mut ()) -> i32;
+    free_mask = c"kmp_destroy_affinity_mask": unsafe extern "C" fn(*mut *mut ());
+    task_id = c"__kmpc_get_taskid": extern "C" fn() -> u64;
+    level = c"omp_get_level": extern "C" fn() -> i32;
+    num_teams = c"omp_get_num_teams": extern "C" fn() -> i32;
+    in_explicit_task = c"omp_in_explicit_task": extern "C" fn() -> i32;
+    num_procs = c"omp_get_num_procs": extern "C" fn() -> i32;
+    thread_limit = c"omp_get_thread_limit": extern "C" fn() -> i32;
+    set_thread_limit = c"__kmpc_set_thread_limit": unsafe extern "C" fn(Site, i32, i32);
+    max_threads = c"omp_get_max_threads": extern "C" fn() -> i32;
+    set_num_threads = c"omp_set_num_threads": extern "C" fn(i32);
+    dynamic = c"omp_get_dynamic": extern "C" fn() -> i32;
+    set_dynamic = c"omp_set_dynamic": extern "C" fn(i32);
+    schedule = c"omp_get_schedule": extern "C" fn(&mut u32, &mut i32);
+    set_schedule = c"omp_set_schedule": extern "C" fn(u32, i32);
+    max_active_levels = c"omp_get_max_active_levels": extern "C" fn() -> i32;
+    set_max_active_levels = c"omp_set_max_active_levels": extern "C" fn(i32);
+    set_default_device = c"omp_set_default_device": extern "C" fn(i32);
+    default_allocator = c"omp_get_default_allocator": extern "C" fn() -> usize;
+    set_default_allocator = c"omp_set_default_allocator": extern "C" fn(usize);
+}
+
+impl Libomp {
+    /// Nearly every other function of libomp's would adopt the thread.
+    pub(crate) fn knows_this_thread(&self) -> bool {
+        (self.task_id)() != 0
+    }
+
+    /// Runs `work` at once, as a task of its own.
+    pub(crate) fn in_included_task<T>(&self, work: impl FnOnce() -> T) -> T {
+        unsafe extern "C" fn never_called(_thread: i32, _task: *mut Task) -> i32 {
+            0
+        }
+        const TIED: i32 = 1;
+        let (site, thread) = (Site::UNKNOWN, (self.thread_number)(Site::UNKNOWN));
+        // SAFETY: these are the calls that clang makes for `task if(false)`, on one thread and in order.
+        unsafe {
+            let task = (self.new_host_task)(site, thread, TIED, size_of::<Task>(), 0, never_called);
+            (self.begin_included_task)(site, thread, task);
+            let result = work();
+            (self.end_included_task)(site, thread, task);
+            result
+        }
+    }
 }
 
 fn find(name: &CStr) -> *mut libc::c_void {

@@ -4,14 +4,16 @@ use crate::abi::Entry;
 use crate::device::{Device, Lane};
 use crate::devices::{self, MAX_DEVICES};
 use crate::image;
-use crate::region::Region;
+use crate::port::Port;
+use crate::process::{self, VariableSizes};
+use crate::region::{Code, Region};
 use crate::registry::{self, Symbol, Unit};
 use crate::report::{Failure, Result, or_say};
 use crate::table::Owner;
-use crate::transfer::Port;
-use crate::{exit, gpu, settings};
+use crate::{cpu, exit, gpu, settings};
+use offload_rt::Image;
 use offload_rt::hal::lock;
-use offload_rt::{Image, raw};
+use offload_rt::raw::{self, Holder};
 use std::cell::Cell;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
@@ -21,6 +23,13 @@ use std::time::Duration;
 /// A thread that is loading may be waiting for the loader's lock while a constructor on this one has
 /// it. So after this long a thread loads a copy of its own, and the first to finish counts.
 const PATIENCE: Duration = Duration::from_secs(5);
+
+/// Past this many units, a plugin is loaded ahead only on the first device. Each
+/// load takes several of the process's memory mappings, which are limited.
+const MANY_UNITS: usize = 256;
+
+/// The suffix of a pointer that stands for a global under unified memory, or for a linked one.
+const REFERENCE_SUFFIX: &str = "_decl_tgt_ref_ptr";
 
 thread_local! {
     /// An image's constructors may call the library.
@@ -67,24 +76,32 @@ fn number_function(number: usize) -> usize {
     all[number / 16][number % 16] as usize
 }
 
+extern "C" fn device_count() -> i32 {
+    devices::count() as i32
+}
+
 impl Device {
     #[inline]
     pub(crate) fn load_new_units(&self) -> Result<()> {
         if self.gate.generation.load(Acquire) == registry::generation() {
-            Ok(())
-        } else {
-            self.catch_up()
+            return Ok(());
         }
+        self.catch_up(PATIENCE)?;
+        if registry::units().iter().any(|unit| !unit.stays_loaded()) {
+            exit::watch_handlers();
+        }
+        Ok(())
     }
 
+    /// Loads the units that are new, after waiting up to `patience` for a thread that is doing so.
     #[cold]
-    fn catch_up(&self) -> Result<()> {
+    fn catch_up(&self, patience: Duration) -> Result<()> {
         if IS_LOADING.replace(true) {
             return Ok(());
         }
         let Gate { generation: loaded, is_taken, released } = &self.gate;
         if let Ok((mut is_taken, _)) =
-            released.wait_timeout_while(lock(is_taken), PATIENCE, |taken| *taken)
+            released.wait_timeout_while(lock(is_taken), patience, |taken| *taken)
         {
             *is_taken = true;
         }
@@ -120,9 +137,6 @@ impl Device {
             }
         }
         let Prepared { loaded, regions, globals } = attempt?;
-        if !unit.stays_loaded() {
-            exit::watch_handlers();
-        }
         let mut state = self.state();
         if !unit.is_registered() || state.units.contains_key(&unit.id) {
             drop(state);
@@ -145,6 +159,9 @@ impl Device {
             let imports = [
                 ("omp_get_device_num", number_function(self.number)),
                 ("omp_is_initial_device", number_function(0)),
+                // libomp's would take the loader's lock at each call.
+                ("omp_get_num_devices", device_count as *const () as usize),
+                ("omp_get_initial_device", device_count as *const () as usize),
             ];
             image::rebind(&mut code, &imports)?;
         }
@@ -152,24 +169,37 @@ impl Device {
         let module = unsafe { self.open()?.load(Image::Binary(&code)) }?;
         original.inspect(|image| module.record_as(image));
         let port = Port::new(self, Lane::of_thread)?;
-        let elf = (!self.is_cpu()).then(|| image::parse(&code)).transpose()?;
-        let environments = elf.as_ref().map(gpu::kernel_environments).unwrap_or_default();
-        let (mut prepared, mut indirect) = (Prepared::default(), Vec::new());
+        let elf = image::parse(&code)?;
+        let imports = self.is_cpu().then(|| cpu::Imports::read(&elf));
+        let environments =
+            if self.is_cpu() { Default::default() } else { gpu::kernel_environments(&elf) };
+        let (mut prepared, mut indirect, mut sizes) =
+            (Prepared::default(), Vec::new(), VariableSizes::default());
         for symbol in unit.symbols() {
-            if symbol.size == 0 {
-                let environment = environments.get(&*symbol.name).copied();
-                let region = Region::new(unit.id, &module, symbol.name, environment);
-                prepared.regions.push((symbol.address, Arc::new(region)));
-            } else {
+            if symbol.size > 0 {
                 prepared.globals.push(locate(unit, &module, port, &symbol, &mut indirect)?);
+                prepared.globals.extend(shared_variable(unit, &symbol, &mut sizes));
+                continue;
             }
+            let code = match &imports {
+                // A region that the image lacks is an error only if the program gets to it.
+                Some(imports) => match cpu::Kernel::new(&module, &symbol.name, imports) {
+                    Ok(kernel) => Code::Cpu(kernel),
+                    Err(_) => continue,
+                },
+                None => {
+                    let environment = environments.get(&*symbol.name).copied();
+                    Code::Gpu(gpu::Kernel::new(&module, symbol.name, environment))
+                }
+            };
+            prepared.regions.push((symbol.address, Arc::new(Region { unit: unit.id, code })));
         }
-        if let Some(elf) = &elf {
+        if !self.is_cpu() {
             let blocks = &mut prepared.loaded.blocks;
             gpu::write_device_environment(port, &module, indirect, settings::get(), blocks)?;
-            gpu::Ceremony::find(self, elf, "init")
+            gpu::Ceremony::find(self, &elf, "init")
                 .map_or(Ok(()), |opening| opening.perform(port, &module))?;
-            prepared.loaded.finale = gpu::Ceremony::find(self, elf, "fini");
+            prepared.loaded.finale = gpu::Ceremony::find(self, &elf, "fini");
         }
         prepared.loaded.module = Some(module);
         Ok(prepared)
@@ -186,8 +216,7 @@ impl Device {
 
     fn discard(&self, Loaded { module, finale, blocks }: Loaded) -> Result<()> {
         let ended = self.run_destructors(module.as_ref(), finale);
-        // SAFETY: no buffer owns them.
-        blocks.into_iter().try_for_each(|block| Ok(unsafe { self.open()?.free(block) }?)).and(ended)
+        blocks.into_iter().try_for_each(|block| self.free(Holder::Runtime, block)).and(ended)
     }
 }
 
@@ -223,8 +252,41 @@ fn locate(
     Ok((symbol.address, size, target))
 }
 
+/// With unified memory a `declare target` variable is present, in place. The entry has only a pointer
+/// to it, so its size comes from the host's symbols. Without those, its first byte stands for it.
+fn shared_variable(unit: &Unit, reference: &Symbol, sizes: &mut VariableSizes) -> Option<Global> {
+    let is_shared = registry::has_unified_memory()
+        && reference.flags & Entry::LINK == 0
+        && reference.name.ends_with(REFERENCE_SUFFIX);
+    let value = is_shared.then(|| unit.value_of(reference))??;
+    let address =
+        Some(usize::from_ne_bytes(*value.first_chunk()?)).filter(|address| *address != 0)?;
+    Some((address, sizes.of(address).unwrap_or(1), address as u64))
+}
+
+/// `dlopen` holds the loader's lock while the new library's constructors run. If they wait for another
+/// thread that offloads, that thread could load nothing. So what it may need is loaded now.
+pub(crate) fn load_ahead_if_in_dlopen() {
+    if process::innermost_of(&[c"dlopen", c"dlmopen"]).is_none() {
+        return;
+    }
+    // Counting loads the drivers. A GPU's images do not go through the loader, and wait for its first use.
+    devices::count();
+    exit::watch_handlers();
+    let is_crowded = registry::units().len() > MANY_UNITS;
+    for (rank, device) in devices::numbered().filter(|device| device.is_cpu()).enumerate() {
+        if !is_crowded || rank == 0 {
+            // A thread that is loading may be waiting for the lock. An error shows at the first use.
+            let _ = device.catch_up(Duration::ZERO);
+        }
+    }
+}
+
 pub(crate) fn unregister(descriptor: usize) {
     let Some(unit) = registry::find(descriptor) else { return };
+    if !unit.stays_loaded() {
+        exit::pin_libraries_if_exiting();
+    }
     if unit.stays_loaded() {
         return devices::numbered().for_each(|device| end_at_exit(&unit, device));
     }

@@ -3,6 +3,7 @@
 use crate::abi::{Descriptor, Entry};
 use crate::exit;
 use crate::image::{self, Target};
+use crate::process::LoadedObject;
 use crate::report::{Failure, Result, say};
 use offload_rt::hal::lock;
 use std::ffi::{CStr, CString};
@@ -78,47 +79,45 @@ unsafe fn read(descriptor: &Descriptor) -> Result<Contents> {
     }
 }
 
-/// The file that holds `address`, and where it is loaded.
-fn object_at(address: usize) -> (CString, usize) {
-    // SAFETY: an all-zero answer is valid, and a name in it is a C string.
-    unsafe {
-        let mut found: libc::Dl_info = std::mem::zeroed();
-        libc::dladdr(std::ptr::without_provenance(address), &raw mut found);
-        (
-            offload_rt::hal::c_text(found.dli_fname).unwrap_or(c"a program").into(),
-            found.dli_fbase.addr(),
-        )
-    }
-}
-
 /// # Safety
 /// The descriptor is a compiler's, and stays until it is unregistered.
-pub(crate) unsafe fn register(descriptor: &Descriptor) {
+pub(crate) unsafe fn register(descriptor: &Descriptor) -> Option<Arc<Unit>> {
     let address = std::ptr::from_ref(descriptor).addr();
-    let (path, base) = object_at(address);
+    let object = LoadedObject::at(address);
+    let (is_executable, path) = (object.is_executable(), object.path);
     let file = path.to_string_lossy().into_owned();
     // SAFETY: the caller's contract.
     let contents = match unsafe { read(descriptor) } {
         Ok(contents) => contents,
-        Err(why) => return say(format_args!("the image in {file} is refused: {why}")),
+        Err(why) => {
+            say(format_args!("the image in {file} is refused: {why}"));
+            return None;
+        }
     };
     let requires = contents.entries.iter().filter(|entry| entry.flags == Entry::REQUIRES);
     if requires.fold(0, |all, entry| all | entry.data) & Entry::UNIFIED_SHARED_MEMORY != 0 {
         require_unified_memory();
     }
-    // SAFETY: it has no conditions.
-    let is_executable = object_at(unsafe { libc::getauxval(libc::AT_ENTRY) } as usize).1 == base;
     if !is_executable {
         exit::watch_main_thread();
     }
     let (mut units, stays_loaded) = (lock(&UNITS), is_executable.into());
     let (id, contents) = (GENERATION.load(Relaxed), Mutex::new(Some(contents)));
-    units.push(Arc::new(Unit { id, file, path, descriptor: address, stays_loaded, contents }));
+    let unit = Arc::new(Unit { id, file, path, descriptor: address, stays_loaded, contents });
+    units.push(Arc::clone(&unit));
     GENERATION.store(id + 1, Release);
+    Some(unit)
 }
 
 pub(crate) fn find(descriptor: usize) -> Option<Arc<Unit>> {
     lock(&UNITS).iter().rfind(|unit| unit.descriptor == descriptor).cloned()
+}
+
+/// The name of the kernel or global that has this address on the host.
+#[cold]
+pub(crate) fn name_at(address: usize) -> Option<String> {
+    let mut symbols = units().into_iter().flat_map(|unit| unit.symbols());
+    symbols.find(|symbol| symbol.address == address).map(|symbol| symbol.name)
 }
 
 pub(crate) fn units() -> Vec<Arc<Unit>> {

@@ -13,6 +13,8 @@ static TOPICS: AtomicU32 = AtomicU32::new(0);
 pub(crate) struct Settings {
     pub(crate) cpu_devices: usize,
     pub(crate) trim_on_free_above: u64,
+    /// A map attaches its base pointer even if neither it nor its target is new.
+    pub(crate) always_attaches: bool,
     pub(crate) most_teams: u32,
     pub(crate) most_team_threads: u32,
     pub(crate) block_memory: u32,
@@ -41,6 +43,14 @@ fn number(name: &str, range: std::ops::RangeInclusive<i64>) -> Option<i64> {
     value
 }
 
+fn flag(name: &str) -> bool {
+    let Some(text) = std::env::var_os(name).filter(|text| !text.is_empty()) else { return false };
+    text.to_str().map(str::trim).and_then(offload_rt::parse_switch).unwrap_or_else(|| {
+        say(format_args!("{name} is ignored: it must be true or false"));
+        false
+    })
+}
+
 pub(crate) fn get() -> &'static Settings {
     static SETTINGS: OnceLock<Settings> = OnceLock::new();
     SETTINGS.get_or_init(|| {
@@ -51,7 +61,8 @@ pub(crate) fn get() -> &'static Settings {
         let trim_on_free_above = number("LIBOMPTARGET_MEMORY_MANAGER_THRESHOLD", 0..=i64::MAX);
         Settings {
             cpu_devices: number("OFFLOAD_CPU_DEVICES", 1..=64).unwrap_or(4) as usize,
-            trim_on_free_above: trim_on_free_above.unwrap_or(1 << 30) as u64,
+            trim_on_free_above: trim_on_free_above.map_or(u64::MAX, |bytes| bytes as u64),
+            always_attaches: flag("LIBOMPTARGET_TREAT_ATTACH_AUTO_AS_ALWAYS"),
             most_teams: limit("OMP_NUM_TEAMS"),
             most_team_threads: limit("OMP_TEAMS_THREAD_LIMIT"),
             block_memory: count("LIBOMPTARGET_SHARED_MEMORY_SIZE"),

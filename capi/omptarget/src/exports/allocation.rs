@@ -3,7 +3,7 @@
 use crate::devices::{self, Place};
 use crate::report::{Failure, Result, or_say};
 use offload_rt::hal::lock;
-use offload_rt::raw::{DevicePtr, HostPtr};
+use offload_rt::raw::{DevicePtr, Holder, HostPtr};
 use offload_rt::{ErrorKind, MemoryKind};
 use std::collections::BTreeSet;
 use std::ffi::c_int;
@@ -16,7 +16,7 @@ static ON_HOST: Mutex<BTreeSet<usize>> = Mutex::new(BTreeSet::new());
 #[inline]
 fn allocate(routine: &str, kind: MemoryKind, size: usize, device: c_int) -> usize {
     let allocated = devices::place(device.into()).and_then(|place| match place {
-        Place::Device(device) => match device.open()?.allocate(kind, size as u64, 1) {
+        Place::Device(device) => match device.allocate(Holder::User, kind, size as u64) {
             // Null says that by itself.
             Err(error) if error.kind() == ErrorKind::OutOfMemory => Ok(0),
             allocated => Ok(allocated?.0 as usize),
@@ -39,12 +39,11 @@ fn free(routine: &str, block: usize, number: c_int) {
         return;
     }
     let freed = devices::place(number.into()).and_then(|place| match place {
-        // SAFETY: no buffer owns it.
-        Place::Device(device) => Ok(unsafe { device.open()?.free(DevicePtr(block as u64)) }?),
+        Place::Device(device) => device.free(Holder::User, DevicePtr(block as u64)),
         Place::Host => free_on_host(block),
     });
     if let Err(why) = freed {
-        or_say(routine, free_elsewhere(block, why));
+        or_say(routine, free_elsewhere(block, number, why));
     }
 }
 
@@ -61,16 +60,18 @@ fn free_on_host(block: usize) -> Result<()> {
 
 /// Host and shared memory belong to no one device, and libomp names whichever is the default by then.
 #[cold]
-fn free_elsewhere(block: usize, refusal: Failure) -> Result<()> {
+fn free_elsewhere(block: usize, named: c_int, refusal: Failure) -> Result<()> {
     let pointer = DevicePtr(block as u64);
-    let found = devices::numbered()
-        .find_map(|owner| Some((owner.number, owner.if_open()?.lookup(pointer).ok()?)));
+    let mut others = devices::numbered().filter(|device| device.number as c_int != named);
+    let found = others.find_map(|owner| Some((owner, owner.if_open()?.lookup(pointer).ok()?)));
     match found.filter(|(_, found)| found.base == pointer && !found.imported) {
-        Some((owner, found)) if found.kind == MemoryKind::Device => Err(Failure::new(
-            format_args!("{block:#x} was allocated on device {owner}, and is left as it is"),
-        )),
-        // SAFETY: no buffer owns it.
-        Some((_, found)) => Ok(unsafe { found.device.free(pointer) }?),
+        Some((owner, found)) if found.kind == MemoryKind::Device => {
+            Err(Failure::new(format_args!(
+                "{block:#x} was allocated on device {}, and is left as it is",
+                owner.number
+            )))
+        }
+        Some((owner, _)) => owner.free(Holder::User, pointer),
         None => Err(refusal),
     }
 }

@@ -1,13 +1,13 @@
 //! The `interop` construct. It always waits, with or without `nowait`, which the specification allows.
 
 use super::{FAILURE, SUCCESS};
-use crate::abi::Site;
 use crate::device::Device;
 use crate::devices;
 use crate::fatal::terminate;
 use crate::image::Family;
 use crate::libomp::{self, Dependence};
 use crate::report::{Result, or_say};
+use crate::source::Site;
 use offload_rt::hal::lock;
 use offload_rt::{amdgpu, cuda, raw};
 use std::ffi::{CStr, c_char, c_int, c_void};

@@ -8,6 +8,7 @@ mod allocation;
 mod copies;
 mod data;
 mod interop;
+mod pause;
 mod queries;
 mod regions;
 mod registration;

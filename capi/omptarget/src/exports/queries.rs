@@ -3,9 +3,9 @@
 use super::status;
 use crate::device::Device;
 use crate::devices::{self, MAX_DEVICES, Place};
+use crate::registry;
 use crate::report::{Failure, Result, or_say};
 use crate::table::Owner;
-use crate::{mapping, registry};
 use offload_rt::MemoryKind;
 use offload_rt::raw::DevicePtr;
 use std::ffi::{CStr, CString, c_char, c_int};
@@ -151,7 +151,7 @@ extern "C" fn omp_target_disassociate_ptr(host: usize, device: c_int) -> c_int {
 
 #[unsafe(no_mangle)]
 extern "C" fn ompx_dump_mapping_tables() {
-    devices::numbered().for_each(|device| mapping::show(device, &device.state().table));
+    devices::numbered().for_each(|device| device.state().table.show(device.number));
 }
 
 #[unsafe(no_mangle)]

@@ -1,11 +1,12 @@
 //! The `target` construct.
 
 use super::{FAILURE, SUCCESS};
-use crate::abi::{KernelArguments, Lists, MapType, Mapper, Name, Site};
+use crate::abi::{KernelArguments, Lists, MapType, Mapper};
 use crate::fatal::terminate;
 use crate::region::{self, Unfinished};
 use crate::report::{Failure, Result, inform};
-use crate::{devices, libomp};
+use crate::source::{self, Name, Site};
+use crate::{devices, libomp, registry};
 use std::ffi::c_int;
 use std::ptr::null;
 use std::time::{Duration, Instant};
@@ -58,7 +59,15 @@ unsafe fn perform(site: Site, device: i64, key: usize, arguments: &KernelArgumen
             }),
         }
     });
-    result.map_or_else(|why| terminate(format_args!("at {site}: {why}")), |()| SUCCESS)
+    result
+        .map_or_else(|why| terminate(format_args!("at {}: {why}", place(site, key))), |()| SUCCESS)
+}
+
+/// flang gives a region no site, nor does clang without `-g`. Its kernel's name still has the line.
+#[cold]
+fn place(site: Site, key: usize) -> String {
+    let by_name = || source::place_of_kernel(&registry::name_at(key)?);
+    site.describe().or_else(by_name).unwrap_or_else(|| site.to_string())
 }
 
 #[unsafe(no_mangle)]

@@ -6,7 +6,10 @@ use crate::{devices, loader, registry, settings};
 #[unsafe(no_mangle)]
 extern "C" fn __tgt_register_lib(descriptor: Option<&Descriptor>) {
     // SAFETY: the descriptor is the compiler's.
-    descriptor.inspect(|descriptor| unsafe { registry::register(descriptor) });
+    let unit = descriptor.and_then(|descriptor| unsafe { registry::register(descriptor) });
+    if unit.is_some_and(|unit| !unit.stays_loaded()) {
+        loader::load_ahead_if_in_dlopen();
+    }
 }
 
 #[unsafe(no_mangle)]

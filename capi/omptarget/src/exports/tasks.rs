@@ -1,9 +1,9 @@
 //! Running a routine as a task of libomp's.
 
-use crate::abi::Site;
 use crate::fatal::terminate;
 use crate::libomp::{self, Dependence, Task};
 use crate::report::Result;
+use crate::source::Site;
 use std::ffi::c_int;
 
 /// An array of `omp_depend_t`.

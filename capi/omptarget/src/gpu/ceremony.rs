@@ -2,10 +2,10 @@
 
 use crate::device::Device;
 use crate::image::{self, Elf, Family};
+use crate::port::Port;
 use crate::report::Result;
-use crate::transfer::Port;
 use offload_rt::Geometry;
-use offload_rt::raw::{Arguments, Convention, Module};
+use offload_rt::raw::{Arguments, Convention, Holder, Module};
 
 /// A kernel that calls the functions in an array, which the host must put together.
 pub(crate) struct Ceremony {
@@ -45,11 +45,11 @@ impl Ceremony {
         }
         let kernel = module.kernel(&format!("nvptx$device${phase}"), Convention::Grid)?;
         let queue = port.queue.expect("a GPU has queues");
-        // SAFETY: the kernel takes no arguments, and no buffer owns the array.
+        // SAFETY: the kernel takes no arguments.
         unsafe {
             queue.launch(&kernel, &Geometry::linear(1, 1), Arguments::default())?;
-            queue.device().free(array)?;
         }
+        port.device.free(Holder::Runtime, array)?;
         port.finish()
     }
 }

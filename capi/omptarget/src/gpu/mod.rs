@@ -8,12 +8,13 @@ pub(crate) use ceremony::Ceremony;
 use crate::abi::KernelArguments;
 use crate::devices;
 use crate::image::{self, Elf};
+use crate::port::Port;
 use crate::report::{Failure, Result, inform};
 use crate::settings::{self, Settings};
-use crate::transfer::Port;
-use offload_rt::raw::{ArgumentPack, DevicePtr, Kernel, Module};
-use offload_rt::{ErrorKind, MemoryKind};
+use offload_rt::ErrorKind;
+use offload_rt::raw::{self, ArgumentPack, Convention, DevicePtr, Module};
 use std::collections::HashMap;
+use std::sync::OnceLock;
 
 const ENVIRONMENT_SUFFIX: &str = "_kernel_environment";
 /// The launch environment has two counters and the buffer's address. The buffer follows in its block.
@@ -53,7 +54,7 @@ pub(crate) fn kernel_environments<'a>(elf: &Elf<'a>) -> HashMap<&'a str, KernelE
 
 /// A new block that holds `words`.
 fn upload(port: Port<'_>, words: &[u64]) -> Result<DevicePtr> {
-    let block = port.device.open()?.allocate(MemoryKind::Device, size_of_val(words) as u64, 8)?;
+    let block = port.device.allocate_own(size_of_val(words) as u64)?;
     // SAFETY: the block is that long.
     unsafe { port.write(block.0, words) }.map(|()| block)
 }
@@ -90,51 +91,77 @@ pub(crate) fn write_device_environment(
     port.write_global(global, &bytes)
 }
 
-/// # Safety
-/// The words are the kernel's arguments, and the port has a queue.
-pub(crate) unsafe fn launch(
-    port: Port<'_>,
-    kernel: &Kernel,
+pub(crate) struct Kernel {
+    module: Module,
+    name: String,
+    /// Looked up at first use, when a driver may also load it.
+    function: OnceLock<raw::Kernel>,
     environment: Option<KernelEnvironment>,
-    arguments: &KernelArguments,
-    words: &mut [u64],
-    blocks: &mut impl Extend<DevicePtr>,
-) -> Result<()> {
-    let queue = port.queue.expect("a GPU has queues");
-    let reduction_bytes = environment.map_or(0, |environment| environment.reduction_bytes);
-    if reduction_bytes > 0 && arguments.version >= KernelArguments::VERSION {
-        let block = queue.allocate(LAUNCH_ENVIRONMENT_BYTES + reduction_bytes, 8)?;
-        blocks.extend([block]);
-        // SAFETY: the block is longer than two words.
-        unsafe { port.write(block.0, &[0, block.0 + LAUNCH_ENVIRONMENT_BYTES]) }?;
-        words[0] = block.0;
-    }
-    let limits =
-        geometry::Limits::new(port.device, kernel.info().max_block_threads, settings::get());
-    let geometry = limits.choose(environment, arguments);
-    inform!(
-        LAUNCHES,
-        "device {} launches {} on {:?} blocks of {:?} threads",
-        port.device.number,
-        kernel.name(),
-        geometry.grid,
-        geometry.block
-    );
+}
 
-    let sizes = kernel.info().parameter_sizes.clone().unwrap_or_else(|| vec![8; words.len()]);
-    if sizes.len() > words.len() || sizes.iter().any(|size| *size > 8) {
-        let why = format_args!(
-            "{} takes arguments of sizes {sizes:?}, and has {} words",
-            kernel.name(),
-            words.len()
-        );
-        return Err(Failure::new(why));
+impl Kernel {
+    pub(crate) fn new(
+        module: &Module,
+        name: String,
+        environment: Option<KernelEnvironment>,
+    ) -> Self {
+        Self { module: module.clone(), name, function: OnceLock::new(), environment }
     }
-    let mut pack = ArgumentPack::new();
-    words
-        .iter()
-        .zip(sizes)
-        .for_each(|(word, size)| _ = pack.push(&word.to_le_bytes()[..size], size));
-    // SAFETY: the caller's contract.
-    Ok(unsafe { queue.launch(kernel, &geometry, pack.arguments()) }?)
+
+    fn function(&self) -> Result<&raw::Kernel> {
+        if let Some(function) = self.function.get() {
+            return Ok(function);
+        }
+        let function = self.module.kernel(&self.name, Convention::Grid)?;
+        Ok(self.function.get_or_init(|| function))
+    }
+
+    /// # Safety
+    /// The words are the kernel's arguments, and the port has a queue.
+    pub(crate) unsafe fn launch(
+        &self,
+        port: Port<'_>,
+        arguments: &KernelArguments,
+        words: &mut [u64],
+        blocks: &mut impl Extend<DevicePtr>,
+    ) -> Result<()> {
+        let (kernel, environment) = (self.function()?, self.environment);
+        let queue = port.queue.expect("a GPU has queues");
+        let reduction_bytes = environment.map_or(0, |environment| environment.reduction_bytes);
+        if reduction_bytes > 0 && arguments.version >= KernelArguments::VERSION {
+            let block = port.device.allocate_own(LAUNCH_ENVIRONMENT_BYTES + reduction_bytes)?;
+            blocks.extend([block]);
+            // SAFETY: the block is longer than two words.
+            unsafe { port.write(block.0, &[0, block.0 + LAUNCH_ENVIRONMENT_BYTES]) }?;
+            words[0] = block.0;
+        }
+        let limits =
+            geometry::Limits::new(port.device, kernel.info().max_block_threads, settings::get());
+        let geometry = limits.choose(environment, arguments);
+        inform!(
+            LAUNCHES,
+            "device {} launches {} on {:?} blocks of {:?} threads",
+            port.device.number,
+            kernel.name(),
+            geometry.grid,
+            geometry.block
+        );
+
+        let sizes = kernel.info().parameter_sizes.clone().unwrap_or_else(|| vec![8; words.len()]);
+        if sizes.len() > words.len() || sizes.iter().any(|size| *size > 8) {
+            let why = format_args!(
+                "{} takes arguments of sizes {sizes:?}, and has {} words",
+                kernel.name(),
+                words.len()
+            );
+            return Err(Failure::new(why));
+        }
+        let mut pack = ArgumentPack::new();
+        words
+            .iter()
+            .zip(sizes)
+            .for_each(|(word, size)| _ = pack.push(&word.to_le_bytes()[..size], size));
+        // SAFETY: the caller guarantees that the words are the kernel's arguments.
+        Ok(unsafe { queue.launch(kernel, &geometry, pack.arguments()) }?)
+    }
 }

@@ -1,7 +1,14 @@
 //! A device's mappings from host ranges to device addresses.
 
-use crate::abi::Name;
-use crate::transfer::Latch;
+mod extended;
+mod latch;
+
+pub(crate) use latch::Latch;
+
+use crate::abi::MapType;
+use crate::report::say;
+use crate::source::Name;
+use extended::ExtendedRanges;
 use offload_rt::raw::DevicePtr;
 use slab::Slab;
 use std::collections::BTreeMap;
@@ -14,8 +21,8 @@ const HINTS: usize = 1 << 10;
 /// What keeps a mapping.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Owner {
-    /// Its counts. It lies in this block of the pool.
-    Constructs(DevicePtr),
+    /// Its counts. It lies in this block, unless it is [in place](Mapping::is_in_place).
+    Constructs(Option<DevicePtr>),
     /// It is a global of the unit with this id.
     Unit(u64),
     /// `omp_target_associate_ptr`.
@@ -27,12 +34,12 @@ pub(crate) enum Owner {
 pub(crate) struct Count {
     pub(crate) value: u64,
     /// The last construct that changed it.
-    pub(crate) changed_by: u64,
+    changed_by: u64,
 }
 
 /// A pointer inside a mapping whose device copy leads to the device copy of its target.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) struct Attachment {
+pub(crate) struct Attached {
     pub(crate) value: u64,
     /// More than a word for Fortran's descriptors.
     pub(crate) size: usize,
@@ -40,8 +47,8 @@ pub(crate) struct Attachment {
 
 pub(crate) struct Mapping {
     pub(crate) host: Range<usize>,
-    /// The variable or pointer that the range was reached from. It may lie below it.
-    pub(crate) base: usize,
+    /// The base address of the item that it was made for. It may lie below or above the range.
+    base_address: usize,
     pub(crate) device: u64,
     pub(crate) owner: Owner,
     /// The construct that made it.
@@ -49,38 +56,84 @@ pub(crate) struct Mapping {
     /// The ordinary count, and that of `ompx_hold`.
     pub(crate) counts: [Count; 2],
     /// By host address.
-    pub(crate) attached: BTreeMap<usize, Attachment>,
+    pub(crate) attached: BTreeMap<usize, Attached>,
     /// Transfers of another thread that may not be over.
     pub(crate) busy: Option<Arc<Latch>>,
     /// Kept only while messages are on, since a library's strings go with it.
     pub(crate) name: Option<Box<str>>,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Key(usize);
 
 pub(crate) struct Table {
     by_start: BTreeMap<usize, Key>,
     mappings: Slab<Mapping>,
+    extended: ExtendedRanges,
     /// What each address led to last time. A hint is checked before it is used.
     hints: Box<[u32; HINTS]>,
     /// The number of the construct that has the lock.
     pub(crate) construct: u64,
     /// Host ranges that are no longer mapped, but that another thread may still be copying to.
     pub(crate) draining: Vec<(Range<usize>, Arc<Latch>)>,
+    /// Host copies of Fortran descriptors that `use_device_addr` regions are using, by address.
+    pub(crate) lent_descriptors: BTreeMap<usize, Box<[u64]>>,
 }
 
 impl Default for Table {
     fn default() -> Self {
-        let (by_start, mappings, draining) = Default::default();
-        Self { by_start, mappings, hints: Box::new([0; HINTS]), construct: 0, draining }
+        let (by_start, mappings, extended, draining, lent_descriptors) = Default::default();
+        Self {
+            by_start,
+            mappings,
+            extended,
+            hints: Box::new([0; HINTS]),
+            construct: 0,
+            draining,
+            lent_descriptors,
+        }
+    }
+}
+
+impl Count {
+    /// True once for each construct.
+    #[inline]
+    pub(crate) fn is_first_change_by(&mut self, construct: u64) -> bool {
+        std::mem::replace(&mut self.changed_by, construct) != construct
     }
 }
 
 impl Mapping {
     pub(crate) fn new(host: Range<usize>, device: u64, owner: Owner, made_by: u64) -> Self {
         let (counts, attached, busy, name) = Default::default();
-        Self { base: host.start, host, device, owner, made_by, counts, attached, busy, name }
+        Self {
+            base_address: host.start,
+            host,
+            device,
+            owner,
+            made_by,
+            counts,
+            attached,
+            busy,
+            name,
+        }
+    }
+
+    #[inline]
+    pub(crate) fn with_base_address(self, base_address: usize) -> Self {
+        Self { base_address, ..self }
+    }
+
+    /// Whether the device uses the host's own storage, as it does with unified memory.
+    #[inline]
+    pub(crate) fn is_in_place(&self) -> bool {
+        self.device == self.host.start as u64
+    }
+
+    /// The count that an item of this map type changes.
+    #[inline]
+    pub(crate) fn count_for(&mut self, kind: MapType) -> &mut Count {
+        &mut self.counts[usize::from(kind.has(MapType::HOLD))]
     }
 
     /// The device's counterpart of a host address, which may lie outside the range.
@@ -131,14 +184,18 @@ fn hint_index(address: usize) -> usize {
 
 impl Table {
     /// The mapping that contains `range`, or else one that overlaps it. The range is not empty.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn overlapping(&mut self, range: &Range<usize>) -> Option<Key> {
-        let hint = &mut self.hints[hint_index(range.start)];
-        if self.mappings.get(*hint as usize).is_some_and(|mapping| mapping.contains(range)) {
-            return Some(Key(*hint as usize));
+        let hint = self.hints[hint_index(range.start)];
+        if self.mappings.get(hint as usize).is_some_and(|mapping| mapping.contains(range)) {
+            return Some(Key(hint as usize));
         }
+        self.search(range)
+    }
+
+    fn search(&mut self, range: &Range<usize>) -> Option<Key> {
         let (_, &key) = self.by_start.range(..range.end).next_back()?;
-        *hint = key.0 as u32;
+        self.hints[hint_index(range.start)] = key.0 as u32;
         (self.mappings[key.0].host.end > range.start).then_some(key)
     }
 
@@ -152,15 +209,30 @@ impl Table {
         self.overlapping(&(address..address.checked_add(1)?))
     }
 
-    /// What a list item matches. An empty one also matches a section that starts past its base.
-    #[inline]
+    /// What a list item matches. An empty one is a pointer, and also matches an extended range.
+    #[inline(always)]
     pub(crate) fn matching(&mut self, range: &Range<usize>) -> Option<Key> {
         if !range.is_empty() {
             return self.overlapping(range);
         }
-        self.at(range.start).or_else(|| {
-            let (_, &above) = self.by_start.range(range.start..).next()?;
-            (self[above].base <= range.start).then_some(above)
+        self.matching_pointer(range.start)
+    }
+
+    fn matching_pointer(&mut self, address: usize) -> Option<Key> {
+        self.at(address).or_else(|| self.extended.find(address))
+    }
+
+    /// The part of `range` before the first mapping in it. Its first byte is not mapped.
+    pub(crate) fn unmapped_front(&self, range: &Range<usize>) -> Range<usize> {
+        range.start
+            ..self.by_start.range(range.clone()).next().map_or(range.end, |(start, _)| *start)
+    }
+
+    /// Whether `range` is mapped, and not as part of some neighbour of the array at `base_address`.
+    pub(crate) fn has_part_of(&mut self, base_address: usize, range: &Range<usize>) -> bool {
+        let own = self.matching(&(base_address..base_address));
+        self.containing(range).is_some_and(|key| {
+            own.is_none_or(|own| own == key) || self[key].base_address == base_address
         })
     }
 
@@ -174,6 +246,13 @@ impl Table {
     #[inline]
     pub(crate) fn insert(&mut self, mapping: Mapping) -> Key {
         let start = mapping.host.start;
+        if mapping.base_address != start {
+            self.extended.insert(
+                &mapping.host,
+                mapping.base_address,
+                Key(self.mappings.vacant_key()),
+            );
+        }
         let key = Key(self.mappings.insert(mapping));
         self.by_start.insert(start, key);
         self.hints[hint_index(start)] = key.0 as u32;
@@ -199,6 +278,9 @@ impl Table {
     pub(crate) fn remove(&mut self, key: Key) -> Mapping {
         let mapping = self.mappings.remove(key.0);
         self.by_start.remove(&mapping.host.start);
+        if mapping.base_address != mapping.host.start {
+            self.extended.remove(&mapping.host, mapping.base_address, key);
+        }
         mapping
     }
 
@@ -207,8 +289,12 @@ impl Table {
         self.by_start.retain(|_, key| self.mappings.contains(key.0));
     }
 
-    pub(crate) fn in_order(&self) -> impl Iterator<Item = &Mapping> {
-        self.by_start.values().map(|key| &self[*key])
+    /// Prints a line for each mapping.
+    #[cold]
+    pub(crate) fn show(&self, device: usize) {
+        for key in self.by_start.values() {
+            say(format_args!("device {device} has {}", self[*key]));
+        }
     }
 }
 

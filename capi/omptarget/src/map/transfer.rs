@@ -1,0 +1,220 @@
+//! The third step: the copies that a construct has decided on. They are noted under the device's
+//! lock, and all but the quickest are made outside it.
+
+use crate::device::State;
+use crate::port::{Direction, Port};
+use crate::report::Result;
+use crate::table::{Key, Latch, Mapping};
+use offload_rt::raw::{self, DevicePtr, Holder};
+use smallvec::SmallVec;
+use std::ops::Range;
+use std::sync::{Arc, MutexGuard};
+
+/// On a CPU, copying this much takes less than telling other threads of it.
+const QUICK_BYTES: usize = 16 << 10;
+
+#[derive(Clone, Copy)]
+enum Step {
+    Copy { direction: Direction, host: usize, device: u64, size: usize },
+    Word { device: u64, value: u64 },
+}
+
+/// What is left to do once the table has been changed.
+#[derive(Default)]
+pub(crate) struct Plan {
+    steps: SmallVec<[Step; 12]>,
+    bytes: usize,
+    /// The mappings that the steps touch, each with the construct that made it.
+    touched: SmallVec<[(Key, u64); 12]>,
+    earlier: Vec<Arc<Latch>>,
+    removed: SmallVec<[(Range<usize>, DevicePtr); 8]>,
+}
+
+/// Whether the caller waits for the queue itself afterwards.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Then {
+    Return,
+    Launch,
+}
+
+impl Plan {
+    /// Puts the construct behind other threads' transfers of the mapping.
+    #[inline]
+    pub(crate) fn follow(&mut self, mapping: &mut Mapping) {
+        if mapping.busy.is_some() {
+            mapping.busy.take_if(|latch| latch.is_over());
+            self.earlier.extend(mapping.busy.clone());
+        }
+    }
+
+    /// How many other constructs it follows.
+    #[inline]
+    pub(crate) fn awaited(&self) -> usize {
+        self.earlier.len()
+    }
+
+    /// Like `follow`, for a host range that is about to be mapped again.
+    #[inline]
+    pub(crate) fn follow_draining(
+        &mut self,
+        draining: &mut Vec<(Range<usize>, Arc<Latch>)>,
+        host: &Range<usize>,
+    ) {
+        if !draining.is_empty() {
+            draining.retain(|(_, latch)| !latch.is_over());
+            let overlapping = draining
+                .iter()
+                .filter(|(range, _)| range.start < host.end && host.start < range.end);
+            self.earlier.extend(overlapping.map(|(_, latch)| Arc::clone(latch)));
+        }
+    }
+
+    /// Copies the part of `host` that lies in the mapping.
+    #[inline(always)]
+    pub(crate) fn copy(
+        &mut self,
+        direction: Direction,
+        key: Key,
+        mapping: &Mapping,
+        host: &Range<usize>,
+    ) {
+        if mapping.is_in_place() {
+            return;
+        }
+        let part = host.start.max(mapping.host.start)..host.end.min(mapping.host.end);
+        self.touch(key, mapping);
+        if mapping.attached.is_empty() {
+            let device = mapping.translate(part.start);
+            self.copy_bytes(direction, part, device);
+        } else if !part.is_empty() {
+            self.copy_around_pointers(direction, mapping, part);
+        }
+    }
+
+    /// An attached pointer keeps its own value on each side. The rest of an attached descriptor
+    /// goes to the device, but does not come back.
+    #[inline(never)]
+    fn copy_around_pointers(
+        &mut self,
+        direction: Direction,
+        mapping: &Mapping,
+        part: Range<usize>,
+    ) {
+        let mut start = part.start;
+        let straddling = mapping.attached.range(..start).next_back();
+        for (&pointer, attached) in
+            straddling.into_iter().chain(mapping.attached.range(part.clone()))
+        {
+            self.copy_bytes(direction, start..pointer, mapping.translate(start));
+            let skipped =
+                if direction == Direction::ToHost { attached.size } else { size_of::<usize>() };
+            start = start.max(pointer + skipped);
+        }
+        self.copy_bytes(direction, start..part.end, mapping.translate(start));
+    }
+
+    #[inline(always)]
+    pub(crate) fn copy_bytes(&mut self, direction: Direction, host: Range<usize>, device: u64) {
+        if !host.is_empty() {
+            self.bytes = self.bytes.saturating_add(host.len());
+            self.steps.push(Step::Copy { direction, host: host.start, device, size: host.len() });
+        }
+    }
+
+    pub(crate) fn write_word(&mut self, device: u64, value: u64) {
+        self.bytes += 8;
+        self.steps.push(Step::Word { device, value });
+    }
+
+    #[inline]
+    pub(crate) fn touch(&mut self, key: Key, mapping: &Mapping) {
+        if self.touched.last().is_none_or(|(last, _)| *last != key) {
+            self.touched.push((key, mapping.made_by));
+        }
+    }
+
+    #[inline]
+    pub(crate) fn free(&mut self, host: Range<usize>, block: DevicePtr) {
+        self.removed.push((host, block));
+    }
+
+    /// Gives the latch if the transfers have only been submitted, for the caller to end.
+    ///
+    /// # Safety
+    /// The host's ranges are valid.
+    #[inline]
+    pub(crate) unsafe fn carry_out(
+        &self,
+        port: Port<'_>,
+        mut state: MutexGuard<'_, State>,
+        then: Then,
+    ) -> Result<Option<Arc<Latch>>> {
+        let is_quick = self.steps.is_empty() || port.queue.is_none() && self.bytes <= QUICK_BYTES;
+        let unfinished = if is_quick && self.earlier.is_empty() {
+            // SAFETY: the caller guarantees the host's ranges.
+            unsafe { self.take_steps(port) }?;
+            drop(state);
+            None
+        } else {
+            let latch = self.announce(&mut state);
+            drop(state);
+            // SAFETY: the caller guarantees the host's ranges.
+            unsafe { self.take_steps_behind(latch, port, then) }?
+        };
+        for (_, block) in &self.removed {
+            port.device.free(Holder::Runtime, *block)?;
+        }
+        Ok(unfinished)
+    }
+
+    fn announce(&self, State { table, .. }: &mut State) -> Arc<Latch> {
+        let latch = Arc::<Latch>::default();
+        for &(key, made_by) in &self.touched {
+            table.surviving(key, made_by).map(|mapping| mapping.busy.replace(Arc::clone(&latch)));
+        }
+        table.draining.retain(|(_, latch)| !latch.is_over());
+        table
+            .draining
+            .extend(self.removed.iter().map(|(host, _)| (host.clone(), Arc::clone(&latch))));
+        latch
+    }
+
+    /// A failure ends the process, so nobody is left waiting for the latch.
+    ///
+    /// # Safety
+    /// The host's ranges are valid.
+    unsafe fn take_steps_behind(
+        &self,
+        latch: Arc<Latch>,
+        port: Port<'_>,
+        then: Then,
+    ) -> Result<Option<Arc<Latch>>> {
+        // These are all older than ours, so no two threads wait for each other.
+        self.earlier.iter().try_for_each(|earlier| earlier.wait())?;
+        // SAFETY: the caller guarantees the host's ranges.
+        unsafe { self.take_steps(port) }?;
+        let event =
+            port.queue.filter(|_| then == Then::Launch).map(raw::Queue::event).transpose()?;
+        if event.is_none() {
+            port.finish()?;
+        }
+        let is_pending = event.is_some();
+        latch.submit(event);
+        Ok(is_pending.then_some(latch))
+    }
+
+    /// # Safety
+    /// The host's ranges are valid.
+    #[inline]
+    unsafe fn take_steps(&self, port: Port<'_>) -> Result<()> {
+        // SAFETY: the caller guarantees the host's ranges. The device's lie in mappings or private copies.
+        self.steps.iter().try_for_each(|step| unsafe {
+            match *step {
+                Step::Copy { direction, host, device, size } => {
+                    port.copy(direction, host, device, size)
+                }
+                Step::Word { device, value } => port.write(device, &[value]),
+            }
+        })
+    }
+}
