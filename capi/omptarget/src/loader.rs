@@ -287,6 +287,7 @@ pub(crate) fn unregister(descriptor: usize) {
     if !unit.stays_loaded() {
         exit::pin_libraries_if_exiting();
     }
+    // Asked again, since the unit may have been pinned just now.
     if unit.stays_loaded() {
         return devices::numbered().for_each(|device| end_at_exit(&unit, device));
     }

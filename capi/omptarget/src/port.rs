@@ -44,7 +44,7 @@ impl<'a> Port<'a> {
         );
         let (near, far) =
             (with_exposed_provenance_mut::<u8>(host), with_exposed_provenance_mut(device as usize));
-        // SAFETY: the caller's contract.
+        // SAFETY: the caller guarantees both ranges.
         unsafe {
             match (self.queue, direction) {
                 (None, Direction::ToDevice) => self.device.open()?.copy_on_cpu(far, near, size),
@@ -63,7 +63,7 @@ impl<'a> Port<'a> {
     /// # Safety
     /// The device's range is valid.
     pub(crate) unsafe fn write<T: offload_rt::Pod>(self, device: u64, values: &[T]) -> Result<()> {
-        // SAFETY: the caller's contract.
+        // SAFETY: the caller guarantees the device's range, and the host's is `values`.
         unsafe {
             self.copy(
                 Direction::ToDevice,
