@@ -15,10 +15,13 @@ const ALIGN: u64 = 256;
 /// The pool's lookup map grows with the live bytes.
 const MAX_LIVE_BYTES: u128 = 4 * MAX_ALLOCATION_BYTES as u128;
 
+const MAX_PASSES: i64 = 10_000;
+
 /// Replays an allocation trace through the pool, to size a device for a workload
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   offloadctl simulate trace.csv
+  offloadctl simulate trace.csv --passes 30
   offloadctl simulate trace.csv --budget 24GiB --json
   offloadctl simulate trace.csv --html memory.html
 
@@ -32,6 +35,9 @@ pub struct Options {
     /// The most that the pool may hold: bytes, or a size such as 24GiB
     #[arg(long, value_name = "BYTES", value_parser = byte_size::parse)]
     budget: Option<u64>,
+    /// How many times to replay the trace on one pool
+    #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u32).range(1..=MAX_PASSES))]
+    passes: u32,
     /// Also writes a page on the use of memory
     #[arg(long, value_name = "FILE.html")]
     html: Option<PathBuf>,
@@ -54,13 +60,16 @@ struct Outcome {
     version: u32,
     backing: Backing,
     budget_bytes: Option<u64>,
+    passes: u32,
     allocations: usize,
     /// Of the whole trace, even if the run stopped early.
     peak_live_bytes: u64,
     peak_reserved_bytes: u64,
     backing_calls: u64,
+    last_pass_calls: u64,
     completed: bool,
     failed_line: Option<u64>,
+    failed_pass: Option<u32>,
 }
 
 /// In this order at equal times.
@@ -165,7 +174,7 @@ pub fn run(options: &Options) -> Result<(), Failure> {
         Backing::Chunked => Pool::with_chunks(observed, settings),
     };
     let mut addresses = vec![Address(0); blocks.len()];
-    let failure = steps.into_iter().find_map(|(action, index)| {
+    let mut take_step = |&(action, index): &(Action, usize)| {
         let (block, address) = (&blocks[index], &mut addresses[index]);
         let result = match action {
             Action::Allocate => {
@@ -174,19 +183,28 @@ pub fn run(options: &Options) -> Result<(), Failure> {
             Action::Free => pool.free(*address).map_err(|error| error.to_string()),
         };
         result.map(|()| books.note(action, block, *address)).err().map(|cause| (block.line, cause))
-    });
+    };
+    let (mut pass, mut earlier_calls, mut failure) = (0, 0, None);
+    while pass < options.passes && failure.is_none() {
+        pass += 1;
+        earlier_calls = backing.counts().calls;
+        failure = steps.iter().find_map(&mut take_step);
+    }
     options.html.iter().try_for_each(|path| books.write_page(&options.trace, path))?;
 
     let outcome = Outcome {
         version: 1,
         backing: options.backing,
         budget_bytes: options.budget,
+        passes: options.passes,
         allocations: blocks.len(),
         peak_live_bytes,
         peak_reserved_bytes: backing.counts().peak_held_bytes,
         backing_calls: backing.counts().calls,
+        last_pass_calls: backing.counts().calls - earlier_calls,
         completed: failure.is_none(),
         failed_line: failure.as_ref().map(|(line, _)| *line),
+        failed_pass: failure.as_ref().map(|_| pass),
     };
     print(match options.json {
         true => serde_json::to_string_pretty(&outcome).expect("it holds only numbers and names"),
@@ -200,13 +218,18 @@ pub fn run(options: &Options) -> Result<(), Failure> {
 impl Outcome {
     fn to_text(&self) -> String {
         let (live, reserved) = (self.peak_live_bytes, self.peak_reserved_bytes);
-        let remark = match self.failed_line {
-            Some(line) => format!(", until line {line} did not fit"),
+        let remark = match self.failed_line.zip(self.failed_pass) {
+            Some((line, 1)) => format!(", until line {line} did not fit"),
+            Some((line, pass)) => format!(", until line {line} did not fit in pass {pass}"),
             None if live > 0 => format!(", {:.3} × live", reserved as f64 / live as f64),
             None => String::new(),
         };
+        let lately = match self.passes {
+            1 => String::new(),
+            _ => format!(", {} in the last pass", self.last_pass_calls),
+        };
         format!(
-            "allocations    {}\npeak live      {}\npeak reserved  {}{remark}\nbacking calls  {}",
+            "allocations    {}\npeak live      {}\npeak reserved  {}{remark}\nbacking calls  {}{lately}",
             self.allocations,
             byte_size::describe(live),
             byte_size::describe(reserved),

@@ -58,4 +58,12 @@ impl<B: VirtualBacking, F: Fn(ExtentChange) + Send + Sync + 'static> VirtualBack
     fn release(&self, range: Chunk) -> Result<(), BackingError> {
         self.backing.release(range)
     }
+
+    fn save(&self, address: Address, copy: &mut [u8]) -> Result<(), BackingError> {
+        self.backing.save(address, copy)
+    }
+
+    fn restore(&self, address: Address, copy: &[u8]) -> Result<(), BackingError> {
+        self.backing.restore(address, copy)
+    }
 }

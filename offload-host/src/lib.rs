@@ -32,4 +32,6 @@ mod team;
 
 pub use backend::HostBackend;
 #[doc(hidden)]
+pub use memory::Ram;
+#[doc(hidden)]
 pub use stack::own_stack;

@@ -15,9 +15,11 @@ const NO_MEMORY: i32 = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE;
 
 /// The machine's memory. The kernel overcommits and kills later, so the total is enforced here.
 #[derive(Debug)]
-pub(crate) struct Ram {
+pub struct Ram {
     total: u64,
     page: u64,
+    /// Extents of this size or more get huge pages.
+    least_huge: u64,
     /// Only a count, hence Relaxed.
     mapped: AtomicU64,
 }
@@ -49,7 +51,9 @@ unsafe fn unmap_range(start: u64, size: u64) -> Result<()> {
 }
 
 impl Ram {
-    pub(crate) fn new() -> Self {
+    /// All that the process may use.
+    #[expect(clippy::new_without_default, reason = "it asks the system")]
+    pub fn new() -> Self {
         // SAFETY: `sysconf` has no conditions.
         let [pages, page] =
             [libc::_SC_PHYS_PAGES, libc::_SC_PAGESIZE].map(|n| unsafe { libc::sysconf(n) });
@@ -57,7 +61,15 @@ impl Ram {
         let physical = u64::try_from(pages).map_or(u64::MAX, |pages| pages * page);
         let container = std::fs::read_to_string("/sys/fs/cgroup/memory.max");
         let container = container.ok().and_then(|limit| limit.trim().parse().ok());
-        Self { total: physical.min(container.unwrap_or(u64::MAX)), page, mapped: 0.into() }
+        let total = physical.min(container.unwrap_or(u64::MAX));
+        // A lone slab may hold a few bytes, and a huge page would make all of it resident.
+        Self { total, page, least_huge: HUGE_PAGE + 1, mapped: 0.into() }
+    }
+
+    /// Gives lone slabs huge pages too.
+    #[must_use]
+    pub fn all_in_huge_pages(self) -> Self {
+        Self { least_huge: HUGE_PAGE, ..self }
     }
 
     pub(crate) fn total(&self) -> u64 {
@@ -139,8 +151,7 @@ unsafe impl VirtualMemory for Ram {
             self.mapped.fetch_sub(size, Relaxed);
             return Err(os_error("mprotect"));
         }
-        // A lone slab may hold a few bytes, and a huge page would make all of it resident.
-        if size > HUGE_PAGE {
+        if size >= self.least_huge {
             // SAFETY: only advice, on a range that the caller owns.
             unsafe { libc::madvise(start, size as usize, libc::MADV_HUGEPAGE) };
         }

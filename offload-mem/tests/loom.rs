@@ -4,7 +4,10 @@
 
 use loom::sync::{Condvar, Mutex};
 use loom::thread;
-use offload_mem::{Address, BackingError, Chunk, ChunkBacking, CountingBacking, Pool, PoolOptions};
+use offload_mem::{
+    Address, BackingError, Chunk, ChunkBacking, Contents, CountingBacking, Point, Pool,
+    PoolOptions, VirtualBacking,
+};
 use std::sync::Arc;
 
 const MIB: u64 = 1 << 20;
@@ -161,4 +164,94 @@ fn allocate_wait_and_trim_run_together() {
         assert!(pool.lookup(allocator.join().unwrap()).is_some());
         assert_eq!(pool.stats().reserved_bytes, driver.inner.counts().held_bytes);
     });
+}
+
+#[test]
+fn a_reused_block_stays_pending_exactly_until_its_counter_passes() {
+    for (size, reused) in [(SMALL, SMALL), (LARGE, LARGE - MIB)] {
+        model(2, move || {
+            let pool = pool();
+            let block = pool.allocate(size, 1).unwrap();
+            pool.free_after(block, &[Point::new(0, 1), Point::new(1, 1)]).unwrap();
+            let other = spawn(&pool, move |pool| {
+                pool.reclaim(1, 1);
+                pool.allocate_on(reused, 1, 1).unwrap()
+            });
+            pool.free(pool.allocate_on(reused, 1, 0).unwrap()).unwrap();
+            let others = other.join().unwrap();
+            assert!(others.0.abs_diff(block.0) >= reused && pool.stats().pending_bytes >= reused);
+
+            pool.free(others).unwrap();
+            pool.reclaim(0, 1);
+            pool.trim().unwrap();
+            assert_eq!(pool.stats().reserved_bytes, 0);
+        });
+    }
+}
+
+#[test]
+fn a_free_that_races_its_inherited_counter_is_never_left_pending() {
+    model(3, || {
+        let pool = pool();
+        pool.free_after(pool.allocate(SMALL, 1).unwrap(), &[Point::new(0, 1)]).unwrap();
+        let heir = pool.allocate_on(SMALL, 1, 0).unwrap();
+        let reclaimer = spawn(&pool, |pool| pool.reclaim(0, 1));
+        pool.free(heir).unwrap();
+        reclaimer.join().unwrap();
+        assert_eq!((pool.stats().pending_bytes, pool.pending_blocks()), (0, 0));
+    });
+}
+
+/// Refuses the mapping with this number, counted from zero.
+struct FailsOnce {
+    inner: Arc<CountingBacking>,
+    maps_left: std::sync::atomic::AtomicI32,
+}
+
+impl VirtualBacking for FailsOnce {
+    fn reserve(&self, size: u64) -> Result<Chunk, BackingError> {
+        self.inner.reserve(size)
+    }
+
+    fn map(&self, address: Address, size: u64) -> Result<u64, BackingError> {
+        match self.maps_left.fetch_sub(1, std::sync::atomic::Ordering::Relaxed) {
+            0 => Err(BackingError::OutOfMemory),
+            _ => self.inner.map(address, size),
+        }
+    }
+
+    fn unmap(&self, address: Address, size: u64, handle: u64) -> Result<(), BackingError> {
+        self.inner.unmap(address, size, handle)
+    }
+
+    fn release(&self, range: Chunk) -> Result<(), BackingError> {
+        self.inner.release(range)
+    }
+}
+
+#[test]
+fn sleep_and_wake_run_beside_allocations_whichever_mapping_fails() {
+    for failing in 1..4 {
+        model(2, move || {
+            let device = Arc::new(CountingBacking::new());
+            let backing = FailsOnce { inner: Arc::clone(&device), maps_left: failing.into() };
+            let pool = Arc::new(Pool::with_virtual_memory(backing, PoolOptions::new()));
+            let small = pool.allocate(SMALL, 1).unwrap();
+            let user = spawn(&pool, move |pool| {
+                let large = pool.allocate(LARGE, 1).ok();
+                pool.free(small).unwrap();
+                large
+            });
+            pool.sleep(Contents::Discard).unwrap();
+            assert_eq!(device.counts().held_bytes, 0);
+            if pool.wake().is_err() {
+                assert_eq!(device.counts().held_bytes, 0);
+                pool.wake().unwrap();
+            }
+            let large = user.join().unwrap();
+            pool.trim().unwrap();
+            let held = device.counts().held_bytes;
+            assert_eq!((held, pool.stats().reserved_bytes), (large.map_or(0, |_| 4 * MIB), held));
+        });
+    }
 }

@@ -2,7 +2,7 @@
 
 use offload_mem::{
     Address, AllocError, BackingError, Chunk, ChunkBacking, CountingBacking, FreeError, Holder,
-    MAX_ALLOCATION_BYTES, MemoryKind, Pool, PoolOptions, VirtualBacking,
+    MAX_ALLOCATION_BYTES, MemoryKind, Point, Pool, PoolOptions, VirtualBacking,
 };
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
@@ -177,7 +177,7 @@ fn a_retired_block_belongs_to_its_own_pool() {
     let [(one, _), (two, _)] = both(PoolOptions::new());
     let [mine, _theirs] =
         [&one, &two].map(|pool| pool.retire(pool.allocate(8, 1).unwrap()).unwrap());
-    let mine = two.reissue(two.release(mine).unwrap_err(), 8, 1).unwrap_err();
+    let mine = two.release(mine).unwrap_err();
     one.release(mine).unwrap();
     assert_eq!((one.stats().pending_bytes, two.stats().pending_bytes), (0, 8));
 }
@@ -194,10 +194,12 @@ fn a_stale_free_never_releases_a_block_of_the_runtime() {
             assert_eq!(pool.retire(stale).unwrap_err(), FreeError::OtherHolder(stale));
             assert_eq!(pool.lookup(held).map(|block| block.holder), Some(Holder::Runtime));
 
-            let retired = pool.retire_as(Holder::Runtime, held).unwrap();
-            let users = pool.reissue(retired, size, 1).unwrap();
+            pool.free_after_as(Holder::Runtime, held, &[Point::new(0, 1)]).unwrap();
+            let users = pool.allocate_on(size, 1, 0).unwrap();
+            assert_eq!(users, held);
             assert_eq!(pool.free_as(Holder::Runtime, users), Err(FreeError::OtherHolder(users)));
             pool.free(users).unwrap();
+            pool.reclaim(0, 1);
         }
         assert_eq!(pool.stats().live_blocks, 0);
     }

@@ -100,7 +100,9 @@ fn the_caches_of_idle_and_exited_threads_are_used_before_the_pool_grows() {
         idle.wait();
         threads.spawn(|| fill_own_cache(&pool)).join().unwrap();
         let before = pool.stats();
-        let everything = pool.allocate(before.reserved_bytes, 1);
+        const SIZE: u64 = MIB / 4;
+        let everything =
+            (0..before.reserved_bytes / SIZE).try_for_each(|_| pool.allocate(SIZE, 1).map(drop));
         idle.wait();
         assert!(before.thread_cached_bytes > MIB && everything.is_ok());
         assert_eq!(pool.stats().backing_calls, before.backing_calls);

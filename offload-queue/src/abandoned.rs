@@ -52,7 +52,7 @@ impl Abandoned {
         let all = Vec::from_iter(lock(&self.timelines).iter().cloned());
         let (mut total, mut oldest) = (0, None::<Arc<Timeline>>);
         for timeline in all {
-            let bytes = timeline.with_pending(|pending| pending.bytes());
+            let bytes = timeline.with_pending(|pending| pending.recount().bytes());
             total += bytes;
             if bytes > 0 && oldest.as_ref().is_none_or(|known| timeline.id() < known.id()) {
                 oldest = Some(timeline);

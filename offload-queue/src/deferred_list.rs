@@ -39,18 +39,6 @@ impl<T> DeferredList<T> {
         std::iter::from_fn(next).map(|(_, value)| value)
     }
 
-    /// Removes the newest value that is `wanted`, looking at no more than `depth` values.
-    #[inline]
-    pub(crate) fn take_newest(
-        &mut self,
-        depth: usize,
-        mut wanted: impl FnMut(u64, &T) -> bool,
-    ) -> Option<(u64, T)> {
-        let mut newest_first = self.entries.iter().rev().take(depth);
-        let from_back = newest_first.position(|(until, value)| wanted(*until, value))?;
-        self.entries.remove(self.entries.len() - 1 - from_back)
-    }
-
     /// The values with their numbers, oldest first.
     pub fn iter(&self) -> impl Iterator<Item = (u64, &T)> {
         self.entries.iter().map(|(until, value)| (*until, value))
@@ -83,14 +71,5 @@ mod tests {
         assert_eq!(list.reclaim(1).count(), 0);
         assert_eq!(list.reclaim(5).collect::<String>(), "bdc");
         assert_eq!((list.len(), list.oldest()), (1, Some(9)));
-    }
-
-    #[test]
-    fn a_search_stops_at_its_depth() {
-        let mut list = DeferredList::new();
-        (1..=4).for_each(|n| list.push(n, n));
-        assert_eq!(list.take_newest(2, |_, value| *value < 3), None);
-        assert_eq!(list.take_newest(3, |_, value| *value < 3), Some((2, 2)));
-        assert_eq!(list.reclaim(u64::MAX).collect::<Vec<_>>(), [1, 3, 4]);
     }
 }

@@ -3,6 +3,7 @@
 use crate::pending::{Cargo, defer};
 use crate::{Completion, Timeline};
 use offload_hal::{Progress, Result, Seq, Ticket};
+use offload_mem::Point;
 use smallvec::SmallVec;
 use std::{fmt, sync::Arc, time::Duration};
 
@@ -35,6 +36,11 @@ impl Fence {
     #[inline]
     pub(crate) fn seq(&self) -> Seq {
         self.seq
+    }
+
+    #[inline]
+    pub(crate) fn point(&self) -> Point {
+        Point::new(self.timeline.id().number(), self.seq.0)
     }
 
     /// Whether the work is known to be over, well or badly. It asks no driver.

@@ -2,17 +2,18 @@
 
 use crate::allowance::Allowance;
 use crate::marker::Marker;
-use crate::queue_pool::PendingBlock;
+use crate::queue_pool::SharedPool;
 use crate::{DeferredList, Fences};
-use offload_hal::{Dependant, holding_up, run_user_code};
+use offload_hal::{Dependant, QueueId, Seq, holding_up, run_user_code};
 use smallvec::SmallVec;
+use std::sync::Arc;
 
 /// The timeline is marked and polled each time that this many more values or bytes wait on it.
 pub(crate) const UPKEEP_COUNT: usize = 64;
 pub(crate) const UPKEEP_BYTES: u64 = 16 << 20;
 
 /// Tells one pool's blocks from another's.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub(crate) struct PoolId(pub(crate) usize);
 
 impl PoolId {
@@ -21,7 +22,6 @@ impl PoolId {
 }
 
 pub(crate) enum Cargo {
-    Block(PendingBlock),
     /// Another queue's event, which must not be recorded again while this queue waits for it.
     Marker(Marker),
     /// A value, and the bytes that it holds.
@@ -36,22 +36,8 @@ pub(crate) struct Pending {
 
 impl Pending {
     #[inline]
-    pub(crate) fn block(&self) -> Option<&PendingBlock> {
-        match &self.cargo {
-            Cargo::Block(block) => Some(block),
-            _ => None,
-        }
-    }
-
-    #[inline]
-    pub(crate) fn pool(&self) -> PoolId {
-        self.block().map_or(PoolId::NONE, PendingBlock::pool)
-    }
-
-    #[inline]
     fn bytes(&self) -> u64 {
         match &self.cargo {
-            Cargo::Block(block) => block.footprint(),
             Cargo::Marker(_) => 0,
             Cargo::Owned(_, bytes) => *bytes,
         }
@@ -70,7 +56,6 @@ pub(crate) fn defer(rest: Fences, cargo: Cargo) {
         }
     }
     match pending.cargo {
-        Cargo::Block(block) => block.release(),
         Cargo::Marker(marker) => drop(marker),
         // A destructor must not unwind through a caller who has yet to track what it submitted.
         Cargo::Owned(value, _) => {
@@ -79,9 +64,15 @@ pub(crate) fn defer(rest: Fences, cargo: Cargo) {
     }
 }
 
-#[derive(Default)]
+/// The values that wait for one queue, and a count of each pool's blocks that do.
+///
+/// The pools keep the blocks. When one reuses a block, the count here stays too high until the next
+/// [`recount`](Self::recount), which therefore comes before every decision.
 pub(crate) struct PendingList {
+    queue: QueueId,
     list: DeferredList<Pending>,
+    /// Values and blocks together.
+    count: usize,
     bytes: u64,
     /// The lowest that the count and the bytes have been since the last upkeep.
     floor: (usize, u64),
@@ -89,51 +80,102 @@ pub(crate) struct PendingList {
     allowance: Allowance,
 }
 
-/// How much of one pool waits in a list.
+/// How much of one pool waits for the queue.
+#[derive(Default)]
 struct Share {
     pool: PoolId,
     bytes: u64,
     /// With this many bytes here, the pool once had to grow for another queue, or for none.
     ceiling: Option<u64>,
+    /// The pool, until it has been told that this work is over.
+    awaits: Option<(Arc<SharedPool>, Seq)>,
+    /// The first work that a block waited for at the last recount.
+    oldest: Option<u64>,
 }
 
 impl PendingList {
+    pub(crate) fn new(queue: QueueId) -> Self {
+        let (list, shares, allowance) = Default::default();
+        Self { queue, list, count: 0, bytes: 0, floor: (0, 0), shares, allowance }
+    }
+
     #[inline]
     pub(crate) fn push(&mut self, until: u64, pending: Pending) {
-        let bytes = pending.bytes();
-        self.bytes += bytes;
-        self.share_of(pending.pool()).bytes += bytes;
+        self.add(PoolId::NONE, pending.bytes());
         self.list.push(until, pending);
+    }
+
+    /// Counts a block of `bytes` whose free in `pool` waits for `until`.
+    #[inline]
+    pub(crate) fn push_block(&mut self, until: Seq, pool: &Arc<SharedPool>, bytes: u64) {
+        let share = self.add(pool.id(), bytes);
+        let (_, newest) = share.awaits.get_or_insert_with(|| (Arc::clone(pool), until));
+        *newest = until.max(*newest);
     }
 
     #[inline]
     pub(crate) fn pop(&mut self, completed: u64) -> Option<Pending> {
         let pending = self.list.reclaim(completed).next()?;
-        self.removed(&pending);
+        self.count -= 1;
+        self.bytes -= pending.bytes();
+        self.share_of(PoolId::NONE).bytes -= pending.bytes();
+        self.lower_floor();
         self.allowance.note_progress(self.bytes);
         Some(pending)
     }
 
+    /// The pools that want to hear of the queue's progress.
     #[inline]
-    pub(crate) fn take_newest(
-        &mut self,
-        depth: usize,
-        wanted: impl FnMut(u64, &Pending) -> bool,
-    ) -> Option<(u64, Pending)> {
-        self.list.take_newest(depth, wanted).inspect(|(_, pending)| self.removed(pending))
+    pub(crate) fn pools(&self) -> SmallVec<[Arc<SharedPool>; 3]> {
+        self.shares.iter().filter_map(|share| Some(Arc::clone(&share.awaits.as_ref()?.0))).collect()
     }
 
-    pub(crate) fn list(&self) -> &DeferredList<Pending> {
-        &self.list
+    /// Notes that those pools have heard that work up to `passed` is over.
+    pub(crate) fn pools_reclaimed(&mut self, passed: Seq) {
+        let earlier_count = self.count;
+        for share in &mut self.shares {
+            if share.awaits.take_if(|(_, newest)| *newest <= passed).is_some() {
+                (share.bytes, share.oldest) = (0, None);
+            }
+        }
+        self.recount();
+        if self.count < earlier_count {
+            self.allowance.note_progress(self.bytes);
+        }
+    }
+
+    /// Asks the pools how much still waits.
+    pub(crate) fn recount(&mut self) -> &mut Self {
+        (self.count, self.bytes) = (self.list.len(), 0);
+        for share in &mut self.shares {
+            if let Some((shared, _)) = &share.awaits {
+                let backlog = shared.pool.backlog(self.queue.number());
+                (share.bytes, share.oldest) = (backlog.bytes, backlog.oldest);
+                self.count += backlog.blocks as usize;
+            }
+            self.bytes += share.bytes;
+        }
+        self.lower_floor();
+        self
+    }
+
+    /// Whether there is a value to release or a pool to tell.
+    pub(crate) fn holds_anything(&self) -> bool {
+        !self.list.is_empty() || self.shares.iter().any(|share| share.awaits.is_some())
+    }
+
+    /// The first work that a value or a block waits for.
+    pub(crate) fn oldest(&self) -> Option<u64> {
+        self.shares.iter().filter_map(|share| share.oldest).chain(self.list.oldest()).min()
     }
 
     #[inline]
     pub(crate) fn needs_upkeep(&self) -> bool {
-        self.list.len() >= self.floor.0 + UPKEEP_COUNT || self.bytes >= self.floor.1 + UPKEEP_BYTES
+        self.count >= self.floor.0 + UPKEEP_COUNT || self.bytes >= self.floor.1 + UPKEEP_BYTES
     }
 
     pub(crate) fn upkeep_done(&mut self) {
-        self.floor = (self.list.len(), self.bytes);
+        self.floor = (self.count, self.bytes);
     }
 
     /// Whether more than `limit` bytes of `pool` wait here, allowing for stalls.
@@ -169,18 +211,24 @@ impl PendingList {
     #[inline]
     fn share_of(&mut self, pool: PoolId) -> &mut Share {
         let index = self.shares.iter().position(|share| share.pool == pool).unwrap_or_else(|| {
-            self.shares.push(Share { pool, bytes: 0, ceiling: None });
+            self.shares.push(Share { pool, ..Share::default() });
             self.shares.len() - 1
         });
         &mut self.shares[index]
     }
 
     #[inline]
-    fn removed(&mut self, pending: &Pending) {
-        let bytes = pending.bytes();
-        self.bytes -= bytes;
-        self.share_of(pending.pool()).bytes -= bytes;
-        self.floor = (self.floor.0.min(self.list.len()), self.floor.1.min(self.bytes));
+    fn add(&mut self, pool: PoolId, bytes: u64) -> &mut Share {
+        self.count += 1;
+        self.bytes += bytes;
+        let share = self.share_of(pool);
+        share.bytes += bytes;
+        share
+    }
+
+    #[inline]
+    fn lower_floor(&mut self) {
+        self.floor = (self.floor.0.min(self.count), self.floor.1.min(self.bytes));
     }
 }
 
@@ -188,5 +236,7 @@ impl Drop for PendingList {
     /// Whatever is still here was never seen to be out of use.
     fn drop(&mut self) {
         self.list.reclaim(u64::MAX).for_each(std::mem::forget);
+        self.recount();
+        self.shares.drain(..).filter(|share| share.oldest.is_some()).for_each(std::mem::forget);
     }
 }

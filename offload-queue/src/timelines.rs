@@ -107,7 +107,7 @@ impl Timelines {
     /// Polls every queue on which something waits.
     pub fn reclaim(&self) {
         for timeline in self.busy() {
-            if timeline.with_pending(|pending| !pending.list().is_empty()) {
+            if timeline.with_pending(|pending| pending.recount().oldest().is_some()) {
                 // The queue's own next poll or wait reports a failure.
                 let _ = timeline.look(timeline.submitted());
             }

@@ -45,7 +45,8 @@ pub enum BlockStep {
     Freeing,
     /// Likewise, but it will be pending.
     Retiring,
-    /// It is about to stop being pending.
+    /// It is about to stop being pending, or to lose some of its memory to a new block. The pool is
+    /// locked meanwhile.
     Releasing,
 }
 

@@ -37,14 +37,58 @@ typedef enum offload_pool_status {
    */
   OFFLOAD_POOL_INTERIOR_ADDRESS = 4,
   /**
-   * A callback failed.
+   * A callback or the driver failed.
    */
   OFFLOAD_POOL_CALLBACK_FAILED = 5,
   /**
    * A fault in the library.
    */
   OFFLOAD_POOL_INTERNAL_ERROR = 6,
+  /**
+   * The driver or the device is missing, or the pool's memory cannot do what was asked.
+   */
+  OFFLOAD_POOL_UNAVAILABLE = 7,
+  /**
+   * The pool is asleep.
+   */
+  OFFLOAD_POOL_ASLEEP = 8,
+  /**
+   * The pool cannot sleep, since deferred frees are pending and it has no `wait` callback.
+   */
+  OFFLOAD_POOL_PENDING_FREES = 9,
 } offload_pool_status;
+
+/**
+ * What becomes of the bytes in live blocks while a pool sleeps.
+ */
+typedef enum offload_pool_contents {
+  /**
+   * They are unspecified after the pool wakes.
+   */
+  OFFLOAD_POOL_DISCARD = 0,
+  /**
+   * They are copied to the host's memory, and back when the pool wakes.
+   */
+  OFFLOAD_POOL_SAVE = 1,
+} offload_pool_contents;
+
+/**
+ * How a CUDA or HIP pool gets its memory from the driver.
+ */
+typedef enum offload_pool_gpu_memory {
+  /**
+   * Virtual memory on CUDA devices that have it, and otherwise chunks.
+   */
+  OFFLOAD_POOL_GPU_AUTOMATIC = 0,
+  /**
+   * Virtual memory, which wastes less and can sleep. Only this device can reach it.
+   */
+  OFFLOAD_POOL_GPU_VIRTUAL = 1,
+  /**
+   * Plain allocations, which peers and other processes can be given access to.
+   */
+  OFFLOAD_POOL_GPU_CHUNKS = 2,
+} offload_pool_gpu_memory;
 
 /**
  * Where a pool's memory lives. The pool only reports it.
@@ -68,6 +112,20 @@ typedef enum offload_pool_kind {
  * A pool.
  */
 typedef struct offload_pool offload_pool;
+
+/**
+ * A value of one of your counters.
+ */
+typedef struct offload_pool_point {
+  /**
+   * Any number that names the counter. In a CUDA or HIP pool, a stream's handle.
+   */
+  uint64_t counter;
+  /**
+   * The value that the counter has when the work is over. A CUDA or HIP pool ignores it.
+   */
+  uint64_t value;
+} offload_pool_point;
 
 /**
  * A piece of memory, or a reserved range of addresses.
@@ -216,13 +274,21 @@ typedef struct offload_pool_backing {
   int (*completed)(void *user, uint64_t counter, uint64_t *value);
   /**
    * Optional. Blocks until a counter has reached `value`. With it, the pool waits for deferred
-   * frees before it reports that it is out of memory.
+   * frees before it reports that it is out of memory, and before it sleeps.
    */
   int (*wait)(void *user, uint64_t counter, uint64_t value);
   /**
+   * Optional. Copies `size` bytes at `address` to `copy`, for `OFFLOAD_POOL_SAVE`.
+   */
+  int (*save)(void *user, uint64_t address, uint64_t size, void *copy);
+  /**
+   * Needed with `save`. Copies the bytes back, and returns once they have arrived.
+   */
+  int (*restore)(void *user, uint64_t address, uint64_t size, const void *copy);
+  /**
    * Zero.
    */
-  uint64_t reserved[7];
+  uint64_t reserved[5];
 } offload_pool_backing;
 
 /**
@@ -250,9 +316,13 @@ typedef struct offload_pool_options {
    */
   uint64_t release_threshold;
   /**
+   * For a CUDA or HIP pool, an `offload_pool_gpu_memory`.
+   */
+  uint64_t gpu_memory;
+  /**
    * Zero.
    */
-  uint64_t reserved[8];
+  uint64_t reserved[7];
 } offload_pool_options;
 
 #ifdef __cplusplus
@@ -260,9 +330,11 @@ extern "C" {
 #endif // __cplusplus
 
 /**
- * Frees a block, with the checks of `offload_pool_free`, but keeps its memory from reuse until your
- * counter has reached `value`. `counter` is any number that names one, such as a stream's handle.
- * It runs no callback.
+ * Frees a block, with the checks of `offload_pool_free`, but keeps its memory from other streams
+ * until your counter has reached `value`. `counter` is any number that names one. It runs no callback.
+ *
+ * In a CUDA or HIP pool, `counter` is a stream's handle and `value` is ignored: the free waits for
+ * that stream's work so far. The stream must not be capturing a graph.
  */
 enum offload_pool_status offload_pool_free_after(const struct offload_pool *pool,
                                                  uint64_t address,
@@ -270,7 +342,27 @@ enum offload_pool_status offload_pool_free_after(const struct offload_pool *pool
                                                  uint64_t value);
 
 /**
- * Says that `counter` has reached `completed`, which frees the blocks that waited for that.
+ * Like `offload_pool_free_after`, for a block that `count` streams use. One of them can have its
+ * memory again once the others have passed their points. With no points, it is `offload_pool_free`.
+ */
+enum offload_pool_status offload_pool_free_after_all(const struct offload_pool *pool,
+                                                     uint64_t address,
+                                                     const struct offload_pool_point *points,
+                                                     uint32_t count);
+
+/**
+ * Like `offload_pool_allocate`, for work on the stream of `counter`. It may take memory whose free
+ * waits for that counter alone, so order any other use after the stream's work so far.
+ */
+enum offload_pool_status offload_pool_allocate_on(const struct offload_pool *pool,
+                                                  uint64_t size,
+                                                  uint64_t align,
+                                                  uint64_t counter,
+                                                  uint64_t *address);
+
+/**
+ * Says that `counter` has reached `completed`, which ends the frees that waited for that. A CUDA
+ * or HIP pool ignores both, and polls its streams.
  */
 enum offload_pool_status offload_pool_reclaim(const struct offload_pool *pool,
                                               uint64_t counter,
@@ -314,7 +406,7 @@ enum offload_pool_status offload_pool_report_leaks(const struct offload_pool *po
                                                    void *user);
 
 /**
- * Creates a pool. It copies `backing` and the optional `options`, and calls nothing yet.
+ * Creates a pool on your own callbacks. It copies `backing` and the optional `options`, and calls nothing yet.
  */
 enum offload_pool_status offload_pool_create(const struct offload_pool_backing *backing,
                                              const struct offload_pool_options *options,
@@ -360,6 +452,45 @@ enum offload_pool_status offload_pool_allocate_reserved(const struct offload_poo
                                                         uint64_t size,
                                                         uint64_t align,
                                                         uint64_t *address);
+
+/**
+ * Creates a pool whose addresses are pointers of this process, with huge pages where the system
+ * allows. `options` is optional.
+ */
+enum offload_pool_status offload_pool_create_host(const struct offload_pool_options *options,
+                                                  struct offload_pool **pool);
+
+/**
+ * Creates a pool in the primary context of the CUDA device with this ordinal, and loads the driver.
+ * `options` is optional. A stream's handle is its counter, and the library keeps the events. Let a
+ * stream's work finish before you destroy the stream, since a new one may get its handle.
+ */
+enum offload_pool_status offload_pool_create_cuda(uint32_t device,
+                                                  const struct offload_pool_options *options,
+                                                  struct offload_pool **pool);
+
+/**
+ * Like `offload_pool_create_cuda`, on a HIP device.
+ */
+enum offload_pool_status offload_pool_create_hip(uint32_t device,
+                                                 const struct offload_pool_options *options,
+                                                 struct offload_pool **pool);
+
+/**
+ * Gives back all memory of a pool on virtual memory. `contents` is an `offload_pool_contents`.
+ *
+ * Live blocks keep their addresses, but your work on them must be over, and nothing may touch them
+ * until `offload_pool_wake`. Meanwhile lookups and frees work, and allocations fail with
+ * `OFFLOAD_POOL_ASLEEP`. Deferred frees are waited for first. If `unmap` fails, that is reported
+ * and the pool sleeps all the same; after any other failure it is awake and untouched.
+ */
+enum offload_pool_status offload_pool_sleep(const struct offload_pool *pool, uint32_t contents);
+
+/**
+ * Maps memory behind the live blocks again, and restores their contents if those were saved. After
+ * a failure the pool is still asleep and has lost nothing, so it can be woken later.
+ */
+enum offload_pool_status offload_pool_wake(const struct offload_pool *pool);
 
 /**
  * What this thread's last failed call had to say. The text lasts until its next failure.

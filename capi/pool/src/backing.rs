@@ -1,7 +1,9 @@
 //! The caller's table of callbacks, as a backing.
 
 use crate::status::{Result, all_zero, invalid, offload_pool_status};
-use offload_mem::{Address, BackingError, Chunk, ChunkBacking, Pool, PoolOptions, VirtualBacking};
+use offload_mem::{
+    Address, BackingError, Chunk, ChunkBacking, Counters, Point, Pool, PoolOptions, VirtualBacking,
+};
 use std::ffi::{c_int, c_void};
 
 /// A piece of memory, or a reserved range of addresses.
@@ -58,10 +60,28 @@ pub struct offload_pool_backing {
     pub completed:
         Option<unsafe extern "C" fn(user: *mut c_void, counter: u64, value: *mut u64) -> c_int>,
     /// Optional. Blocks until a counter has reached `value`. With it, the pool waits for deferred
-    /// frees before it reports that it is out of memory.
+    /// frees before it reports that it is out of memory, and before it sleeps.
     pub wait: Option<unsafe extern "C" fn(user: *mut c_void, counter: u64, value: u64) -> c_int>,
+    /// Optional. Copies `size` bytes at `address` to `copy`, for `OFFLOAD_POOL_SAVE`.
+    pub save: Option<
+        unsafe extern "C" fn(
+            user: *mut c_void,
+            address: u64,
+            size: u64,
+            copy: *mut c_void,
+        ) -> c_int,
+    >,
+    /// Needed with `save`. Copies the bytes back, and returns once they have arrived.
+    pub restore: Option<
+        unsafe extern "C" fn(
+            user: *mut c_void,
+            address: u64,
+            size: u64,
+            copy: *const c_void,
+        ) -> c_int,
+    >,
     /// Zero.
-    pub reserved: [u64; 7],
+    pub reserved: [u64; 5],
 }
 
 /// A table whose owner has promised that its callbacks work as documented, from any thread.
@@ -105,26 +125,34 @@ impl Callbacks {
     pub(crate) fn into_pool(self, options: PoolOptions) -> Result<Pool> {
         let offload_pool_backing { allocate, free, reserve, map, unmap, release, .. } = self.0;
         let of_chunks = [allocate.is_some(), free.is_some()];
-        match (of_chunks, [reserve.is_some(), map.is_some(), unmap.is_some(), release.is_some()]) {
-            ([true, true], [false, false, false, false]) => Ok(Pool::with_chunks(self, options)),
-            ([false, false], [true, true, true, true]) => {
-                Ok(Pool::with_virtual_memory(self, options))
-            }
-            _ => Err(invalid(
-                "set `allocate` and `free`, or else `reserve`, `map`, `unmap` and `release`",
-            )),
+        if self.0.save.is_some() != self.0.restore.is_some() {
+            return Err(invalid("set both `save` and `restore`, or neither"));
         }
+        let pool = match (
+            of_chunks,
+            [reserve.is_some(), map.is_some(), unmap.is_some(), release.is_some()],
+        ) {
+            ([true, true], [false, false, false, false]) => Pool::with_chunks(self, options),
+            ([false, false], [true, true, true, true]) => Pool::with_virtual_memory(self, options),
+            _ => {
+                return Err(invalid(
+                    "set `allocate` and `free`, or else `reserve`, `map`, `unmap` and `release`",
+                ));
+            }
+        };
+        Ok(pool.with_counters(self))
     }
+}
 
-    /// `None` without the callback.
-    pub(crate) fn completed(&self, counter: u64) -> Option<Answer<u64>> {
+impl Counters for Callbacks {
+    fn completed(&self, counter: u64) -> Answer<Option<u64>> {
         let mut value = 0;
-        self.0.completed.map(|_| call!(self.completed(counter, &raw mut value)).map(|()| value))
+        let read = |_| call!(self.completed(counter, &raw mut value)).map(|()| value);
+        self.0.completed.map(read).transpose()
     }
 
-    /// `None` without the callback.
-    pub(crate) fn wait(&self, counter: u64, value: u64) -> Option<Answer<()>> {
-        self.0.wait.map(|_| call!(self.wait(counter, value)))
+    fn wait(&self, Point { counter, value }: Point) -> Answer<bool> {
+        self.0.wait.map_or(Ok(false), |_| call!(self.wait(counter, value)).map(|()| true))
     }
 }
 
@@ -168,5 +196,13 @@ impl VirtualBacking for Callbacks {
 
     fn release(&self, range: Chunk) -> Answer<()> {
         call!(self.release(&range.into()))
+    }
+
+    fn save(&self, Address(address): Address, copy: &mut [u8]) -> Answer<()> {
+        call!(self.save(address, copy.len() as u64, copy.as_mut_ptr().cast()))
+    }
+
+    fn restore(&self, Address(address): Address, copy: &[u8]) -> Answer<()> {
+        call!(self.restore(address, copy.len() as u64, copy.as_ptr().cast()))
     }
 }

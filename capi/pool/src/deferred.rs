@@ -1,127 +1,109 @@
-//! Frees that wait for the caller's own completion counters.
+//! Frees that wait for streams, and allocations in a stream's order.
 
-use crate::pool::offload_pool;
-use crate::status::offload_pool_status::{self, OFFLOAD_POOL_CALLBACK_FAILED};
-use crate::status::{Failure, Result, boundary, required};
-use offload_mem::{Address, AllocError, BackingError, Retired};
-use offload_queue::DeferredList;
-use std::collections::BTreeMap;
-use std::sync::{Mutex, MutexGuard, PoisonError, RwLock};
+use crate::pool::{Owner, offload_pool, output};
+use crate::status::{Result, boundary, offload_pool_status, required};
+use offload_backings::Stream;
+use offload_mem::{Address, Point};
 
-type Lists = BTreeMap<u64, DeferredList<Retired>>;
-
-#[derive(Debug, Default)]
-pub(crate) struct Deferred {
-    /// The retired blocks of each counter. No list is empty.
-    lists: Mutex<Lists>,
-    /// Shared while a block is in no list and not yet back in the pool.
-    in_transit: RwLock<()>,
-}
-
-impl Deferred {
-    fn lists(&self) -> MutexGuard<'_, Lists> {
-        self.lists.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
-    fn pop(&self, counter: u64, completed: u64) -> Option<Retired> {
-        let mut lists = self.lists();
-        let list = lists.get_mut(&counter)?;
-        let block = list.reclaim(completed).next();
-        if list.is_empty() {
-            lists.remove(&counter);
-        }
-        block
-    }
-
-    /// Each counter, with the values that its blocks wait for.
-    fn awaited(&self) -> Vec<(u64, u64)> {
-        let lists = self.lists();
-        let by_age = lists.iter().flat_map(|(counter, list)| {
-            list.iter().enumerate().map(|(age, (value, _))| (age, *counter, value))
-        });
-        let mut all = Vec::from_iter(by_age);
-        all.sort_unstable();
-        all.into_iter().map(|(_, counter, value)| (counter, value)).collect()
-    }
-}
-
-fn failed(error: BackingError) -> Failure {
-    Failure(OFFLOAD_POOL_CALLBACK_FAILED, error.to_string())
+/// A value of one of your counters.
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct offload_pool_point {
+    /// Any number that names the counter. In a CUDA or HIP pool, a stream's handle.
+    pub counter: u64,
+    /// The value that the counter has when the work is over. A CUDA or HIP pool ignores it.
+    pub value: u64,
 }
 
 impl offload_pool {
-    /// A release may call the backing, so it happens outside the lock.
-    fn reclaim(&self, counter: u64, completed: u64) -> usize {
-        let _in_transit = self.deferred.in_transit.read();
-        let blocks = std::iter::from_fn(|| self.deferred.pop(counter, completed));
-        blocks.map(|block| self.pool.release(block).expect("this pool retired it")).count()
-    }
-
-    pub(crate) fn poll_counters(&self) -> Result<()> {
-        let counters = Vec::from_iter(self.deferred.lists().keys().copied());
-        for counter in counters {
-            let Some(completed) = self.callbacks.completed(counter) else { break };
-            self.reclaim(counter, completed.map_err(failed)?);
-        }
-        Ok(())
-    }
-
-    #[cold]
-    pub(crate) fn reclaim_and_allocate(&self, size: u64, align: u64) -> Result<Address> {
-        self.with_reclaiming(|| self.pool.allocate(size, align))
-    }
-
-    /// Polls and tries. While that runs out of memory, it waits for the oldest deferred frees.
-    pub(crate) fn with_reclaiming<T>(
-        &self,
-        attempt: impl Fn() -> std::result::Result<T, AllocError>,
-    ) -> Result<T> {
-        let is_full = |result: &_| matches!(result, Err(AllocError::OutOfMemory(_)));
-        self.poll_counters()?;
-        let mut result = attempt();
-        if is_full(&result) {
-            let mut awaited = self.deferred.awaited().into_iter();
-            while let Some((counter, value)) = awaited.next().filter(|_| is_full(&result)) {
-                let Some(waited) = self.callbacks.wait(counter, value) else { break };
-                waited.map_err(failed)?;
-                if self.reclaim(counter, value) > 0 {
-                    result = attempt();
-                }
+    /// # Safety
+    /// In a CUDA or HIP pool, the counters are streams of its device.
+    unsafe fn free_after(&self, address: Address, waits: &[Point]) -> Result<()> {
+        match &self.0 {
+            Owner::Plain(pool) => Ok(pool.free_after(address, waits)?),
+            Owner::Gpu(pool) => {
+                let streams = Vec::from_iter(waits.iter().map(|point| Stream(point.counter)));
+                // SAFETY: the caller vouches for the streams.
+                Ok(unsafe { pool.free_on(address, &streams) }?)
             }
         }
-        if is_full(&result) {
-            // Another thread may be doing the reclaiming.
-            drop(self.deferred.in_transit.write());
-            result = attempt();
-        }
-        Ok(result?)
     }
 }
 
-/// Frees a block, with the checks of `offload_pool_free`, but keeps its memory from reuse until your
-/// counter has reached `value`. `counter` is any number that names one, such as a stream's handle.
-/// It runs no callback.
+/// Frees a block, with the checks of `offload_pool_free`, but keeps its memory from other streams
+/// until your counter has reached `value`. `counter` is any number that names one. It runs no callback.
+///
+/// In a CUDA or HIP pool, `counter` is a stream's handle and `value` is ignored: the free waits for
+/// that stream's work so far. The stream must not be capturing a graph.
 #[unsafe(no_mangle)]
-pub extern "C" fn offload_pool_free_after(
+pub unsafe extern "C" fn offload_pool_free_after(
     pool: Option<&offload_pool>,
     address: u64,
     counter: u64,
     value: u64,
 ) -> offload_pool_status {
+    let waits = [Point::new(counter, value)];
+    // SAFETY: the header requires valid streams.
+    boundary(|| unsafe { required(pool, "pool")?.free_after(Address(address), &waits) })
+}
+
+/// Like `offload_pool_free_after`, for a block that `count` streams use. One of them can have its
+/// memory again once the others have passed their points. With no points, it is `offload_pool_free`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn offload_pool_free_after_all(
+    pool: Option<&offload_pool>,
+    address: u64,
+    points: *const offload_pool_point,
+    count: u32,
+) -> offload_pool_status {
     boundary(|| {
-        let pool = required(pool, "pool")?;
-        let block = pool.pool.retire(Address(address))?;
-        pool.deferred.lists().entry(counter).or_default().push(value, block);
+        let mut waits = Vec::with_capacity(count.min(8) as usize);
+        for index in 0..count as usize {
+            required((!points.is_null()).then_some(()), "points")?;
+            // SAFETY: the header requires `count` readable points.
+            let offload_pool_point { counter, value } = unsafe { points.add(index).read() };
+            waits.push(Point::new(counter, value));
+        }
+        // SAFETY: the header requires valid streams.
+        unsafe { required(pool, "pool")?.free_after(Address(address), &waits) }
+    })
+}
+
+/// Like `offload_pool_allocate`, for work on the stream of `counter`. It may take memory whose free
+/// waits for that counter alone, so order any other use after the stream's work so far.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn offload_pool_allocate_on(
+    pool: Option<&offload_pool>,
+    size: u64,
+    align: u64,
+    counter: u64,
+    address: *mut u64,
+) -> offload_pool_status {
+    boundary(|| {
+        // SAFETY: the header requires `address` to be null or writable.
+        let address = required(unsafe { output(address) }, "address")?;
+        let block = match &required(pool, "pool")?.0 {
+            Owner::Plain(pool) => pool.allocate_on(size, align, counter),
+            Owner::Gpu(pool) => pool.allocate_on(size, align, Stream(counter)),
+        };
+        address.write(block?.0);
         Ok(())
     })
 }
 
-/// Says that `counter` has reached `completed`, which frees the blocks that waited for that.
+/// Says that `counter` has reached `completed`, which ends the frees that waited for that. A CUDA
+/// or HIP pool ignores both, and polls its streams.
 #[unsafe(no_mangle)]
 pub extern "C" fn offload_pool_reclaim(
     pool: Option<&offload_pool>,
     counter: u64,
     completed: u64,
 ) -> offload_pool_status {
-    boundary(|| required(pool, "pool").map(|pool| _ = pool.reclaim(counter, completed)))
+    boundary(|| {
+        match &required(pool, "pool")?.0 {
+            Owner::Plain(pool) => pool.reclaim(counter, completed),
+            Owner::Gpu(pool) => pool.poll()?,
+        }
+        Ok(())
+    })
 }

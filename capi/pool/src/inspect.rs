@@ -77,7 +77,7 @@ pub unsafe extern "C" fn offload_pool_lookup(
     boundary(|| {
         // SAFETY: the header's conditions.
         let (block, address) = (required(unsafe { output(block) }, "block")?, Address(address));
-        let located = required(pool, "pool")?.pool.locate(address);
+        let located = required(pool, "pool")?.pool().locate(address);
         let (found, chunk) = located.ok_or(FreeError::NotAllocated(address))?;
         block.write(offload_pool_block::new(found, Some(chunk), BlockState::Live));
         Ok(())
@@ -91,7 +91,7 @@ pub unsafe extern "C" fn offload_pool_get_stats(
     stats: *mut offload_pool_stats,
 ) -> offload_pool_status {
     boundary(|| {
-        let now = required(pool, "pool")?.pool.stats();
+        let now = required(pool, "pool")?.pool().stats();
         // SAFETY: the header's conditions.
         required(unsafe { output(stats) }, "stats")?.write(offload_pool_stats {
             live_bytes: now.live_bytes,
@@ -120,7 +120,7 @@ pub unsafe extern "C" fn offload_pool_set_label(
         // SAFETY: the header's conditions.
         let label =
             required((!label.is_null()).then(|| unsafe { CStr::from_ptr(label) }), "label")?;
-        Ok(required(pool, "pool")?.pool.set_label(Address(address), label.to_string_lossy())?)
+        Ok(required(pool, "pool")?.pool().set_label(Address(address), label.to_string_lossy())?)
     })
 }
 
@@ -139,7 +139,7 @@ pub unsafe extern "C" fn offload_pool_snapshot(
     user: *mut c_void,
 ) -> offload_pool_status {
     boundary(|| {
-        let (pool, visit) = (&required(pool, "pool")?.pool, required(visit, "visit")?);
+        let (pool, visit) = (&required(pool, "pool")?.pool(), required(visit, "visit")?);
         for entry in pool.snapshot() {
             let chunk = pool.locate(entry.block.base).map(|(_, chunk)| chunk);
             let block = offload_pool_block::new(entry.block, chunk, entry.state);
@@ -165,7 +165,7 @@ pub unsafe extern "C" fn offload_pool_report_leaks(
     user: *mut c_void,
 ) -> offload_pool_status {
     boundary(|| {
-        let (pool, report) = (&required(pool, "pool")?.pool, required(report, "report")?);
+        let (pool, report) = (&required(pool, "pool")?.pool(), required(report, "report")?);
         if let Some(text) = pool.leaks().and_then(|leaks| CString::new(leaks.to_string()).ok()) {
             // SAFETY: the header's conditions; the text outlives the call.
             unsafe { report(user, text.as_ptr()) };

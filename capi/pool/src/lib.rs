@@ -8,10 +8,14 @@ mod backing;
 mod deferred;
 mod inspect;
 mod pool;
+mod ready;
+mod sleep;
 mod status;
 
 pub use backing::*;
 pub use deferred::*;
 pub use inspect::*;
 pub use pool::*;
+pub use ready::*;
+pub use sleep::*;
 pub use status::*;

@@ -1,17 +1,31 @@
 //! Creating a pool, allocating and freeing.
 
 use crate::backing::{Callbacks, offload_pool_backing};
-use crate::deferred::Deferred;
 use crate::status::{Result, all_zero, boundary, invalid, offload_pool_status, required};
+use offload_backings::GpuPool;
 use offload_mem::{Address, MemoryKind, Pool, PoolOptions};
 use std::mem::MaybeUninit;
 
 /// A pool.
 #[derive(Debug)]
-pub struct offload_pool {
-    pub(crate) pool: Pool,
-    pub(crate) callbacks: Callbacks,
-    pub(crate) deferred: Deferred,
+pub struct offload_pool(pub(crate) Owner);
+
+#[derive(Debug)]
+pub(crate) enum Owner {
+    /// Its counters are the caller's.
+    Plain(Pool),
+    /// Its counters are streams.
+    Gpu(GpuPool),
+}
+
+impl offload_pool {
+    #[inline]
+    pub(crate) fn pool(&self) -> &Pool {
+        match &self.0 {
+            Owner::Plain(pool) => pool,
+            Owner::Gpu(pool) => pool.pool(),
+        }
+    }
 }
 
 /// Where a pool's memory lives. The pool only reports it.
@@ -44,8 +58,10 @@ pub struct offload_pool_options {
     pub budget: u64,
     /// The most idle bytes to keep. Past it, a free may call the backing.
     pub release_threshold: u64,
+    /// For a CUDA or HIP pool, an `offload_pool_gpu_memory`.
+    pub gpu_memory: u64,
     /// Zero.
-    pub reserved: [u64; 8],
+    pub reserved: [u64; 7],
 }
 
 impl offload_pool_options {
@@ -74,7 +90,24 @@ pub(crate) unsafe fn output<'a, T>(pointer: *mut T) -> Option<&'a mut MaybeUnini
     unsafe { pointer.cast::<MaybeUninit<T>>().as_mut() }
 }
 
-/// Creates a pool. It copies `backing` and the optional `options`, and calls nothing yet.
+/// Writes the pool that `open` makes of the options to `pool`.
+///
+/// # Safety
+/// `pool` is null or writable.
+pub(crate) unsafe fn create(
+    options: Option<&offload_pool_options>,
+    pool: *mut *mut offload_pool,
+    open: impl FnOnce(&offload_pool_options, PoolOptions) -> Result<Owner>,
+) -> Result<()> {
+    // SAFETY: the caller guarantees that it is null or writable.
+    let created = required(unsafe { output(pool) }, "pool")?;
+    let options = options.copied().unwrap_or_default();
+    let owner = open(&options, options.to_options()?)?;
+    created.write(Box::into_raw(Box::new(offload_pool(owner))));
+    Ok(())
+}
+
+/// Creates a pool on your own callbacks. It copies `backing` and the optional `options`, and calls nothing yet.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn offload_pool_create(
     backing: Option<&offload_pool_backing>,
@@ -82,14 +115,11 @@ pub unsafe extern "C" fn offload_pool_create(
     pool: *mut *mut offload_pool,
 ) -> offload_pool_status {
     boundary(|| {
-        // SAFETY: the header's conditions.
-        let (callbacks, created) =
-            unsafe { (Callbacks::new(required(backing, "backing")?)?, output(pool)) };
-        let created = required(created, "pool")?;
-        let pool = callbacks.into_pool(options.copied().unwrap_or_default().to_options()?)?;
-        let deferred = Deferred::default();
-        created.write(Box::into_raw(Box::new(offload_pool { pool, callbacks, deferred })));
-        Ok(())
+        // SAFETY: the header requires working callbacks, and `pool` to be null or writable.
+        unsafe {
+            let callbacks = Callbacks::new(required(backing, "backing")?)?;
+            create(options, pool, |_, settings| callbacks.into_pool(settings).map(Owner::Plain))
+        }
     })
 }
 
@@ -99,7 +129,11 @@ pub unsafe extern "C" fn offload_pool_create(
 pub unsafe extern "C" fn offload_pool_destroy(pool: *mut offload_pool) -> offload_pool_status {
     // SAFETY: it came from `offload_pool_create`, and nothing else uses it.
     let owned = (!pool.is_null()).then(|| unsafe { Box::from_raw(pool) });
-    boundary(|| Ok(owned.map_or(Ok(()), |owned| owned.pool.close())?))
+    boundary(|| match owned.map(|owned| owned.0) {
+        Some(Owner::Plain(pool)) => Ok(pool.close()?),
+        Some(Owner::Gpu(pool)) => Ok(pool.close()?),
+        None => Ok(()),
+    })
 }
 
 /// Allocates `size` bytes at a multiple of `align`, a power of two. Even zero bytes get an address
@@ -115,10 +149,7 @@ pub unsafe extern "C" fn offload_pool_allocate(
         // SAFETY: the header's conditions.
         let (pool, address) =
             (required(pool, "pool")?, required(unsafe { output(address) }, "address")?);
-        address.write(match pool.pool.try_allocate(size, align)? {
-            Some(block) => block.0,
-            None => pool.reclaim_and_allocate(size, align)?.0,
-        });
+        address.write(pool.pool().allocate(size, align)?.0);
         Ok(())
     })
 }
@@ -130,7 +161,7 @@ pub extern "C" fn offload_pool_free(
     pool: Option<&offload_pool>,
     address: u64,
 ) -> offload_pool_status {
-    boundary(|| Ok(required(pool, "pool")?.pool.free(Address(address))?))
+    boundary(|| Ok(required(pool, "pool")?.pool().free(Address(address))?))
 }
 
 /// Empties every thread's cache and gives all idle memory back. `released` is optional.
@@ -140,9 +171,7 @@ pub unsafe extern "C" fn offload_pool_trim(
     released: *mut u64,
 ) -> offload_pool_status {
     boundary(|| {
-        let pool = required(pool, "pool")?;
-        pool.poll_counters()?;
-        let bytes = pool.pool.trim()?;
+        let bytes = required(pool, "pool")?.pool().trim()?;
         // SAFETY: the header's conditions.
         unsafe { output(released) }.map(|released| released.write(bytes));
         Ok(())
@@ -156,10 +185,7 @@ pub extern "C" fn offload_pool_set_reserve(
     pool: Option<&offload_pool>,
     bytes: u64,
 ) -> offload_pool_status {
-    boundary(|| {
-        let pool = required(pool, "pool")?;
-        pool.with_reclaiming(|| pool.pool.set_reserve(bytes)).map(drop)
-    })
+    boundary(|| Ok(required(pool, "pool")?.pool().set_reserve(bytes).map(drop)?))
 }
 
 /// Allocates from the reserve. It neither runs a callback nor waits for a thread that does, and
@@ -174,7 +200,7 @@ pub unsafe extern "C" fn offload_pool_allocate_reserved(
     boundary(|| {
         // SAFETY: the header's conditions.
         let address = required(unsafe { output(address) }, "address")?;
-        address.write(required(pool, "pool")?.pool.allocate_reserved(size, align)?.0);
+        address.write(required(pool, "pool")?.pool().allocate_reserved(size, align)?.0);
         Ok(())
     })
 }

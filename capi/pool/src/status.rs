@@ -1,6 +1,8 @@
 //! Results, their messages, and the boundary that no panic crosses.
 
-use offload_mem::{AllocError, BackingFailures, FreeError};
+use offload_backings::StreamFreeError;
+use offload_hal::ErrorKind;
+use offload_mem::{AllocError, BackingFailures, FreeError, SleepError};
 use std::cell::RefCell;
 use std::ffi::{CString, c_char};
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -19,10 +21,16 @@ pub enum offload_pool_status {
     OFFLOAD_POOL_NOT_ALLOCATED = 3,
     /// The address lies inside a block, past its start. Nothing changed.
     OFFLOAD_POOL_INTERIOR_ADDRESS = 4,
-    /// A callback failed.
+    /// A callback or the driver failed.
     OFFLOAD_POOL_CALLBACK_FAILED = 5,
     /// A fault in the library.
     OFFLOAD_POOL_INTERNAL_ERROR = 6,
+    /// The driver or the device is missing, or the pool's memory cannot do what was asked.
+    OFFLOAD_POOL_UNAVAILABLE = 7,
+    /// The pool is asleep.
+    OFFLOAD_POOL_ASLEEP = 8,
+    /// The pool cannot sleep, since deferred frees are pending and it has no `wait` callback.
+    OFFLOAD_POOL_PENDING_FREES = 9,
 }
 
 use offload_pool_status::*;
@@ -78,6 +86,7 @@ impl From<AllocError> for Failure {
         let status = match error {
             AllocError::OutOfMemory(_) | AllocError::TooLarge(_) => OFFLOAD_POOL_OUT_OF_MEMORY,
             AllocError::Backing(_) => OFFLOAD_POOL_CALLBACK_FAILED,
+            AllocError::Asleep => OFFLOAD_POOL_ASLEEP,
             _ => OFFLOAD_POOL_INVALID_ARGUMENT,
         };
         Self(status, error.to_string())
@@ -96,5 +105,37 @@ impl From<FreeError> for Failure {
 impl From<BackingFailures> for Failure {
     fn from(failures: BackingFailures) -> Self {
         Self(OFFLOAD_POOL_CALLBACK_FAILED, failures.to_string())
+    }
+}
+
+impl From<SleepError> for Failure {
+    fn from(error: SleepError) -> Self {
+        let status = match error {
+            SleepError::NotVirtual => OFFLOAD_POOL_UNAVAILABLE,
+            SleepError::PendingFrees => OFFLOAD_POOL_PENDING_FREES,
+            SleepError::OutOfMemory { .. } => OFFLOAD_POOL_OUT_OF_MEMORY,
+            _ => OFFLOAD_POOL_CALLBACK_FAILED,
+        };
+        Self(status, error.to_string())
+    }
+}
+
+impl From<offload_hal::Error> for Failure {
+    fn from(error: offload_hal::Error) -> Self {
+        let status = match error.kind() {
+            ErrorKind::Unavailable | ErrorKind::Unsupported => OFFLOAD_POOL_UNAVAILABLE,
+            ErrorKind::OutOfMemory => OFFLOAD_POOL_OUT_OF_MEMORY,
+            _ => OFFLOAD_POOL_CALLBACK_FAILED,
+        };
+        Self(status, error.to_string())
+    }
+}
+
+impl From<StreamFreeError> for Failure {
+    fn from(error: StreamFreeError) -> Self {
+        match error {
+            StreamFreeError::Block(error) => error.into(),
+            StreamFreeError::Driver(error) => error.into(),
+        }
     }
 }

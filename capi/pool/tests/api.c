@@ -1,4 +1,4 @@
-/* Every function of the C API, on a backing of addresses alone. `cargo xtask test` runs this. */
+/* Every function of the C API, mostly on a backing of addresses alone. `cargo xtask test` runs this. */
 #undef NDEBUG
 #include <assert.h>
 #include <offload_pool.h>
@@ -71,7 +71,7 @@ static void bad_arguments_are_errors(void) {
     uint64_t address;
     offload_pool_backing backing = table(&self), incomplete = backing, newer = backing;
     offload_pool_options options = defaults();
-    incomplete.free = NULL, newer.reserved[6] = 1, options.kind = 3;
+    incomplete.free = NULL, newer.reserved[4] = 1, options.kind = 3;
     FAILS(offload_pool_create(NULL, NULL, &pool), INVALID_ARGUMENT, "`backing` is null");
     FAILS(offload_pool_create(&backing, NULL, NULL), INVALID_ARGUMENT, "`pool` is null");
     FAILS(offload_pool_create(&incomplete, NULL, &pool), INVALID_ARGUMENT, "`free`");
@@ -154,6 +154,48 @@ static void allocation_polls_before_it_grows_and_waits_before_it_fails(void) {
     OK(offload_pool_destroy(pool));
 }
 
+static void pending_memory_goes_to_a_stream_once_the_others_have_passed(void) {
+    driver self;
+    offload_pool *pool;
+    uint64_t whole, part;
+    offload_pool_point points[2] = {{0, 5}, {1, 7}};
+    offload_pool_backing backing = table(&self);
+    offload_pool_options options = defaults();
+    options.budget = 8 * MIB;
+    OK(offload_pool_create(&backing, &options, &pool));
+    OK(offload_pool_allocate_on(pool, 8 * MIB, 1, 0, &whole));
+    FAILS(offload_pool_free_after_all(pool, whole, NULL, 2), INVALID_ARGUMENT, "`points` is null");
+    OK(offload_pool_free_after_all(pool, whole, points, 2));
+    FAILS(offload_pool_allocate_on(pool, MIB, 1, 0, &part), OUT_OF_MEMORY, "8388608 pending");
+
+    OK(offload_pool_reclaim(pool, 1, 7));
+    FAILS(offload_pool_allocate_on(pool, MIB, 1, 1, &part), OUT_OF_MEMORY, "8388608 pending");
+    OK(offload_pool_allocate_on(pool, 3 * MIB, 1, 0, &part));
+    assert(part == whole && stats_of(pool).pending_bytes == 5 * MIB);
+    FAILS(offload_pool_sleep(pool, OFFLOAD_POOL_DISCARD), UNAVAILABLE, "virtual memory");
+    OK(offload_pool_destroy(pool));
+}
+
+static void a_host_pool_sleeps_and_wakes_with_its_contents(void) {
+    offload_pool *pool;
+    uint64_t text, other;
+    OK(offload_pool_create_host(NULL, &pool));
+    OK(offload_pool_allocate(pool, 5 * MIB, 1, &text));
+    strcpy((char *)(uintptr_t)text + 4 * MIB, "weights");
+    OK(offload_pool_allocate(pool, 1, 1, &other));
+    OK(offload_pool_free_after(pool, other, 0, 1));
+    FAILS(offload_pool_sleep(pool, OFFLOAD_POOL_SAVE), PENDING_FREES, "reclaim");
+    FAILS(offload_pool_sleep(pool, 2), INVALID_ARGUMENT, "offload_pool_contents");
+    OK(offload_pool_reclaim(pool, 0, 1));
+
+    OK(offload_pool_sleep(pool, OFFLOAD_POOL_SAVE));
+    assert(stats_of(pool).reserved_bytes == 0);
+    FAILS(offload_pool_allocate(pool, 1, 1, &other), ASLEEP, "wake");
+    OK(offload_pool_wake(pool));
+    assert(strcmp((char *)(uintptr_t)text + 4 * MIB, "weights") == 0);
+    OK(offload_pool_destroy(pool));
+}
+
 static void the_reserve_needs_no_callback_and_failures_keep_their_code(void) {
     driver self;
     offload_pool *pool;
@@ -202,6 +244,8 @@ int main(void) {
     RUN(frees_are_checked_and_lookups_are_exact);
     RUN(deferred_frees_follow_their_own_counter);
     RUN(allocation_polls_before_it_grows_and_waits_before_it_fails);
+    RUN(pending_memory_goes_to_a_stream_once_the_others_have_passed);
+    RUN(a_host_pool_sleeps_and_wakes_with_its_contents);
     RUN(the_reserve_needs_no_callback_and_failures_keep_their_code);
     RUN(snapshots_and_leak_reports_carry_labels);
     return 0;

@@ -27,7 +27,8 @@ impl Allocation {
 /// A run of free bytes, valid until the arena next changes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct FreeRange {
-    pub(super) span: u32,
+    /// A small number that no other range has at the same time.
+    pub(crate) span: u32,
     pub(crate) offset: u64,
     pub(crate) size: u64,
 }

@@ -5,7 +5,7 @@ use super::{SLAB_BYTES, bins::NONE, spans::Spans};
 use alloc::vec::Vec;
 use core::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
-/// How many ranges of one bin are compared, which keeps allocation constant in time.
+/// How many ranges of like size are tried before larger ones, which keeps allocation quick.
 const CANDIDATES: usize = 8;
 
 /// Allocates offsets inside chunks, each described by a `C` of the caller's, such as a buffer.
@@ -66,23 +66,13 @@ impl<C> Arena<C> {
 
     /// Adds a chunk of `size` bytes.
     pub fn add_chunk(&mut self, chunk: C, size: u64) -> Result<(), ArenaError> {
-        let whole = self.add_taken_chunk(chunk, 0, size)?;
+        let whole = self.add_taken_chunk(chunk, 0, size, 0)?;
         self.release(whole);
         Ok(())
     }
 
     /// Allocates `size` bytes at an offset that is a multiple of `align`.
     pub fn allocate(&mut self, size: u64, align: u64) -> Result<Allocation, ArenaError> {
-        self.place(size, align, Placement::Anywhere)
-    }
-
-    #[inline]
-    pub(crate) fn place(
-        &mut self,
-        size: u64,
-        align: u64,
-        placement: Placement,
-    ) -> Result<Allocation, ArenaError> {
         if size == 0 {
             return Err(ArenaError::ZeroSize);
         }
@@ -92,8 +82,7 @@ impl<C> Arena<C> {
         if !self.spans.has_room() {
             return Err(ArenaError::Full);
         }
-        let best_among = |candidates| self.best_fit(size, align, placement, candidates);
-        match best_among(CANDIDATES).or_else(|| best_among(usize::MAX)) {
+        match self.find(size, align, Placement::Anywhere) {
             Some((range, offset)) => Ok(self.claim(range, offset, size)),
             None => {
                 let rounded = size.checked_next_multiple_of(SLAB_BYTES).unwrap_or(size);
@@ -139,8 +128,23 @@ impl<C> Arena<C> {
         self.spans.largest_free()
     }
 
+    /// The free range for a block, and the block's offset in its chunk.
     #[inline]
-    fn best_fit(
+    pub(crate) fn find(
+        &self,
+        size: u64,
+        align: u64,
+        placement: Placement,
+    ) -> Option<(FreeRange, u64)> {
+        if !self.spans.has_room() {
+            return None;
+        }
+        let found = self.find_in_bins(size, align, placement, CANDIDATES);
+        found.or_else(|| self.find_beyond_bins(size, align, placement))
+    }
+
+    #[inline]
+    fn find_in_bins(
         &self,
         size: u64,
         align: u64,
@@ -148,17 +152,43 @@ impl<C> Arena<C> {
         candidates: usize,
     ) -> Option<(FreeRange, u64)> {
         self.spans.bins_from(size).find_map(|bin| {
-            let ranges = self.spans.in_bin(bin).take(candidates).filter(|range| {
-                let is_equal = || size >= self.chunk_of(range.span).least_block;
-                match placement {
-                    Placement::Anywhere => true,
-                    Placement::AmongEquals => is_equal(),
-                    Placement::Alone => is_equal() && self.is_whole_chunk(*range),
-                }
-            });
-            let fits = ranges.filter_map(|range| Some((range, self.fit(range, size, align)?)));
+            let ranges = self.spans.in_bin(bin).take(candidates);
+            let fits = ranges.filter_map(|range| self.admit(range, size, align, placement));
             fits.min_by_key(|(range, _)| (range.size, range.offset))
         })
+    }
+
+    #[inline(never)]
+    fn find_beyond_bins(
+        &self,
+        size: u64,
+        align: u64,
+        placement: Placement,
+    ) -> Option<(FreeRange, u64)> {
+        let admit = |range| self.admit(range, size, align, placement);
+        let padded = size.saturating_add(align - 1);
+        let best = self.spans.sorted_from(size).take(CANDIDATES).find_map(admit);
+        best.or_else(|| self.spans.sorted_from(padded).find_map(admit))
+            // Only a search that is about to fail tries every range of nearly the right size.
+            .or_else(|| self.spans.sorted_from(size).find_map(admit))
+            .or_else(|| self.find_in_bins(size, align, placement, usize::MAX))
+    }
+
+    #[inline]
+    fn admit(
+        &self,
+        range: FreeRange,
+        size: u64,
+        align: u64,
+        placement: Placement,
+    ) -> Option<(FreeRange, u64)> {
+        let is_equal = || size >= self.chunk_of(range.span).least_block;
+        let is_allowed = match placement {
+            Placement::Anywhere => true,
+            Placement::AmongEquals => is_equal(),
+            Placement::Alone => is_equal() && self.is_whole_chunk(range),
+        };
+        Some((range, is_allowed.then(|| self.fit(range, size, align))??))
     }
 
     /// The offset at which a block would lie in `range`.
@@ -182,12 +212,14 @@ impl<C> Arena<C> {
         Allocation { arena: self.id, span, offset, size }
     }
 
-    /// Adds a chunk as one block. Blocks in it are aligned as if it began at `base`.
+    /// Adds a chunk as one block. Blocks in it are aligned as if it began at `base`. Its large
+    /// free ranges are used only when those of every lower `rank` are too small.
     pub(crate) fn add_taken_chunk(
         &mut self,
         value: C,
         base: u64,
         size: u64,
+        rank: u8,
     ) -> Result<Allocation, ArenaError> {
         if size == 0 {
             return Err(ArenaError::ZeroSize);
@@ -200,7 +232,7 @@ impl<C> Arena<C> {
             (self.chunks.len() - 1) as u32
         });
         self.chunks[index as usize] = Some(Chunk { value, base, least_block: 0 });
-        let span = self.spans.cover(index, size);
+        let span = self.spans.cover(index, size, rank);
         Ok(self.allocation(span))
     }
 
@@ -229,15 +261,16 @@ impl<C> Arena<C> {
         self.spans.release(block.span)
     }
 
+    #[inline]
     pub(crate) fn is_whole_chunk(&self, range: FreeRange) -> bool {
         let span = &self.spans[range.span];
         span.before == NONE && span.after == NONE
     }
 
-    /// Every free range of `least` bytes or more, roughly from the smallest to the largest.
+    /// Every free range of `least` bytes or more.
     pub(crate) fn free_ranges(&self, least: u64) -> impl Iterator<Item = FreeRange> {
         let ranges = self.spans.bins_from(least).flat_map(|bin| self.spans.in_bin(bin));
-        ranges.filter(move |range| range.size >= least)
+        ranges.filter(move |range| range.size >= least).chain(self.spans.sorted_from(least))
     }
 }
 
@@ -256,13 +289,26 @@ impl<C> Arena<C> {
         chunk.as_mut().expect("a chunk outlives its spans").least_block = least_block;
     }
 
+    #[inline]
     pub(crate) fn range_address(&self, range: FreeRange) -> u64 {
         self.chunk_of(range.span).base + range.offset
     }
 
-    /// What is left at the front of `range` after a claim further on.
-    pub(crate) fn front_of(&self, range: FreeRange) -> Option<FreeRange> {
-        self.spans.as_free(range.span)
+    /// The free range that has the number `span` now, if any has. After a claim inside a range, its
+    /// number is that of what is left at its front.
+    pub(crate) fn free_range(&self, span: u32) -> Option<FreeRange> {
+        self.spans.as_free(span)
+    }
+
+    /// Marks a block as addresses with no memory behind them. The free range before it is then
+    /// the last of its rank to be used.
+    pub(crate) fn mark_hole(&mut self, block: &Allocation) {
+        self.spans.mark_hole(block.span);
+    }
+
+    /// For each rank, the largest `count` free ranges that a hole follows.
+    pub(crate) fn largest_tops(&self, count: usize) -> impl Iterator<Item = FreeRange> {
+        self.spans.largest_tops(count)
     }
 
     /// The free ranges just before and just after a block.
@@ -287,9 +333,5 @@ impl<C> Arena<C> {
         debug_assert!(self.are_neighbours(&first, &second));
         self.spans.absorb_next(first.span);
         self.allocation(first.span)
-    }
-
-    pub(crate) fn covers_chunk(&self, block: &Allocation) -> bool {
-        self.is_whole_chunk(FreeRange { span: block.span, offset: 0, size: 0 })
     }
 }

@@ -6,7 +6,9 @@ pub(super) const NONE: u32 = u32::MAX;
 
 /// Each doubling of size has 2⁵ bins, so sizes in one bin differ by 3% at most.
 const STEP_BITS: u32 = 5;
-const BINS: usize = (65 - STEP_BITS as usize) << STEP_BITS;
+/// The largest span that has a bin.
+pub(super) const MAX_BINNED: u64 = 1 << 20;
+const BINS: usize = bin_of(MAX_BINNED) + 1;
 const WORDS: usize = BINS.div_ceil(64);
 
 /// The head of each bin's list of free spans.
@@ -18,7 +20,7 @@ pub(super) struct Bins {
 }
 
 #[inline]
-pub(super) fn bin_of(size: u64) -> usize {
+pub(super) const fn bin_of(size: u64) -> usize {
     let shift = (size | 1 << STEP_BITS).ilog2() - STEP_BITS;
     ((shift as usize) << STEP_BITS) + (size >> shift) as usize
 }
@@ -30,7 +32,7 @@ impl Bins {
 
     /// Makes the bins for spans of up to `size` bytes. An arena that stays empty costs no memory.
     pub(super) fn extend_to(&mut self, size: u64) {
-        self.heads.resize(self.heads.len().max(bin_of(size) + 1), NONE);
+        self.heads.resize(self.heads.len().max(bin_of(size.min(MAX_BINNED)) + 1), NONE);
     }
 
     #[inline]

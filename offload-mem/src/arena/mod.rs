@@ -21,6 +21,7 @@
 mod allocation;
 mod allocator;
 mod bins;
+mod sorted;
 mod spans;
 
 pub use allocation::{Allocation, ArenaError};

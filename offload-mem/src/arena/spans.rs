@@ -1,9 +1,18 @@
 //! The spans that tile each chunk, linked by address and, when free, by size.
 
 use super::allocation::FreeRange;
-use super::bins::{Bins, NONE, bin_of};
+use super::bins::{Bins, MAX_BINNED, NONE, bin_of};
+use super::sorted::{Key, Sorted};
 use alloc::vec::Vec;
 use core::iter::successors;
+
+// What `Span::listing` holds in place of a bin's number.
+const SORTED: u16 = u16::MAX - 3;
+/// Sorted, and followed by a hole. Such a range is tried last in its chunk, since it alone can grow.
+const TOP: u16 = u16::MAX - 2;
+const TAKEN: u16 = u16::MAX - 1;
+/// Taken, and standing for addresses with no memory behind them.
+const HOLE: u16 = u16::MAX;
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Span {
@@ -14,8 +23,16 @@ pub(super) struct Span {
     pub(super) after: u32,
     previous_free: u32,
     next_free: u32,
-    /// The bin that lists it, or `NONE` while it is taken.
-    bin: u32,
+    listing: u16,
+    /// Its chunk's. Large ranges of a lower rank are tried first.
+    rank: u8,
+}
+
+impl Span {
+    fn key(&self, span: u32) -> Key {
+        let tier = u16::from(self.rank) * 2 + u16::from(self.listing == TOP);
+        Key { tier, size: self.size, chunk: self.chunk, offset: self.offset, span }
+    }
 }
 
 /// No two free spans are ever neighbours.
@@ -24,6 +41,7 @@ pub(super) struct Spans {
     all: Vec<Span>,
     unused: Vec<u32>,
     bins: Bins,
+    sorted: Sorted,
 }
 
 impl core::ops::Index<u32> for Spans {
@@ -37,7 +55,7 @@ impl core::ops::Index<u32> for Spans {
 
 impl Spans {
     pub(super) fn new() -> Self {
-        Self { all: Vec::new(), unused: Vec::new(), bins: Bins::new() }
+        Self { all: Vec::new(), unused: Vec::new(), bins: Bins::new(), sorted: Sorted::default() }
     }
 
     /// Whether ids remain for the few splits that one operation makes.
@@ -47,10 +65,20 @@ impl Spans {
     }
 
     /// A taken span that covers a whole new chunk.
-    pub(super) fn cover(&mut self, chunk: u32, size: u64) -> u32 {
+    pub(super) fn cover(&mut self, chunk: u32, size: u64, rank: u8) -> u32 {
         self.bins.extend_to(size);
-        let (before, after, previous_free, next_free, bin) = (NONE, NONE, NONE, NONE, NONE);
-        self.create(Span { offset: 0, size, chunk, before, after, previous_free, next_free, bin })
+        let (before, after, previous_free, next_free, listing) = (NONE, NONE, NONE, NONE, TAKEN);
+        self.create(Span {
+            offset: 0,
+            size,
+            chunk,
+            before,
+            after,
+            previous_free,
+            next_free,
+            listing,
+            rank,
+        })
     }
 
     /// Forgets a taken span that covers a whole chunk.
@@ -70,7 +98,7 @@ impl Spans {
 
     #[inline]
     pub(super) fn as_free(&self, id: u32) -> Option<FreeRange> {
-        let span = self.all.get(id as usize).filter(|span| span.bin != NONE)?;
+        let span = self.all.get(id as usize).filter(|span| span.listing < TAKEN)?;
         Some(FreeRange { span: id, offset: span.offset, size: span.size })
     }
 
@@ -133,22 +161,42 @@ impl Spans {
         FreeRange { span: id, offset: self[id].offset, size: self[id].size }
     }
 
+    /// Marks a taken span as a hole, until it is released. Its parts are holes too.
+    #[cfg(feature = "std")]
+    pub(super) fn mark_hole(&mut self, id: u32) {
+        self.all[id as usize].listing = HOLE;
+        if let Some(top) = self.as_free(self[id].before) {
+            self.unlist(top.span);
+            self.list(top.span);
+        }
+    }
+
     #[inline]
     fn list(&mut self, id: u32) {
-        let bin = bin_of(self[id].size);
+        let Span { size, after, .. } = self[id];
+        let is_top = self.all.get(after as usize).is_some_and(|next| next.listing == HOLE);
+        if is_top || size > MAX_BINNED {
+            let span = &mut self.all[id as usize];
+            span.listing = if is_top { TOP } else { SORTED };
+            return self.sorted.insert(span.key(id));
+        }
+        let bin = bin_of(size);
         let head = self.bins.head(bin);
         if let Some(head) = self.all.get_mut(head as usize) {
             head.previous_free = id;
         }
         let span = &mut self.all[id as usize];
-        (span.previous_free, span.next_free, span.bin) = (NONE, head, bin as u32);
+        (span.previous_free, span.next_free, span.listing) = (NONE, head, bin as u16);
         self.bins.set_head(bin, id);
     }
 
     #[inline]
     fn unlist(&mut self, id: u32) {
-        let Span { previous_free, next_free, bin, .. } = self[id];
-        self.all[id as usize].bin = NONE;
+        let span @ Span { previous_free, next_free, listing: bin, .. } = self[id];
+        self.all[id as usize].listing = TAKEN;
+        if bin >= SORTED {
+            return self.sorted.remove(span.key(id));
+        }
         if let Some(next) = self.all.get_mut(next_free as usize) {
             next.previous_free = previous_free;
         }
@@ -170,8 +218,23 @@ impl Spans {
         successors(self.as_free(self.bins.head(bin)), |at| self.as_free(self[at.span].next_free))
     }
 
+    /// The free ranges that have no bin and hold `size` bytes, in the order to try them.
+    pub(super) fn sorted_from(&self, size: u64) -> impl Iterator<Item = FreeRange> {
+        self.sorted.from(size)
+    }
+
+    /// For each rank, the largest `count` ranges that a hole follows.
+    #[cfg(feature = "std")]
+    pub(super) fn largest_tops(&self, count: usize) -> impl Iterator<Item = FreeRange> {
+        let tops = self.sorted.largest_of_tiers(count).filter(|(tier, _)| tier % 2 == 1);
+        tops.map(|(_, range)| range)
+    }
+
     pub(super) fn largest_free(&self) -> u64 {
-        let ranges = self.bins.last().into_iter().flat_map(|bin| self.in_bin(bin));
-        ranges.map(|range| range.size).max().unwrap_or(0)
+        let sorted =
+            self.sorted.largest_of_tiers(1).map(|(_, range)| range.size).max().unwrap_or(0);
+        let last_bin = self.bins.last().filter(|_| sorted < MAX_BINNED);
+        let binned = last_bin.into_iter().flat_map(|bin| self.in_bin(bin));
+        binned.map(|range| range.size).fold(sorted, u64::max)
     }
 }

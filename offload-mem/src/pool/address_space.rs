@@ -3,14 +3,21 @@
 //! To the arena, unmapped addresses are allocated blocks, called holes here. So it only ever hands
 //! out mapped memory, and it coalesces across extents without knowing of them.
 
-use super::heap::ChunkArena;
 use super::size_class::Span;
+use super::zone::ChunkArena;
 use crate::arena::{Allocation, FreeRange, SLAB_BYTES};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
+
+/// How many holes of each promising sort a search compares, which keeps it logarithmic.
+const CANDIDATES: usize = 16;
 
 #[derive(Default)]
 pub(super) struct AddressSpace {
     holes: BTreeMap<u64, Allocation>,
+    /// The size and the address of each hole.
+    holes_by_size: BTreeSet<(u64, u64)>,
+    /// The size of each range, by its address.
+    ranges: BTreeMap<u64, u64>,
     pub(super) extents: BTreeMap<u64, Extent>,
     /// Addresses whose unmapping failed. They are never mapped again.
     pub(super) stranded: Vec<Allocation>,
@@ -21,7 +28,8 @@ pub(super) struct AddressSpace {
 pub(super) struct Extent {
     pub(super) address: u64,
     pub(super) size: u64,
-    pub(super) handle: u64,
+    /// `None` while the pool sleeps.
+    pub(super) handle: Option<u64>,
 }
 
 /// Where mapping makes room for a span.
@@ -51,42 +59,75 @@ pub(super) struct Claim {
 }
 
 impl AddressSpace {
+    /// Adds a range in which nothing is mapped.
+    pub(super) fn add_range(&mut self, arena: &mut ChunkArena, whole: Allocation) {
+        self.ranges.insert(arena.address(&whole), whole.size());
+        self.add_hole(arena, whole);
+    }
+
     pub(super) fn add_hole(&mut self, arena: &mut ChunkArena, mut hole: Allocation) {
+        arena.mark_hole(&hole);
         let address = arena.address(&hole);
         let above = self.holes.range(address..).next();
         if let Some((&key, _)) = above.filter(|(_, above)| arena.are_neighbours(&hole, above)) {
-            hole = arena.join(hole, self.holes.remove(&key).expect("just found"));
+            hole = arena.join(hole, self.unlist(key));
         }
         let below = self.holes.range(..address).next_back();
         if let Some((&key, _)) = below.filter(|(_, below)| arena.are_neighbours(below, &hole)) {
-            hole = arena.join(self.holes.remove(&key).expect("just found"), hole);
+            hole = arena.join(self.unlist(key), hole);
         }
-        self.holes.insert(arena.address(&hole), hole);
+        self.list(arena, hole);
     }
 
-    pub(super) fn has_empty_range(&self, arena: &ChunkArena) -> bool {
-        self.holes.values().any(|hole| arena.covers_chunk(hole))
+    fn list(&mut self, arena: &ChunkArena, hole: Allocation) {
+        let address = arena.address(&hole);
+        self.holes_by_size.insert((hole.size(), address));
+        self.holes.insert(address, hole);
     }
 
-    /// Removes the holes that are whole ranges.
-    pub(super) fn take_empty_ranges(&mut self, arena: &ChunkArena) -> Vec<Allocation> {
-        let empty = self.holes.extract_if(.., |_, hole| arena.covers_chunk(hole));
-        empty.map(|(_, hole)| hole).collect()
+    fn unlist(&mut self, address: u64) -> Allocation {
+        let hole = self.holes.remove(&address).expect("a hole starts there");
+        self.holes_by_size.remove(&(hole.size(), address));
+        hole
     }
 
-    /// The site that needs the least new memory, in the smallest hole.
+    /// The address of a range in which nothing is mapped.
+    pub(super) fn empty_range(&self) -> Option<u64> {
+        let mut ranges = self.ranges.iter();
+        let empty =
+            ranges.find(|(address, size)| self.holes_by_size.contains(&(**size, **address)));
+        empty.map(|(address, _)| *address)
+    }
+
+    /// Removes a hole that is a whole range.
+    pub(super) fn take_empty_range(&mut self) -> Option<Allocation> {
+        let address = self.empty_range()?;
+        self.ranges.remove(&address);
+        Some(self.unlist(address))
+    }
+
+    /// The site that needs the least new memory, in the smallest hole. It compares the holes that
+    /// are nearest the span in size, the largest ones, and those after the largest free ranges.
     pub(super) fn best_site(&self, arena: &ChunkArena, span: Span) -> Option<Site> {
-        let sites = self.holes.iter().flat_map(|(&address, hole)| {
-            sites_in(address, hole.size(), arena.free_neighbours(hole), span)
+        let by_size = &self.holes_by_size;
+        let larger = by_size.range((span.bytes, 0)..).take(CANDIDATES);
+        let smaller = by_size.range(..(span.bytes, 0)).rev().take(CANDIDATES);
+        let largest = by_size.iter().rev().take(CANDIDATES);
+        let after_tops =
+            arena.largest_tops(CANDIDATES).map(|top| arena.range_address(top) + top.size);
+        let addresses = larger.chain(smaller).chain(largest).map(|(_, address)| *address);
+        let sites = addresses.chain(after_tops).filter_map(|address| {
+            let hole = self.holes.get(&address)?;
+            Some(sites_in(address, hole.size(), arena.free_neighbours(hole), span))
         });
-        sites.flatten().min_by_key(|site| (site.least, site.most))
+        sites.flatten().flatten().min_by_key(|site| (site.least, site.most, site.hole))
     }
 
     /// Takes `bytes` of a site's hole.
     pub(super) fn claim(&mut self, arena: &mut ChunkArena, site: Site, bytes: u64) -> Claim {
         let neighbours =
             site.leans_on.map(|free| free.map(|at| arena.claim(at, at.offset, at.size)));
-        let mut front = self.holes.remove(&site.hole).expect("the site was just found");
+        let mut front = self.unlist(site.hole);
         let (unmapped, rest) = match site.side {
             Side::Back if bytes < site.most => {
                 let back = arena.split_off(&mut front, site.most - bytes);
@@ -99,21 +140,22 @@ impl AddressSpace {
             Side::Front(skipped) => {
                 let mut middle =
                     arena.split_off(&mut front, skipped).expect("the site is in the hole");
-                self.holes.insert(site.hole, front);
+                self.list(arena, front);
                 let rest = arena.split_off(&mut middle, bytes);
                 (middle, rest)
             }
         };
-        self.holes.extend(rest.map(|rest| (arena.address(&rest), rest)));
+        if let Some(rest) = rest {
+            self.list(arena, rest);
+        }
         Claim { unmapped, neighbours }
     }
 
-    /// The extents that lie wholly in `size` free bytes at `address`.
+    /// The extents that lie wholly in `size` free bytes at `address`, from the top down.
     pub(super) fn extents_within(&self, address: u64, size: u64) -> impl Iterator<Item = Extent> {
-        let from_here = self.extents.range(address..).map(|(_, extent)| *extent);
-        from_here.take_while(move |extent| {
-            (extent.address - address).saturating_add(extent.size) <= size
-        })
+        let starting_inside = self.extents.range(address..=address + (size - 1));
+        let extents = starting_inside.rev().map(|(_, extent)| *extent);
+        extents.filter(move |extent| extent.size <= size - (extent.address - address))
     }
 }
 

@@ -68,6 +68,17 @@ pub trait VirtualBacking: Send + Sync + 'static {
 
     /// Gives back a range in which nothing is mapped.
     fn release(&self, range: Chunk) -> Result<(), BackingError>;
+
+    /// Copies one whole extent to the host, for a pool that [sleeps](crate::Pool::sleep) with its
+    /// contents saved. By default it fails, and so does that sleep.
+    fn save(&self, _address: Address, _copy: &mut [u8]) -> Result<(), BackingError> {
+        Err(BackingError::Failed("this backing cannot save contents".into()))
+    }
+
+    /// Copies back what [`save`](Self::save) copied, and returns once it has arrived.
+    fn restore(&self, _address: Address, _copy: &[u8]) -> Result<(), BackingError> {
+        Err(BackingError::Failed("this backing cannot restore contents".into()))
+    }
 }
 
 impl<B: ChunkBacking> ChunkBacking for Arc<B> {
@@ -95,6 +106,14 @@ impl<B: VirtualBacking> VirtualBacking for Arc<B> {
 
     fn release(&self, range: Chunk) -> Result<(), BackingError> {
         B::release(self, range)
+    }
+
+    fn save(&self, address: Address, copy: &mut [u8]) -> Result<(), BackingError> {
+        B::save(self, address, copy)
+    }
+
+    fn restore(&self, address: Address, copy: &[u8]) -> Result<(), BackingError> {
+        B::restore(self, address, copy)
     }
 }
 

@@ -1,29 +1,42 @@
 //! Everything that a pool's threads share, under one lock.
 
 use super::address_space::AddressSpace;
+use super::backing::Backing;
 use super::heap::Heap;
 use super::page_map::MapWriter;
+use super::pending::PendingFrees;
 use super::record::{ChunkRecord, Origin, Slot};
-use super::size_class::Shape;
+use super::sleep::{Saved, Wakefulness};
 use super::stats::Tally;
 use super::store::{Store, Stored};
 use super::sync::OwnerLock;
-use super::thread_cache::ThreadCache;
-use super::{BackingError, Chunk, PoolOptions, Stats};
-use crate::arena::Allocation;
+use super::thread_cache::{MEDIUM_BYTES, ThreadCache};
+use super::zone::{Zone, ZoneId};
+use super::{Address, BackingError, Chunk, PoolOptions, Stats};
+use crate::arena::{Allocation, Placement};
 use std::collections::BTreeMap;
 
 /// A thread may take this lock while it holds a cache's, never the other way round.
 pub(super) struct Central {
     pub(super) main: Heap,
     pub(super) reserve: Heap,
-    /// The spans of `main` that are the chunks of `reserve`, by address.
-    pub(super) lent: BTreeMap<u64, Allocation>,
+    pub(super) zones: [Zone; 3],
+    pub(super) placement: Placement,
+    /// The most that the zones have used together since memory was last given back on request.
+    pub(super) peak_used: u64,
+    /// The largest block that a cache keeps for long. Medium blocks lie in the large zone, where
+    /// they would split the free ranges of larger ones, so they are kept only until there is one.
+    pub(super) largest_shelved: u64,
+    /// The spans that are the chunks of the reserve's zone, by address.
+    pub(super) lent: BTreeMap<u64, (ZoneId, Allocation)>,
+    pub(super) pending: PendingFrees,
+    /// The last large block that was placed for a stream.
+    pub(super) newest_on_stream: Address,
+    pub(super) wakefulness: Wakefulness,
+    pub(super) saved: Saved,
     pub(super) map: MapWriter,
     pub(super) tally: Tally,
     pub(super) ledger: Ledger,
-    /// Only with virtual memory.
-    pub(super) space: Option<AddressSpace>,
     /// The backing's chunks or address ranges, by address.
     pub(super) chunks: BTreeMap<u64, Chunk>,
     /// The backing has returned a chunk less aligned than was wished.
@@ -64,15 +77,28 @@ impl Ledger {
 }
 
 impl Central {
-    pub(super) fn new(options: PoolOptions, space: Option<AddressSpace>) -> Self {
+    pub(super) fn new(options: PoolOptions, backing: &Backing) -> Self {
+        let space = || matches!(backing, Backing::Virtual(_)).then(AddressSpace::default);
+        let is_alone = options.chunk_for_each_block;
         Self {
             main: Heap::new(Origin::Main),
             reserve: Heap::new(Origin::Reserve),
+            zones: [
+                Zone::new(ZoneId::Small, space()),
+                Zone::new(ZoneId::Large, space()),
+                Zone::new(ZoneId::Reserve, None),
+            ],
+            placement: if is_alone { Placement::Alone } else { Placement::AmongEquals },
+            peak_used: 0,
+            largest_shelved: MEDIUM_BYTES,
             lent: BTreeMap::new(),
+            pending: PendingFrees::default(),
+            newest_on_stream: Address(0),
+            wakefulness: Wakefulness::Awake,
+            saved: Saved::new(),
             map: MapWriter::new(),
             tally: Tally::default(),
             ledger: Ledger::default(),
-            space,
             chunks: BTreeMap::new(),
             misaligns: false,
             unreported: None,
@@ -83,17 +109,27 @@ impl Central {
         }
     }
 
-    #[inline]
-    pub(super) fn take(&mut self, shape: Shape) -> Option<Slot> {
-        self.main.take(shape, &mut self.map)
+    pub(super) fn put(&mut self, slot: Slot) {
+        let heap = match slot.record.origin {
+            Origin::Main => &mut self.main,
+            Origin::Reserve => &mut self.reserve,
+        };
+        heap.put(slot, &mut self.zones, &mut self.map);
     }
 
+    pub(super) fn is_virtual(&self) -> bool {
+        self.zones[ZoneId::Large].space.is_some()
+    }
+
+    /// Bytes in spans that are in use, the reserve among them.
     #[inline]
-    pub(super) fn put(&mut self, slot: Slot) {
-        match slot.record.origin {
-            Origin::Main => self.main.put(slot, &mut self.map),
-            Origin::Reserve => self.reserve.put(slot, &mut self.map),
-        }
+    pub(super) fn used(&self) -> u64 {
+        self.zones[ZoneId::Small].used + self.zones[ZoneId::Large].used
+    }
+
+    /// Bytes in the zones' chunks or extents, also while those sleep.
+    pub(super) fn held(&self) -> u64 {
+        self.zones[ZoneId::Small].held + self.zones[ZoneId::Large].held
     }
 
     /// Up to how many cached bytes a thread may keep medium blocks.
@@ -107,8 +143,8 @@ impl Central {
         self.options.release_threshold.map_or(u64::MAX, |idle| idle / 8)
     }
 
-    /// Adds a chunk or range to the arena, as one block. `None` if it overlaps another or wraps.
-    pub(super) fn add_chunk(&mut self, chunk: Chunk) -> Option<Allocation> {
+    /// Adds a chunk or range to a zone, as one block. `None` if it overlaps another or wraps.
+    pub(super) fn add_chunk(&mut self, zone: ZoneId, chunk: Chunk) -> Option<Allocation> {
         let last = chunk.address.0.checked_add(chunk.size.checked_sub(1)?)?;
         let below = self.chunks.range(..=last).next_back().map(|(_, below)| below);
         if below.is_some_and(|below| below.address.0 + (below.size - 1) >= chunk.address.0) {
@@ -117,14 +153,18 @@ impl Central {
         let spare = self.spare_chunk_records.pop();
         let record = spare.unwrap_or_else(|| self.chunk_records.add(ChunkRecord::new()));
         record.set(chunk);
-        let whole = self.main.arena.add_taken_chunk(record, chunk.address.0, chunk.size).ok()?;
+        // Ranges double, so this fills the older ones first, as the workload's first pass did.
+        let is_ranked = self.is_virtual() && zone == ZoneId::Large;
+        let rank = if is_ranked { chunk.size.ilog2() as u8 } else { 0 };
+        let arena = &mut self.zones[zone].arena;
+        let whole = arena.add_taken_chunk(record, chunk.address.0, chunk.size, rank).ok()?;
         self.chunks.insert(chunk.address.0, chunk);
         Some(whole)
     }
 
     /// Removes the chunk or range that `whole` covers.
-    pub(super) fn remove_chunk(&mut self, whole: Allocation) -> Chunk {
-        let record = self.main.arena.remove_taken_chunk(whole);
+    pub(super) fn remove_chunk(&mut self, zone: ZoneId, whole: Allocation) -> Chunk {
+        let record = self.zones[zone].arena.remove_taken_chunk(whole);
         self.spare_chunk_records.push(record);
         let chunk = record.get();
         self.chunks.remove(&chunk.address.0);
@@ -136,6 +176,8 @@ impl Central {
         // Another thread's free may have been counted before the allocation that it undoes.
         let [live, peak_live, blocks, pending] =
             [live, peak_live, blocks, pending].map(|count| count.max(0) as u64);
+        let pending = pending + self.pending.bytes;
+        let [large, small] = ZoneId::BACKED.map(|id| self.zones[id].arena.largest_free());
         Stats {
             live_bytes: live,
             live_blocks: blocks,
@@ -145,7 +187,7 @@ impl Central {
             reserved_bytes: self.ledger.reserved,
             peak_live_bytes: peak_live.min(self.ledger.peak_reserved),
             peak_reserved_bytes: self.ledger.peak_reserved,
-            largest_free_block: self.main.arena.largest_free(),
+            largest_free_block: large.max(small),
             backing_calls: self.ledger.calls,
         }
     }

@@ -15,6 +15,8 @@ pub enum AllocError {
     InvalidAlignment(u64),
     /// The backing failed for a reason other than being full.
     Backing(BackingFailures),
+    /// The pool is [asleep](Pool::sleep).
+    Asleep,
 }
 
 impl fmt::Display for AllocError {
@@ -28,6 +30,7 @@ impl fmt::Display for AllocError {
                 write!(f, "alignment {align} is not a power of two up to {MAX_ALLOCATION_BYTES}")
             }
             Self::Backing(failures) => failures.fmt(f),
+            Self::Asleep => f.write_str("the pool is asleep; wake it before allocating"),
         }
     }
 }
@@ -80,7 +83,17 @@ impl Error for OutOfMemory {}
 #[derive(Debug)]
 pub struct BackingFailures(pub(super) Vec<BackingError>);
 
+impl From<BackingError> for BackingFailures {
+    fn from(failure: BackingError) -> Self {
+        Self(vec![failure])
+    }
+}
+
 impl BackingFailures {
+    pub(super) fn check(failures: Vec<BackingError>) -> Result<(), Self> {
+        if failures.is_empty() { Ok(()) } else { Err(Self(failures)) }
+    }
+
     /// The failures.
     pub fn into_vec(self) -> Vec<BackingError> {
         self.0
@@ -95,6 +108,43 @@ impl fmt::Display for BackingFailures {
 }
 
 impl Error for BackingFailures {}
+
+/// Why a pool did not go to sleep or wake as asked.
+#[derive(Debug)]
+#[non_exhaustive]
+pub enum SleepError {
+    /// The pool is made of chunks, whose addresses cannot outlive their memory.
+    NotVirtual,
+    /// Work may still touch the pool's memory, and the pool has no way to wait for it.
+    PendingFrees,
+    /// The host has no room for the contents, or the backing has none to wake the pool.
+    OutOfMemory {
+        /// The bytes that are needed in all.
+        needed: u64,
+    },
+    /// The backing failed, and the pool is as it was.
+    Backing(BackingFailures),
+    /// The pool is asleep, but the backing failed to take some of its memory back.
+    Unmapping(BackingFailures),
+}
+
+impl fmt::Display for SleepError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::NotVirtual => f.write_str("only a pool on virtual memory can sleep"),
+            Self::PendingFrees => f.write_str(
+                "deferred frees are pending; wait for their work and reclaim them first",
+            ),
+            Self::OutOfMemory { needed } => {
+                write!(f, "out of memory: {needed} bytes are needed; make room and try again")
+            }
+            Self::Backing(failures) => failures.fmt(f),
+            Self::Unmapping(failures) => write!(f, "the pool is asleep, but: {failures}"),
+        }
+    }
+}
+
+impl Error for SleepError {}
 
 /// Why an address names no block. The pool is unchanged.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -1,12 +1,14 @@
 //! The pool as callers see it: allocate, free and look up.
 
-use super::address_space::AddressSpace;
 use super::backing::Backing;
 use super::central::Central;
 use super::growth::Visit;
 use super::page_map::PageMap;
+use super::pending::Totals;
+use super::placing::Reach;
 use super::record::{Origin, Phase, Record, Sighting, Slot};
 use super::size_class::{Shape, Span};
+use super::sleep::Wakefulness;
 use super::snapshot::Labels;
 use super::stats::Change;
 use super::store::{Link, Stored};
@@ -14,10 +16,9 @@ use super::sync::{Condvar, Mutex, MutexGuard, OwnerGuard, OwnerLock};
 use super::thread_cache::ThreadCache;
 use super::thread_slot::{self, SLOTS};
 use super::{
-    Address, AllocError, BackingFailures, Block, Chunk, ChunkBacking, FreeError, Holder,
+    Address, AllocError, BackingFailures, Block, Chunk, ChunkBacking, Counters, FreeError, Holder,
     PoolOptions, Stats, VirtualBacking,
 };
-use crate::arena::Placement;
 use std::fmt;
 use std::sync::{Arc, PoisonError};
 
@@ -29,6 +30,9 @@ pub struct Pool {
     caches: Box<[Link<OwnerLock<ThreadCache>>; SLOTS]>,
     pub(super) options: PoolOptions,
     pub(super) backing: Backing,
+    pub(super) counters: Option<Box<dyn Counters>>,
+    pub(super) pending_totals: Arc<Totals>,
+    /// Also notified when the pool has gone to sleep or woken.
     pub(super) backing_call_ended: Condvar,
     pub(super) labels: Mutex<Labels>,
     /// Boxed apart from the fields above, which every thread reads all the time.
@@ -38,26 +42,25 @@ pub struct Pool {
 impl Pool {
     /// A pool that grows by separate chunks.
     pub fn with_chunks(backing: impl ChunkBacking, options: PoolOptions) -> Self {
-        Self::new(Backing::Chunks(Box::new(backing)), None, options)
+        Self::new(Backing::Chunks(Box::new(backing)), options)
     }
 
     /// A pool that maps extents into ranges of addresses. It wastes less than one on chunks, since
-    /// it can move idle memory to where it is needed.
+    /// a block can span extents, and it can [sleep](Self::sleep).
     pub fn with_virtual_memory(backing: impl VirtualBacking, options: PoolOptions) -> Self {
         let options = PoolOptions { chunk_for_each_block: false, ..options };
-        Self::new(Backing::Virtual(Box::new(backing)), Some(AddressSpace::default()), options)
+        Self::new(Backing::Virtual(Box::new(backing)), options)
     }
 
-    fn new(backing: Backing, space: Option<AddressSpace>, options: PoolOptions) -> Self {
-        let mut central = Central::new(options, space);
-        if options.chunk_for_each_block {
-            central.main.placement = Placement::Alone;
-        }
+    fn new(backing: Backing, options: PoolOptions) -> Self {
+        let central = Central::new(options, &backing);
         Self {
             map: central.map.map(),
             caches: Box::new(std::array::from_fn(|_| Link::default())),
             options,
             backing,
+            counters: None,
+            pending_totals: Arc::clone(&central.pending.totals),
             backing_call_ended: Condvar::new(),
             labels: Mutex::new(Labels::default()),
             central: Box::new(Mutex::new(central)),
@@ -140,7 +143,10 @@ impl Pool {
             self.recycle(cache, block.slot, Change::Freed(block.size()));
             return Some(block.size());
         }
-        let block = self.end_life(holder, address, Phase::Free)?;
+        let Some(block) = self.end_life(holder, address) else {
+            drop(cache);
+            return self.free_inheriting(holder, address);
+        };
         self.recycle(cache, block.slot, Change::Freed(block.size()));
         Some(block.size())
     }
@@ -164,8 +170,10 @@ impl Pool {
     /// Empties every thread's cache, gives all idle chunks and extents back, and says how many
     /// bytes that was. It goes on past failures, and reports those of earlier frees too.
     pub fn trim(&self) -> Result<u64, BackingFailures> {
+        let polled = self.poll_counters();
         self.drain_caches();
         let mut visit = Visit::new(self);
+        visit.failures.extend(polled.err().into_iter().flat_map(BackingFailures::into_vec));
         let bytes = visit.shrink(u64::MAX);
         visit.release_empty_ranges();
         visit.finish().map(|()| bytes)
@@ -194,17 +202,13 @@ impl Pool {
         (found.state.is_live() && found.holds(address)).then_some(found)
     }
 
-    /// Moves `holder`'s live block at `address` to `phase`. The caller alone holds it afterwards.
+    /// Makes `holder`'s live block at `address` free, unless it inherits. The caller alone holds it
+    /// afterwards.
     #[inline(always)]
-    pub(super) fn end_life(
-        &self,
-        holder: Holder,
-        address: Address,
-        phase: Phase,
-    ) -> Option<Sighting> {
+    fn end_life(&self, holder: Holder, address: Address) -> Option<Sighting> {
         let found = self.map.find(address.0)?;
         let is_live = found.base() == address && found.state.is(Phase::live_for(holder));
-        (is_live && found.change_to(found.state.with(phase))).then_some(found)
+        (is_live && found.change_to(found.state.with(Phase::Free))).then_some(found)
     }
 
     #[cold]
@@ -233,7 +237,7 @@ impl Pool {
     }
 
     #[inline(always)]
-    fn shape(&self, size: u64, align: u64) -> Result<Shape, AllocError> {
+    pub(super) fn shape(&self, size: u64, align: u64) -> Result<Shape, AllocError> {
         Ok(match Shape::of(size, align)? {
             Shape::Small(_) if self.options.chunk_for_each_block => {
                 Shape::Large(Span::new(size, align))
@@ -260,8 +264,11 @@ impl Pool {
         let mut central = self.central();
         if let Some(cache) = &mut cache {
             cache.report(&mut central);
+            if central.asks_for_cache(shape) {
+                cache.drain(&mut central);
+            }
         }
-        let slot = central.take(shape)?;
+        let slot = central.take(shape, Reach::Usual)?;
         if let (Some(cache), Shape::Small(class)) = (&mut cache, shape) {
             cache.refill(class, &mut central);
         }
@@ -284,24 +291,11 @@ impl Pool {
         if let Some(address) = self.take_from_central(holder, shape, size) {
             return Ok(address);
         }
-        let slot = self.grow_or_report(shape, size, |central| {
-            central.take(shape).inspect(|_| central.tally.count(Change::Issued(size)))
-        })?;
-        Ok(slot.issue(holder, size).base())
-    }
-
-    pub(super) fn grow_or_report<T>(
-        &self,
-        shape: Shape,
-        requested: u64,
-        take: impl FnMut(&mut Central) -> Option<T>,
-    ) -> Result<T, AllocError> {
-        // A request that can never fit must not cost the pool its idle memory.
-        if self.options.budget.is_some_and(|budget| requested > budget) {
-            return Err(self.out_of_memory(requested));
-        }
-        let taken = self.grow(shape.span(), take).map_err(AllocError::Backing)?;
-        taken.ok_or_else(|| self.out_of_memory(requested))
+        self.grow_or_report(shape, size, |central, reach| {
+            let slot = central.take(shape, reach)?;
+            central.tally.count(Change::Issued(size));
+            Some(slot.issue(holder, size).base())
+        })
     }
 
     pub(super) fn out_of_memory(&self, requested: u64) -> AllocError {
@@ -347,13 +341,24 @@ impl Pool {
         }
         central.tally.count(change);
         match (&mut cache, slot.record.origin) {
-            (Some(cache), Origin::Main) => cache.overflow(slot, &mut central),
-            (None, Origin::Main) => central.put(slot),
+            (Some(cache), Origin::Main) if central.wakefulness == Wakefulness::Awake => {
+                cache.overflow(slot, &mut central);
+            }
+            (_, Origin::Main) => central.put(slot),
             // A kernel may be waiting for this free, so it must not reach the backing.
             (_, Origin::Reserve) => return central.put(slot),
         }
         if central.should_shed() {
             drop((central, cache));
+            self.shed();
+        }
+    }
+
+    /// Gives back idle memory past the release threshold.
+    #[inline]
+    pub(super) fn shed_if_needed(&self, central: MutexGuard<'_, Central>) {
+        if central.should_shed() {
+            drop(central);
             self.shed();
         }
     }
@@ -396,7 +401,7 @@ impl Pool {
         link.get_ref()
     }
 
-    fn for_each_cache(&self, mut visit: impl FnMut(&mut ThreadCache, &mut Central)) {
+    pub(super) fn for_each_cache(&self, mut visit: impl FnMut(&mut ThreadCache, &mut Central)) {
         for cache in self.caches.iter().filter_map(Link::get_ref) {
             let mut cache = cache.lock();
             let mut central = self.central();
@@ -407,6 +412,17 @@ impl Pool {
 
     pub(super) fn drain_caches(&self) {
         self.for_each_cache(ThreadCache::drain);
+    }
+
+    /// The central state, once it knows what this thread's cache has counted.
+    #[inline]
+    pub(super) fn central_after_report(&self) -> MutexGuard<'_, Central> {
+        let cache = self.own_cache();
+        let mut central = self.central();
+        if let Some(mut cache) = cache {
+            cache.report(&mut central);
+        }
+        central
     }
 
     #[inline]

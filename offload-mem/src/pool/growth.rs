@@ -1,13 +1,19 @@
-//! The only code that calls the backing. It lets go of the central lock around every call.
+//! Calls to the backing. A visit lets go of the central lock around every call.
 
 use super::address_space::{Claim, Extent};
 use super::backing::{Backing, guarded};
 use super::central::Central;
-use super::plan::{Idle, Pressure, Step};
-use super::size_class::Span;
+use super::idle::Idle;
+use super::placing::Reach;
+use super::plan::{Pressure, Step};
+use super::size_class::{Shape, Span};
+use super::sleep::Wakefulness;
 use super::sync::MutexGuard;
-use super::{Address, BackingError, BackingFailures, Chunk, ChunkBacking, Pool, VirtualBacking};
-use crate::arena::{Placement, SLAB_BYTES};
+use super::zone::ZoneId;
+use super::{
+    Address, AllocError, BackingError, BackingFailures, Chunk, ChunkBacking, Pool, VirtualBacking,
+};
+use crate::arena::SLAB_BYTES;
 use std::sync::PoisonError;
 
 /// How often a refused request waits for another thread's backing call, which may make room.
@@ -15,7 +21,7 @@ const PATIENCE: usize = 32;
 
 /// A thread's visit to the backing. It holds the central lock except during a call.
 pub(super) struct Visit<'a> {
-    pool: &'a Pool,
+    pub(super) pool: &'a Pool,
     guard: Option<MutexGuard<'a, Central>>,
     pub(super) failures: Vec<BackingError>,
 }
@@ -28,37 +34,72 @@ enum Answer {
 }
 
 impl Pool {
-    /// Obtains memory for `span` until `take` succeeds. `None` means that there is no room.
-    pub(super) fn grow<T>(
+    /// Obtains memory until `take` succeeds. While there is no room, it waits for the frees that
+    /// are deferred now, oldest first.
+    pub(super) fn grow_or_report<T>(
         &self,
-        span: Span,
-        mut take: impl FnMut(&mut Central) -> Option<T>,
-    ) -> Result<Option<T>, BackingFailures> {
+        shape: Shape,
+        requested: u64,
+        mut take: impl FnMut(&mut Central, Reach) -> Option<T>,
+    ) -> Result<T, AllocError> {
+        // A request that can never fit must not cost the pool its idle memory.
+        if self.options.budget.is_some_and(|budget| requested > budget) {
+            return Err(self.out_of_memory(requested));
+        }
+        let has_pending_frees = self.counters.is_some() && self.pending_blocks() > 0;
+        if has_pending_frees {
+            self.poll_counters().map_err(AllocError::Backing)?;
+        }
+        let limits = match self.counters {
+            Some(_) => self.central().pending.newest_points(),
+            None => Vec::new(),
+        };
+        loop {
+            // Chosen first, so that a free which another thread reclaims meanwhile gets its try.
+            let oldest = self.oldest_wait(&limits);
+            if let Some(taken) = self.grow(shape, &mut take)? {
+                if has_pending_frees {
+                    // The polls and waits may have ended more frees than the request needed.
+                    self.shed_if_needed(self.central());
+                }
+                return Ok(taken);
+            }
+            let waited = oldest.map_or(Ok(false), |point| self.wait_for(point));
+            if !waited.map_err(|failure| AllocError::Backing(failure.into()))? {
+                return Err(self.out_of_memory(requested));
+            }
+        }
+    }
+
+    /// `None` means that there is no room.
+    fn grow<T>(
+        &self,
+        shape: Shape,
+        take: &mut impl FnMut(&mut Central, Reach) -> Option<T>,
+    ) -> Result<Option<T>, AllocError> {
         let (mut pressure, mut patience) = (Pressure::None, PATIENCE);
         loop {
             self.drain_caches();
             let mut visit = Visit::new(self);
             loop {
-                if let Some(taken) = take(visit.central()) {
+                if visit.central().wakefulness != Wakefulness::Awake {
+                    return Err(AllocError::Asleep);
+                }
+                if let Some(taken) = take(visit.central(), Reach::Usual) {
                     return Ok(Some(taken));
                 }
-                let step = visit.central().plan(span, pressure);
-                let answer = visit.perform(step, span);
+                let step = visit.central().plan(shape, pressure);
+                let answer = visit.perform(step, shape.span());
                 if !visit.failures.is_empty() {
-                    return Err(BackingFailures(visit.failures));
+                    return Err(AllocError::Backing(BackingFailures(visit.failures)));
                 }
                 if answer == Answer::Refused {
                     break;
                 }
             }
-            if pressure == Pressure::Refused {
-                if visit.central().main.placement == Placement::AmongEquals {
-                    visit.central().main.placement = Placement::Anywhere;
-                    let last_resort = take(visit.central());
-                    visit.central().main.placement = Placement::AmongEquals;
-                    if last_resort.is_some() {
-                        return Ok(last_resort);
-                    }
+            if pressure == Pressure::Refused && visit.central().wakefulness == Wakefulness::Awake {
+                if let Some(taken) = take(visit.central(), Reach::LastResort) {
+                    return Ok(Some(taken));
                 }
                 if visit.central().ledger.callers == 0 || patience == 0 {
                     return Ok(None);
@@ -74,9 +115,11 @@ impl Pool {
     pub(super) fn give_back_everything(&self) -> Result<(), BackingFailures> {
         let mut visit = Visit::new(self);
         let chunks = std::mem::take(&mut visit.central().chunks);
-        let space = visit.central().space.take();
-        if let (Backing::Virtual(backing), Some(space)) = (&self.backing, space) {
-            space.extents.into_values().for_each(|extent| _ = visit.unmap(&**backing, extent));
+        for zone in ZoneId::BACKED {
+            let space = visit.central().zones[zone].space.take();
+            if let (Backing::Virtual(backing), Some(space)) = (&self.backing, space) {
+                space.extents.into_values().for_each(|extent| _ = visit.unmap(&**backing, extent));
+            }
         }
         for chunk in chunks.into_values() {
             let result = visit.call(|| match &self.backing {
@@ -98,7 +141,7 @@ impl<'a> Visit<'a> {
         self.guard.get_or_insert_with(|| self.pool.central())
     }
 
-    fn call<T>(
+    pub(super) fn call<T>(
         &mut self,
         call: impl FnOnce() -> Result<T, BackingError>,
     ) -> Result<T, BackingError> {
@@ -113,8 +156,14 @@ impl<'a> Visit<'a> {
     /// Reports this visit's failures, after one that an earlier free could not report.
     pub(super) fn finish(mut self) -> Result<(), BackingFailures> {
         let unreported = self.central().unreported.take();
-        let failures = Vec::from_iter(unreported.into_iter().chain(self.failures));
-        if failures.is_empty() { Ok(()) } else { Err(BackingFailures(failures)) }
+        BackingFailures::check(unreported.into_iter().chain(self.failures).collect())
+    }
+
+    /// Waits for other threads' visits while `condition` holds.
+    pub(super) fn wait_while(&mut self, condition: impl Fn(&Central) -> bool) {
+        while condition(self.central()) {
+            self.wait_for_another_caller();
+        }
     }
 
     fn wait_for_another_caller(&mut self) {
@@ -123,9 +172,15 @@ impl<'a> Visit<'a> {
     }
 
     fn perform(&mut self, step: Step, span: Span) -> Answer {
+        let zone = ZoneId::of(span);
         let result = match (step, &self.pool.backing) {
             (Step::GiveBack(idle), _) => {
                 self.give_back(idle);
+                Ok(())
+            }
+            (Step::Replace(idle), _) => {
+                self.give_back(idle);
+                self.release_empty_ranges();
                 Ok(())
             }
             (Step::ReleaseEmptyRanges, _) => {
@@ -136,10 +191,10 @@ impl<'a> Visit<'a> {
                 self.allocate_chunk(&**backing, bytes, align, span)
             }
             (Step::ReserveRange { bytes, least }, Backing::Virtual(backing)) => {
-                self.reserve_range(&**backing, bytes, least)
+                self.reserve_range(&**backing, zone, bytes, least)
             }
             (Step::Map { claim, extent_bytes }, Backing::Virtual(backing)) => {
-                self.map(&**backing, claim, extent_bytes)
+                self.map(&**backing, zone, claim, extent_bytes)
             }
             _ => Err(BackingError::OutOfMemory),
         };
@@ -163,19 +218,21 @@ impl<'a> Visit<'a> {
         let chunk = self.call(|| backing.allocate(bytes, align));
         let central = self.central();
         central.ledger.promised -= bytes;
-        let chunk = chunk?;
-        let Some(whole) = (chunk.size == bytes).then(|| central.add_chunk(chunk)).flatten() else {
+        let (chunk, id) = (chunk?, ZoneId::of(span));
+        let Some(whole) = (chunk.size == bytes).then(|| central.add_chunk(id, chunk)).flatten()
+        else {
             return Err(unusable(chunk, bytes));
         };
-        let least_block = central.least_block_for(span);
-        central.main.arena.keep_chunk_for(&whole, least_block);
+        let least_block = central.least_block_for(span, bytes);
+        central.zones[id].arena.keep_chunk_for(&whole, least_block);
         central.ledger.obtained(bytes);
         let padding = chunk.address.0.wrapping_neg() % align;
         central.misaligns |= padding != 0;
         if padding + span.bytes <= bytes {
-            central.main.arena.release(whole);
+            central.zones[id].release(whole);
+            central.zones[id].grew_by(bytes);
         } else {
-            let too_short = central.remove_chunk(whole);
+            let too_short = central.remove_chunk(id, whole);
             self.give_back(vec![Idle::Chunk(too_short)]);
         }
         Ok(())
@@ -184,6 +241,7 @@ impl<'a> Visit<'a> {
     fn reserve_range(
         &mut self,
         backing: &dyn VirtualBacking,
+        zone: ZoneId,
         mut bytes: u64,
         least: u64,
     ) -> Result<(), BackingError> {
@@ -197,10 +255,9 @@ impl<'a> Visit<'a> {
         };
         let usable = range.size == bytes && range.address.0.is_multiple_of(SLAB_BYTES);
         let central = self.central();
-        match (usable.then(|| central.add_chunk(range)).flatten(), &mut central.space) {
-            (Some(hole), Some(space)) => space.add_hole(&mut central.main.arena, hole),
-            _ => return Err(unusable(range, bytes)),
-        }
+        let whole = usable.then(|| central.add_chunk(zone, range)).flatten();
+        let (space, arena) = central.zones[zone].mapped();
+        space.add_range(arena, whole.ok_or_else(|| unusable(range, bytes))?);
         Ok(())
     }
 
@@ -208,10 +265,11 @@ impl<'a> Visit<'a> {
     fn map(
         &mut self,
         backing: &dyn VirtualBacking,
+        id: ZoneId,
         Claim { unmapped, neighbours }: Claim,
         extent_bytes: u64,
     ) -> Result<(), BackingError> {
-        let (start, bytes) = (self.central().main.arena.address(&unmapped), unmapped.size());
+        let (start, bytes) = (self.central().zones[id].arena.address(&unmapped), unmapped.size());
         self.central().ledger.promised += bytes;
         let (mut extents, mut done) = (Vec::new(), 0);
         let mut result = Ok(());
@@ -221,7 +279,7 @@ impl<'a> Visit<'a> {
                 let ledger = &mut self.central().ledger;
                 ledger.promised -= size;
                 ledger.obtained(size);
-                extents.push(Extent { address, size, handle });
+                extents.push(Extent { address, size, handle: Some(handle) });
                 done += size;
             });
         }
@@ -231,46 +289,51 @@ impl<'a> Visit<'a> {
         if result.is_err() {
             extents.drain(..).for_each(|extent| still_mapped |= !self.unmap(backing, extent));
         }
-        let Central { main, space, .. } = self.central();
-        let space = space.as_mut().expect("a virtual backing has an address space");
+        let zone = &mut self.central().zones[id];
+        neighbours.into_iter().flatten().for_each(|neighbour| zone.release(neighbour));
+        let (space, arena) = zone.mapped();
         space.extents.extend(extents.iter().map(|extent| (extent.address, *extent)));
-        for neighbour in neighbours.into_iter().flatten() {
-            main.arena.release(neighbour);
-        }
         if result.is_ok() {
-            main.arena.release(unmapped);
+            zone.release(unmapped);
+            zone.grew_by(bytes);
         } else if still_mapped {
             space.stranded.push(unmapped);
         } else {
-            space.add_hole(&mut main.arena, unmapped);
+            space.add_hole(arena, unmapped);
         }
         result
     }
 
     /// Whether the extent's addresses can be mapped again.
-    fn unmap(&mut self, backing: &dyn VirtualBacking, extent: Extent) -> bool {
-        let result =
-            self.call(|| backing.unmap(Address(extent.address), extent.size, extent.handle));
-        self.central().ledger.gave_back(extent.size);
+    pub(super) fn unmap(&mut self, backing: &dyn VirtualBacking, extent: Extent) -> bool {
+        let Extent { address, size, handle: Some(handle) } = extent else {
+            self.central().saved.remove(&extent.address);
+            return true;
+        };
+        let result = self.call(|| backing.unmap(Address(address), size, handle));
+        self.central().ledger.gave_back(size);
         result.map_err(|failure| self.failures.push(failure)).is_ok()
     }
 
     /// Gives back `wanted` idle bytes, or as many as there are, and says how many.
     pub(super) fn shrink(&mut self, wanted: u64) -> u64 {
-        let idle = self.central().take_idle(wanted, [None; 2]);
+        let idle = self.central().take_idle(wanted);
         self.shrink_by(idle)
     }
 
     /// Gives `idle` back, and makes the policy forget the peak that it was obtained for.
     pub(super) fn shrink_by(&mut self, idle: Vec<Idle>) -> u64 {
         let central = self.central();
-        central.main.peak_used = central.main.used;
+        central.peak_used = central.used();
+        ZoneId::BACKED.into_iter().for_each(|id| central.zones[id].forget_peaks());
         central.ledger.exchanged = 0;
         self.give_back(idle)
     }
 
     fn give_back(&mut self, idle: Vec<Idle>) -> u64 {
-        let bytes = idle.iter().map(Idle::size).sum();
+        let is_mapped =
+            |piece: &&Idle| !matches!(piece, Idle::Extent(_, Extent { handle: None, .. }, _));
+        let bytes = idle.iter().filter(is_mapped).map(Idle::size).sum();
         for piece in idle {
             match (piece, &self.pool.backing) {
                 (Idle::Chunk(chunk), Backing::Chunks(backing)) => {
@@ -278,13 +341,12 @@ impl<'a> Visit<'a> {
                     self.failures.extend(result.err());
                     self.central().ledger.gave_back(chunk.size);
                 }
-                (Idle::Extent(extent, block), Backing::Virtual(backing)) => {
+                (Idle::Extent(zone, extent, block), Backing::Virtual(backing)) => {
                     let reusable = self.unmap(&**backing, extent);
-                    if let Central { main, space: Some(space), .. } = self.central() {
-                        match reusable {
-                            true => space.add_hole(&mut main.arena, block),
-                            false => space.stranded.push(block),
-                        }
+                    let (space, arena) = self.central().zones[zone].mapped();
+                    match reusable {
+                        true => space.add_hole(arena, block),
+                        false => space.stranded.push(block),
                     }
                 }
                 _ => unreachable!("idle memory is of its backing's kind"),
@@ -295,17 +357,20 @@ impl<'a> Visit<'a> {
 
     pub(super) fn release_empty_ranges(&mut self) {
         let Backing::Virtual(backing) = &self.pool.backing else { return };
-        let Central { main, space: Some(space), ledger, .. } = self.central() else { return };
-        if space.extents.is_empty() && ledger.callers == 0 {
-            // Every range is about to go, so these will not be mapped.
-            for stranded in std::mem::take(&mut space.stranded) {
-                space.add_hole(&mut main.arena, stranded);
+        for zone in ZoneId::BACKED {
+            let is_alone = self.central().ledger.callers == 0;
+            let (space, arena) = self.central().zones[zone].mapped();
+            if space.extents.is_empty() && is_alone {
+                // Every range is about to go, so these will not be mapped.
+                for stranded in std::mem::take(&mut space.stranded) {
+                    space.add_hole(arena, stranded);
+                }
             }
-        }
-        for hole in space.take_empty_ranges(&main.arena) {
-            let range = self.central().remove_chunk(hole);
-            let result = self.call(|| backing.release(range));
-            self.failures.extend(result.err());
+            for hole in Vec::from_iter(std::iter::from_fn(|| space.take_empty_range())) {
+                let range = self.central().remove_chunk(zone, hole);
+                let result = self.call(|| backing.release(range));
+                self.failures.extend(result.err());
+            }
         }
     }
 }

@@ -1,14 +1,12 @@
 //! The policy: how much to obtain, and what to give back first.
 
-use super::Chunk;
-use super::address_space::{Claim, Extent};
+use super::address_space::{Claim, Site};
 use super::central::Central;
-use super::size_class::{GRANULE, Span};
-use crate::arena::{Allocation, FreeRange, SLAB_BYTES, chunk_step};
-use std::cmp::Reverse;
-
-/// The least that a range of addresses has, unless the backing refuses that many.
-const FIRST_RANGE_BYTES: u64 = 64 << 20;
+use super::idle::Idle;
+use super::layout::common_multiple;
+use super::size_class::{GRANULE, Shape, Span};
+use super::zone::ZoneId;
+use crate::arena::{SLAB_BYTES, chunk_step};
 
 /// Whether the budget or the backing has already refused this request.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -20,77 +18,96 @@ pub(super) enum Pressure {
 /// The next backing call for a span that does not fit.
 pub(super) enum Step {
     GiveBack(Vec<Idle>),
-    AllocateChunk { bytes: u64, align: u64 },
+    /// Like `GiveBack`, and the ranges that this empties go too.
+    Replace(Vec<Idle>),
+    AllocateChunk {
+        bytes: u64,
+        align: u64,
+    },
     ReleaseEmptyRanges,
-    ReserveRange { bytes: u64, least: u64 },
-    Map { claim: Claim, extent_bytes: u64 },
+    ReserveRange {
+        bytes: u64,
+        least: u64,
+    },
+    Map {
+        claim: Claim,
+        extent_bytes: u64,
+    },
     OverBudget,
 }
 
-/// A chunk or an extent that holds no block, and the free range that it lies in.
-pub(super) struct Piece {
-    pub(super) address: u64,
-    pub(super) size: u64,
-    range: FreeRange,
-    extent: Option<Extent>,
+/// The least that a range of addresses has, unless the backing refuses that many.
+fn first_range_bytes(zone: ZoneId) -> u64 {
+    if zone == ZoneId::Small { 16 << 20 } else { 64 << 20 }
 }
 
-/// Memory taken out of the arena to be given back.
-pub(super) enum Idle {
-    Chunk(Chunk),
-    Extent(Extent, Allocation),
-}
-
-impl Idle {
-    pub(super) fn size(&self) -> u64 {
-        match self {
-            Self::Chunk(chunk) => chunk.size,
-            Self::Extent(extent, _) => extent.size,
-        }
-    }
+/// The least that a zone of `held` mapped bytes grows by. What it leaves unused is under 1%.
+fn mapping_step(held: u64) -> u64 {
+    (held / 128).clamp(SLAB_BYTES, 512 * SLAB_BYTES).next_multiple_of(SLAB_BYTES)
 }
 
 impl Central {
-    pub(super) fn plan(&mut self, span: Span, pressure: Pressure) -> Step {
-        match self.space {
-            Some(_) => self.plan_mapping(span, pressure),
-            None => self.plan_chunk(span, pressure),
+    pub(super) fn plan(&mut self, shape: Shape, pressure: Pressure) -> Step {
+        let span = shape.span();
+        if self.wants_rebuild(shape) {
+            return Step::Replace(self.rebuild(shape));
+        }
+        let zone = &mut self.zones[ZoneId::of(span)];
+        if pressure == Pressure::Refused {
+            zone.layout.stop_merging();
+        }
+        let Some(space) = &zone.space else { return self.plan_chunk(shape, pressure) };
+        match space.best_site(&zone.arena, span) {
+            Some(site) => self.plan_mapping(span, site, pressure),
+            None => self.plan_range(span, pressure),
         }
     }
 
-    fn plan_chunk(&mut self, span: Span, pressure: Pressure) -> Step {
+    fn plan_chunk(&mut self, shape: Shape, pressure: Pressure) -> Step {
+        let span = shape.span();
+        let zone = &mut self.zones[ZoneId::of(span)];
         let padding = if self.misaligns { span.align.next_multiple_of(GRANULE) } else { 0 };
-        let exact = span.bytes + padding;
-        let bytes = match pressure {
-            Pressure::None if !self.options.chunk_for_each_block => {
-                exact.max(chunk_step(self.ledger.reserved)).next_multiple_of(SLAB_BYTES)
-            }
-            _ => exact,
+        let (exact, step) = (span.bytes + padding, chunk_step(zone.held));
+        let refill = std::mem::take(&mut zone.layout.refill_to).saturating_sub(zone.held);
+        // One block that keeps growing would otherwise need a new chunk each time.
+        let is_outgrown =
+            zone.used == 0 && zone.layout.is_fragmented && self.options.budget.is_none();
+        let is_uniform = shape.class().is_none() && zone.holds_only(span) && !is_outgrown;
+        let bytes = if pressure == Pressure::Refused || self.options.chunk_for_each_block {
+            exact
+        } else if refill > exact && refill.next_multiple_of(SLAB_BYTES) <= self.room_in_budget() {
+            return Step::AllocateChunk {
+                bytes: refill.next_multiple_of(SLAB_BYTES),
+                align: span.align,
+            };
+        } else if is_uniform && span.bytes.is_multiple_of(span.align) {
+            (step / span.bytes).max(1) * span.bytes + padding
+        } else {
+            exact.max(step).next_multiple_of(SLAB_BYTES)
         };
         self.make_room(span, bytes, pressure, [None; 2])
             .unwrap_or(Step::AllocateChunk { bytes, align: span.align })
     }
 
-    fn plan_mapping(&mut self, span: Span, pressure: Pressure) -> Step {
-        let space = self.space.as_ref().expect("checked by `plan`");
-        let Some(site) = space.best_site(&self.main.arena, span) else {
-            return self.plan_range(span, pressure);
-        };
+    fn plan_mapping(&mut self, span: Span, site: Site, pressure: Pressure) -> Step {
+        let id = ZoneId::of(span);
+        let zone = &self.zones[id];
         let bytes = match pressure {
-            Pressure::None => site.least.max(chunk_step(self.ledger.reserved).min(site.most)),
+            Pressure::None => site.least.max(mapping_step(zone.held).min(site.most)),
             Pressure::Refused => site.least,
         };
-        if let Some(step) = self.make_room(span, bytes, pressure, site.leans_on) {
+        let spared = site.leans_on.map(|free| free.map(|range| zone.arena.range_address(range)));
+        if let Some(step) = self.make_room(span, bytes, pressure, spared) {
             return step;
         }
-        // One small block pins a whole extent. Large extents save calls; small ones keep a budget.
+        // One block pins a whole extent. Large extents save calls; small ones keep a budget.
         let extent_bytes = match self.options.budget {
             Some(budget) => budget / 1024,
             None => (self.expected_peak(span) / 16).max(16 * SLAB_BYTES),
         };
         let extent_bytes = extent_bytes.max(bytes / 4096).max(1).next_multiple_of(SLAB_BYTES);
-        let space = self.space.as_mut().expect("checked by `plan`");
-        Step::Map { claim: space.claim(&mut self.main.arena, site, bytes), extent_bytes }
+        let (space, arena) = self.zones[id].mapped();
+        Step::Map { claim: space.claim(arena, site, bytes), extent_bytes }
     }
 
     /// Addresses are the program's too, and may be limited. So ranges grow with the pool's use, and
@@ -100,34 +117,46 @@ impl Central {
         if let Some(step) = self.make_room(span, whole_slabs, pressure, [None; 2]) {
             return step;
         }
-        if self.space.as_ref().is_some_and(|space| space.has_empty_range(&self.main.arena)) {
+        let zone = &self.zones[ZoneId::of(span)];
+        if zone.space.as_ref().is_some_and(|space| space.empty_range().is_some()) {
             return Step::ReleaseEmptyRanges;
         }
         let least = whole_slabs + if span.align > SLAB_BYTES { span.align } else { 0 };
-        // The quarter lets a block that keeps growing stay in its range.
-        let bytes = (least + least / 4 + self.main.peak_used).next_multiple_of(SLAB_BYTES);
-        Step::ReserveRange { bytes: bytes.max(FIRST_RANGE_BYTES), least }
+        let bytes = (2 * (least + zone.layout.peak_used)).max(first_range_bytes(zone.id));
+        let unit = Some(common_multiple(span.bytes))
+            .filter(|unit| zone.holds_only(span) && *unit <= bytes);
+        Step::ReserveRange { bytes: bytes.next_multiple_of(unit.unwrap_or(SLAB_BYTES)), least }
     }
 
     /// A chunk made for one large span is kept from much smaller ones, any of which would pin it.
-    pub(super) fn least_block_for(&self, span: Span) -> u64 {
+    pub(super) fn least_block_for(&self, span: Span, chunk_bytes: u64) -> u64 {
         if self.options.chunk_for_each_block {
             return span.bytes / 2;
         }
-        let is_dedicated = span.bytes > 4 * chunk_step(self.ledger.reserved);
-        if is_dedicated { span.bytes / 8 } else { 0 }
+        let is_large = span.bytes > 4 * chunk_step(self.zones[ZoneId::of(span)].held);
+        if is_large && chunk_bytes - span.bytes <= SLAB_BYTES { span.bytes / 8 } else { 0 }
     }
 
     fn expected_peak(&self, span: Span) -> u64 {
-        self.main.peak_used.max(self.main.used + span.bytes)
+        self.peak_used.max(self.used() + span.bytes)
     }
 
-    /// The size up to which the pool simply grows. Past it, idle memory goes back first.
-    fn allowance(&self, span: Span) -> u64 {
+    fn room_in_budget(&self) -> u64 {
+        let budget = self.options.budget.unwrap_or(u64::MAX);
+        budget.saturating_sub(self.ledger.reserved + self.ledger.promised)
+    }
+
+    /// How many idle bytes should go back before `bytes` more are obtained.
+    fn excess(&self, span: Span, bytes: u64) -> u64 {
         let peak = self.expected_peak(span);
-        // Each exchange raises it a little, so that a repeating workload ends up making no calls.
+        // Each exchange raises the line a little, so that a repeating workload ends up making no calls.
         let earned = (self.ledger.exchanged / 64).min(peak);
-        peak + peak / 16 + 3 * SLAB_BYTES + earned
+        let line = peak + peak / 16 + 3 * SLAB_BYTES + earned;
+        // Moving extents scatters the addresses, and the next pass of the workload then needs
+        // more. So virtual memory is moved only when much of it is wasted.
+        let tolerated = if self.is_virtual() { peak / 3 } else { 0 };
+        let excess = (self.ledger.reserved + self.ledger.promised + bytes).saturating_sub(line);
+        if excess > tolerated { excess } else { 0 }
     }
 
     /// What must happen before `bytes` more can be obtained, if anything.
@@ -136,98 +165,29 @@ impl Central {
         span: Span,
         bytes: u64,
         pressure: Pressure,
-        spared: [Option<FreeRange>; 2],
+        spared: [Option<u64>; 2],
     ) -> Option<Step> {
-        let budget = self.options.budget.unwrap_or(u64::MAX);
-        let total = self.ledger.reserved + self.ledger.promised + bytes;
+        if self.expected_peak(span) > self.peak_used {
+            // A workload that still reaches new peaks is not repeating itself.
+            self.ledger.exchanged = 0;
+        }
+        let over_budget = bytes.saturating_sub(self.room_in_budget());
         let excess = match pressure {
-            Pressure::None => total.saturating_sub(self.allowance(span).min(budget)),
+            Pressure::None => self.excess(span, bytes).max(over_budget),
             Pressure::Refused => u64::MAX,
         };
-        let mut idle = self.take_idle(excess, spared);
-        if idle.is_empty() && total > budget && pressure == Pressure::Refused {
+        if excess > 0 && !self.is_virtual() {
+            self.zones[ZoneId::of(span)].layout.is_fragmented = true;
+        }
+        let mut idle = self.take_idle_from(&ZoneId::BACKED, excess, spared);
+        if idle.is_empty() && over_budget > 0 && pressure == Pressure::Refused {
             // Without the ranges that this site leans on, another site may be the better one.
-            idle = self.take_idle(u64::MAX, [None; 2]);
+            idle = self.take_idle(u64::MAX);
         }
         if !idle.is_empty() {
             self.ledger.exchanged += idle.iter().map(Idle::size).sum::<u64>();
             return Some(Step::GiveBack(idle));
         }
-        (total > budget).then_some(Step::OverBudget)
-    }
-
-    /// Takes idle chunks or extents outside `spared` until they add up to `wanted` bytes.
-    pub(super) fn take_idle(&mut self, wanted: u64, spared: [Option<FreeRange>; 2]) -> Vec<Idle> {
-        if wanted == 0 {
-            return Vec::new();
-        }
-        let mut pieces = self.idle_pieces(spared);
-        // The largest first, which takes the fewest calls.
-        pieces.sort_by_key(|piece| Reverse(piece.size));
-        let mut taken = 0;
-        pieces.retain(|piece| {
-            let needed = taken < wanted;
-            taken += piece.size;
-            needed
-        });
-        self.withdraw_all(pieces)
-    }
-
-    /// The chunks or extents outside `spared` that hold no block.
-    pub(super) fn idle_pieces(&self, spared: [Option<FreeRange>; 2]) -> Vec<Piece> {
-        let arena = &self.main.arena;
-        let Some(space) = &self.space else {
-            let whole = arena.free_ranges(1).filter(|range| arena.is_whole_chunk(*range));
-            let piece = |range| Piece {
-                address: arena.range_address(range),
-                size: range.size,
-                range,
-                extent: None,
-            };
-            return whole.map(piece).collect();
-        };
-        let mut pieces = Vec::new();
-        for range in arena.free_ranges(SLAB_BYTES).filter(|range| !spared.contains(&Some(*range))) {
-            for extent in space.extents_within(arena.range_address(range), range.size) {
-                pieces.push(Piece {
-                    address: extent.address,
-                    size: extent.size,
-                    range,
-                    extent: Some(extent),
-                });
-            }
-        }
-        pieces
-    }
-
-    pub(super) fn withdraw_all(&mut self, mut pieces: Vec<Piece>) -> Vec<Idle> {
-        // From the top down, so that what is left of each range is always its front.
-        pieces.sort_by_key(|piece| Reverse(piece.extent.map(|extent| extent.address)));
-        pieces.into_iter().map(|piece| self.withdraw(piece)).collect()
-    }
-
-    fn withdraw(&mut self, Piece { range, extent, .. }: Piece) -> Idle {
-        let arena = &mut self.main.arena;
-        let range = arena.front_of(range).expect("lower extents of the range are still free");
-        let (Some(extent), Some(space)) = (extent, &mut self.space) else {
-            let whole = arena.claim(range, 0, range.size);
-            return Idle::Chunk(self.remove_chunk(whole));
-        };
-        space.extents.remove(&extent.address);
-        let offset = range.offset + (extent.address - arena.range_address(range));
-        Idle::Extent(extent, arena.claim(range, offset, extent.size))
-    }
-
-    pub(super) fn idle_past_threshold(&self) -> u64 {
-        let idle = self.ledger.reserved - self.main.used;
-        idle.saturating_sub(self.options.release_threshold.unwrap_or(u64::MAX))
-    }
-
-    /// Whether recent frees may have left memory that should go back.
-    #[inline]
-    pub(super) fn should_shed(&mut self) -> bool {
-        self.options.release_threshold.is_some()
-            && self.idle_past_threshold() > 0
-            && (std::mem::take(&mut self.main.largest_freed) >= SLAB_BYTES || self.main.used == 0)
+        (over_budget > 0).then_some(Step::OverBudget)
     }
 }

@@ -13,8 +13,12 @@ use std::hint::select_unpredictable;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 
 /// A block's capacity exceeds its requested size by this much at most.
-pub(super) const MAX_SLACK: u64 = (1 << SLACK_BITS) - 1;
-const PHASE_BITS: u32 = 2;
+const MAX_SLACK: u64 = (1 << SLACK_BITS) - 1;
+/// They hold the phase and `INHERITS`.
+const PHASE_BITS: u32 = 3;
+/// Set in a live block that was made of pending memory. It keeps the block off the quick path of a
+/// free, since the work on that memory may still be running.
+const INHERITS: u64 = 4;
 const SLACK_BITS: u32 = 24;
 const RECIPROCAL_BITS: u32 = 40;
 
@@ -42,9 +46,15 @@ impl Phase {
 pub(super) struct State(u64);
 
 impl State {
+    /// False for a block that [inherits](Self::inherits).
     #[inline(always)]
     pub(super) fn is(self, phase: Phase) -> bool {
         self.0 & ((1 << PHASE_BITS) - 1) == phase as u64
+    }
+
+    #[inline(always)]
+    pub(super) fn inherits(self) -> bool {
+        self.0 & INHERITS != 0
     }
 
     /// Whoever holds it.
@@ -55,7 +65,7 @@ impl State {
 
     #[inline(always)]
     pub(super) fn holder(self) -> Holder {
-        if self.is(Phase::Held) { Holder::Runtime } else { Holder::User }
+        if Self(self.0 & !INHERITS).is(Phase::Held) { Holder::Runtime } else { Holder::User }
     }
 
     #[inline(always)]
@@ -65,7 +75,7 @@ impl State {
 
     /// The state of the block's next allocation.
     #[inline(always)]
-    pub(super) fn reissued(self, holder: Holder, slack: u64) -> Self {
+    fn reissued(self, holder: Holder, slack: u64) -> Self {
         debug_assert!(slack <= MAX_SLACK);
         let next_generation = (self.0 | ((1 << (PHASE_BITS + SLACK_BITS)) - 1)).wrapping_add(1);
         Self(next_generation | slack << PHASE_BITS | Phase::live_for(holder) as u64)
@@ -189,6 +199,17 @@ impl Slot {
         let state = State(self.state.load(Relaxed)).reissued(holder, self.capacity - size);
         self.state.store(state.0, Release);
         Sighting { slot: self, state }
+    }
+
+    /// Like [`issue`](Self::issue), for a block that was made of pending memory.
+    pub(super) fn issue_inheriting(self, holder: Holder, size: u64) {
+        let state = State(self.state.load(Relaxed)).reissued(holder, self.capacity - size);
+        self.state.store(state.0 | INHERITS, Release);
+    }
+
+    /// Makes a pending block free. The caller alone holds it.
+    pub(super) fn set_free(self) {
+        self.state.store(State(self.state.load(Relaxed)).with(Phase::Free).0, Release);
     }
 }
 

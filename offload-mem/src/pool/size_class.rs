@@ -112,7 +112,16 @@ impl Shape {
         Ok(Self::Large(Span::new(size, align)))
     }
 
+    #[inline]
+    pub(super) fn class(self) -> Option<Class> {
+        match self {
+            Self::Small(class) => Some(class),
+            Self::Large(_) => None,
+        }
+    }
+
     /// What the arena must supply when nothing of this shape is free.
+    #[inline]
     pub(super) fn span(self) -> Span {
         match self {
             Self::Small(class) => class.slab(),

@@ -1,8 +1,9 @@
 //! Listing a pool's blocks, with the labels that callers gave them.
 
+use super::pending::Form;
 use super::record::{Phase, Sighting, State};
 use super::sync::MutexGuard;
-use super::{Address, Block, FreeError, Pool};
+use super::{Address, Block, FreeError, Holder, Pool, PoolOptions};
 use std::collections::HashMap;
 use std::fmt;
 use std::sync::{Arc, PoisonError};
@@ -13,7 +14,7 @@ use std::sync::{Arc, PoisonError};
 pub enum BlockState {
     /// Allocated.
     Live,
-    /// [Retired](Pool::retire).
+    /// [Retired](Pool::retire), or what is left of a [deferred free](Pool::free_after).
     Pending,
 }
 
@@ -96,10 +97,26 @@ impl Pool {
 
     /// Every live and pending block, by address.
     pub fn snapshot(&self) -> Vec<SnapshotEntry> {
-        let records: Vec<_> = {
-            let central = self.central();
-            central.main.records().chain(central.reserve.records()).collect()
-        };
+        let central = self.central();
+        let records = Vec::from_iter(central.main.records().chain(central.reserve.records()));
+        let PoolOptions { kind, owner, .. } = self.options;
+        let without_records = central
+            .pending
+            .iter()
+            .filter(|free| matches!(free.form, Form::Loose(_) | Form::Parked(..)));
+        let pending = Vec::from_iter(without_records.map(|free| SnapshotEntry {
+            block: Block {
+                base: Address(free.start),
+                size: free.size,
+                kind,
+                owner,
+                holder: Holder::User,
+            },
+            capacity: free.capacity,
+            state: BlockState::Pending,
+            label: None,
+        }));
+        drop(central);
         let labels = self.labels();
         let blocks = records.into_iter().flat_map(|record| {
             let (base, stride) = (record.base(), record.stride());
@@ -119,6 +136,7 @@ impl Pool {
                     label: label.map(|(_, label)| Arc::clone(label)),
                 }
             })
+            .chain(pending)
             .collect();
         entries.sort_unstable_by_key(|entry| entry.block.base);
         entries

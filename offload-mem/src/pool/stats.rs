@@ -8,7 +8,8 @@ pub struct Stats {
     pub live_bytes: u64,
     /// How many blocks are allocated.
     pub live_blocks: u64,
-    /// Requested bytes of the blocks that are [retired](crate::Pool::retire).
+    /// Requested bytes of [deferred frees](crate::Pool::free_after) and [retired](crate::Pool::retire)
+    /// blocks, less those that new blocks have taken over.
     pub pending_bytes: u64,
     /// Reserved bytes that are neither live nor pending.
     pub cached_bytes: u64,

@@ -4,11 +4,12 @@ use super::central::Central;
 use super::record::{Sighting, Slot};
 use super::size_class::{CLASSES, Class, MAX_SMALL_ALIGN, SMALL_BYTES, Span};
 use super::stats::{Change, Tally};
+use super::zone::SMALL_ZONE_BYTES;
 use super::{Address, Holder};
 use std::hint::select_unpredictable;
 
 /// Of larger blocks, only a temporary is kept.
-const MEDIUM_BYTES: u64 = 1 << 20;
+pub(super) const MEDIUM_BYTES: u64 = 1 << 20;
 /// Each doubling of medium sizes has 2³ shelves, so their edges are multiples of 4 KiB.
 const SHELF_BITS: u32 = 3;
 const SHELF_UNIT: u64 = SMALL_BYTES >> SHELF_BITS;
@@ -40,6 +41,8 @@ pub(super) struct ThreadCache {
     pub(super) bytes: u64,
     /// Past this many bytes, it takes no more medium blocks.
     allowance: u64,
+    /// The largest block that goes on a shelf.
+    largest_shelved: u64,
     /// Freed straight after it was allocated, and only for a request of the same size that comes
     /// next. So it is the block that best fit would choose.
     last_large: Option<Slot>,
@@ -63,7 +66,16 @@ impl ThreadCache {
     pub(super) fn new() -> Self {
         let bins = std::array::from_fn(|_| Vec::new());
         let tally = Tally::default();
-        Self { tally, newest: None, bytes: 0, allowance: 0, last_large: None, largest: 0, bins }
+        Self {
+            tally,
+            newest: None,
+            bytes: 0,
+            allowance: 0,
+            largest_shelved: 0,
+            last_large: None,
+            largest: 0,
+            bins,
+        }
     }
 
     /// Also `None` for a request that is not valid.
@@ -93,8 +105,9 @@ impl ThreadCache {
         let (bin, bytes) = (&mut self.bins[bin_of(slot.capacity - 1)], self.bytes + slot.capacity);
         let allowance =
             select_unpredictable(slot.capacity <= SMALL_BYTES, u64::MAX, self.allowance);
-        let has_room =
-            slot.capacity <= MEDIUM_BYTES && bytes <= allowance && bin.len() < bin.capacity();
+        let has_room = slot.capacity <= self.largest_shelved
+            && bytes <= allowance
+            && bin.len() < bin.capacity();
         if has_room {
             bin.push(slot);
             self.bytes = bytes;
@@ -113,7 +126,8 @@ impl ThreadCache {
     pub(super) fn keep_large(&mut self, slot: Slot) -> bool {
         let has_room = self.last_large.is_none()
             && self.newest.is_some_and(|newest| newest.base() == slot.address)
-            && (MEDIUM_BYTES..=self.largest).contains(&slot.capacity);
+            && slot.capacity > self.largest_shelved
+            && slot.capacity <= self.largest;
         if has_room {
             self.last_large = Some(slot);
             self.bytes += slot.capacity;
@@ -130,6 +144,20 @@ impl ThreadCache {
         if let Some(slot) = self.last_large.take() {
             self.bytes -= slot.capacity;
             central.put(slot);
+        }
+        if self.largest_shelved != central.largest_shelved {
+            self.change_shelves(central);
+        }
+    }
+
+    #[cold]
+    fn change_shelves(&mut self, central: &mut Central) {
+        self.largest_shelved = central.largest_shelved;
+        for shelf in &mut self.bins[bin_of(SMALL_ZONE_BYTES)..=bin_of(MEDIUM_BYTES - 1)] {
+            for slot in shelf.drain(..) {
+                self.bytes -= slot.capacity;
+                central.put(slot);
+            }
         }
     }
 
@@ -165,5 +193,11 @@ impl ThreadCache {
     pub(super) fn drain(&mut self, central: &mut Central) {
         self.bins.iter_mut().flat_map(|bin| bin.drain(..)).for_each(|slot| central.put(slot));
         self.bytes = 0;
+    }
+
+    /// Drains the cache, and leaves it no room until it next [overflows](Self::overflow).
+    pub(super) fn close(&mut self, central: &mut Central) {
+        self.drain(central);
+        self.bins.fill_with(Vec::new);
     }
 }

@@ -2,9 +2,11 @@
 //! addresses, refuses partial unmaps, and fails on a schedule.
 
 use offload_mem::arena::SLAB_BYTES;
-use offload_mem::{Address, BackingError, Chunk, ChunkBacking, VirtualBacking};
+use offload_mem::{Address, BackingError, Chunk, ChunkBacking, Counters, Point, VirtualBacking};
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::{Arc, Mutex};
+
+pub const STREAMS: usize = 3;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Mishap {
@@ -23,8 +25,14 @@ pub struct Driver {
     pub addresses: BTreeMap<u64, u64>,
     /// Chunks and extents: start to size and owner.
     pub memory: BTreeMap<u64, (u64, u64)>,
+    /// A number that stands for the bytes of each extent. Every mapping starts with a new one.
+    pub contents: BTreeMap<u64, u64>,
+    pub mappings: u64,
+    pub submitted: [u64; STREAMS],
+    pub completed: [u64; STREAMS],
 }
 
+#[derive(Clone)]
 pub struct Client {
     pub driver: Arc<Mutex<Driver>>,
     pub owner: u64,
@@ -119,6 +127,9 @@ impl VirtualBacking for Client {
         );
         driver.mishap()?;
         driver.memory.insert(start, (size, self.owner));
+        driver.mappings += 1;
+        let garbage = driver.mappings;
+        driver.contents.insert(start, garbage);
         Ok(start + 1)
     }
 
@@ -136,5 +147,35 @@ impl VirtualBacking for Client {
         assert_eq!(driver.addresses.remove(&start), Some(size));
         assert_eq!(driver.memory.range(start..=start + (size - 1)).count(), 0, "still mapped");
         driver.mishap()
+    }
+
+    fn save(&self, Address(start): Address, copy: &mut [u8]) -> Result<(), BackingError> {
+        let mut driver = self.driver.lock().unwrap();
+        assert_eq!(driver.memory[&start], (copy.len() as u64, self.owner));
+        copy[..8].copy_from_slice(&driver.contents[&start].to_ne_bytes());
+        driver.mishap()
+    }
+
+    fn restore(&self, Address(start): Address, copy: &[u8]) -> Result<(), BackingError> {
+        let mut driver = self.driver.lock().unwrap();
+        assert_eq!(driver.memory[&start], (copy.len() as u64, self.owner));
+        driver.mishap()?;
+        driver.contents.insert(start, u64::from_ne_bytes(copy[..8].try_into().unwrap()));
+        Ok(())
+    }
+}
+
+impl Counters for Client {
+    fn completed(&self, counter: u64) -> Result<Option<u64>, BackingError> {
+        let mut driver = self.driver.lock().unwrap();
+        driver.mishap().map(|()| Some(driver.completed[counter as usize]))
+    }
+
+    fn wait(&self, Point { counter, value }: Point) -> Result<bool, BackingError> {
+        let (mut driver, stream) = (self.driver.lock().unwrap(), counter as usize);
+        assert!(value <= driver.submitted[stream], "a wait that would never end");
+        driver.mishap()?;
+        driver.completed[stream] = driver.completed[stream].max(value);
+        Ok(true)
     }
 }

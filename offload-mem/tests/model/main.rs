@@ -1,9 +1,12 @@
-//! Two pools on one failing backing, against a plain map of blocks.
+//! Two pools on one failing backing, against a plain map of blocks and a list of running work.
 
 mod backing;
 
-use backing::{Client, Driver, Mishap};
-use offload_mem::{Address, AllocError, BlockState, FreeError, Pool, PoolOptions, Retired};
+use backing::{Client, Driver, Mishap, STREAMS};
+use offload_mem::{
+    Address, AllocError, BlockState, Contents, FreeError, Point, Pool, PoolOptions, Retired,
+    SleepError,
+};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use std::collections::BTreeMap;
@@ -11,12 +14,21 @@ use std::sync::{Arc, Mutex};
 
 #[derive(Clone, Debug)]
 enum Step {
-    Allocate { size: u64, align: u64 },
+    Allocate {
+        size: u64,
+        align: u64,
+        stream: Option<u64>,
+    },
     AllocateReserved(u64),
     Free(usize),
     Retire(usize),
     Release,
-    Reissue { shorter_by: u64 },
+    /// Runs work on a block on each of these streams, and frees it.
+    FreeAfter(usize, Vec<u64>),
+    /// The stream gets this much further, and the pool is told.
+    Reclaim(u64, u64),
+    Sleep(Contents),
+    Wake,
     SetReserve(u64),
     Trim,
 }
@@ -24,13 +36,21 @@ enum Step {
 fn step() -> impl Strategy<Value = Step> {
     let size = |most_bits: u32| (0..=most_bits).prop_flat_map(|bits| 0..=1u64 << bits);
     let align = prop_oneof![4 => 0..9u32, 1 => 9..23u32].prop_map(|bits| 1 << bits);
+    let stream = || prop_oneof![3 => Just(0), 2 => 0..STREAMS as u64];
+    // Sizes that repeat meet whole pending blocks.
+    let any_size =
+        prop_oneof![3 => size(26), 1 => prop::sample::select(&[100, 40_000, 3 << 20][..])];
     prop_oneof![
-        14 => (size(26), align).prop_map(|(size, align)| Step::Allocate { size, align }),
+        20 => (any_size, align, prop::option::of(stream())).prop_map(|(size, align, stream)| Step::Allocate { size, align, stream }),
         2 => size(20).prop_map(Step::AllocateReserved),
-        10 => any::<usize>().prop_map(Step::Free),
-        4 => any::<usize>().prop_map(Step::Retire),
+        6 => any::<usize>().prop_map(Step::Free),
+        1 => any::<usize>().prop_map(Step::Retire),
         2 => Just(Step::Release),
-        2 => size(16).prop_map(|shorter_by| Step::Reissue { shorter_by }),
+        9 => (any::<usize>(), stream()).prop_map(|(index, stream)| Step::FreeAfter(index, vec![stream])),
+        3 => (any::<usize>(), prop::collection::vec(stream(), 0..4)).prop_map(|(index, streams)| Step::FreeAfter(index, streams)),
+        3 => (stream(), 0..12u64).prop_map(|(stream, by)| Step::Reclaim(stream, by)),
+        1 => prop_oneof![Just(Contents::Discard), Just(Contents::Save)].prop_map(Step::Sleep),
+        4 => Just(Step::Wake),
         1 => (0..6u64 << 20).prop_map(Step::SetReserve),
         1 => Just(Step::Trim),
     ]
@@ -39,10 +59,24 @@ fn step() -> impl Strategy<Value = Step> {
 struct Subject {
     pool: Pool,
     owner: u64,
+    is_virtual: bool,
     budget: Option<u64>,
     live: BTreeMap<Address, u64>,
     retired: Vec<Retired>,
     peak_live: u64,
+    /// Work that may still be running, with the bytes that it touches.
+    work: Vec<(Point, Address, u64)>,
+    is_asleep: bool,
+    /// While it sleeps, what each live block must hold when it wakes.
+    saved: BTreeMap<Address, u64>,
+}
+
+fn overlap((Address(a), a_size): (Address, u64), (Address(b), b_size): (Address, u64)) -> bool {
+    if a <= b { b - a < a_size.max(1) } else { a - b < b_size.max(1) }
+}
+
+fn contents_at(driver: &Driver, Address(address): Address) -> u64 {
+    driver.contents[driver.memory.range(..=address).next_back().unwrap().0]
 }
 
 impl Subject {
@@ -59,22 +93,60 @@ impl Subject {
         self.live.remove(&base).map(|_| base)
     }
 
+    fn allocate(&self, size: u64, align: u64, stream: Option<u64>) -> Result<Address, AllocError> {
+        match stream {
+            Some(stream) => self.pool.allocate_on(size, align, stream),
+            None => self.pool.allocate(size, align),
+        }
+    }
+
+    fn forget_finished_work(&mut self, driver: &Driver) {
+        self.work.retain(|(point, ..)| driver.completed[point.counter as usize] < point.value);
+    }
+
+    /// Checks that only work of the block's own stream touches a new block.
+    fn admit(&mut self, base: Address, size: u64, stream: Option<u64>, driver: &Driver) {
+        assert!(!self.is_asleep);
+        assert_eq!(self.live.insert(base, size), None);
+        self.forget_finished_work(driver);
+        for &(point, start, bytes) in &self.work {
+            assert!(
+                Some(point.counter) == stream || !overlap((start, bytes), (base, size)),
+                "{point:?} touches {base:?}"
+            );
+        }
+    }
+
+    fn sleep(&mut self, contents: Contents, driver: &Mutex<Driver>) {
+        let result = self.pool.sleep(contents);
+        let driver = driver.lock().unwrap();
+        self.forget_finished_work(&driver);
+        if matches!(result, Ok(_) | Err(SleepError::Unmapping(_))) && !self.is_asleep {
+            assert!(self.work.is_empty() && self.retired.is_empty(), "asleep under running work");
+            self.is_asleep = true;
+            self.saved.retain(|_, _| contents == Contents::Save);
+        }
+    }
+
     fn apply(&mut self, step: Step, driver: &Mutex<Driver>) {
         let failures = || driver.lock().unwrap().failures;
         let failures_before = failures();
         let mut ended = None;
         match step {
-            Step::Allocate { size, align } => match self.pool.allocate(size, align) {
+            Step::Allocate { size, align, stream } => match self.allocate(size, align, stream) {
                 Ok(base) => {
                     assert!(base.0.is_multiple_of(align));
-                    assert_eq!(self.live.insert(base, size), None);
+                    self.admit(base, size, stream, &driver.lock().unwrap());
                 }
+                Err(AllocError::Asleep) => assert!(self.is_asleep),
                 Err(AllocError::OutOfMemory(_)) if self.budget.is_some() => {}
                 Err(error) => assert!(failures() > failures_before, "unprovoked: {error}"),
             },
             Step::AllocateReserved(size) => {
                 let calls = self.pool.stats().backing_calls;
-                self.live.extend(self.pool.allocate_reserved(size, 8).map(|base| (base, size)));
+                if let Ok(base) = self.pool.allocate_reserved(size, 8) {
+                    self.admit(base, size, None, &driver.lock().unwrap());
+                }
                 assert_eq!(self.pool.stats().backing_calls, calls);
             }
             Step::Free(index) => {
@@ -87,14 +159,54 @@ impl Subject {
             Step::Release => {
                 self.retired.pop().into_iter().for_each(|b| self.pool.release(b).unwrap());
             }
-            Step::Reissue { shorter_by } => {
-                let Some(block) = self.retired.pop() else { return };
-                let size = block.size().saturating_sub(shorter_by);
-                match self.pool.reissue(block, size, 1) {
-                    Ok(base) => drop(self.live.insert(base, size)),
-                    Err(block) => self.retired.push(block),
-                }
+            Step::FreeAfter(_, _) if self.is_asleep => {}
+            Step::FreeAfter(index, streams) => {
+                let Some((&base, &size)) = self.live.iter().nth(index % self.live.len().max(1))
+                else {
+                    return;
+                };
+                let submit = |stream| {
+                    let submitted = &mut driver.lock().unwrap().submitted[stream as usize];
+                    *submitted += 1;
+                    Point::new(stream, *submitted)
+                };
+                let waits = Vec::from_iter(streams.into_iter().map(submit));
+                self.work.extend(waits.iter().map(|point| (*point, base, size)));
+                self.pool.free_after(base, &waits).unwrap();
+                ended = self.take_live(index);
             }
+            Step::Reclaim(stream, by) => {
+                let (mut driver, index) = (driver.lock().unwrap(), stream as usize);
+                let completed = driver.submitted[index].min(driver.completed[index] + by);
+                driver.completed[index] = completed;
+                drop(driver);
+                self.pool.reclaim(stream, completed);
+                assert!(self.pool.backlog(stream).oldest.is_none_or(|value| value > completed));
+            }
+            Step::Sleep(contents) => {
+                if self.is_virtual && !self.is_asleep {
+                    let driver = driver.lock().unwrap();
+                    self.saved =
+                        self.live.keys().map(|base| (*base, contents_at(&driver, *base))).collect();
+                }
+                self.sleep(contents, driver);
+            }
+            Step::Wake => match self.pool.wake() {
+                Ok(()) if std::mem::take(&mut self.is_asleep) => {
+                    let driver = driver.lock().unwrap();
+                    for (base, contents) in
+                        self.saved.iter().filter(|it| self.live.contains_key(it.0))
+                    {
+                        assert_eq!(
+                            contents_at(&driver, *base),
+                            *contents,
+                            "{base:?} was not restored"
+                        );
+                    }
+                }
+                Ok(()) => {}
+                Err(error) => assert!(failures() > failures_before, "unprovoked: {error}"),
+            },
             Step::SetReserve(bytes) => {
                 assert!(self.pool.set_reserve(bytes).ok().is_none_or(|n| n >= bytes));
             }
@@ -112,11 +224,29 @@ impl Subject {
 
     fn check(&mut self, driver: &Driver, other: &Pool) {
         let blocks = self.blocks();
-        for pair in blocks.windows(2) {
+        let listed = Vec::from_iter(
+            self.pool.snapshot().iter().map(|e| (e.block.base, e.block.size, e.state)),
+        );
+        for pair in listed.windows(2) {
             assert!(pair[1].0.0 - pair[0].0.0 >= pair[0].1.max(1), "blocks overlap");
         }
+        // The snapshot also lists what is left of deferred frees.
+        assert!(blocks.iter().all(|block| listed.contains(block)));
+        assert_eq!(
+            listed.iter().filter(|block| block.2 == BlockState::Live).count(),
+            self.live.len()
+        );
+        self.forget_finished_work(driver);
+        for &(_, start, bytes) in &self.work {
+            assert!(driver.backs(self.owner, start, bytes), "given back under running work");
+        }
+        assert_eq!(self.pool.is_asleep(), self.is_asleep);
+        assert!(!self.is_asleep || driver.held_by(self.owner) == 0);
         for &(base, size, state) in &blocks {
-            assert!(driver.backs(self.owner, base, size), "no memory behind {base:?}");
+            assert!(
+                self.is_asleep || driver.backs(self.owner, base, size),
+                "no memory behind {base:?}"
+            );
             assert_eq!(other.free(base), Err(FreeError::NotAllocated(base)));
             for offset in [u64::MAX, 0, size / 2, size.wrapping_sub(1), size] {
                 self.check_lookup(Address(base.0.wrapping_add(offset)));
@@ -126,15 +256,12 @@ impl Subject {
                 assert_eq!(self.pool.free(address), Err(FreeError::Interior { address, base }));
             }
         }
-        let listed =
-            self.pool.snapshot().into_iter().map(|e| (e.block.base, e.block.size, e.state));
-        assert_eq!(listed.collect::<Vec<_>>(), blocks);
 
         let (stats, live) = (self.pool.stats(), self.live.values().sum::<u64>());
         self.peak_live = self.peak_live.max(live);
         assert_eq!((stats.live_bytes, stats.peak_live_bytes), (live, self.peak_live));
         assert_eq!(stats.live_blocks, self.live.len() as u64);
-        assert_eq!(stats.pending_bytes, self.retired.iter().map(Retired::size).sum::<u64>());
+        assert_eq!(stats.pending_bytes, listed.iter().map(|block| block.1).sum::<u64>() - live);
         assert_eq!(stats.reserved_bytes, driver.held_by(self.owner));
         assert!(stats.peak_reserved_bytes <= self.budget.unwrap_or(u64::MAX));
     }
@@ -155,14 +282,20 @@ impl Subject {
 #[derive(Clone, Copy, Debug)]
 struct Setup {
     is_virtual: bool,
+    has_counters: bool,
     budget: Option<u64>,
     release_threshold: Option<u64>,
 }
 
 fn setup() -> impl Strategy<Value = Setup> {
     let limit = |most: u64| prop::option::weighted(0.4, 0..most);
-    (any::<bool>(), limit(200 << 20), limit(16 << 20)).prop_map(
-        |(is_virtual, budget, release_threshold)| Setup { is_virtual, budget, release_threshold },
+    (any::<bool>(), any::<bool>(), limit(200 << 20), limit(16 << 20)).prop_map(
+        |(is_virtual, has_counters, budget, release_threshold)| Setup {
+            is_virtual,
+            has_counters,
+            budget,
+            release_threshold,
+        },
     )
 }
 
@@ -171,17 +304,24 @@ fn subject(setup: Setup, owner: u64, driver: &Arc<Mutex<Driver>>) -> Subject {
         setup.budget.into_iter().fold(PoolOptions::new().owner(owner), PoolOptions::budget);
     let options = setup.release_threshold.into_iter().fold(options, PoolOptions::release_threshold);
     let client = Client { driver: Arc::clone(driver), owner };
-    let pool = match setup.is_virtual {
-        true => Pool::with_virtual_memory(client, options),
-        false => Pool::with_chunks(client, options),
+    let mut pool = match setup.is_virtual {
+        true => Pool::with_virtual_memory(client.clone(), options),
+        false => Pool::with_chunks(client.clone(), options),
     };
+    if setup.has_counters {
+        pool = pool.with_counters(client);
+    }
     Subject {
         pool,
         owner,
+        is_virtual: setup.is_virtual,
         budget: setup.budget,
         live: BTreeMap::new(),
         retired: Vec::new(),
         peak_live: 0,
+        work: Vec::new(),
+        is_asleep: false,
+        saved: BTreeMap::new(),
     }
 }
 
@@ -192,8 +332,8 @@ proptest! {
     fn pools_agree_with_the_model_and_give_everything_back(
         setups in [setup(), setup()],
         origin in prop_oneof![Just(0), Just(u64::MAX - (128 << 20) + 1), Just(u64::MAX - (2 << 20) + 1), any::<u64>()],
-        mishaps in prop::collection::vec_deque(prop_oneof![8 => Just(Mishap::None), 2 => Just(Mishap::Full), 1 => Just(Mishap::Broken)], 0..60),
-        steps in prop::collection::vec((0..2usize, step()), 1..200),
+        mishaps in prop::collection::vec_deque(prop_oneof![8 => Just(Mishap::None), 2 => Just(Mishap::Full), 1 => Just(Mishap::Broken)], 0..200),
+        steps in prop::collection::vec((0..2usize, step()), 1..300),
         drop_while_live in any::<bool>(),
     ) {
         let driver = Arc::new(Mutex::new(Driver { origin, mishaps, ..Driver::default() }));
@@ -207,6 +347,8 @@ proptest! {
             if !drop_while_live {
                 live.into_keys().for_each(|base| pool.free(base).unwrap());
                 retired.into_iter().for_each(|block| pool.release(block).unwrap());
+                (0..STREAMS as u64).for_each(|stream| pool.reclaim(stream, u64::MAX));
+                prop_assert_eq!((pool.stats().pending_bytes, pool.pending_blocks()), (0, 0));
                 prop_assert_eq!(pool.set_reserve(0).unwrap(), 0);
                 let _ = pool.trim();
                 prop_assert_eq!(driver.lock().unwrap().held_by(owner), 0);

@@ -1,37 +1,26 @@
 //! A pool whose frees wait for queues.
 
-mod backlog;
+mod shared;
 mod shortage;
 
-pub(crate) use backlog::PendingBlock;
+pub(crate) use shared::SharedPool;
 
-use crate::pending::{Cargo, Pending, UPKEEP_BYTES, UPKEEP_COUNT, defer};
+use crate::pending::{UPKEEP_BYTES, UPKEEP_COUNT};
 use crate::{BlockStep, Fence, Fences, PoolWatcher, Timeline, Timelines};
-use backlog::Backlog;
 use offload_hal::{Error, ErrorKind, Result, Seq};
 use offload_mem::{
-    Address, AllocError, BackingError, BackingFailures, FreeError, Holder, Pool, Sweep,
+    Address, AllocError, BackingError, BackingFailures, FreeError, Granted, Holder, Point, Pool,
+    Sweep,
 };
+use smallvec::SmallVec;
 use std::sync::Arc;
-
-/// How many of a queue's newest pending frees an allocation looks through, short of running out.
-const REUSE_DEPTH: usize = 32;
 
 /// A [`Pool`] whose frees take effect when the queues that use a block are done with it.
 #[derive(Debug)]
 pub struct QueuePool {
-    backlog: Arc<Backlog>,
+    shared: Arc<SharedPool>,
     timelines: Arc<Timelines>,
     pending_limit: u64,
-}
-
-/// A newly allocated block.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Granted {
-    /// No work touches it.
-    Idle(Address),
-    /// Work ahead of it in the asking queue may still touch it. Count that as its first write.
-    InQueueOrder(Address),
 }
 
 #[derive(Clone, Copy)]
@@ -56,14 +45,14 @@ impl QueuePool {
         pending_limit: u64,
         watcher: Option<Arc<dyn PoolWatcher>>,
     ) -> Self {
-        let backlog = Backlog::new(pool, watcher);
-        Self { backlog, timelines: Arc::clone(timelines), pending_limit }
+        let shared = SharedPool::new(pool, watcher);
+        Self { shared, timelines: Arc::clone(timelines), pending_limit }
     }
 
     /// The pool itself, for lookups and statistics.
     #[inline]
     pub fn pool(&self) -> &Pool {
-        &self.backlog.pool
+        &self.shared.pool
     }
 
     /// How many bytes of frees a thread may get ahead of a queue.
@@ -72,7 +61,7 @@ impl QueuePool {
     }
 
     /// Allocates a block. With a `queue`, it may be one whose last use is merely ordered before
-    /// that queue, so give none for memory that the CPU will touch.
+    /// that queue: count that as its first write, and give no queue for memory that the CPU will touch.
     #[inline]
     pub fn allocate(
         &self,
@@ -93,8 +82,7 @@ impl QueuePool {
         queue: Option<&Arc<Timeline>>,
     ) -> Result<Granted> {
         let granted = self.grant(Request { holder, size, align, queue })?;
-        let (Granted::Idle(address) | Granted::InQueueOrder(address)) = granted;
-        self.backlog.note(address, BlockStep::Issued(size));
+        self.shared.note(granted.address(), BlockStep::Issued(size));
         Ok(granted)
     }
 
@@ -108,27 +96,25 @@ impl QueuePool {
     /// Like [`try_allocate`](Self::try_allocate), for a block that only `holder` can free.
     #[inline(always)]
     pub fn try_allocate_as(&self, holder: Holder, size: u64, align: u64) -> Option<Address> {
-        if self.backlog.blocks() > 0 || self.backlog.watcher.is_some() {
+        if self.pool().pending_blocks() > 0 || self.shared.watcher.is_some() {
             return None;
         }
         self.pool().try_allocate_as(holder, size, align).ok().flatten()
     }
 
     #[inline(always)]
-    fn grant(&self, request @ Request { queue, .. }: Request<'_>) -> Result<Granted> {
-        let pending = self.backlog.blocks();
-        if pending > 0 {
-            if let Some(granted) = queue.and_then(|queue| self.reuse(queue, queue, request)) {
-                return Ok(granted);
-            }
-            if pending >= UPKEEP_COUNT as u64 || self.backlog.bytes() >= UPKEEP_BYTES {
-                self.timelines.busy().iter().for_each(|timeline| timeline.upkeep_if_needed());
-            }
+    fn grant(&self, request: Request<'_>) -> Result<Granted> {
+        let Some(granted) = self.without_growing(request)? else {
+            return self.allocate_slowly(request);
+        };
+        let is_piling_up = || {
+            self.pool().pending_blocks() >= UPKEEP_COUNT as u64
+                || self.pool().pending_bytes() >= UPKEEP_BYTES
+        };
+        if matches!(granted, Granted::Idle(_)) && is_piling_up() {
+            self.timelines.busy().iter().for_each(|timeline| timeline.upkeep_if_needed());
         }
-        match self.without_growing(request)? {
-            Some(granted) => Ok(granted),
-            None => self.allocate_slowly(request),
-        }
+        Ok(granted)
     }
 
     /// Frees the block at `address` once every fence has passed.
@@ -143,16 +129,19 @@ impl QueuePool {
         &self,
         holder: Holder,
         address: Address,
-        fences: Fences,
+        mut fences: Fences,
     ) -> Result<(), FreeError> {
-        if fences.0.iter().all(Fence::has_passed) {
-            self.backlog.note(address, BlockStep::Freeing);
-            return self.pool().free_as(holder, address).inspect(|()| self.backlog.wake_sleepers());
+        fences.0.retain(|fence| !fence.has_passed());
+        if fences.0.is_empty() {
+            self.shared.note(address, BlockStep::Freeing);
+            return self.pool().free_as(holder, address).inspect(|()| self.shared.wake_sleepers());
         }
-        self.backlog.note(address, BlockStep::Retiring);
-        let retired = self.pool().retire_as(holder, address)?;
-        let is_awaitable = fences.0.iter().all(|fence| fence.timeline().is_in(&self.timelines));
-        defer(fences, Cargo::Block(self.backlog.add(retired, is_awaitable)));
+        self.shared.note(address, BlockStep::Retiring);
+        let waits = SmallVec::<[Point; 2]>::from_iter(fences.0.iter().map(Fence::point));
+        let bytes = self.pool().free_after_as(holder, address, &waits)?;
+        for fence in &fences.0 {
+            fence.timeline().hold_block(fence.seq(), &self.shared, bytes);
+        }
         Ok(())
     }
 
@@ -180,15 +169,34 @@ impl QueuePool {
         self.wait_until(|| Ok(None::<()>)).map(drop)
     }
 
+    /// The work that is over before the block's first use, where that can matter.
     #[inline]
-    fn without_growing(&self, request: Request<'_>) -> Result<Option<Granted>> {
-        let address = self.pool().try_allocate_as(request.holder, request.size, request.align);
-        Ok(address.map_err(allocation_error)?.map(Granted::Idle))
+    fn followed(&self, request: Request<'_>) -> SmallVec<[Point; 4]> {
+        let queue = request.queue.filter(|_| self.pool().pending_blocks() > 0);
+        queue.map(|queue| queue.followed()).unwrap_or_default()
+    }
+
+    #[inline]
+    fn without_growing(
+        &self,
+        request @ Request { holder, size, align, .. }: Request<'_>,
+    ) -> Result<Option<Granted>> {
+        let follows = self.followed(request);
+        self.pool().try_allocate_after(holder, size, align, &follows).map_err(allocation_error)
+    }
+
+    fn growing(&self, request: Request<'_>) -> Result<Granted, AllocError> {
+        self.pool().allocate_after(
+            request.holder,
+            request.size,
+            request.align,
+            &self.followed(request),
+        )
     }
 
     #[cold]
     fn allocate_slowly(&self, request: Request<'_>) -> Result<Granted> {
-        if self.backlog.blocks() > 0
+        if self.pool().pending_blocks() > 0
             && let Some(granted) = self.instead_of_growing(request)?
         {
             return Ok(granted);
@@ -201,24 +209,18 @@ impl QueuePool {
         }
         match self.wait_until(|| self.by_growing(request))? {
             Some(granted) => Ok(granted),
-            None => {
-                let address = self.pool().allocate_as(request.holder, request.size, request.align);
-                address.map(Granted::Idle).map_err(allocation_error)
-            }
+            None => self.growing(request).map_err(allocation_error),
         }
     }
 
-    /// Looks among the pending frees. It waits only for the asking queue, if that is far behind.
+    /// Polls the queues. It waits only for the asking queue, if that is far behind.
     fn instead_of_growing(&self, request: Request<'_>) -> Result<Option<Granted>> {
         self.timelines.reclaim();
-        let (holders, pool) = (self.timelines.busy(), self.backlog.id());
+        let (holders, pool) = (self.timelines.busy(), self.shared.id());
         if let Some(granted) = self.without_growing(request)? {
             return Ok(Some(granted));
         }
         if let Some(queue) = request.queue {
-            if let Some(granted) = holders.iter().find_map(|it| self.reuse(it, queue, request)) {
-                return Ok(Some(granted));
-            }
             while queue.wait_if_over(pool, self.pending_limit)? {
                 if let Some(granted) = self.without_growing(request)? {
                     return Ok(Some(granted));
@@ -230,7 +232,7 @@ impl QueuePool {
         for holder in
             holders.iter().filter(|it| request.queue.is_none_or(|own| own.id() != it.id()))
         {
-            holder.with_pending(|pending| pending.set_ceiling(pool, self.pending_limit));
+            holder.with_pending(|pending| pending.recount().set_ceiling(pool, self.pending_limit));
         }
         self.timelines.abandoned.set_ceiling(self.pending_limit);
         Ok(None)
@@ -238,62 +240,38 @@ impl QueuePool {
 
     /// `None` if it runs out of memory while pending frees may yet make room.
     fn by_growing(&self, request: Request<'_>) -> Result<Option<Granted>> {
-        let may_make_room = self.backlog.blocks() > 0;
-        match self.pool().allocate_as(request.holder, request.size, request.align) {
+        let may_make_room = self.pool().pending_blocks() > 0;
+        match self.growing(request) {
             Err(AllocError::OutOfMemory(_)) if may_make_room => Ok(None),
-            address => {
-                address.map(|address| Some(Granted::Idle(address))).map_err(allocation_error)
-            }
+            granted => granted.map(Some).map_err(allocation_error),
         }
     }
 
-    #[inline]
-    fn suits(&self, pending: &Pending, request: Request<'_>) -> bool {
-        pending.block().is_some_and(|block| {
-            block.pool() == self.backlog.id() && block.retired.suits(request.size, request.align)
-        })
-    }
-
-    /// Takes a block pending on `holder` whose every use comes before what `queue` runs next.
-    #[inline]
-    fn reuse(&self, holder: &Timeline, queue: &Timeline, request: Request<'_>) -> Option<Granted> {
-        let follows = |fence: &Fence| queue.follows(fence.timeline(), fence.seq());
-        let (_, pending) = holder.with_pending(|list| {
-            list.take_newest(REUSE_DEPTH, |until, pending| {
-                self.suits(pending, request)
-                    && queue.follows(holder, Seq(until))
-                    && pending.rest.0.iter().all(follows)
-            })
-        })?;
-        Some(Self::reissue(pending.cargo, request))
-    }
-
-    fn reuse_behind_a_wait(&self, request: Request<'_>) -> Result<Option<Granted>> {
-        let Some(queue) = request.queue else { return Ok(None) };
-        for holder in self.timelines.busy() {
-            let suits = |_, pending: &Pending| self.suits(pending, request);
-            let Some((until, Pending { cargo, mut rest })) =
-                holder.with_pending(|list| list.take_newest(usize::MAX, suits))
-            else {
-                continue;
-            };
-            rest.0.push(Fence::new(&holder, Seq(until)));
-            return match rest.0.iter().try_for_each(|fence| queue.order_after(fence)) {
-                Ok(()) => Ok(Some(Self::reissue(cargo, request))),
-                Err(error) => {
-                    defer(rest, cargo);
-                    Err(error)
-                }
-            };
+    /// Takes memory that is pending on other queues, and makes the asking queue wait for them.
+    fn reuse_behind_a_wait(
+        &self,
+        Request { holder, size, align, queue }: Request<'_>,
+    ) -> Result<Option<Granted>> {
+        let Some(queue) = queue else { return Ok(None) };
+        let busy = self.timelines.busy();
+        let all_work = Vec::from_iter(busy.iter().map(|it| Point::end_of(it.id().number())));
+        let granted = self.pool().try_allocate_after(holder, size, align, &all_work);
+        let Some(granted) = granted.map_err(allocation_error)? else { return Ok(None) };
+        let waits = self.pool().inherited_waits(granted.address());
+        let mut fences = waits.iter().filter_map(|wait| fence_at(&busy, *wait));
+        if let Err(error) = fences.try_for_each(|fence| queue.order_after(&fence)) {
+            // The block keeps what it inherited, so it becomes pending again.
+            self.pool().try_free_as(holder, granted.address());
+            return Err(error);
         }
-        Ok(None)
+        Ok(Some(granted))
     }
+}
 
-    #[inline]
-    fn reissue(cargo: Cargo, request: Request<'_>) -> Granted {
-        let Cargo::Block(block) = cargo else { unreachable!("only blocks suit a request") };
-        Granted::InQueueOrder(block.reissue(request.holder, request.size, request.align))
-    }
+/// The fence that a pool's `point` stands for, if its queue is among `timelines`.
+fn fence_at(timelines: &[Arc<Timeline>], point: Point) -> Option<Fence> {
+    let timeline = timelines.iter().find(|timeline| timeline.id().number() == point.counter)?;
+    Some(Fence::new(timeline, Seq(point.value)))
 }
 
 #[cold]

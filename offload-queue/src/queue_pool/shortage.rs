@@ -1,9 +1,9 @@
 //! Waiting for pending frees when the device has no room.
 
-use super::QueuePool;
+use super::{QueuePool, fence_at};
 use crate::alarm::Alarm;
 use crate::{Completion, Fence, deadlock};
-use offload_hal::{Dependant, ErrorKind, Result, Seq, hold_ups, is_holding_up};
+use offload_hal::{Dependant, ErrorKind, Result, hold_ups, is_holding_up};
 use std::collections::{BTreeMap, HashMap};
 use std::pin::Pin;
 use std::sync::Arc;
@@ -17,7 +17,7 @@ impl QueuePool {
         mut attempt: impl FnMut() -> Result<Option<T>>,
     ) -> Result<Option<T>> {
         let alarm = Arc::new(Alarm::default());
-        let subscription = self.backlog.subscribe(&alarm);
+        let _subscription = self.shared.subscribe(&alarm);
         // The blocks wait for no later work than the tails. Any queue may be blocked for long, so
         // each is awaited by its own thread.
         let fences = if is_holding_up() {
@@ -29,18 +29,21 @@ impl QueuePool {
             // A waker or a destructor may be on one of those threads itself.
             fences.iter().try_for_each(|fence| fence.timeline().outlast(fence.seq(), None))?;
         }
+        let limits = Vec::from_iter(fences.iter().map(Fence::point));
+        let is_fulfilled = || {
+            let oldest = |counter| self.pool().backlog(counter).oldest;
+            limits.iter().all(|limit| oldest(limit.counter).is_none_or(|value| value > limit.value))
+        };
         let mut tails = Vec::from_iter(fences.into_iter().map(Completion::new));
         let waker = Waker::from(Arc::clone(&alarm));
-        let mut is_last_try = subscription.is_fulfilled();
+        let mut is_last_try = is_fulfilled();
         loop {
             let outcome = attempt()?;
             if outcome.is_some() || is_last_try {
                 return Ok(outcome);
             }
             let all_have_passed = poll_all(&mut tails, &waker)?;
-            // Another thread may still be releasing some of the blocks. A callback or destructor
-            // does not wait for that, since the thread may be its own.
-            let can_go_on = || !(subscription.is_fulfilled() || all_have_passed && is_holding_up());
+            let can_go_on = || !all_have_passed && !is_fulfilled();
             if can_go_on() {
                 alarm.sleep(None);
             }
@@ -51,17 +54,11 @@ impl QueuePool {
     /// The last work on each queue that a block waits for, leaving out the blocks that also wait
     /// for the calling code.
     fn fences_within_reach(&self) -> Vec<Fence> {
-        let mut fences_by_block = Vec::new();
-        for holder in self.timelines.busy() {
-            holder.with_pending(|pending| {
-                for (until, entry) in pending.list().iter() {
-                    if entry.pool() == self.backlog.id() {
-                        let first = Fence::new(&holder, Seq(until));
-                        fences_by_block.push([&[first], &entry.rest.0[..]].concat());
-                    }
-                }
-            });
-        }
+        let busy = self.timelines.busy();
+        let as_fences =
+            |waits: Vec<_>| waits.into_iter().map(|wait| fence_at(&busy, wait)).collect();
+        let mut fences_by_block: Vec<Vec<Fence>> =
+            self.pool().pending_waits().into_iter().filter_map(as_fences).collect();
         let (mut verdicts, mut last) = (HashMap::new(), BTreeMap::new());
         let mut is_within_reach = |fence: &Fence| {
             let ask = || deadlock::begin_wait("allocate", fence).is_ok();

@@ -40,7 +40,7 @@ impl Timeline {
 
     fn wait_if(&self, is_too_much: impl FnOnce(&PendingList) -> bool) -> Result<bool> {
         // A callback or kernel is not slowed, since that would slow its own queue.
-        if !self.with_pending(|pending| is_too_much(pending)) || is_holding_up() {
+        if !self.with_pending(|pending| is_too_much(pending.recount())) || is_holding_up() {
             return Ok(false);
         }
         if self.pause_for_oldest_free()? == Pause::Stall {
@@ -51,7 +51,7 @@ impl Timeline {
 
     /// Waits for the first work that something is pending on, or until the queue has stalled.
     pub(crate) fn pause_for_oldest_free(&self) -> Result<Pause> {
-        let oldest = Seq(self.with_pending(|pending| pending.list().oldest()).unwrap_or(0));
+        let oldest = Seq(self.with_pending(|pending| pending.recount().oldest()).unwrap_or(0));
         let (before, callback) = (self.passed(), *lock(&self.running_callback));
         self.outlast(oldest, Some(if callback.is_some() { STALL_IN_CALLBACK } else { STALL }))?;
         self.poll_markers(oldest)?;

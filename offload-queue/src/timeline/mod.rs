@@ -16,10 +16,12 @@ use crate::completion::Sleepers;
 use crate::history::History;
 use crate::marker::Marker;
 use crate::pending::{Pending, PendingList};
+use crate::queue_pool::SharedPool;
 use crate::watchlist::Watchlist;
-use crate::{Fence, QueueDevice, Timelines};
+use crate::{Fence, QueueDevice};
 use offload_hal::sync::{AtomicBool, AtomicU64, Condvar, Mutex};
 use offload_hal::{Device, Error, Process, Queue, QueueId, Result, Seq, lock};
+use offload_mem::Point;
 use smallvec::SmallVec;
 use std::collections::VecDeque;
 use std::fmt;
@@ -38,7 +40,7 @@ pub struct Timeline {
     this: Weak<Timeline>,
     watchlist: Arc<Watchlist>,
     process: Process,
-    /// The submit lock. It comes before the others here, and `pending` before `ordered_after`.
+    /// The submit lock. It comes before the others here, and `pending` before a pool's lock.
     intake: Mutex<Intake>,
     /// The newest operation, and `LISTED`.
     submitted: AtomicU64,
@@ -47,7 +49,7 @@ pub struct Timeline {
     /// Recorded and not yet seen complete, oldest first.
     markers: Mutex<VecDeque<(Seq, Marker)>>,
     pending: Mutex<PendingList>,
-    /// Held while blocks go from `pending` back to their pools. It comes before `pending`.
+    /// Held while pools are told of work that is over. It comes before `pending`.
     releasing: Mutex<()>,
     /// Something is in `pending` or on its way out. It changes under that lock, and is cleared with
     /// Release to pair with the Acquire in `holds_anything`.
@@ -115,7 +117,7 @@ impl Timeline {
             submitted: AtomicU64::new(0),
             passed: AtomicU64::new(0),
             markers: Mutex::default(),
-            pending: Mutex::default(),
+            pending: Mutex::new(PendingList::new(id)),
             releasing: Mutex::default(),
             holds_anything: AtomicBool::new(false),
             ordered_after: Mutex::default(),
@@ -205,11 +207,6 @@ impl Timeline {
         self.this.upgrade().expect("a timeline exists only inside an `Arc`")
     }
 
-    #[inline]
-    pub(crate) fn is_in(&self, set: &Timelines) -> bool {
-        Arc::ptr_eq(&self.watchlist, &set.watchlist)
-    }
-
     pub(crate) fn is_inherited(&self) -> bool {
         !self.process.is_current()
     }
@@ -219,6 +216,32 @@ impl Timeline {
     pub(crate) fn follows(&self, other: &Timeline, seq: Seq) -> bool {
         let covers = |fence: &Fence| fence.timeline().id == other.id && fence.seq() >= seq;
         self.id == other.id || other.has_passed(seq) || lock(&self.ordered_after).iter().any(covers)
+    }
+
+    /// All that work submitted here from now on runs after, as a pool's counters.
+    #[inline]
+    pub(crate) fn followed(&self) -> SmallVec<[Point; 4]> {
+        let mut points = SmallVec::new();
+        points.push(Point::end_of(self.id.number()));
+        points.extend(lock(&self.ordered_after).iter().map(Fence::point));
+        points
+    }
+
+    /// Tells `pool` when `seq` has passed, for a block of `bytes` whose free waits for that.
+    #[inline]
+    pub(crate) fn hold_block(&self, seq: Seq, pool: &Arc<SharedPool>, bytes: u64) {
+        let has_passed = self.with_pending(|list| {
+            // Checked under the lock, which `pass` takes after it moves the counter.
+            let has_passed = self.has_passed(seq);
+            if !has_passed {
+                list.push_block(seq, pool, bytes);
+                self.holds_anything.store(true, Relaxed);
+            }
+            has_passed
+        });
+        if has_passed {
+            pool.reclaim(self.id, seq);
+        }
     }
 
     /// Lists `pending` until `seq` passes, or returns it if that has happened.

@@ -3,7 +3,7 @@
 use super::{Fault, Timeline};
 use crate::alarm::Alarm;
 use crate::marker::Marker;
-use crate::pending::{Cargo, PendingList, defer};
+use crate::pending::{Cargo, defer};
 use crate::{Completion, Fence, deadlock};
 use offload_hal::sync::{AtomicBool, AtomicU64, Instant, wait_while};
 use offload_hal::{Error, ErrorKind, Progress, Result, Seq, is_holding_up, lock, try_lock};
@@ -157,7 +157,21 @@ impl Timeline {
     #[inline]
     pub(crate) fn upkeep_if_needed(&self) {
         if self.needs_upkeep.load(Relaxed) {
-            self.with_pending(PendingList::upkeep_done);
+            self.upkeep();
+        }
+    }
+
+    #[inline(never)]
+    fn upkeep(&self) {
+        let is_needed = self.with_pending(|pending| {
+            // The flag may also have been set for a mark that is overdue.
+            let is_needed = !pending.needs_upkeep() || pending.recount().needs_upkeep();
+            if is_needed {
+                pending.upkeep_done();
+            }
+            is_needed
+        });
+        if is_needed {
             // A failure shows again in the next poll or wait, whose caller can act on it.
             let _ = self.look(self.submitted());
         }
@@ -297,13 +311,20 @@ impl Timeline {
             return;
         }
         let (releasing, mut values) = (lock(&self.releasing), Vec::new());
+        let pools = self.with_pending(|pending| pending.pools());
+        pools.iter().for_each(|pool| pool.reclaim(self.id, seq));
         while let Some(pending) = self.with_pending(|list| list.pop(seq.0)) {
             match pending.cargo {
                 Cargo::Owned(..) => values.push(pending),
                 cargo => defer(pending.rest, cargo),
             }
         }
-        self.with_pending(|pending| self.holds_anything.store(!pending.list().is_empty(), Release));
+        self.with_pending(|pending| {
+            pending.pools_reclaimed(seq);
+            self.holds_anything.store(pending.holds_anything(), Release);
+        });
+        // A pool that nothing else holds gives its memory back here, before the work counts as over.
+        drop(pools);
         drop(releasing);
         // Their destructors may be a user's code, which runs under no lock.
         values.into_iter().for_each(|value| defer(value.rest, value.cargo));

@@ -167,7 +167,7 @@ impl DeviceMemory {
         let others = || neighbours().filter(|pool| !std::ptr::eq(*pool, self.pool(kind)));
         let granted =
             attempt().or_else(|error| Self::retry_after_trimming(others, error, attempt))?;
-        let (Granted::Idle(Address(address)) | Granted::InQueueOrder(Address(address))) = granted;
+        let Address(address) = granted.address();
         event!(%kind, size, address, "allocate");
         let in_queue_order = matches!(granted, Granted::InQueueOrder(_));
         Ok(Fresh { address: DevicePtr(address), in_queue_order })

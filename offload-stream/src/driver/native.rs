@@ -4,8 +4,8 @@ use super::gpu::Gpu;
 use super::memory::described;
 use super::stream::Stream;
 use super::{Handle, Vendor};
-use crate::{StreamQueue, Streams};
-use offload_hal::{Device, Error, ErrorKind, Memory, MemoryKind, Queue, Result};
+use crate::{StreamEvent, StreamQueue, Streams};
+use offload_hal::{Device, Error, ErrorKind, Event, Memory, MemoryKind, Queue, Result};
 use std::ffi::c_void;
 use std::{fmt, sync::Arc};
 
@@ -50,6 +50,18 @@ impl<'a, V: Vendor> NativeDevice<'a, V> {
         let handle = Handle(stream.expose_provenance());
         // SAFETY: the caller's contract.
         unsafe { StreamQueue::on(self.0, Stream { handle, owner: Some(Box::new(owner)) }) }
+    }
+
+    /// Sets one of this device's events to complete with the work so far of another library's stream.
+    ///
+    /// # Safety
+    /// The stream exists and is of this device's primary context. No queue has ever recorded the
+    /// event, and nothing else uses it meanwhile.
+    pub unsafe fn record(&self, stream: *mut c_void, event: &dyn Event) -> Result<()> {
+        let event = &StreamEvent::<Gpu<V>>::of(event, "record")?.native;
+        let mut stream = Stream { handle: Handle(stream.expose_provenance()), owner: None };
+        // SAFETY: the caller vouches for the stream and the event.
+        unsafe { self.0.record(&mut stream, event) }
     }
 
     /// Describes another library's allocation, for the runtime's `import`. Pinned memory goes by its
