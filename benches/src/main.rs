@@ -52,7 +52,7 @@ enum Group {
 }
 
 fn main() -> Result<()> {
-    if pool::churn_if_asked()? {
+    if pool::play_if_asked()? {
         return Ok(());
     }
     let options = Options::parse();

@@ -25,13 +25,25 @@ fn outcome(output: &Output) -> Value {
 #[test]
 fn the_sample_gives_these_results() {
     let expected = json!({
-        "version": 1, "backing": "virtual", "budget_bytes": null, "allocations": 4,
-        "peak_live_bytes": 12 << 20, "peak_reserved_bytes": 12 << 20, "backing_calls": 2,
-        "completed": true, "failed_line": null,
+        "version": 1, "backing": "virtual", "budget_bytes": null, "passes": 1, "allocations": 4,
+        "peak_live_bytes": 12 << 20, "peak_reserved_bytes": 14 << 20, "backing_calls": 3,
+        "last_pass_calls": 3, "completed": true, "failed_line": null, "failed_pass": null,
     });
     assert_eq!(outcome(&run_on(SAMPLE, &["--json"])), expected);
     let text = String::from_utf8(run_on(SAMPLE, &[]).stdout).unwrap();
-    assert!(text.contains("peak reserved  12582912 bytes (12.00 MiB), 1.000 × live"), "{text}");
+    assert!(text.contains("peak reserved  14680064 bytes (14.00 MiB), 1.167 × live"), "{text}");
+}
+
+#[test]
+fn passes_repeat_the_trace_on_one_pool() {
+    let result = outcome(&run_on(SAMPLE, &["--json", "--passes", "3"]));
+    let fields = ["passes", "backing_calls", "last_pass_calls"].map(|name| result[name].as_u64());
+    assert_eq!(fields, [3, 3, 0].map(Some));
+    let text = String::from_utf8(run_on(SAMPLE, &["--passes", "3"]).stdout).unwrap();
+    assert!(text.contains("backing calls  3, 0 in the last pass"), "{text}");
+    for passes in ["0", "10001", "many"] {
+        assert_eq!(run_on(SAMPLE, &["--passes", passes]).status.code(), Some(2));
+    }
 }
 
 #[test]
@@ -180,10 +192,14 @@ fn recorded_workloads_need_less_than_pytorch_and_fit_a_tenth_above_their_peak() 
         let (trace, [live, pytorch]) =
             (folder.join(row[0]), [1, 3].map(|at| row[at].parse::<u64>().unwrap()));
         for backing in ["virtual", "chunked"] {
-            let result = outcome(&run(&trace, &["--json", "--backing", backing]));
-            assert_eq!(result["peak_live_bytes"], live);
+            let result = outcome(&run(&trace, &["--json", "--backing", backing, "--passes", "30"]));
+            assert_eq!(
+                (&result["peak_live_bytes"], &result["last_pass_calls"]),
+                (&json!(live), &json!(0))
+            );
             assert!(result["peak_reserved_bytes"].as_u64().unwrap() < pytorch, "{row:?}: {result}");
         }
-        assert!(run(&trace, &["--budget", &(live + live / 10).to_string()]).status.success());
+        let budget = (live + live / 10).to_string();
+        assert!(run(&trace, &["--budget", &budget, "--passes", "10"]).status.success());
     }
 }

@@ -13,7 +13,8 @@ pub const SUITE_FOLDER: &str = "XTASK_SUITE_FOLDER";
 
 /// Cargo builds a crate again for each set of features, and the set depends on the packages that
 /// are selected. So every build of the tests selects the same ones.
-pub const WHOLE_WORKSPACE: &str = "--workspace --features offload-rt/tracing";
+pub const WHOLE_WORKSPACE: &str =
+    "--workspace --features offload-rt/tracing,offload-backings/allocator-api2";
 
 /// An empty folder that no other suite uses.
 pub fn scratch(name: &str) -> Result<PathBuf> {

@@ -110,6 +110,12 @@ const SUITES: &[Suite] = &[
         &[CLANG, OPENMP, LLVM_OFFLOAD, NVIDIA_TOOLS],
         openmp::on_the_simulator,
     ),
+    suite(
+        "the pool's C API on simulated cuda and amdgpu",
+        NoDevice("cuda"),
+        &[C_TOOLS],
+        crate::c_tests::pool_on_the_simulator,
+    ),
     suite("the C API on the host and Vulkan", General, C_API, liboffload::on_the_machine),
     suite("the C API on simulated cuda", NoDevice("cuda"), C_API, || liboffload::simulated("cuda")),
     suite("the C API on simulated amdgpu", NoDevice("amdgpu"), C_API, || {

@@ -1,11 +1,13 @@
 //! The pool beside UMF, offset-allocator, mimalloc and a locked tree. Every free is by address.
 
+mod instructions;
+mod pressure;
 mod rivals;
 mod scaling;
 mod umf;
 mod workload;
 
-pub use scaling::churn_if_asked;
+pub use instructions::play_if_asked;
 
 use crate::report::Report;
 use crate::timing::{medians, per_operation};
@@ -40,7 +42,10 @@ pub fn run(report: &mut Report, umf_folder: &Path) -> Result<()> {
     let [ours, theirs] =
         medians([&mut churn(our_pool(), 1), &mut churn(OffsetAllocator::new(), 1)]);
     report.add(MIXED, "ns", ours).beside("offset-allocator", theirs).ratio_at_least(1.0);
-    scaling::run(report);
+    scaling::metadata(report);
+    if let Err(error) = scaling::instructions(report).and_then(|()| pressure::run(report)) {
+        report.skip("instruction counts", error);
+    }
     Ok(())
 }
 

@@ -22,6 +22,12 @@ impl Allocation {
     pub fn size(&self) -> u64 {
         self.size
     }
+
+    /// A smaller form to keep it in. The arena makes a block of it again.
+    #[cfg(feature = "std")]
+    pub(crate) fn into_number(self) -> u32 {
+        self.span
+    }
 }
 
 /// A run of free bytes, valid until the arena next changes.

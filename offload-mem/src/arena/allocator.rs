@@ -143,7 +143,7 @@ impl<C> Arena<C> {
         found.or_else(|| self.find_beyond_bins(size, align, placement))
     }
 
-    #[inline]
+    #[inline(always)]
     fn find_in_bins(
         &self,
         size: u64,
@@ -151,11 +151,20 @@ impl<C> Arena<C> {
         placement: Placement,
         candidates: usize,
     ) -> Option<(FreeRange, u64)> {
-        self.spans.bins_from(size).find_map(|bin| {
-            let ranges = self.spans.in_bin(bin).take(candidates);
-            let fits = ranges.filter_map(|range| self.admit(range, size, align, placement));
-            fits.min_by_key(|(range, _)| (range.size, range.offset))
-        })
+        for bin in self.spans.bins_from(size) {
+            let mut best = None::<(FreeRange, u64)>;
+            for range in self.spans.in_bin(bin).take(candidates) {
+                let is_better = best
+                    .is_none_or(|(best, _)| (range.size, range.offset) < (best.size, best.offset));
+                if range.size >= size && is_better {
+                    best = self.admit(range, size, align, placement).or(best);
+                }
+            }
+            if best.is_some() {
+                return best;
+            }
+        }
+        None
     }
 
     #[inline(never)]
@@ -206,8 +215,9 @@ impl<C> Arena<C> {
         chunk.as_ref().expect("a chunk outlives its spans")
     }
 
+    /// The block whose [number](Allocation::into_number) is `span`.
     #[inline]
-    fn allocation(&self, span: u32) -> Allocation {
+    pub(crate) fn allocation(&self, span: u32) -> Allocation {
         let (offset, size) = (self.spans[span].offset, self.spans[span].size);
         Allocation { arena: self.id, span, offset, size }
     }

@@ -9,7 +9,7 @@ use crate::arena::{Allocation, FreeRange, SLAB_BYTES};
 use std::collections::{BTreeMap, BTreeSet};
 
 /// How many holes of each promising sort a search compares, which keeps it logarithmic.
-const CANDIDATES: usize = 16;
+const CANDIDATES: usize = 8;
 
 #[derive(Default)]
 pub(super) struct AddressSpace {

@@ -14,7 +14,7 @@ use super::thread_cache::{MEDIUM_BYTES, ThreadCache};
 use super::zone::{Zone, ZoneId};
 use super::{Address, BackingError, Chunk, PoolOptions, Stats};
 use crate::arena::{Allocation, Placement};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 /// A thread may take this lock while it holds a cache's, never the other way round.
 pub(super) struct Central {
@@ -55,8 +55,11 @@ pub(super) struct Ledger {
     pub(super) reserved: u64,
     pub(super) peak_reserved: u64,
     pub(super) calls: u64,
-    /// Bytes given back to make room for others, since memory was last given back on request.
+    /// Bytes given back to make room for others, since the workload last reached a new peak
+    /// or memory was given back on request.
     pub(super) exchanged: u64,
+    /// The sizes of the chunks among them that have not been obtained again.
+    pub(super) exchanged_sizes: BTreeSet<u64>,
     /// Bytes being obtained right now, which count against the budget.
     pub(super) promised: u64,
     /// Threads that are in the backing.
@@ -68,6 +71,11 @@ impl Ledger {
         self.reserved += bytes;
         self.peak_reserved = self.peak_reserved.max(self.reserved);
         self.calls += 1;
+    }
+
+    pub(super) fn forget_exchanges(&mut self) {
+        self.exchanged = 0;
+        self.exchanged_sizes.clear();
     }
 
     pub(super) fn gave_back(&mut self, bytes: u64) {

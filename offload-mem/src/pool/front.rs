@@ -264,7 +264,7 @@ impl Pool {
         let mut central = self.central();
         if let Some(cache) = &mut cache {
             cache.report(&mut central);
-            if central.asks_for_cache(shape) {
+            if central.tally.blocks == 0 && central.note_first_request(shape) {
                 cache.drain(&mut central);
             }
         }

@@ -78,8 +78,14 @@ impl Pool {
         take: &mut impl FnMut(&mut Central, Reach) -> Option<T>,
     ) -> Result<Option<T>, AllocError> {
         let (mut pressure, mut patience) = (Pressure::None, PATIENCE);
+        let zone = ZoneId::of(shape.span());
         loop {
-            self.drain_caches();
+            match pressure {
+                Pressure::None => {
+                    self.for_each_cache(|cache, central| cache.drain_zone(zone, central))
+                }
+                Pressure::Refused => self.drain_caches(),
+            }
             let mut visit = Visit::new(self);
             loop {
                 if visit.central().wakefulness != Wakefulness::Awake {
@@ -326,7 +332,7 @@ impl<'a> Visit<'a> {
         let central = self.central();
         central.peak_used = central.used();
         ZoneId::BACKED.into_iter().for_each(|id| central.zones[id].forget_peaks());
-        central.ledger.exchanged = 0;
+        central.ledger.forget_exchanges();
         self.give_back(idle)
     }
 

@@ -19,12 +19,16 @@ pub(super) struct Heap {
     partial: [Vec<u32>; CLASSES],
 }
 
+/// There is one for every large block, so it is kept small.
 struct Entry {
     record: Stored<Record>,
-    span: Option<Allocation>,
-    free_blocks: Vec<u16>,
+    /// The number of its span in the arena of `zone`, while it is in use.
+    span: u32,
+    zone: Option<ZoneId>,
+    /// The first `free_count` are the indices of a slab's free blocks.
+    free_blocks: Box<[u16]>,
+    free_count: u16,
     position_in_partial: u32,
-    zone: ZoneId,
 }
 
 fn spare_index(class: Option<Class>) -> usize {
@@ -47,8 +51,9 @@ impl Heap {
     pub(super) fn take_from_slab(&mut self, class: Class) -> Option<Slot> {
         let partial = &mut self.partial[class.index()];
         let entry = &mut self.entries[*partial.last()? as usize];
-        let index = entry.free_blocks.pop()?.into();
-        if entry.free_blocks.is_empty() {
+        let index = entry.free_blocks[usize::from(entry.free_count) - 1].into();
+        entry.free_count -= 1;
+        if entry.free_count == 0 {
             partial.pop();
         }
         Slot::new(entry.record, index)
@@ -59,11 +64,12 @@ impl Heap {
     pub(super) fn put(&mut self, slot: Slot, zones: &mut [Zone; 3], map: &mut MapWriter) {
         let record = slot.record;
         let Some(class) = record.class else { return self.close(record, zones, map) };
-        let free_blocks = &mut self.entries[record.id as usize].free_blocks;
-        free_blocks.push(record.index_of(slot.address) as u16);
-        if free_blocks.len() == 1 {
+        let entry = &mut self.entries[record.id as usize];
+        entry.free_blocks[usize::from(entry.free_count)] = record.index_of(slot.address) as u16;
+        entry.free_count += 1;
+        if entry.free_count == 1 {
             self.add_partial(class, record.id);
-        } else if free_blocks.len() as u64 == record.blocks() {
+        } else if usize::from(entry.free_count) == entry.free_blocks.len() {
             self.remove_partial(class, record.id);
             self.close(record, zones, map);
         }
@@ -71,12 +77,12 @@ impl Heap {
 
     /// The zone that the span of `record` lies in.
     pub(super) fn zone_of(&self, record: Stored<Record>) -> ZoneId {
-        self.entries[record.id as usize].zone
+        self.entries[record.id as usize].zone.expect("the record is in use")
     }
 
     /// The records that have a span.
     pub(super) fn records(&self) -> impl Iterator<Item = Stored<Record>> {
-        self.entries.iter().filter(|entry| entry.span.is_some()).map(|entry| entry.record)
+        self.entries.iter().filter(|entry| entry.zone.is_some()).map(|entry| entry.record)
     }
 
     /// Makes a slab of `class`, or else a large block, of a span of `zone`. Returns a free block.
@@ -92,7 +98,7 @@ impl Heap {
         let entry = &mut self.entries[id as usize];
         let (base, bytes) = (zone.arena.address(&span), span.size());
         entry.record.move_to(base, class.map_or(bytes, Class::bytes), *zone.arena.chunk(&span)?);
-        (entry.span, entry.zone) = (Some(span), zone.id);
+        (entry.span, entry.zone) = (span.into_number(), Some(zone.id));
         map.insert(base, bytes, entry.record);
         let Some(class) = class else { return Slot::new(entry.record, 0) };
         self.add_partial(class, id);
@@ -101,9 +107,10 @@ impl Heap {
 
     fn close(&mut self, record: Stored<Record>, zones: &mut [Zone; 3], map: &mut MapWriter) {
         let entry = &mut self.entries[record.id as usize];
-        let span = entry.span.take().expect("the record is in use");
+        let zone = &mut zones[entry.zone.take().expect("the record is in use")];
+        let span = zone.arena.allocation(entry.span);
         map.remove(record.base(), span.size());
-        zones[entry.zone].free(span);
+        zone.free(span);
         self.spare[spare_index(record.class)].push(record.id);
     }
 
@@ -111,9 +118,16 @@ impl Heap {
     fn new_entry(&mut self, class: Option<Class>) -> u32 {
         let id = self.entries.len() as u32;
         let record = self.records.add(Record::new(id, class, self.origin));
-        let free_blocks = (0..class.map_or(0, Class::slab_blocks) as u16).rev().collect();
-        let zone = ZoneId::Small;
-        self.entries.push(Entry { record, span: None, free_blocks, position_in_partial: 0, zone });
+        let free_count = class.map_or(0, Class::slab_blocks) as u16;
+        let free_blocks = (0..free_count).rev().collect();
+        self.entries.push(Entry {
+            record,
+            span: 0,
+            zone: None,
+            free_blocks,
+            free_count,
+            position_in_partial: 0,
+        });
         id
     }
 

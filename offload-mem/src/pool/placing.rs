@@ -122,7 +122,7 @@ impl Central {
 
     #[inline]
     fn open(&mut self, shape: Shape, follows: &[Point], reach: Reach) -> Option<Taken> {
-        if self.wants_rebuild(shape) {
+        if self.wants_rebuild(shape.span()) {
             return None;
         }
         let Placed { zone, span, inherits } = self.place(shape.span(), follows, reach)?;

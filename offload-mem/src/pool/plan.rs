@@ -49,8 +49,8 @@ fn mapping_step(held: u64) -> u64 {
 impl Central {
     pub(super) fn plan(&mut self, shape: Shape, pressure: Pressure) -> Step {
         let span = shape.span();
-        if self.wants_rebuild(shape) {
-            return Step::Replace(self.rebuild(shape));
+        if self.wants_rebuild(span) {
+            return Step::Replace(self.rebuild(ZoneId::of(span)));
         }
         let zone = &mut self.zones[ZoneId::of(span)];
         if pressure == Pressure::Refused {
@@ -64,23 +64,22 @@ impl Central {
     }
 
     fn plan_chunk(&mut self, shape: Shape, pressure: Pressure) -> Step {
-        let span = shape.span();
+        let (span, room) = (shape.span(), self.room_in_budget());
         let zone = &mut self.zones[ZoneId::of(span)];
         let padding = if self.misaligns { span.align.next_multiple_of(GRANULE) } else { 0 };
         let (exact, step) = (span.bytes + padding, chunk_step(zone.held));
-        let refill = std::mem::take(&mut zone.layout.refill_to).saturating_sub(zone.held);
-        // One block that keeps growing would otherwise need a new chunk each time.
+        // One block that keeps growing would need a new chunk each time, if that fitted exactly.
         let is_outgrown =
             zone.used == 0 && zone.layout.is_fragmented && self.options.budget.is_none();
         let is_uniform = shape.class().is_none() && zone.holds_only(span) && !is_outgrown;
+        let is_uniform = is_uniform && span.bytes.is_multiple_of(span.align);
+        let unit = if is_uniform && !zone.layout.has_merged() { span.bytes } else { SLAB_BYTES };
+        let refill = zone.take_refill().next_multiple_of(unit);
         let bytes = if pressure == Pressure::Refused || self.options.chunk_for_each_block {
             exact
-        } else if refill > exact && refill.next_multiple_of(SLAB_BYTES) <= self.room_in_budget() {
-            return Step::AllocateChunk {
-                bytes: refill.next_multiple_of(SLAB_BYTES),
-                align: span.align,
-            };
-        } else if is_uniform && span.bytes.is_multiple_of(span.align) {
+        } else if (exact..=room).contains(&refill) {
+            return Step::AllocateChunk { bytes: refill, align: span.align };
+        } else if is_uniform {
             (step / span.bytes).max(1) * span.bytes + padding
         } else {
             exact.max(step).next_multiple_of(SLAB_BYTES)
@@ -91,9 +90,10 @@ impl Central {
 
     fn plan_mapping(&mut self, span: Span, site: Site, pressure: Pressure) -> Step {
         let id = ZoneId::of(span);
-        let zone = &self.zones[id];
+        let zone = &mut self.zones[id];
+        let step = mapping_step(zone.held).max(zone.take_refill());
         let bytes = match pressure {
-            Pressure::None => site.least.max(mapping_step(zone.held).min(site.most)),
+            Pressure::None => site.least.max(step.min(site.most)),
             Pressure::Refused => site.least,
         };
         let spared = site.leans_on.map(|free| free.map(|range| zone.arena.range_address(range)));
@@ -169,10 +169,12 @@ impl Central {
     ) -> Option<Step> {
         if self.expected_peak(span) > self.peak_used {
             // A workload that still reaches new peaks is not repeating itself.
-            self.ledger.exchanged = 0;
+            self.ledger.forget_exchanges();
         }
         let over_budget = bytes.saturating_sub(self.room_in_budget());
         let excess = match pressure {
+            // Needing a chunk that was exchanged before is the sign of a cycle, which this ends.
+            Pressure::None if self.ledger.exchanged_sizes.remove(&bytes) => over_budget,
             Pressure::None => self.excess(span, bytes).max(over_budget),
             Pressure::Refused => u64::MAX,
         };
@@ -186,6 +188,9 @@ impl Central {
         }
         if !idle.is_empty() {
             self.ledger.exchanged += idle.iter().map(Idle::size).sum::<u64>();
+            if !self.is_virtual() {
+                self.ledger.exchanged_sizes.extend(idle.iter().map(Idle::size));
+            }
             return Some(Step::GiveBack(idle));
         }
         (over_budget > 0).then_some(Step::OverBudget)

@@ -4,7 +4,7 @@ use super::central::Central;
 use super::record::{Sighting, Slot};
 use super::size_class::{CLASSES, Class, MAX_SMALL_ALIGN, SMALL_BYTES, Span};
 use super::stats::{Change, Tally};
-use super::zone::SMALL_ZONE_BYTES;
+use super::zone::{SMALL_ZONE_BYTES, ZoneId};
 use super::{Address, Holder};
 use std::hint::select_unpredictable;
 
@@ -153,12 +153,7 @@ impl ThreadCache {
     #[cold]
     fn change_shelves(&mut self, central: &mut Central) {
         self.largest_shelved = central.largest_shelved;
-        for shelf in &mut self.bins[bin_of(SMALL_ZONE_BYTES)..=bin_of(MEDIUM_BYTES - 1)] {
-            for slot in shelf.drain(..) {
-                self.bytes -= slot.capacity;
-                central.put(slot);
-            }
-        }
+        self.drain_zone(ZoneId::Large, central);
     }
 
     /// Fills a magazine half way, from slabs that exist already.
@@ -191,8 +186,19 @@ impl ThreadCache {
     }
 
     pub(super) fn drain(&mut self, central: &mut Central) {
-        self.bins.iter_mut().flat_map(|bin| bin.drain(..)).for_each(|slot| central.put(slot));
-        self.bytes = 0;
+        ZoneId::BACKED.into_iter().for_each(|zone| self.drain_zone(zone, central));
+    }
+
+    /// Empties the bins whose sizes belong to `zone`.
+    pub(super) fn drain_zone(&mut self, zone: ZoneId, central: &mut Central) {
+        // Blocks of the largest size of the small zone end its last shelf.
+        let (small, large) = self.bins.split_at_mut(bin_of(SMALL_ZONE_BYTES));
+        for bin in if zone == ZoneId::Small { small } else { large } {
+            while let Some(slot) = bin.pop() {
+                self.bytes -= slot.capacity;
+                central.put(slot);
+            }
+        }
     }
 
     /// Drains the cache, and leaves it no room until it next [overflows](Self::overflow).

@@ -24,4 +24,5 @@ mod failures;
 mod hip;
 mod level_zero;
 mod memory;
+mod pool;
 mod process;
