@@ -3,7 +3,8 @@
 //! - [`arena::Arena`] hands out offsets by best fit. It takes `&mut self`, needs no `std`, and
 //!   asks its owner for chunks.
 //! - [`Pool`] is `Sync`, calls a [backing](ChunkBacking) for memory, caches blocks per thread, and
-//!   finds the block around any address without a lock.
+//!   finds the block around any address without a lock. Its frees can [wait](Pool::free_after) for
+//!   the counters of streams, each of which may [reuse](Pool::allocate_on) its own memory at once.
 //!
 //! ```
 //! use offload_mem::{Address, CountingBacking, FreeError, Pool, PoolOptions};

@@ -11,6 +11,8 @@ use std::sync::{Arc, Mutex};
 /// Records an event on another library's stream.
 pub(super) type Record = unsafe fn(&dyn Device, *mut c_void, &dyn Event) -> Result<()>;
 
+type Numbered = (u64, Arc<dyn Event>);
+
 pub(super) struct Events {
     record: Record,
     state: Mutex<State>,
@@ -23,7 +25,7 @@ struct State {
     /// All counters share one sequence of numbers, so an idle counter needs no entry.
     newest: u64,
     /// For each counter, the events that have not been seen complete, oldest first.
-    recorded: BTreeMap<u64, VecDeque<(u64, Arc<dyn Event>)>>,
+    recorded: BTreeMap<u64, VecDeque<Numbered>>,
     /// Complete events. One that another thread still looks at must not be recorded again yet.
     spare: Vec<Arc<dyn Event>>,
 }

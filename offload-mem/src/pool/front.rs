@@ -2,7 +2,6 @@
 
 use super::backing::Backing;
 use super::central::Central;
-use super::growth::Visit;
 use super::page_map::PageMap;
 use super::pending::Totals;
 use super::placing::Reach;
@@ -15,6 +14,7 @@ use super::store::{Link, Stored};
 use super::sync::{Condvar, Mutex, MutexGuard, OwnerGuard, OwnerLock};
 use super::thread_cache::ThreadCache;
 use super::thread_slot::{self, SLOTS};
+use super::visit::Visit;
 use super::{
     Address, AllocError, BackingFailures, Block, Chunk, ChunkBacking, Counters, FreeError, Holder,
     PoolOptions, Stats, VirtualBacking,

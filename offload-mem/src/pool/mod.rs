@@ -1,6 +1,6 @@
 //! The thread-safe pool. An allocation goes from `front` or `streams` to the `thread_cache`, and on
 //! a miss to `central`, where `placing` finds a span in a `zone` and `heap` gives it a record.
-//! If no span fits, `plan` says what to ask of the backing, and `growth` asks. `pending` keeps the
+//! If no span fits, `plan` says what to ask of the backing, and `growth` asks through a `visit`. `pending` keeps the
 //! books of deferred frees, and `page_map` serves lookups beside all of them.
 
 mod address_space;
@@ -33,7 +33,7 @@ mod sweep;
 mod sync;
 mod thread_cache;
 mod thread_slot;
-mod waiters;
+mod visit;
 mod zone;
 
 pub use backing::{BackingError, Chunk, ChunkBacking, VirtualBacking};

@@ -5,7 +5,7 @@
 
 use super::Point;
 use super::central::Central;
-use super::pending::{Form, FreeId};
+use super::pending::{Form, FreeId, PendingFree};
 use super::record::Slot;
 use super::size_class::{Shape, Span};
 use super::sleep::Wakefulness;
@@ -89,7 +89,7 @@ impl Central {
             let mut newest =
                 self.pending.whole(point.counter, shape.class()).iter().rev().take(REUSE_DEPTH);
             newest.find_map(|&id| match &self.pending[id] {
-                free @ &super::pending::PendingFree { form: Form::Whole(slot), .. }
+                free @ &PendingFree { form: Form::Whole(slot), .. }
                     if suits(slot) && free.is_over_by(follows) =>
                 {
                     Some((id, slot))

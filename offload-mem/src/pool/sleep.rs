@@ -3,8 +3,8 @@
 use super::address_space::Extent;
 use super::backing::Backing;
 use super::central::Central;
-use super::growth::Visit;
 use super::thread_cache::ThreadCache;
+use super::visit::Visit;
 use super::zone::ZoneId;
 use super::{Address, BackingError, BackingFailures, BlockState, Pool, SleepError, VirtualBacking};
 use std::alloc::Layout;

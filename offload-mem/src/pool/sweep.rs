@@ -1,7 +1,7 @@
 //! Giving back the memory that has stayed idle, and keeping what is being reused.
 
-use super::growth::Visit;
 use super::sleep::Wakefulness;
+use super::visit::Visit;
 use super::zone::ZoneId;
 use super::{BackingFailures, Pool};
 use std::collections::BTreeMap;

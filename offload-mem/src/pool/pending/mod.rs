@@ -4,107 +4,21 @@
 //! becomes [loose](Form::Loose): its memory joins the zone's free ranges, where it splits and
 //! coalesces like any other, and only these books know that work may still touch it.
 
-use super::record::{Origin, Slot};
-use super::size_class::{CLASSES, Class};
+mod entry;
+mod queries;
+mod stream;
+mod waiters;
+
+pub(super) use entry::{Form, FreeId, PendingFree};
+
+use super::record::Slot;
 use super::sync::AtomicU64;
-use super::waiters::Waiters;
-use super::zone::ZoneId;
-use super::{Address, Backlog, Point};
-use crate::arena::Allocation;
-use std::collections::{BTreeMap, BTreeSet};
+use super::{Address, Point};
+use entry::Wait;
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::{Relaxed, Release};
-
-pub(super) type FreeId = u32;
-
-pub(super) enum Form {
-    /// A block as it was freed.
-    Whole(Slot),
-    /// Part of a free range.
-    Loose(ZoneId),
-    /// Taken out of the free ranges again, because it was in another stream's way.
-    Parked(ZoneId, Allocation),
-    /// A live block that was made of pending memory. Its own free waits for the same work.
-    Inherited,
-}
-
-pub(super) struct PendingFree {
-    pub(super) start: u64,
-    pub(super) capacity: u64,
-    /// How many bytes from `start` on had been requested.
-    pub(super) size: u64,
-    pub(super) form: Form,
-    /// One for each counter, and empty in an unused entry. The first is its home, which lists it.
-    waits: Vec<Wait>,
-    /// Its place in its home's list of whole blocks.
-    position: usize,
-    /// The free range whose chunk or extent it keeps from going back.
-    pub(super) held_back: Option<u32>,
-    /// Frees are numbered as they come.
-    number: u64,
-    /// The observer has been told that the block is no longer pending.
-    is_announced: bool,
-}
-
-#[derive(Clone, Copy)]
-struct Wait {
-    point: Point,
-    /// The index of the counter's [`Stream`].
-    stream: usize,
-}
-
-impl PendingFree {
-    pub(super) fn waits(&self) -> impl Iterator<Item = Point> {
-        self.waits.iter().map(|wait| wait.point)
-    }
-
-    /// Whether work that runs after all of `follows` may use this memory.
-    #[inline]
-    pub(super) fn is_over_by(&self, follows: &[Point]) -> bool {
-        self.waits().all(|wait| {
-            follows.iter().any(|point| point.counter == wait.counter && point.value >= wait.value)
-        })
-    }
-
-    pub(super) fn is_inherited(&self) -> bool {
-        matches!(self.form, Form::Inherited)
-    }
-
-    fn waits_for(&self, stream: usize, value: u64) -> bool {
-        self.waits.iter().any(|wait| wait.stream == stream && wait.point.value == value)
-    }
-}
-
-/// What waits for one counter.
-struct Stream {
-    pending: Waiters,
-    inherited: Waiters,
-    bytes: u64,
-    /// No free has waited for a higher value.
-    newest: u64,
-    /// The whole blocks that are at home here: those of each class, and then the large ones.
-    whole: [Vec<FreeId>; CLASSES + 1],
-    /// The capacity of each parked free that is at home here.
-    parked: BTreeSet<(u64, FreeId)>,
-}
-
-impl Stream {
-    fn new() -> Self {
-        let (pending, inherited) = Default::default();
-        let whole = std::array::from_fn(|_| Vec::new());
-        Self { pending, inherited, bytes: 0, newest: 0, whole, parked: BTreeSet::new() }
-    }
-
-    fn waiters(&mut self, free: &PendingFree) -> &mut Waiters {
-        if free.is_inherited() { &mut self.inherited } else { &mut self.pending }
-    }
-
-    /// `None` for a block of the reserve, which must return there.
-    fn list_for(&mut self, slot: Slot) -> Option<&mut Vec<FreeId>> {
-        let list = &mut self.whole[slot.record.class.map_or(CLASSES, Class::index)];
-        (slot.record.origin == Origin::Main).then_some(list)
-    }
-}
+use stream::Stream;
 
 /// The totals, for readers without the lock. They have a cache line to themselves.
 #[derive(Default)]
@@ -144,7 +58,7 @@ impl std::ops::Index<FreeId> for PendingFrees {
     }
 }
 
-/// Changes. An entry is out of every list and count while it changes.
+/// An entry is out of every list and count while it changes.
 impl PendingFrees {
     /// Defers the free of a block until `waits` have passed, and what it has inherited. Returns
     /// false if that is nothing.
@@ -218,7 +132,10 @@ impl PendingFrees {
             self.enter(twin);
         }
         match (front, back) {
-            (0, 0) => return drop(self.discard(id)),
+            (0, 0) => {
+                self.discard(id);
+                return;
+            }
             (0, _) => keep(&mut self.frees[id as usize], capacity - back, back),
             _ => keep(&mut self.frees[id as usize], 0, front),
         }
@@ -388,76 +305,5 @@ impl PendingFrees {
             Form::Parked(..) => _ = home.parked.remove(&(free.capacity, id)),
             Form::Inherited => _ = self.inherited.remove(&free.start),
         }
-    }
-}
-
-/// Questions.
-impl PendingFrees {
-    /// Whether no work is known to touch the pool's memory.
-    #[inline]
-    pub(super) fn is_empty(&self) -> bool {
-        self.stream_of_counter.is_empty()
-    }
-
-    #[inline]
-    pub(super) fn has_loose(&self) -> bool {
-        !self.loose.is_empty()
-    }
-
-    /// The entries that are in use.
-    pub(super) fn iter(&self) -> impl Iterator<Item = &PendingFree> {
-        self.frees.iter().filter(|free| !free.waits.is_empty())
-    }
-
-    /// The loose entries that overlap these bytes, from the top down.
-    pub(super) fn loose_within(&self, start: u64, bytes: u64) -> impl Iterator<Item = FreeId> {
-        let below_end = self.loose.range(..=start + (bytes - 1)).rev().map(|(_, id)| *id);
-        below_end.take_while(move |id| self[*id].start + (self[*id].capacity - 1) >= start)
-    }
-
-    /// What the live block at `address` has inherited, and still waits for.
-    pub(super) fn inherited_by(&self, Address(address): Address) -> Option<&PendingFree> {
-        self.inherited.get(&address).map(|id| &self[*id])
-    }
-
-    /// The whole blocks of `class`, or the large ones, that are at home on `counter`. The newest
-    /// is usually the last.
-    #[inline]
-    pub(super) fn whole(&self, counter: u64, class: Option<Class>) -> &[FreeId] {
-        self.stream(counter)
-            .map_or(&[], |stream| &stream.whole[class.map_or(CLASSES, Class::index)])
-    }
-
-    /// The parked entries of `least` bytes or more that are at home on `counter`, smallest first.
-    pub(super) fn parked(&self, counter: u64, least: u64) -> impl Iterator<Item = FreeId> {
-        let parked = self.stream(counter).into_iter();
-        parked.flat_map(move |stream| stream.parked.range((least, 0)..)).map(|(_, id)| *id)
-    }
-
-    /// Each counter that something waits for, with a value that ends all of its waits.
-    pub(super) fn newest_points(&self) -> Vec<Point> {
-        let counters = self.stream_of_counter.iter();
-        counters.map(|(counter, index)| Point::new(*counter, self.streams[*index].newest)).collect()
-    }
-
-    pub(super) fn backlog(&mut self, counter: u64) -> Backlog {
-        let oldest = self.oldest(counter).map(|(value, _)| value);
-        let counts = self.stream(counter).map(|stream| (stream.pending.count, stream.bytes));
-        let (blocks, bytes) = counts.unwrap_or_default();
-        Backlog { blocks, bytes, oldest }
-    }
-
-    /// The lowest value of `counter` that pending memory waits for, and the number of that free.
-    pub(super) fn oldest(&mut self, counter: u64) -> Option<(u64, u64)> {
-        let (index, frees) = (*self.stream_of_counter.get(&counter)?, &self.frees);
-        let (value, id) = self.streams[index].pending.first(|value, id| {
-            frees[id as usize].waits_for(index, value) && !frees[id as usize].is_inherited()
-        })?;
-        Some((value, self[id].number))
-    }
-
-    #[inline]
-    fn stream(&self, counter: u64) -> Option<&Stream> {
-        self.stream_of_counter.get(&counter).map(|index| &self.streams[*index])
     }
 }

@@ -1,6 +1,6 @@
 //! Deferred frees in the order of the values that they wait for.
 
-use super::pending::FreeId;
+use super::entry::FreeId;
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 

@@ -1,0 +1,37 @@
+//! The deferred frees of one counter.
+
+use super::entry::{FreeId, PendingFree};
+use super::waiters::Waiters;
+use crate::pool::record::{Origin, Slot};
+use crate::pool::size_class::{CLASSES, Class};
+use std::collections::BTreeSet;
+
+pub(super) struct Stream {
+    pub(super) pending: Waiters,
+    pub(super) inherited: Waiters,
+    pub(super) bytes: u64,
+    /// No free has waited for a higher value.
+    pub(super) newest: u64,
+    /// The whole blocks that are at home here: those of each class, and then the large ones.
+    pub(super) whole: [Vec<FreeId>; CLASSES + 1],
+    /// The capacity of each parked free that is at home here.
+    pub(super) parked: BTreeSet<(u64, FreeId)>,
+}
+
+impl Stream {
+    pub(super) fn new() -> Self {
+        let (pending, inherited) = Default::default();
+        let whole = std::array::from_fn(|_| Vec::new());
+        Self { pending, inherited, bytes: 0, newest: 0, whole, parked: BTreeSet::new() }
+    }
+
+    pub(super) fn waiters(&mut self, free: &PendingFree) -> &mut Waiters {
+        if free.is_inherited() { &mut self.inherited } else { &mut self.pending }
+    }
+
+    /// `None` for a block of the reserve, which must return there.
+    pub(super) fn list_for(&mut self, slot: Slot) -> Option<&mut Vec<FreeId>> {
+        let list = &mut self.whole[slot.record.class.map_or(CLASSES, Class::index)];
+        (slot.record.origin == Origin::Main).then_some(list)
+    }
+}
