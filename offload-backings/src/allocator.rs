@@ -48,13 +48,20 @@ impl Default for HostAllocator {
 unsafe impl Allocator for HostAllocator {
     #[inline]
     fn allocate(&self, layout: Layout) -> Result<NonNull<[u8]>, AllocError> {
+        if layout.size() == 0 {
+            return Ok(NonNull::slice_from_raw_parts(layout.dangling_ptr(), 0));
+        }
         let block = self.0.allocate(layout.size() as u64, layout.align() as u64);
         let start = block.ok().and_then(|block| NonNull::new(pointer(block))).ok_or(AllocError)?;
         Ok(NonNull::slice_from_raw_parts(start, layout.size()))
     }
 
     #[inline]
-    unsafe fn deallocate(&self, start: NonNull<u8>, _layout: Layout) {
+    unsafe fn deallocate(&self, start: NonNull<u8>, layout: Layout) {
+        // Collections also pass pointers of their own making for zero bytes.
+        if layout.size() == 0 {
+            return;
+        }
         let freed = self.0.try_free(Address(start.addr().get() as u64));
         debug_assert!(freed.is_some(), "{start:?} is not a block of this allocator");
     }

@@ -32,4 +32,7 @@ fn a_request_past_the_budget_is_an_error_and_an_empty_one_is_not() {
     let allocator = HostAllocator::new(PoolOptions::new().budget(4 << 20));
     assert!(Vec::<u8, _>::new_in(&allocator).try_reserve(5 << 20).is_err());
     assert!(allocator.allocate(Layout::new::<()>()).unwrap().is_empty());
+    drop(Box::new_in((), &allocator));
+    drop(Vec::<u32, _>::new_in(&allocator).into_boxed_slice());
+    assert_eq!(allocator.stats().live_blocks, 0);
 }

@@ -1,7 +1,11 @@
 //! Sleep and wake, on one thread. The model test adds contents and failures.
 
-use offload_mem::{AllocError, Contents, CountingBacking, Point, Pool, PoolOptions, SleepError};
+use offload_mem::{
+    Address, AllocError, BackingError, Chunk, Contents, Counters, CountingBacking, Point, Pool,
+    PoolOptions, SleepError, VirtualBacking,
+};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 const MIB: u64 = 1 << 20;
 
@@ -66,4 +70,54 @@ fn a_pool_that_cannot_sleep_says_why_and_stays_awake() {
         "this backing cannot save contents"
     );
     pool.allocate(1, 1).unwrap();
+}
+
+#[test]
+fn addresses_that_failed_to_unmap_for_sleep_go_to_no_new_block() {
+    /// Its first `unmap` leaves the extent mapped, so that mapping there again is refused.
+    struct Stuck(CountingBacking, AtomicBool);
+    impl VirtualBacking for Stuck {
+        fn reserve(&self, size: u64) -> Result<Chunk, BackingError> {
+            self.0.reserve(size)
+        }
+        fn map(&self, address: Address, size: u64) -> Result<u64, BackingError> {
+            self.0.map(address, size)
+        }
+        fn unmap(&self, address: Address, size: u64, handle: u64) -> Result<(), BackingError> {
+            match self.1.swap(false, Relaxed) {
+                true => Err(BackingError::Failed("stuck".into())),
+                false => self.0.unmap(address, size, handle),
+            }
+        }
+        fn release(&self, _: Chunk) -> Result<(), BackingError> {
+            Ok(())
+        }
+    }
+    let pool =
+        Pool::with_virtual_memory(Stuck(CountingBacking::new(), true.into()), PoolOptions::new());
+    let [stuck, _kept] = [(); 2].map(|()| pool.allocate(4 * MIB, 1).unwrap());
+    assert!(matches!(pool.sleep(Contents::Discard), Err(SleepError::Unmapping(_))));
+    pool.free(stuck).unwrap();
+    pool.wake().unwrap();
+    assert_ne!(pool.allocate(4 * MIB, 1).unwrap(), stuck);
+}
+
+#[test]
+fn a_wake_without_room_waits_for_the_frees_that_were_deferred_meanwhile() {
+    struct Finished;
+    impl Counters for Finished {
+        fn completed(&self, _: u64) -> Result<Option<u64>, BackingError> {
+            Ok(None)
+        }
+        fn wait(&self, _: Point) -> Result<bool, BackingError> {
+            Ok(true)
+        }
+    }
+    let device = Arc::new(CountingBacking::with_capacity(64 * MIB));
+    let (sleeper, other) = (pool_on(&device).with_counters(Finished), pool_on(&device));
+    let block = sleeper.allocate(64 * MIB, 1).unwrap();
+    sleeper.sleep(Contents::Discard).unwrap();
+    other.allocate(1, 1).unwrap();
+    sleeper.free_after(block, &[Point::new(0, 1)]).unwrap();
+    sleeper.wake().unwrap();
 }

@@ -6,7 +6,7 @@ use offload_mem::{
     Address, AllocError, BackingError, Counters, CountingBacking, Granted, Holder, Point, Pool,
     PoolOptions,
 };
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock, Weak};
 use workload::{MIB, both, training_steps};
 
 const A: u64 = 10;
@@ -153,5 +153,48 @@ fn a_refused_request_waits_for_the_oldest_frees_and_no_longer_than_it_must() {
             .for_each(|(block, point)| pool.free_after(*block, &[point]).unwrap());
         pool.allocate(8 * MIB, 1).unwrap();
         assert_eq!(*waits.0.lock().unwrap(), points[..2]);
+    }
+}
+
+#[test]
+fn small_blocks_and_large_ones_are_made_of_each_others_pending_memory() {
+    for pool in both(PoolOptions::new().budget(2 * MIB)) {
+        for (size, value) in [2 * MIB, 4096, 8192, 64, MIB, 32_768].into_iter().zip(1..) {
+            let blocks =
+                Vec::from_iter((0..2 * MIB / size).map(|_| pool.allocate_on(size, 1, A).unwrap()));
+            blocks
+                .into_iter()
+                .for_each(|block| pool.free_after(block, &[Point::new(A, value)]).unwrap());
+            assert!(pool.allocate_on(size, 1, B).is_err());
+        }
+        pool.allocate_on(100, 1, A).unwrap();
+        assert!(pool.allocate_on(100, 1, B).is_err(), "the slab's other blocks are pending too");
+    }
+}
+
+#[test]
+fn a_refused_request_also_waits_for_frees_that_were_deferred_while_it_waited() {
+    /// Plays another thread, which twice takes the memory first and frees it again.
+    #[derive(Default)]
+    struct Rival(OnceLock<Weak<Pool>>);
+    impl Counters for Rival {
+        fn completed(&self, _: u64) -> Result<Option<u64>, BackingError> {
+            Ok(None)
+        }
+        fn wait(&self, Point { value, .. }: Point) -> Result<bool, BackingError> {
+            let pool = self.0.get().and_then(Weak::upgrade).unwrap();
+            if value < 3 {
+                let block = pool.allocate_on(8 * MIB, 1, A).unwrap();
+                pool.free_after(block, &[Point::new(A, value + 1)]).unwrap();
+            }
+            Ok(true)
+        }
+    }
+    for pool in both(PoolOptions::new().budget(8 * MIB)) {
+        let rival = Arc::new(Rival::default());
+        let pool = Arc::new(pool.with_counters(Arc::clone(&rival)));
+        rival.0.set(Arc::downgrade(&pool)).unwrap();
+        pool.free_after(pool.allocate(8 * MIB, 1).unwrap(), &[Point::new(A, 1)]).unwrap();
+        pool.allocate_on(8 * MIB, 1, B).unwrap();
     }
 }

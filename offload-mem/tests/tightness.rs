@@ -62,3 +62,34 @@ fn equal_blocks_fill_a_budget_or_a_device_whatever_came_and_went_before() {
         }
     }
 }
+
+#[test]
+fn equal_blocks_of_an_odd_size_fill_a_budget() {
+    for (size, count) in [(8_650_752, 8), (5_308_416, 128), (33_792, 2048), (40_192, 8192)] {
+        for pool in both(PoolOptions::new().budget(size * count)) {
+            assert_eq!(std::iter::from_fn(|| pool.allocate(size, 256).ok()).count() as u64, count);
+        }
+    }
+}
+
+#[test]
+fn a_full_device_gives_up_the_idle_memory_on_both_sides_of_a_hole() {
+    let pool =
+        Pool::with_virtual_memory(CountingBacking::with_capacity(42 * MIB), PoolOptions::new());
+    let [below, between, above] = [20, 2, 20].map(|size| pool.allocate(size * MIB, 1).unwrap());
+    pool.free(between).unwrap();
+    pool.trim().unwrap();
+    pool.allocate(100, 1).unwrap();
+    pool.free(below).and(pool.free(above)).unwrap();
+    pool.allocate(30 * MIB, 1).unwrap();
+}
+
+#[test]
+fn a_large_alignment_that_a_chunk_missed_costs_later_blocks_nothing() {
+    let [pool, _] = both(PoolOptions::new().budget(64 * MIB));
+    for _ in 0..2 {
+        pool.free(pool.allocate(2 * MIB, 4 * MIB).unwrap()).unwrap();
+        pool.trim().unwrap();
+    }
+    assert_eq!(std::iter::from_fn(|| pool.allocate(16 * MIB, 256).ok()).count(), 4);
+}

@@ -64,11 +64,7 @@ impl Events {
     }
 
     /// Asks a counter's events in order, as far as `limit`, and returns the counter's value.
-    pub(super) fn advance(
-        &self,
-        limit: Point,
-        ask: impl Fn(&dyn Event) -> Result<Progress>,
-    ) -> Result<u64> {
+    fn advance(&self, limit: Point, ask: impl Fn(&dyn Event) -> Result<Progress>) -> Result<u64> {
         // Threads that keep freeing must not keep this one here.
         let last = limit.value.min(lock(&self.state).newest);
         loop {

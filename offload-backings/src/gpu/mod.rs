@@ -10,7 +10,9 @@ use crate::mapping::Mapping;
 use device::OpenDevice;
 use events::{Events, Record};
 use offload_hal::{Error, ErrorKind, MemoryKind, Result};
-use offload_mem::{Address, AllocError, BackingFailures, FreeError, Point, Pool, PoolOptions};
+use offload_mem::{
+    Address, AllocError, BackingFailures, Counters, FreeError, Point, Pool, PoolOptions,
+};
 use std::fmt;
 use std::sync::Arc;
 
@@ -172,12 +174,11 @@ impl GpuPool {
     }
 
     /// Ends the frees whose work is over. It never blocks. The pool does this itself before it grows.
-    pub fn poll(&self) -> Result<()> {
+    pub fn poll(&self) -> Result<(), BackingFailures> {
         let events = &self.work.0;
-        Error::collect(events.busy_counters().into_iter().map(|counter| {
-            let completed = events.advance(Point::end_of(counter), |event| event.poll());
-            completed.map(|completed| self.pool.reclaim(counter, completed))
-        }))
+        // This also finds the events of frees that were refused. The pool's own poll reports failures.
+        events.busy_counters().into_iter().for_each(|counter| _ = events.completed(counter));
+        self.pool.poll()
     }
 
     /// Waits for the work of deferred frees, and gives all memory back, live blocks included.

@@ -28,8 +28,16 @@ pub(super) struct AddressSpace {
 pub(super) struct Extent {
     pub(super) address: u64,
     pub(super) size: u64,
-    /// `None` while the pool sleeps.
-    pub(super) handle: Option<u64>,
+    pub(super) mapping: Mapping,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Mapping {
+    /// With the backing's handle.
+    Mapped(u64),
+    Asleep,
+    /// Its unmapping for sleep failed. Only waking its own blocks maps these addresses again.
+    Doubtful,
 }
 
 /// Where mapping makes room for a span.

@@ -32,6 +32,8 @@ pub(super) struct Central {
     pub(super) pending: PendingFrees,
     /// The last large block that was placed for a stream.
     pub(super) newest_on_stream: Address,
+    /// Where parked memory last made room for a span.
+    pub(super) unparked_at: u64,
     pub(super) wakefulness: Wakefulness,
     pub(super) saved: Saved,
     pub(super) map: MapWriter,
@@ -39,8 +41,8 @@ pub(super) struct Central {
     pub(super) ledger: Ledger,
     /// The backing's chunks or address ranges, by address.
     pub(super) chunks: BTreeMap<u64, Chunk>,
-    /// The backing has returned a chunk less aligned than was wished.
-    pub(super) misaligns: bool,
+    /// The least alignment that a chunk has been asked for in vain.
+    pub(super) missed_align: u64,
     /// A failure that a free could not report, kept for the next trim.
     pub(super) unreported: Option<BackingError>,
     pub(super) options: PoolOptions,
@@ -102,13 +104,14 @@ impl Central {
             lent: BTreeMap::new(),
             pending: PendingFrees::default(),
             newest_on_stream: Address(0),
+            unparked_at: 0,
             wakefulness: Wakefulness::Awake,
             saved: Saved::new(),
             map: MapWriter::new(),
             tally: Tally::default(),
             ledger: Ledger::default(),
             chunks: BTreeMap::new(),
-            misaligns: false,
+            missed_align: u64::MAX,
             unreported: None,
             options,
             caches: Store::default(),

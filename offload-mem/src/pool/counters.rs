@@ -56,3 +56,13 @@ pub struct Backlog {
     /// The lowest value that one of them waits for.
     pub oldest: Option<u64>,
 }
+
+/// A deferred free, or what new blocks have left of it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct DeferredFree {
+    /// The bytes that it occupies, rounding included.
+    pub bytes: u64,
+    /// What it still waits for.
+    pub waits: Vec<Point>,
+}

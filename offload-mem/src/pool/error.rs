@@ -115,7 +115,8 @@ impl Error for BackingFailures {}
 pub enum SleepError {
     /// The pool is made of chunks, whose addresses cannot outlive their memory.
     NotVirtual,
-    /// Work may still touch the pool's memory, and the pool has no way to wait for it.
+    /// A block is retired, or work from before a deferred free may still touch the pool's memory and
+    /// the pool has no way to wait for it.
     PendingFrees,
     /// The host has no room for the contents, or the backing has none to wake the pool.
     OutOfMemory {

@@ -10,12 +10,13 @@ use super::visit::{Answer, Visit};
 use super::zone::ZoneId;
 use super::{AllocError, BackingFailures, Pool};
 
-/// How often a refused request waits for another thread's backing call, which may make room.
+/// How often a refused request waits for another thread's backing call, which may make room, and
+/// how often for frees that other threads have deferred since it began.
 const PATIENCE: usize = 32;
 
 impl Pool {
-    /// Obtains memory until `take` succeeds. While there is no room, it waits for the frees that
-    /// are deferred now, oldest first.
+    /// Obtains memory until `take` succeeds. While there is no room, it waits for deferred frees,
+    /// oldest first.
     pub(super) fn grow_or_report<T>(
         &self,
         shape: Shape,
@@ -26,29 +27,35 @@ impl Pool {
         if self.options.budget.is_some_and(|budget| requested > budget) {
             return Err(self.out_of_memory(requested));
         }
-        let has_pending_frees = self.counters.is_some() && self.pending_blocks() > 0;
-        if has_pending_frees {
-            self.poll_counters().map_err(AllocError::Backing)?;
-        }
-        let limits = match self.counters {
-            Some(_) => self.central().pending.newest_points(),
-            None => Vec::new(),
-        };
+        let (mut limits, mut rounds) = (Vec::new(), 0);
         loop {
             // Chosen first, so that a free which another thread reclaims meanwhile gets its try.
-            let oldest = self.oldest_wait(&limits);
+            let mut oldest = self.oldest_wait(&limits);
+            if oldest.is_none() && self.can_wait_for_frees() && rounds < PATIENCE {
+                rounds += 1;
+                self.poll_counters().map_err(AllocError::Backing)?;
+                limits = self.central().pending.newest_points();
+                oldest = self.oldest_wait(&limits);
+            }
             if let Some(taken) = self.grow(shape, &mut take)? {
-                if has_pending_frees {
+                if rounds > 0 {
                     // The polls and waits may have ended more frees than the request needed.
                     self.shed_if_needed(self.central());
                 }
                 return Ok(taken);
             }
-            let waited = oldest.map_or(Ok(false), |point| self.wait_for(point));
-            if !waited.map_err(|failure| AllocError::Backing(failure.into()))? {
+            let tries_again = match oldest {
+                Some(point) => self.wait_for(point).map_err(|it| AllocError::Backing(it.into()))?,
+                None => self.can_wait_for_frees() && rounds < PATIENCE,
+            };
+            if !tries_again {
                 return Err(self.out_of_memory(requested));
             }
         }
+    }
+
+    fn can_wait_for_frees(&self) -> bool {
+        self.counters.is_some() && self.pending_blocks() > 0
     }
 
     /// `None` means that there is no room.
@@ -71,7 +78,7 @@ impl Pool {
                 if visit.central().wakefulness != Wakefulness::Awake {
                     return Err(AllocError::Asleep);
                 }
-                if let Some(taken) = take(visit.central(), Reach::Usual) {
+                if let Some(taken) = take(visit.central(), Reach::BeforeGrowing) {
                     return Ok(Some(taken));
                 }
                 let step = visit.central().plan(shape, pressure);
@@ -86,6 +93,14 @@ impl Pool {
             if pressure == Pressure::Refused && visit.central().wakefulness == Wakefulness::Awake {
                 if let Some(taken) = take(visit.central(), Reach::LastResort) {
                     return Ok(Some(taken));
+                }
+                // Without the free ranges that its site leaned on, another site may be the better one.
+                let spared = visit.central().take_idle(if patience > 0 { u64::MAX } else { 0 });
+                if !spared.is_empty() {
+                    patience -= 1;
+                    visit.give_back(spared);
+                    BackingFailures::check(visit.failures).map_err(AllocError::Backing)?;
+                    continue;
                 }
                 if visit.central().ledger.callers == 0 || patience == 0 {
                     return Ok(None);

@@ -75,6 +75,12 @@ impl Heap {
         }
     }
 
+    /// How many blocks of a slab are live, pending or in a cache.
+    pub(super) fn blocks_out(&self, slab: u32) -> usize {
+        let entry = &self.entries[slab as usize];
+        entry.free_blocks.len() - usize::from(entry.free_count)
+    }
+
     /// The zone that the span of `record` lies in.
     pub(super) fn zone_of(&self, record: Stored<Record>) -> ZoneId {
         self.entries[record.id as usize].zone.expect("the record is in use")

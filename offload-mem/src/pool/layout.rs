@@ -90,7 +90,7 @@ impl Central {
         let capacity = zone.arena.capacity();
         zone.layout.starts_afresh = !capacity.is_multiple_of(unit)
             && (zone.held <= FRESH_START_BYTES || self.options.budget.is_some())
-            && (zone.space.is_none() || common_multiple(unit) <= capacity)
+            && (zone.space.is_none() || range_unit(unit, capacity, self.options.budget).is_some())
             && !self.options.chunk_for_each_block
             && self.pending.is_empty();
         true
@@ -129,7 +129,12 @@ impl Central {
     }
 }
 
-/// The least multiple of `bytes` that is a whole number of slabs.
-pub(super) fn common_multiple(bytes: u64) -> u64 {
-    bytes << SLAB_BYTES.trailing_zeros().saturating_sub(bytes.trailing_zeros())
+/// The least multiple of `block_bytes` that is a whole number of slabs. A range that is a multiple
+/// of it wastes nothing on equal blocks. `None` if that would take far more addresses than
+/// `range_bytes`, unless such blocks fill the budget exactly.
+pub(super) fn range_unit(block_bytes: u64, range_bytes: u64, budget: Option<u64>) -> Option<u64> {
+    let unit =
+        block_bytes << SLAB_BYTES.trailing_zeros().saturating_sub(block_bytes.trailing_zeros());
+    (unit / 2 <= range_bytes || budget.is_some_and(|budget| budget.is_multiple_of(unit)))
+        .then_some(unit)
 }

@@ -38,7 +38,7 @@ mod zone;
 
 pub use backing::{BackingError, Chunk, ChunkBacking, VirtualBacking};
 pub use block::{Address, Block, Holder, MemoryKind};
-pub use counters::{Backlog, Counters, Point};
+pub use counters::{Backlog, Counters, DeferredFree, Point};
 pub use counting::{BackingCounts, CountingBacking};
 pub use error::{AllocError, BackingFailures, FreeError, OutOfMemory, SleepError};
 pub use front::Pool;

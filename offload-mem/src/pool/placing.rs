@@ -3,23 +3,30 @@
 //! `follows` lists the work that is over before the block's first use starts. It is empty for a
 //! request that belongs to no stream.
 
-use super::Point;
 use super::central::Central;
-use super::pending::{Form, FreeId, PendingFree};
+use super::pending::{Form, FreeId, PendingFree, PendingFrees};
 use super::record::Slot;
-use super::size_class::{Shape, Span};
+use super::size_class::{Class, Shape, Span};
 use super::sleep::Wakefulness;
 use super::thread_cache::MEDIUM_BYTES;
 use super::zone::{SMALL_ZONE_BYTES, ZoneId};
+use super::{Address, Point};
 use crate::arena::{Allocation, FreeRange, Placement};
+use std::collections::{BTreeMap, BTreeSet};
 
 /// How many of a stream's newest whole blocks a request looks at.
 const REUSE_DEPTH: usize = 8;
 
-/// Whether a request may break the rules that keep blocks of unlike sizes apart.
+/// How many parked frees return before a request tries again.
+const UNPARK_BATCH: usize = 16;
+
+/// How hard a request tries.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Reach {
     Usual,
+    /// The pool would have to grow, so slabs are made of pending memory and taken apart for it.
+    BeforeGrowing,
+    /// It also breaks the rules that keep blocks of unlike sizes apart.
     LastResort,
 }
 
@@ -63,11 +70,11 @@ impl Central {
         }
         let taken = match (self.take_whole(shape, follows), shape) {
             (Some(slot), _) => Some(Taken { slot, inherits: true }),
-            // A slab's other blocks may go to any stream, so it is made of idle memory alone.
-            (None, Shape::Small(_)) => {
-                self.take(shape, reach).map(|slot| Taken { slot, inherits: false })
-            }
-            (None, Shape::Large(span)) => self.take_span_after(span, follows, reach),
+            (None, Shape::Small(class)) => match self.take(shape, reach) {
+                None if reach != Reach::Usual => self.take_slab_after(class, follows, reach),
+                idle => idle.map(|slot| Taken { slot, inherits: false }),
+            },
+            (None, Shape::Large(_)) => self.open_after(shape, follows, reach),
         };
         self.pending.publish();
         taken
@@ -101,23 +108,88 @@ impl Central {
         Some(slot)
     }
 
-    fn take_span_after(&mut self, span: Span, follows: &[Point], reach: Reach) -> Option<Taken> {
+    /// A block of a new slab. If that is made of pending memory, each of its blocks is pending.
+    #[cold]
+    fn take_slab_after(&mut self, class: Class, follows: &[Point], reach: Reach) -> Option<Taken> {
+        let first = self.open_after(Shape::Small(class), follows, reach)?;
+        let Some(inherited) = self.pending.inherited_by(Address(first.slot.record.base())) else {
+            return Some(first);
+        };
+        let waits = Vec::from_iter(inherited.waits());
+        // No other slab of this class has a free block, or there would be no new one.
+        let others = std::iter::from_fn(|| self.main.take_from_slab(class));
+        for slot in others.chain([first.slot]) {
+            self.pending.add(slot, 0, &waits);
+        }
+        self.take_whole(Shape::Small(class), follows).map(|slot| Taken { slot, inherits: true })
+    }
+
+    /// Opens a span among idle memory and all that is pending on `follows`.
+    fn open_after(&mut self, shape: Shape, follows: &[Point], reach: Reach) -> Option<Taken> {
+        let span = shape.span();
         for point in follows {
             while let Some(&id) = self.pending.whole(point.counter, None).last() {
                 self.loosen(id);
             }
         }
-        // Parked memory would be in the other streams' way again, so as little returns as will do.
-        for (least, most) in [(span.bytes, 1), (0, usize::MAX)] {
-            if let Some(taken) = self.open(Shape::Large(span), follows, reach) {
-                self.newest_on_stream = taken.slot.address;
+        if reach == Reach::LastResort
+            || reach == Reach::BeforeGrowing && ZoneId::of(span) == ZoneId::Small
+        {
+            self.loosen_slabs(follows);
+        }
+        let taken = self
+            .open(shape, follows, reach)
+            .or_else(|| self.open_in_parked(shape, follows, reach))?;
+        self.newest_on_stream = taken.slot.address;
+        Some(taken)
+    }
+
+    /// Parked memory would be in the other streams' way again, so as little returns as will do: one
+    /// free that is large enough, or else neighbours, starting where that last succeeded.
+    #[cold]
+    fn open_in_parked(&mut self, shape: Shape, follows: &[Point], reach: Reach) -> Option<Taken> {
+        let is_usable = |pending: &PendingFrees, id: FreeId| pending[id].is_over_by(follows);
+        let large_enough =
+            follows.iter().flat_map(|point| self.pending.parked(point.counter, shape.span().bytes));
+        let mut batch =
+            Vec::from_iter(large_enough.filter(|id| is_usable(&self.pending, *id)).take(1));
+        let mut next = self.unparked_at;
+        loop {
+            if batch.is_empty() {
+                let in_order = follows
+                    .iter()
+                    .flat_map(|point| self.pending.parked_around(point.counter, next));
+                batch
+                    .extend(in_order.filter(|id| is_usable(&self.pending, *id)).take(UNPARK_BATCH));
+                next = self.pending[*batch.last()?].start;
+            }
+            batch.drain(..).for_each(|id| self.loosen(id));
+            if let Some(taken) = self.open(shape, follows, reach) {
+                self.unparked_at = taken.slot.address.0;
                 return Some(taken);
             }
-            let parked = follows.iter().flat_map(|point| self.pending.parked(point.counter, least));
-            let usable = parked.filter(|id| self.pending[*id].is_over_by(follows)).take(most);
-            Vec::from_iter(usable).into_iter().for_each(|id| self.loosen(id));
         }
-        self.open(Shape::Large(span), follows, reach)
+    }
+
+    /// Takes apart the slabs whose blocks are all free, or pending on `follows`.
+    #[cold]
+    fn loosen_slabs(&mut self, follows: &[Point]) {
+        // Without this, every refusal would look at the same blocks again.
+        let news =
+            follows.iter().filter(|point| self.pending.take_news_of_small_blocks(point.counter));
+        if news.count() == 0 {
+            return;
+        }
+        let mut by_slab = BTreeMap::<u32, BTreeSet<FreeId>>::new();
+        for id in follows.iter().flat_map(|point| self.pending.small_blocks(point.counter)) {
+            if let Form::Whole(slot) = self.pending[id].form
+                && self.pending[id].is_over_by(follows)
+            {
+                by_slab.entry(slot.record.id).or_default().insert(id);
+            }
+        }
+        by_slab.retain(|slab, frees| frees.len() == self.main.blocks_out(*slab));
+        by_slab.into_values().flatten().for_each(|id| self.loosen(id));
     }
 
     #[inline]

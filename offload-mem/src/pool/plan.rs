@@ -3,7 +3,7 @@
 use super::address_space::{Claim, Site};
 use super::central::Central;
 use super::idle::Idle;
-use super::layout::common_multiple;
+use super::layout::range_unit;
 use super::size_class::{GRANULE, Shape, Span};
 use super::zone::ZoneId;
 use crate::arena::{SLAB_BYTES, chunk_step};
@@ -66,7 +66,8 @@ impl Central {
     fn plan_chunk(&mut self, shape: Shape, pressure: Pressure) -> Step {
         let (span, room) = (shape.span(), self.room_in_budget());
         let zone = &mut self.zones[ZoneId::of(span)];
-        let padding = if self.misaligns { span.align.next_multiple_of(GRANULE) } else { 0 };
+        let padding =
+            if span.align >= self.missed_align { span.align.next_multiple_of(GRANULE) } else { 0 };
         let (exact, step) = (span.bytes + padding, chunk_step(zone.held));
         // One block that keeps growing would need a new chunk each time, if that fitted exactly.
         let is_outgrown =
@@ -82,7 +83,7 @@ impl Central {
         } else if is_uniform {
             (step / span.bytes).max(1) * span.bytes + padding
         } else {
-            exact.max(step).next_multiple_of(SLAB_BYTES)
+            span.bytes.max(step).next_multiple_of(SLAB_BYTES) + padding
         };
         self.make_room(span, bytes, pressure, [None; 2])
             .unwrap_or(Step::AllocateChunk { bytes, align: span.align })
@@ -117,14 +118,15 @@ impl Central {
         if let Some(step) = self.make_room(span, whole_slabs, pressure, [None; 2]) {
             return step;
         }
-        let zone = &self.zones[ZoneId::of(span)];
-        if zone.space.as_ref().is_some_and(|space| space.empty_range().is_some()) {
+        let mut spaces = self.zones.iter().filter_map(|zone| zone.space.as_ref());
+        if spaces.any(|space| space.empty_range().is_some()) {
             return Step::ReleaseEmptyRanges;
         }
+        let zone = &self.zones[ZoneId::of(span)];
         let least = whole_slabs + if span.align > SLAB_BYTES { span.align } else { 0 };
         let bytes = (2 * (least + zone.layout.peak_used)).max(first_range_bytes(zone.id));
-        let unit = Some(common_multiple(span.bytes))
-            .filter(|unit| zone.holds_only(span) && *unit <= bytes);
+        let unit =
+            range_unit(span.bytes, bytes, self.options.budget).filter(|_| zone.holds_only(span));
         Step::ReserveRange { bytes: bytes.next_multiple_of(unit.unwrap_or(SLAB_BYTES)), least }
     }
 
@@ -181,11 +183,7 @@ impl Central {
         if excess > 0 && !self.is_virtual() {
             self.zones[ZoneId::of(span)].layout.is_fragmented = true;
         }
-        let mut idle = self.take_idle_from(&ZoneId::BACKED, excess, spared);
-        if idle.is_empty() && over_budget > 0 && pressure == Pressure::Refused {
-            // Without the ranges that this site leans on, another site may be the better one.
-            idle = self.take_idle(u64::MAX);
-        }
+        let idle = self.take_idle_from(&ZoneId::BACKED, excess, spared);
         if !idle.is_empty() {
             self.ledger.exchanged += idle.iter().map(Idle::size).sum::<u64>();
             if !self.is_virtual() {

@@ -1,6 +1,6 @@
 //! Giving back the memory of live blocks while keeping their addresses, and mapping it again.
 
-use super::address_space::Extent;
+use super::address_space::{Extent, Mapping};
 use super::backing::Backing;
 use super::central::Central;
 use super::thread_cache::ThreadCache;
@@ -38,7 +38,8 @@ impl Pool {
     /// and frees work, and allocations are refused. A pool that is asleep already stays as it is.
     ///
     /// # Errors
-    /// After [`SleepError::Unmapping`] the pool is asleep. After any other error it is awake, with
+    /// After [`SleepError::Unmapping`] the pool is asleep, and waking it maps those addresses again
+    /// only if they hold a block. After any other error it is awake, with
     /// its blocks untouched.
     pub fn sleep(&self, contents: Contents) -> Result<u64, SleepError> {
         let Backing::Virtual(backing) = &self.backing else { return Err(SleepError::NotVirtual) };
@@ -78,6 +79,17 @@ impl Pool {
     /// After an error the pool is still asleep and has lost nothing, so it can be woken later.
     pub fn wake(&self) -> Result<(), SleepError> {
         let Backing::Virtual(backing) = &self.backing else { return Ok(()) };
+        match self.try_to_wake(&**backing) {
+            // Blocks whose frees were deferred during the sleep may be all that does not fit.
+            Err(SleepError::OutOfMemory { .. }) if self.pending_blocks() > 0 => {
+                self.outlast_pending_frees()?;
+                self.try_to_wake(&**backing)
+            }
+            woken => woken,
+        }
+    }
+
+    fn try_to_wake(&self, backing: &dyn VirtualBacking) -> Result<(), SleepError> {
         let mut visit = Visit::new(self);
         visit.wait_while(|central| central.wakefulness == Wakefulness::Changing);
         if visit.central().wakefulness == Wakefulness::Asleep {
@@ -88,11 +100,11 @@ impl Pool {
             return Ok(());
         }
         let saved = std::mem::take(&mut visit.central().saved);
-        let Err(cause) = visit.map_all(&**backing, &saved) else {
+        let Err(cause) = visit.map_all(backing, &saved) else {
             visit.end_change(Wakefulness::Awake);
             return Ok(());
         };
-        visit.unmap_all(&**backing);
+        visit.unmap_all(backing);
         let central = visit.central();
         central.saved = saved;
         let needed = central.held();
@@ -128,8 +140,8 @@ impl Central {
             .collect()
     }
 
-    fn set_handle(&mut self, zone: ZoneId, extent: Extent, handle: Option<u64>) {
-        self.zones[zone].mapped().0.extents.insert(extent.address, Extent { handle, ..extent });
+    fn set_mapping(&mut self, zone: ZoneId, extent: Extent, mapping: Mapping) {
+        self.zones[zone].mapped().0.extents.insert(extent.address, Extent { mapping, ..extent });
     }
 }
 
@@ -173,11 +185,11 @@ impl Visit<'_> {
         Ok(())
     }
 
-    /// An extent whose unmapping fails counts as unmapped, since its blocks cannot move elsewhere.
     fn unmap_all(&mut self, backing: &dyn VirtualBacking) {
         for (zone, extent) in self.central().extents() {
-            self.unmap(backing, extent);
-            self.central().set_handle(zone, extent, None);
+            let mapping =
+                if self.unmap(backing, extent) { Mapping::Asleep } else { Mapping::Doubtful };
+            self.central().set_mapping(zone, extent, mapping);
         }
     }
 
@@ -185,7 +197,7 @@ impl Visit<'_> {
         for (zone, extent) in self.central().extents() {
             let handle = self.call(|| backing.map(Address(extent.address), extent.size))?;
             self.central().ledger.obtained(extent.size);
-            self.central().set_handle(zone, extent, Some(handle));
+            self.central().set_mapping(zone, extent, Mapping::Mapped(handle));
         }
         for (address, copy) in saved {
             self.call(|| backing.restore(Address(*address), copy))?;

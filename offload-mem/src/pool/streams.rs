@@ -3,12 +3,12 @@
 use super::backing::guarded;
 use super::central::Central;
 use super::placing::{Reach, Taken};
-use super::record::{Phase, Sighting, Slot};
+use super::record::{Origin, Phase, Sighting, Slot};
 use super::size_class::Shape;
 use super::stats::Change;
 use super::{
-    Address, AllocError, BackingError, BackingFailures, Backlog, Counters, FreeError, Holder,
-    Point, Pool,
+    Address, AllocError, BackingError, BackingFailures, Backlog, Counters, DeferredFree, FreeError,
+    Holder, Point, Pool,
 };
 use std::sync::atomic::Ordering::{Acquire, Relaxed};
 
@@ -75,6 +75,14 @@ impl Pool {
         let mut central = self.central();
         central.reclaim(Point::new(counter, completed));
         self.shed_if_needed(central);
+    }
+
+    /// Asks the pool's [counters](Self::with_counters) how far they are, and ends the frees that
+    /// waited for that. It goes on past failures.
+    pub fn poll(&self) -> Result<(), BackingFailures> {
+        let polled = self.poll_counters();
+        self.shed_if_needed(self.central());
+        polled
     }
 
     /// Allocates a block for work on the stream of `counter`. It may take memory whose free waits
@@ -149,11 +157,16 @@ impl Pool {
         self.central().pending.backlog(counter)
     }
 
-    /// What each deferred free still waits for.
-    pub fn pending_waits(&self) -> Vec<Vec<Point>> {
+    /// Every deferred free that has memory pending, oldest first.
+    pub fn deferred_frees(&self) -> Vec<DeferredFree> {
         let central = self.central();
-        let pending = central.pending.iter().filter(|free| !free.is_inherited());
-        pending.map(|free| free.waits().collect()).collect()
+        let mut pending =
+            Vec::from_iter(central.pending.iter().filter(|free| !free.is_inherited()));
+        pending.sort_by_key(|free| free.number);
+        pending
+            .into_iter()
+            .map(|free| DeferredFree { bytes: free.capacity, waits: free.waits().collect() })
+            .collect()
     }
 
     /// Ends the life of `holder`'s block at `address`. The caller alone holds it afterwards.
@@ -181,7 +194,10 @@ impl Pool {
         }
         slot.set_free();
         central.put(slot);
-        self.shed_if_needed(central);
+        // A kernel may be waiting for the free of a block of the reserve.
+        if slot.record.origin == Origin::Main {
+            self.shed_if_needed(central);
+        }
     }
 
     /// Reclaims what the counters say has passed, going on past those that fail.

@@ -1,6 +1,6 @@
 //! Calls to the backing. A visit lets go of the central lock around every call.
 
-use super::address_space::{Claim, Extent};
+use super::address_space::{Claim, Extent, Mapping};
 use super::backing::{Backing, guarded};
 use super::central::Central;
 use super::idle::Idle;
@@ -121,7 +121,9 @@ impl<'a> Visit<'a> {
         central.zones[id].arena.keep_chunk_for(&whole, least_block);
         central.ledger.obtained(bytes);
         let padding = chunk.address.0.wrapping_neg() % align;
-        central.misaligns |= padding != 0;
+        if padding != 0 {
+            central.missed_align = central.missed_align.min(align);
+        }
         if padding + span.bytes <= bytes {
             central.zones[id].release(whole);
             central.zones[id].grew_by(bytes);
@@ -173,7 +175,7 @@ impl<'a> Visit<'a> {
                 let ledger = &mut self.central().ledger;
                 ledger.promised -= size;
                 ledger.obtained(size);
-                extents.push(Extent { address, size, handle: Some(handle) });
+                extents.push(Extent { address, size, mapping: Mapping::Mapped(handle) });
                 done += size;
             });
         }
@@ -200,9 +202,9 @@ impl<'a> Visit<'a> {
 
     /// Whether the extent's addresses can be mapped again.
     pub(super) fn unmap(&mut self, backing: &dyn VirtualBacking, extent: Extent) -> bool {
-        let Extent { address, size, handle: Some(handle) } = extent else {
+        let Extent { address, size, mapping: Mapping::Mapped(handle) } = extent else {
             self.central().saved.remove(&extent.address);
-            return true;
+            return extent.mapping == Mapping::Asleep;
         };
         let result = self.call(|| backing.unmap(Address(address), size, handle));
         self.central().ledger.gave_back(size);
@@ -224,9 +226,13 @@ impl<'a> Visit<'a> {
         self.give_back(idle)
     }
 
-    fn give_back(&mut self, idle: Vec<Idle>) -> u64 {
-        let is_mapped =
-            |piece: &&Idle| !matches!(piece, Idle::Extent(_, Extent { handle: None, .. }, _));
+    pub(super) fn give_back(&mut self, idle: Vec<Idle>) -> u64 {
+        let is_mapped = |piece: &&Idle| {
+            !matches!(
+                piece,
+                Idle::Extent(_, Extent { mapping: Mapping::Asleep | Mapping::Doubtful, .. }, _)
+            )
+        };
         let bytes = idle.iter().filter(is_mapped).map(Idle::size).sum();
         for piece in idle {
             match (piece, &self.pool.backing) {

@@ -9,11 +9,14 @@ use crate::pending::{UPKEEP_BYTES, UPKEEP_COUNT};
 use crate::{BlockStep, Fence, Fences, PoolWatcher, Timeline, Timelines};
 use offload_hal::{Error, ErrorKind, Result, Seq};
 use offload_mem::{
-    Address, AllocError, BackingError, BackingFailures, FreeError, Granted, Holder, Point, Pool,
-    Sweep,
+    Address, AllocError, BackingError, BackingFailures, DeferredFree, FreeError, Granted, Holder,
+    Point, Pool, Sweep,
 };
 use smallvec::SmallVec;
 use std::sync::Arc;
+
+/// How many pending blocks an allocation tries to take behind a wait. One fails for its alignment.
+const REUSE_ATTEMPTS: usize = 32;
 
 /// A [`Pool`] whose frees take effect when the queues that use a block are done with it.
 #[derive(Debug)]
@@ -247,15 +250,23 @@ impl QueuePool {
         }
     }
 
-    /// Takes memory that is pending on other queues, and makes the asking queue wait for them.
+    /// Takes a pending block of about the right size, and makes the asking queue wait for its work.
+    /// With no such block it is better to wait for whichever queue makes room first, since the one
+    /// chosen here may be blocked for long.
     fn reuse_behind_a_wait(
         &self,
         Request { holder, size, align, queue }: Request<'_>,
     ) -> Result<Option<Granted>> {
         let Some(queue) = queue else { return Ok(None) };
-        let busy = self.timelines.busy();
-        let all_work = Vec::from_iter(busy.iter().map(|it| Point::end_of(it.id().number())));
-        let granted = self.pool().try_allocate_after(holder, size, align, &all_work);
+        let (busy, mut frees) = (self.timelines.busy(), self.pool().deferred_frees());
+        frees.retain(|free| {
+            free.bytes.checked_sub(size).is_some_and(|spare| spare <= (size / 4).max(256))
+                && free.waits.iter().all(|wait| fence_at(&busy, *wait).is_some())
+        });
+        let take = |free: &DeferredFree| {
+            self.pool().try_allocate_after(holder, size, align, &free.waits).transpose()
+        };
+        let granted = frees.iter().rev().take(REUSE_ATTEMPTS).find_map(take).transpose();
         let Some(granted) = granted.map_err(allocation_error)? else { return Ok(None) };
         let waits = self.pool().inherited_waits(granted.address());
         let mut fences = waits.iter().filter_map(|wait| fence_at(&busy, *wait));

@@ -4,6 +4,7 @@ use super::{QueuePool, fence_at};
 use crate::alarm::Alarm;
 use crate::{Completion, Fence, deadlock};
 use offload_hal::{Dependant, ErrorKind, Result, hold_ups, is_holding_up};
+use offload_mem::DeferredFree;
 use std::collections::{BTreeMap, HashMap};
 use std::pin::Pin;
 use std::sync::Arc;
@@ -56,9 +57,9 @@ impl QueuePool {
     fn fences_within_reach(&self) -> Vec<Fence> {
         let busy = self.timelines.busy();
         let as_fences =
-            |waits: Vec<_>| waits.into_iter().map(|wait| fence_at(&busy, wait)).collect();
+            |free: DeferredFree| free.waits.into_iter().map(|wait| fence_at(&busy, wait)).collect();
         let mut fences_by_block: Vec<Vec<Fence>> =
-            self.pool().pending_waits().into_iter().filter_map(as_fences).collect();
+            self.pool().deferred_frees().into_iter().filter_map(as_fences).collect();
         let (mut verdicts, mut last) = (HashMap::new(), BTreeMap::new());
         let mut is_within_reach = |fence: &Fence| {
             let ask = || deadlock::begin_wait("allocate", fence).is_ok();

@@ -1,4 +1,4 @@
-//! A block that one thread is giving back while another needs it.
+//! A block that is slow to come back while another thread or queue needs it.
 
 use crate::device::{Manual, launch};
 use offload_mem::{Address, CountingBacking, Pool, PoolOptions};
@@ -39,5 +39,21 @@ fn an_allocation_waits_for_a_block_that_another_thread_is_slow_to_reclaim() {
         releasing.wait();
         assert_eq!(pool.allocate(ALL, 1, None).unwrap(), Granted::Idle(block));
     });
+    timelines.close_all().unwrap();
+}
+
+#[test]
+fn a_queue_is_not_tied_to_another_for_a_part_of_its_block() {
+    const ALL: u64 = 48 << 20;
+    let device = QueueDevice::new(Arc::new(Manual::default()), "manual".into());
+    let timelines = Timelines::new();
+    let [slow, asking] = [(); 2].map(|()| timelines.open(&device).unwrap());
+    let pool = Pool::with_chunks(CountingBacking::with_capacity(ALL), PoolOptions::new());
+    let pool = QueuePool::new(pool, &timelines, u64::MAX);
+    let block = pool.allocate(ALL, 1, None).unwrap().address();
+    launch(&slow);
+    pool.free_after(block, timelines.tails()).unwrap();
+
+    assert!(matches!(pool.allocate(ALL / 6, 1, Some(&asking)).unwrap(), Granted::Idle(_)));
     timelines.close_all().unwrap();
 }

@@ -31,7 +31,7 @@ pub(in crate::pool) struct PendingFree {
     /// The free range whose chunk or extent it keeps from going back.
     pub(in crate::pool) held_back: Option<u32>,
     /// Frees are numbered as they come.
-    pub(super) number: u64,
+    pub(in crate::pool) number: u64,
     /// The observer has been told that the block is no longer pending.
     pub(super) is_announced: bool,
 }

@@ -183,6 +183,12 @@ impl PendingFrees {
         found.inspect(|id| self.frees[*id as usize].held_back = Some(span)).is_some()
     }
 
+    /// Whether a small block has come to be at home on `counter` since this was last asked.
+    pub(super) fn take_news_of_small_blocks(&mut self, counter: u64) -> bool {
+        let stream = self.stream_of_counter.get(&counter).map(|index| &mut self.streams[*index]);
+        stream.is_some_and(|stream| std::mem::take(&mut stream.has_new_small_blocks))
+    }
+
     /// Makes the totals visible. Call it after a change, once the memory is where it belongs.
     #[inline]
     pub(super) fn publish(&self) {
@@ -271,13 +277,17 @@ impl PendingFrees {
         let home = &mut self.streams[free.waits[0].stream];
         match free.form {
             Form::Whole(slot) => {
+                home.has_new_small_blocks |= slot.record.class.is_some();
                 if let Some(list) = home.list_for(slot) {
                     free.position = list.len();
                     list.push(id);
                 }
             }
             Form::Loose(_) => _ = self.loose.insert(free.start, id),
-            Form::Parked(..) => _ = home.parked.insert((free.capacity, id)),
+            Form::Parked(..) => {
+                home.parked.insert((free.capacity, id));
+                home.parked_in_order.insert(free.start, id);
+            }
             Form::Inherited => _ = self.inherited.insert(free.start, id),
         }
     }
@@ -302,7 +312,10 @@ impl PendingFrees {
                 }
             }
             Form::Loose(_) => _ = self.loose.remove(&free.start),
-            Form::Parked(..) => _ = home.parked.remove(&(free.capacity, id)),
+            Form::Parked(..) => {
+                home.parked.remove(&(free.capacity, id));
+                home.parked_in_order.remove(&free.start);
+            }
             Form::Inherited => _ = self.inherited.remove(&free.start),
         }
     }

@@ -52,6 +52,23 @@ impl PendingFrees {
         parked.flat_map(move |stream| stream.parked.range((least, 0)..)).map(|(_, id)| *id)
     }
 
+    /// The same in the order of their addresses, from `start` on and then from the bottom.
+    pub(in crate::pool) fn parked_around(
+        &self,
+        counter: u64,
+        start: u64,
+    ) -> impl Iterator<Item = FreeId> {
+        let parked = self.stream(counter).into_iter().map(|stream| &stream.parked_in_order);
+        parked.flat_map(move |all| all.range(start..).chain(all.range(..start))).map(|(_, id)| *id)
+    }
+
+    /// The whole small blocks that are at home on `counter`.
+    pub(in crate::pool) fn small_blocks(&self, counter: u64) -> impl Iterator<Item = FreeId> {
+        self.stream(counter)
+            .into_iter()
+            .flat_map(|stream| stream.whole[..CLASSES].iter().flatten().copied())
+    }
+
     /// Each counter that something waits for, with a value that ends all of its waits.
     pub(in crate::pool) fn newest_points(&self) -> Vec<Point> {
         let counters = self.stream_of_counter.iter();

@@ -4,7 +4,7 @@ use super::entry::{FreeId, PendingFree};
 use super::waiters::Waiters;
 use crate::pool::record::{Origin, Slot};
 use crate::pool::size_class::{CLASSES, Class};
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 pub(super) struct Stream {
     pub(super) pending: Waiters,
@@ -14,15 +14,27 @@ pub(super) struct Stream {
     pub(super) newest: u64,
     /// The whole blocks that are at home here: those of each class, and then the large ones.
     pub(super) whole: [Vec<FreeId>; CLASSES + 1],
+    pub(super) has_new_small_blocks: bool,
     /// The capacity of each parked free that is at home here.
     pub(super) parked: BTreeSet<(u64, FreeId)>,
+    /// The same frees by start.
+    pub(super) parked_in_order: BTreeMap<u64, FreeId>,
 }
 
 impl Stream {
     pub(super) fn new() -> Self {
-        let (pending, inherited) = Default::default();
+        let (pending, inherited, parked, parked_in_order) = Default::default();
         let whole = std::array::from_fn(|_| Vec::new());
-        Self { pending, inherited, bytes: 0, newest: 0, whole, parked: BTreeSet::new() }
+        Self {
+            pending,
+            inherited,
+            bytes: 0,
+            newest: 0,
+            whole,
+            has_new_small_blocks: false,
+            parked,
+            parked_in_order,
+        }
     }
 
     pub(super) fn waiters(&mut self, free: &PendingFree) -> &mut Waiters {

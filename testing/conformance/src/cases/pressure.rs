@@ -61,7 +61,8 @@ fn allocation_waits_for_pending_frees_before_it_fails(workshop: &Workshop) -> Re
     let hold = queue.hold();
     let small: Vec<_> = (0..15).map(|_| queue.zeros::<u8>(2 * MIB)).collect::<Result<_>>()?;
     drop(small);
-    outwaits(hold, || queue.zeros::<u8>(30 * MIB)).map(drop)
+    // It names no queue, so the pending memory is of no use to it yet.
+    outwaits(hold, || rig.device.raw().allocate(MemoryKind::Device, 30 * MIB as u64, 1)).map(drop)
 }
 
 fn a_queue_reuses_anothers_block_behind_a_device_side_wait(workshop: &Workshop) -> Result<()> {
@@ -91,7 +92,7 @@ fn an_oversized_request_is_refused_and_the_next_one_works(workshop: &Workshop) -
 fn the_error_says_where_the_memory_is(workshop: &Workshop) -> Result<()> {
     let rig = workshop.rig_with(Options::new().budget(8 * MIB as u64), |_| {})?;
     let queue = rig.queue()?;
-    let _kept = queue.zeros::<u8>(5 * MIB)?;
+    let _kept = [queue.zeros::<u8>(4 * MIB)?, queue.zeros::<u8>(MIB)?];
     let error = queue.zeros::<u8>(6 * MIB).unwrap_err();
     let report = error.cause::<OutOfMemory>().expect("the details are typed");
     let (mib, stats) = (MIB as u64, report.stats);
