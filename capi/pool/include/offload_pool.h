@@ -45,7 +45,7 @@ typedef enum offload_pool_status {
    */
   OFFLOAD_POOL_INTERNAL_ERROR = 6,
   /**
-   * The driver or the device is missing, or the pool's memory cannot do what was asked.
+   * The driver or the device is missing, or lacks virtual memory, or a pool of chunks was told to sleep.
    */
   OFFLOAD_POOL_UNAVAILABLE = 7,
   /**
@@ -278,7 +278,8 @@ typedef struct offload_pool_backing {
    */
   int (*wait)(void *user, uint64_t counter, uint64_t value);
   /**
-   * Optional. Copies `size` bytes at `address` to `copy`, for `OFFLOAD_POOL_SAVE`.
+   * Optional. Copies `size` bytes at `address` to `copy`, for `OFFLOAD_POOL_SAVE`, which
+   * fails with `OFFLOAD_POOL_CALLBACK_FAILED` without it.
    */
   int (*save)(void *user, uint64_t address, uint64_t size, void *copy);
   /**

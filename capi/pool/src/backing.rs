@@ -62,7 +62,8 @@ pub struct offload_pool_backing {
     /// Optional. Blocks until a counter has reached `value`. With it, the pool waits for deferred
     /// frees before it reports that it is out of memory, and before it sleeps.
     pub wait: Option<unsafe extern "C" fn(user: *mut c_void, counter: u64, value: u64) -> c_int>,
-    /// Optional. Copies `size` bytes at `address` to `copy`, for `OFFLOAD_POOL_SAVE`.
+    /// Optional. Copies `size` bytes at `address` to `copy`, for `OFFLOAD_POOL_SAVE`, which
+    /// fails with `OFFLOAD_POOL_CALLBACK_FAILED` without it.
     pub save: Option<
         unsafe extern "C" fn(
             user: *mut c_void,

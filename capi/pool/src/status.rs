@@ -25,7 +25,7 @@ pub enum offload_pool_status {
     OFFLOAD_POOL_CALLBACK_FAILED = 5,
     /// A fault in the library.
     OFFLOAD_POOL_INTERNAL_ERROR = 6,
-    /// The driver or the device is missing, or the pool's memory cannot do what was asked.
+    /// The driver or the device is missing, or lacks virtual memory, or a pool of chunks was told to sleep.
     OFFLOAD_POOL_UNAVAILABLE = 7,
     /// The pool is asleep.
     OFFLOAD_POOL_ASLEEP = 8,

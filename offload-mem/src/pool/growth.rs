@@ -8,11 +8,13 @@ use super::size_class::Shape;
 use super::sleep::Wakefulness;
 use super::visit::{Answer, Visit};
 use super::zone::ZoneId;
-use super::{AllocError, BackingFailures, Pool};
+use super::{AllocError, BackingFailures, Pool, Stats};
 
-/// How often a refused request waits for another thread's backing call, which may make room, and
-/// how often for frees that other threads have deferred since it began.
+/// How often a refused request waits for another thread's backing call, which may make room.
 const PATIENCE: usize = 32;
+/// How often it waits for all pending frees. Other threads may take their memory first, and defer
+/// new frees. The limit ends a request that fragmentation keeps from ever fitting.
+const ROUNDS: usize = 256;
 
 impl Pool {
     /// Obtains memory until `take` succeeds. While there is no room, it waits for deferred frees,
@@ -31,7 +33,7 @@ impl Pool {
         loop {
             // Chosen first, so that a free which another thread reclaims meanwhile gets its try.
             let mut oldest = self.oldest_wait(&limits);
-            if oldest.is_none() && self.can_wait_for_frees() && rounds < PATIENCE {
+            if oldest.is_none() && self.has_another_round(rounds, requested) {
                 rounds += 1;
                 self.poll_counters().map_err(AllocError::Backing)?;
                 limits = self.central().pending.newest_points();
@@ -46,7 +48,7 @@ impl Pool {
             }
             let tries_again = match oldest {
                 Some(point) => self.wait_for(point).map_err(|it| AllocError::Backing(it.into()))?,
-                None => self.can_wait_for_frees() && rounds < PATIENCE,
+                None => self.has_another_round(rounds, requested),
             };
             if !tries_again {
                 return Err(self.out_of_memory(requested));
@@ -54,8 +56,13 @@ impl Pool {
         }
     }
 
-    fn can_wait_for_frees(&self) -> bool {
-        self.counters.is_some() && self.pending_blocks() > 0
+    fn has_another_round(&self, rounds: usize, requested: u64) -> bool {
+        let could_fit = || {
+            let Stats { live_bytes, reserved_bytes, .. } = self.stats();
+            live_bytes + requested <= self.options.budget.unwrap_or(reserved_bytes)
+        };
+        let can_wait = self.counters.is_some() && self.pending_blocks() > 0;
+        can_wait && (rounds == 0 || rounds < ROUNDS && could_fit())
     }
 
     /// `None` means that there is no room.
@@ -64,7 +71,7 @@ impl Pool {
         shape: Shape,
         take: &mut impl FnMut(&mut Central, Reach) -> Option<T>,
     ) -> Result<Option<T>, AllocError> {
-        let (mut pressure, mut patience) = (Pressure::None, PATIENCE);
+        let (mut pressure, mut patience, mut spares_ranges) = (Pressure::None, PATIENCE, true);
         let zone = ZoneId::of(shape.span());
         loop {
             match pressure {
@@ -95,9 +102,9 @@ impl Pool {
                     return Ok(Some(taken));
                 }
                 // Without the free ranges that its site leaned on, another site may be the better one.
-                let spared = visit.central().take_idle(if patience > 0 { u64::MAX } else { 0 });
+                let spared = visit.central().take_idle(if spares_ranges { u64::MAX } else { 0 });
                 if !spared.is_empty() {
-                    patience -= 1;
+                    spares_ranges = false;
                     visit.give_back(spared);
                     BackingFailures::check(visit.failures).map_err(AllocError::Backing)?;
                     continue;

@@ -85,8 +85,15 @@ impl Central {
         } else {
             span.bytes.max(step).next_multiple_of(SLAB_BYTES) + padding
         };
-        self.make_room(span, bytes, pressure, [None; 2])
-            .unwrap_or(Step::AllocateChunk { bytes, align: span.align })
+        if let Some(step) = self.make_room(span, bytes, pressure, [None; 2]) {
+            return step;
+        }
+        // Chunks that work still touches cannot be exchanged. Once they pile up, a roomier one
+        // keeps a block that grows from leaving a chunk behind each time.
+        let roomy = (span.bytes + span.bytes / 2).next_multiple_of(SLAB_BYTES) + padding;
+        let piles_up = self.pending.has_loose() && self.excess(span, bytes) > self.peak_used / 2;
+        let is_roomy = piles_up && pressure == Pressure::None && (bytes..=room).contains(&roomy);
+        Step::AllocateChunk { bytes: if is_roomy { roomy } else { bytes }, align: span.align }
     }
 
     fn plan_mapping(&mut self, span: Span, site: Site, pressure: Pressure) -> Step {
