@@ -145,7 +145,9 @@ impl Pool {
         }
         let Some(block) = self.end_life(holder, address) else {
             drop(cache);
-            return self.free_inheriting(holder, address);
+            // Returning the `Option` as it is would make callers test the quick paths' results too.
+            let size = self.free_inheriting(holder, address)?;
+            return Some(size);
         };
         self.recycle(cache, block.slot, Change::Freed(block.size()));
         Some(block.size())
