@@ -41,7 +41,8 @@ pub fn threads() -> Result<()> {
     let runtimes = format!("{LLVM}/lib/clang/22/lib/linux");
     let runtime =
         format!("-Wl,-rpath,{runtimes},{runtimes}/libclang_rt.tsan-{}.so", std::env::consts::ARCH);
-    openmp::for_cpu(&mut openmp::clang(&source, &program)).arg(runtime).run()?;
+    let start = openmp::tests().join("start_tsan.c");
+    openmp::for_cpu(&mut openmp::clang(&source, &program)).arg(start).arg(runtime).run()?;
     openmp::launcher(&program, None)
         .env("TSAN_OPTIONS", "halt_on_error=1 ignore_noninstrumented_modules=1")
         .run()?;
