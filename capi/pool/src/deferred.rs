@@ -57,13 +57,10 @@ pub unsafe extern "C" fn offload_pool_free_after_all(
     count: u32,
 ) -> offload_pool_status {
     boundary(|| {
-        let mut waits = Vec::with_capacity(count.min(8) as usize);
-        for index in 0..count as usize {
-            required((!points.is_null()).then_some(()), "points")?;
-            // SAFETY: the header requires `count` readable points.
-            let offload_pool_point { counter, value } = unsafe { points.add(index).read() };
-            waits.push(Point::new(counter, value));
-        }
+        required((count == 0 || !points.is_null()).then_some(()), "points")?;
+        // SAFETY: the header requires `count` readable points.
+        let points = (0..count as usize).map(|index| unsafe { points.add(index).read() });
+        let waits = Vec::from_iter(points.map(|point| Point::new(point.counter, point.value)));
         // SAFETY: the header requires valid streams.
         unsafe { required(pool, "pool")?.free_after(Address(address), &waits) }
     })

@@ -139,7 +139,7 @@ pub unsafe extern "C" fn offload_pool_snapshot(
     user: *mut c_void,
 ) -> offload_pool_status {
     boundary(|| {
-        let (pool, visit) = (&required(pool, "pool")?.pool(), required(visit, "visit")?);
+        let (pool, visit) = (required(pool, "pool")?.pool(), required(visit, "visit")?);
         for entry in pool.snapshot() {
             let chunk = pool.locate(entry.block.base).map(|(_, chunk)| chunk);
             let block = offload_pool_block::new(entry.block, chunk, entry.state);
@@ -165,7 +165,7 @@ pub unsafe extern "C" fn offload_pool_report_leaks(
     user: *mut c_void,
 ) -> offload_pool_status {
     boundary(|| {
-        let (pool, report) = (&required(pool, "pool")?.pool(), required(report, "report")?);
+        let (pool, report) = (required(pool, "pool")?.pool(), required(report, "report")?);
         if let Some(text) = pool.leaks().and_then(|leaks| CString::new(leaks.to_string()).ok()) {
             // SAFETY: the header's conditions; the text outlives the call.
             unsafe { report(user, text.as_ptr()) };

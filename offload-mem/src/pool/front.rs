@@ -172,13 +172,19 @@ impl Pool {
     /// Empties every thread's cache, gives all idle chunks and extents back, and says how many
     /// bytes that was. It goes on past failures, and reports those of earlier frees too.
     pub fn trim(&self) -> Result<u64, BackingFailures> {
+        let mut visit = self.gather_idle_memory();
+        let bytes = visit.shrink(u64::MAX);
+        visit.release_empty_ranges();
+        visit.finish().map(|()| bytes)
+    }
+
+    /// Polls the counters and empties the caches. The visit starts with the poll's failures.
+    pub(super) fn gather_idle_memory(&self) -> Visit<'_> {
         let polled = self.poll_counters();
         self.drain_caches();
         let mut visit = Visit::new(self);
         visit.failures.extend(polled.err().into_iter().flat_map(BackingFailures::into_vec));
-        let bytes = visit.shrink(u64::MAX);
-        visit.release_empty_ranges();
-        visit.finish().map(|()| bytes)
+        visit
     }
 
     /// Gives all memory back, live blocks included, going on past failures.
@@ -226,15 +232,6 @@ impl Pool {
         match self.lookup(address) {
             Some(Block { base, .. }) if base != address => FreeError::Interior { address, base },
             _ => FreeError::NotAllocated(address),
-        }
-    }
-
-    /// A lower bound on the bytes that a block takes, however few it asks for. It is large only
-    /// with [`PoolOptions::chunk_for_each_block`].
-    pub fn smallest_block(&self) -> u64 {
-        match self.shape(1, 1) {
-            Ok(Shape::Large(span)) => span.bytes,
-            _ => 1,
         }
     }
 

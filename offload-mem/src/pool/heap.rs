@@ -2,7 +2,7 @@
 
 use super::page_map::MapWriter;
 use super::record::{Origin, Record, Slot};
-use super::size_class::{CLASSES, Class};
+use super::size_class::{CLASSES, Class, index_or_last};
 use super::store::{Store, Stored};
 use super::zone::{Zone, ZoneId};
 use crate::arena::Allocation;
@@ -29,10 +29,6 @@ struct Entry {
     free_blocks: Box<[u16]>,
     free_count: u16,
     position_in_partial: u32,
-}
-
-fn spare_index(class: Option<Class>) -> usize {
-    class.map_or(CLASSES, Class::index)
 }
 
 impl Heap {
@@ -100,7 +96,7 @@ impl Heap {
         span: Allocation,
         map: &mut MapWriter,
     ) -> Option<Slot> {
-        let id = self.spare[spare_index(class)].pop().unwrap_or_else(|| self.new_entry(class));
+        let id = self.spare[index_or_last(class)].pop().unwrap_or_else(|| self.new_entry(class));
         let entry = &mut self.entries[id as usize];
         let (base, bytes) = (zone.arena.address(&span), span.size());
         entry.record.move_to(base, class.map_or(bytes, Class::bytes), *zone.arena.chunk(&span)?);
@@ -117,7 +113,7 @@ impl Heap {
         let span = zone.arena.allocation(entry.span);
         map.remove(record.base(), span.size());
         zone.free(span);
-        self.spare[spare_index(record.class)].push(record.id);
+        self.spare[index_or_last(record.class)].push(record.id);
     }
 
     #[cold]

@@ -45,6 +45,12 @@ static CLASS_OF: [u8; (SMALL_BYTES / QUANTUM) as usize] = {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct Class(u8);
 
+/// The index in a table that has an entry for each class, and then one for large blocks.
+#[inline]
+pub(super) fn index_or_last(class: Option<Class>) -> usize {
+    class.map_or(CLASSES, Class::index)
+}
+
 impl Class {
     /// The class that holds offsets up to `last_byte`. It is arbitrary from 32 KiB on.
     #[inline(always)]

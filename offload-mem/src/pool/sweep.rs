@@ -1,7 +1,6 @@
 //! Giving back the memory that has stayed idle, and keeping what is being reused.
 
 use super::sleep::Wakefulness;
-use super::visit::Visit;
 use super::zone::ZoneId;
 use super::{BackingFailures, Pool};
 use std::collections::BTreeMap;
@@ -48,10 +47,7 @@ impl Pool {
     ///
     /// It empties every thread's cache, and goes on past failures as [`trim`](Self::trim) does.
     pub fn sweep(&self, patience: u32) -> Result<Sweep, BackingFailures> {
-        let polled = self.poll_counters();
-        self.drain_caches();
-        let mut visit = Visit::new(self);
-        visit.failures.extend(polled.err().into_iter().flat_map(BackingFailures::into_vec));
+        let mut visit = self.gather_idle_memory();
         visit.wait_while(|central| central.wakefulness == Wakefulness::Changing);
         let central = visit.central();
         let (mut sweep, mut expired) = (Sweep::default(), Vec::new());

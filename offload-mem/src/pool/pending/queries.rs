@@ -3,7 +3,7 @@
 use super::PendingFrees;
 use super::entry::{FreeId, PendingFree};
 use super::stream::Stream;
-use crate::pool::size_class::{CLASSES, Class};
+use crate::pool::size_class::{CLASSES, Class, index_or_last};
 use crate::pool::{Address, Backlog, Point};
 
 impl PendingFrees {
@@ -42,8 +42,7 @@ impl PendingFrees {
     /// is usually the last.
     #[inline]
     pub(in crate::pool) fn whole(&self, counter: u64, class: Option<Class>) -> &[FreeId] {
-        self.stream(counter)
-            .map_or(&[], |stream| &stream.whole[class.map_or(CLASSES, Class::index)])
+        self.stream(counter).map_or(&[], |stream| &stream.whole[index_or_last(class)])
     }
 
     /// The parked entries of `least` bytes or more that are at home on `counter`, smallest first.

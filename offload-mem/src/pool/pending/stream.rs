@@ -3,7 +3,7 @@
 use super::entry::{FreeId, PendingFree};
 use super::waiters::Waiters;
 use crate::pool::record::{Origin, Slot};
-use crate::pool::size_class::{CLASSES, Class};
+use crate::pool::size_class::{CLASSES, index_or_last};
 use std::collections::{BTreeMap, BTreeSet};
 
 pub(super) struct Stream {
@@ -43,7 +43,7 @@ impl Stream {
 
     /// `None` for a block of the reserve, which must return there.
     pub(super) fn list_for(&mut self, slot: Slot) -> Option<&mut Vec<FreeId>> {
-        let list = &mut self.whole[slot.record.class.map_or(CLASSES, Class::index)];
+        let list = &mut self.whole[index_or_last(slot.record.class)];
         (slot.record.origin == Origin::Main).then_some(list)
     }
 }
