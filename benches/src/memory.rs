@@ -86,10 +86,7 @@ pub fn run(report: &mut Report, offloadctl: &Path, folder: &Path) -> Result<()> 
         report.add(&work, OVER_LIVE, mean).beside("PyTorch", pytorch).at_most(most);
         report.add(&work, OVER_LIVE, mean).beside("expandable segments", expandable);
         let all_calls = report.add(format!("{backing}: in all"), "calls", calls as f64);
-        all_calls.beside("PyTorch", pytorch_calls);
-        if backing == "virtual" {
-            all_calls.ratio_at_least(1.0 / 1.5);
-        }
+        all_calls.beside("PyTorch", pytorch_calls).ratio_at_least(1.0 / 1.5);
         report.add(format!("{backing}: in the last pass"), "calls", last_calls as f64).at_most(0.0);
 
         let mut growths = Vec::new();
