@@ -9,6 +9,7 @@ mod compat;
 mod diagnostics;
 mod dist;
 mod fuzz;
+mod import_cycles;
 mod kernels;
 mod level_zero;
 mod liboffload;
@@ -40,6 +41,8 @@ enum Task {
     /// Runs one suite for `test`
     #[command(hide = true)]
     Suite { name: String },
+    /// Checks that no files of a crate import one another
+    Cycles,
     /// Runs random work from many threads, under a memory cap and injected faults
     Stress(stress::Options),
     /// Runs the pool, the queues, the host back end and the mapping table under ThreadSanitizer
@@ -76,6 +79,7 @@ fn main() -> ExitCode {
     let result = match Task::parse() {
         Task::Test(options) => test::run(&options),
         Task::Suite { name } => test::run_here(&name),
+        Task::Cycles => import_cycles::check(),
         Task::Stress(options) => stress::run(&options),
         Task::Tsan => sanitize::threads(),
         Task::Valgrind => sanitize::memory(),

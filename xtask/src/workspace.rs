@@ -3,6 +3,7 @@
 use crate::shell::{Run, command};
 use anyhow::Result;
 use serde_json::Value;
+use std::path::PathBuf;
 
 pub struct Crate {
     pub name: String,
@@ -35,4 +36,19 @@ pub fn crates() -> Result<Vec<Crate>> {
         }
     };
     Ok(list(&listing["packages"]).map(describe).collect())
+}
+
+/// The root file of each library, program and test, here and in the workspaces beside this one.
+pub fn root_files() -> Result<Vec<PathBuf>> {
+    let locks = command("git ls-files *Cargo.lock").quietly()?.stdout;
+    let mut files = Vec::new();
+    for lock in String::from_utf8(locks)?.lines() {
+        let mut metadata = command("cargo metadata --no-deps --format-version 1 --manifest-path");
+        let listing = metadata.arg(lock.replace(".lock", ".toml")).quietly()?.stdout;
+        let listing: Value = serde_json::from_slice(&listing)?;
+        let packages = listing["packages"].as_array().into_iter().flatten();
+        let targets = packages.filter_map(|package| package["targets"].as_array()).flatten();
+        files.extend(targets.filter_map(|target| target["src_path"].as_str()).map(PathBuf::from));
+    }
+    Ok(files)
 }
