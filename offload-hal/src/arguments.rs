@@ -27,6 +27,17 @@ pub struct Arguments<'a> {
 }
 
 impl<'a> Arguments<'a> {
+    /// Bytes with no record of where each argument lies, for a back end that passes them on whole.
+    #[inline]
+    pub fn opaque(bytes: &'a [u8]) -> Self {
+        Self { bytes, fields: &[] }
+    }
+
+    #[inline]
+    pub(crate) fn new(bytes: &'a [u8], fields: &'a [Field]) -> Self {
+        Self { bytes, fields }
+    }
+
     /// All arguments with zeroed padding between them, and none after the last.
     pub fn bytes(&self) -> &'a [u8] {
         self.bytes

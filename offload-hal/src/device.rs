@@ -1,8 +1,8 @@
 //! An open device and its optional abilities.
 
 use crate::{
-    DevicePtr, Error, ErrorKind, Event, EventKind, HostPtr, Image, KernelHandle, Memory,
-    MemoryKind, Module, Queue, Result,
+    CommandList, DevicePtr, Error, ErrorKind, Event, EventKind, Graph, HostPtr, Image,
+    KernelHandle, Memory, MemoryKind, Module, Queue, Result,
 };
 use std::any::Any;
 
@@ -39,7 +39,7 @@ pub unsafe trait Device: Any + Send + Sync {
     /// Closes the device.
     ///
     /// # Safety
-    /// Its queues, events, modules and memory are gone, and nothing calls it afterwards.
+    /// Its queues, events, graphs, modules and memory are gone, and nothing calls it afterwards.
     unsafe fn destroy(&self) -> Result<()>;
 
     /// Whether an image looks whole and made for this device. It loads nothing.
@@ -57,10 +57,20 @@ pub unsafe trait Device: Any + Send + Sync {
         None
     }
 
-    /// Whether this device's queues accept [`Queue::copy_from_peer`] from `peer`, another device
+    /// Whether this device's queues accept a [peer copy](crate::Command::PeerCopy) from `peer`, another device
     /// of the same back end.
     fn can_copy_from(&self, _peer: &dyn Device) -> bool {
         false
+    }
+
+    /// Turns `commands` into the driver's own form of a graph. With `None`, the runtime submits
+    /// them one by one for each replay.
+    ///
+    /// # Safety
+    /// - There is at least one command, and each is [valid](crate::Command) for this device.
+    /// - They are copies between places, fills and launches, pitched or not.
+    unsafe fn compile(&self, _commands: &CommandList) -> Result<Option<Box<dyn Graph>>> {
+        Ok(None)
     }
 
     /// Runs a [plain call](crate::Convention::PlainCall) on the calling thread, outside any queue.

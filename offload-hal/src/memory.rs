@@ -59,7 +59,7 @@ pub struct HostPtr(NonNull<u8>);
 
 // SAFETY: only an address; whoever dereferences it answers for the access.
 unsafe impl Send for HostPtr {}
-// SAFETY: as above.
+// SAFETY: sharing an address gives no access to what lies there.
 unsafe impl Sync for HostPtr {}
 
 impl HostPtr {
@@ -182,5 +182,38 @@ impl Endpoint {
             Self::Place(place) => Some(place.kind),
             Self::Pageable(_) => None,
         }
+    }
+
+    /// The byte as the CPU sees it, if the CPU can.
+    #[inline]
+    pub fn host(&self) -> Option<HostPtr> {
+        match *self {
+            Self::Place(place) => place.host,
+            Self::Pageable(host) => Some(host),
+        }
+    }
+
+    /// The byte `bytes` further on.
+    #[must_use]
+    #[inline]
+    pub fn advance(self, bytes: u64) -> Self {
+        match self {
+            Self::Place(place) => Self::Place(place.advance(bytes)),
+            Self::Pageable(host) => Self::Pageable(host.offset(bytes)),
+        }
+    }
+}
+
+impl From<Place> for Endpoint {
+    #[inline]
+    fn from(place: Place) -> Self {
+        Self::Place(place)
+    }
+}
+
+impl From<HostPtr> for Endpoint {
+    #[inline]
+    fn from(host: HostPtr) -> Self {
+        Self::Pageable(host)
     }
 }

@@ -1,16 +1,16 @@
 //! One CPU device.
 
 use crate::event::HostEvent;
-use crate::job::kernel_of;
-use crate::kernel::Code;
+use crate::execute::HostGraph;
+use crate::kernel::{Code, kernel_of};
 use crate::memory::{Ram, describe};
 use crate::module::HostModule;
 use crate::plain_call;
 use crate::queue::HostQueue;
 use crate::team::Team;
 use offload_hal::{
-    Device, Error, ErrorKind, Event, EventKind, HostPtr, HostRegistration, Image, KernelHandle,
-    Memory, MemoryKind, Module, Queue, Result, VirtualMemory,
+    CommandList, Device, Error, ErrorKind, Event, EventKind, Graph, HostPtr, HostRegistration,
+    Image, KernelHandle, Memory, MemoryKind, Module, Queue, Result, VirtualMemory,
 };
 use std::{any::Any, sync::Arc};
 
@@ -26,7 +26,7 @@ unsafe impl Device for HostDevice {
     }
 
     unsafe fn free(&self, memory: Memory) -> Result<()> {
-        // SAFETY: the caller's contract is the same.
+        // SAFETY: the caller guarantees that `memory` came from `allocate`, and is idle.
         unsafe { self.ram.free(memory) }
     }
 
@@ -63,8 +63,13 @@ unsafe impl Device for HostDevice {
         (peer as &dyn Any).is::<Self>()
     }
 
+    unsafe fn compile(&self, commands: &CommandList) -> Result<Option<Box<dyn Graph>>> {
+        // SAFETY: the caller guarantees that the commands are valid.
+        Ok(Some(Box::new(unsafe { HostGraph::new(commands) }?)))
+    }
+
     unsafe fn call(&self, kernel: KernelHandle, words: &[u64]) -> Result<()> {
-        // SAFETY: the caller's contract.
+        // SAFETY: the caller guarantees that the kernel is loaded, and takes these words.
         unsafe {
             let Code::Plain(function) = kernel_of(kernel).code else {
                 return Err(Error::new(

@@ -1,10 +1,11 @@
 //! Running one kernel.
 
-use crate::job::Line;
 use crate::plain_call;
 use crate::team::{Effort, Team};
 use crossbeam_utils::CachePadded;
-use offload_hal::{BlockRange, Dependant, Geometry, HostKernel, Result, holding_up, run_user_code};
+use offload_hal::{
+    BlockRange, Dependant, Geometry, HostKernel, KernelHandle, Result, holding_up, run_user_code,
+};
 use std::cell::Cell;
 use std::ops::Range;
 use std::sync::Arc;
@@ -32,8 +33,21 @@ pub(crate) struct Kernel {
     block_cost: CachePadded<AtomicU64>,
 }
 
+/// The unit of a block's memory, which gives it its alignment.
+#[derive(Clone, Copy)]
+#[repr(C, align(64))]
+struct CacheLine([u8; 64]);
+
 thread_local! {
-    static BLOCK_MEMORY: Cell<Vec<Line>> = const { Cell::new(Vec::new()) };
+    static BLOCK_MEMORY: Cell<Vec<CacheLine>> = const { Cell::new(Vec::new()) };
+}
+
+/// # Safety
+/// The handle's module is loaded for as long as the reference is used.
+#[inline]
+pub(crate) unsafe fn kernel_of<'a>(handle: KernelHandle) -> &'a Kernel {
+    // SAFETY: a handle is the address of a kernel that its module owns.
+    unsafe { &*std::ptr::with_exposed_provenance(handle.0 as usize) }
 }
 
 impl Kernel {
@@ -44,11 +58,11 @@ impl Kernel {
     /// Whether a launch is expected to be worth several cores.
     #[inline]
     pub(crate) fn is_long(&self, geometry: &Geometry) -> bool {
-        geometry.blocks() > 1 && self.outlasts(geometry, WORTH_WAKING)
+        geometry.blocks() > 1 && self.takes_longer_than(geometry, WORTH_WAKING)
     }
 
     #[inline]
-    fn outlasts(&self, geometry: &Geometry, time: Duration) -> bool {
+    fn takes_longer_than(&self, geometry: &Geometry, time: Duration) -> bool {
         let picoseconds = self.block_cost.load(Relaxed).saturating_mul(geometry.blocks());
         picoseconds / 1000 > time.as_nanos() as u64
     }
@@ -85,7 +99,7 @@ impl Kernel {
         let (start, worth) =
             (Instant::now(), if team.is_awake() { WORTH_SHARING } else { WORTH_WAKING });
         // Cost may depend on the data, so a launch that should be short is timed on a sample first.
-        let sampled = if self.outlasts(geometry, worth) { 0 } else { blocks.div_ceil(8) };
+        let sampled = if self.takes_longer_than(geometry, worth) { 0 } else { blocks.div_ceil(8) };
         let is_short =
             sampled > 0 && run(0..sampled).map(|()| start.elapsed() < WORTH_WAKING / 2)?;
         let Effort { units, time } = match is_short {
@@ -112,13 +126,11 @@ impl Kernel {
         let mut scratch = Vec::new();
         if geometry.block_memory > 0 {
             scratch = BLOCK_MEMORY.try_with(Cell::take).unwrap_or_default();
-            scratch.resize(
-                scratch.len().max(Line::count_for(geometry.block_memory as usize)),
-                Line::ZERO,
-            );
+            let lines = (geometry.block_memory as usize).div_ceil(size_of::<CacheLine>());
+            scratch.resize(scratch.len().max(lines), CacheLine([0; 64]));
         }
         let range = BlockRange::new(geometry, blocks, scratch.as_mut_ptr().cast());
-        // SAFETY: the caller's contract, and the module's word for each function's convention.
+        // SAFETY: the caller vouches for the arguments, and the module for each function's convention.
         let result = run_user_code("kernel", || unsafe {
             match &self.code {
                 Code::Rust(kernel) => kernel.call(&range, arguments),

@@ -14,11 +14,12 @@
 //! ```
 
 mod backend;
+mod batch;
 mod device;
 mod elf;
 mod event;
+mod execute;
 mod image_file;
-mod job;
 mod kernel;
 mod level;
 mod library;
@@ -29,6 +30,7 @@ mod queue;
 mod runner;
 mod stack;
 mod team;
+mod transfer;
 
 pub use backend::HostBackend;
 #[doc(hidden)]

@@ -1,15 +1,11 @@
 //! The HAL's queue calls as jobs.
 
+use crate::batch::EventJob;
 use crate::event::HostEvent;
-use crate::job::{Affinity, Job, kernel_of};
-use crate::kernel::Code;
-use crate::plain_call;
+use crate::execute::{self, Affinity};
 use crate::runner::Runner;
 use crate::team::Team;
-use offload_hal::{
-    Arguments, Callback, Device, DevicePtr, Endpoint, Error, ErrorKind, Event, Geometry,
-    KernelHandle, Place, Queue, QueueId, Result,
-};
+use offload_hal::{Command, Error, ErrorKind, Event, Queue, QueueId, Result};
 use std::{any::Any, sync::Arc};
 
 pub(crate) struct HostQueue {
@@ -24,20 +20,10 @@ impl HostQueue {
         Self { runner: Runner::new(team), submitted: 0, expects_wait: false }
     }
 
-    #[inline]
-    fn submit(&mut self, job: Job, payload: &[u8]) -> Result<()> {
-        let is_promised =
-            matches!(job, Job::Launch { .. }) && std::mem::take(&mut self.expects_wait);
-        let affinity = if is_promised { Affinity::Submitter } else { job.affinity() };
-        self.submitted = self.runner.submit(job, payload, affinity)?;
+    fn submit_event_job(&mut self, job: EventJob, affinity: Affinity) -> Result<()> {
+        self.submitted =
+            self.runner.submit(affinity, false, |batch| batch.push_event_job(job, affinity))?;
         Ok(())
-    }
-}
-
-fn address(endpoint: Endpoint) -> DevicePtr {
-    match endpoint {
-        Endpoint::Place(place) => place.address,
-        Endpoint::Pageable(host) => DevicePtr(host.as_ptr().expose_provenance() as u64),
     }
 }
 
@@ -45,40 +31,31 @@ fn foreign_event(call: &'static str) -> Error {
     Error::new(ErrorKind::Unsupported, call, "the event is not from the host back end")
 }
 
-// SAFETY: one thread at a time runs the jobs, in order, and a lock hands that role over. Payloads
+// SAFETY: one thread at a time runs the jobs, in order, and a lock hands that role over. Commands
 // are copied at submission, which runs no job.
 unsafe impl Queue for HostQueue {
-    unsafe fn copy(&mut self, to: Endpoint, from: Endpoint, size: u64) -> Result<()> {
-        self.submit(Job::Copy { to: address(to), from: address(from), size }, &[])
-    }
-
-    unsafe fn fill(&mut self, to: Place, pattern: &[u8], size: u64) -> Result<()> {
-        self.submit(Job::Fill { to: to.address, size }, pattern)
-    }
-
-    unsafe fn launch(
-        &mut self,
-        kernel: KernelHandle,
-        geometry: &Geometry,
-        arguments: Arguments<'_>,
-    ) -> Result<()> {
-        let job = Job::Launch { kernel, geometry: *geometry };
-        // SAFETY: the caller keeps the kernel valid.
-        match unsafe { kernel_of(kernel) }.code {
-            Code::Plain(_) => self.submit(job, plain_call::words(arguments)?.as_flattened()),
-            _ => self.submit(job, arguments.bytes()),
-        }
-    }
-
-    fn callback(&mut self, callback: Callback) -> Result<()> {
-        self.submit(Job::Callback(callback), &[])
+    unsafe fn submit(&mut self, command: &Command<'_>) -> Result<()> {
+        let is_promised =
+            matches!(command, Command::Launch { .. }) && std::mem::take(&mut self.expects_wait);
+        // SAFETY: the caller guarantees that the command is valid.
+        self.submitted = unsafe {
+            let (affinity, is_long) = match is_promised {
+                true => (Affinity::Submitter, false),
+                false => (execute::affinity(command), execute::is_long(command)),
+            };
+            execute::prepare(command, |prepared| {
+                self.runner
+                    .submit(affinity, is_long, |batch| batch.push_command(prepared, affinity))
+            })??
+        };
+        Ok(())
     }
 
     unsafe fn record(&mut self, event: &mut dyn Event) -> Result<()> {
         let event = (event as &mut dyn Any).downcast_mut::<HostEvent>();
         let event = event.ok_or_else(|| foreign_event("record"))?;
         if let Some(time) = &event.time {
-            self.submit(Job::Stamp(Arc::clone(time)), &[])?;
+            self.submit_event_job(EventJob::Timestamp(Arc::clone(time)), Affinity::AnyThread)?;
         }
         event.point_at(&self.runner, self.submitted);
         Ok(())
@@ -87,7 +64,10 @@ unsafe impl Queue for HostQueue {
     unsafe fn wait_for(&mut self, event: &dyn Event) -> Result<()> {
         let event = (event as &dyn Any).downcast_ref::<HostEvent>();
         match event.ok_or_else(|| foreign_event("wait_for"))?.point.clone() {
-            Some((other, count)) => self.submit(Job::Wait { other, count }, &[]),
+            // The wait may run the other queue's jobs, and their waits in turn.
+            Some((other, count)) => {
+                self.submit_event_job(EventJob::Wait { other, count }, Affinity::AmpleStack)
+            }
             None => Ok(()),
         }
     }
@@ -108,15 +88,5 @@ unsafe impl Queue for HostQueue {
     fn cancel_wait(&mut self) {
         self.expects_wait = false;
         self.runner.disown_jobs();
-    }
-
-    unsafe fn copy_from_peer(
-        &mut self,
-        to: Place,
-        _peer: &dyn Device,
-        from: Place,
-        size: u64,
-    ) -> Result<()> {
-        self.submit(Job::Copy { to: to.address, from: from.address, size }, &[])
     }
 }

@@ -6,11 +6,12 @@
 //! themselves, and is woken only for long jobs or for someone who is looking. An idle one sleeps,
 //! and ends after a while.
 
-use crate::job::{Affinity, Batch, Job};
+use crate::batch::{Batch, OtherQueue};
+use crate::execute::Affinity;
 use crate::team::Team;
 use crossbeam_utils::CachePadded;
 use offload_hal::thread::{self, JoinHandle};
-use offload_hal::{Dependant, Error, Progress, QueueId, Result, lock, run_user_code};
+use offload_hal::{Dependant, Error, Progress, QueueId, Result, lock};
 use std::collections::VecDeque;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicU64};
@@ -37,8 +38,7 @@ pub(crate) struct Runner {
     progress: CachePadded<Counters>,
     /// Someone wants the worker to get on with it. Only a hint, hence Relaxed.
     is_called: CachePadded<AtomicBool>,
-    /// How many jobs had finished before one failed. Later jobs are skipped, except waits:
-    /// whoever sees this queue pass a wait relies on the awaited work being over.
+    /// How many jobs had finished before one failed. Later commands are skipped.
     fault: OnceLock<(u64, Error)>,
     work_arrived: Condvar,
     job_finished: Condvar,
@@ -142,13 +142,13 @@ impl Runner {
         })
     }
 
-    /// Queues a job, and returns how many there have been.
-    #[inline]
+    /// Lets `push` queue one job, and returns how many there have been.
+    #[inline(always)]
     pub(crate) fn submit(
         self: &Arc<Self>,
-        job: Job,
-        payload: &[u8],
         affinity: Affinity,
+        is_long: bool,
+        push: impl FnOnce(&mut Batch),
     ) -> Result<u64> {
         let mut state = self.state();
         if state.incoming.len() >= state.backlog_limit {
@@ -161,12 +161,12 @@ impl Runner {
         } else {
             self.start_worker(&mut state)?;
             state.submitted_for_worker += 1;
-            state.has_long_job = state.has_long_job || job.is_long();
+            state.has_long_job |= is_long;
             let waiter_may_come = state.waiter_ran_last && affinity != Affinity::Worker;
             is_urgent =
                 state.activity == Activity::Asleep || state.has_long_job && !waiter_may_come;
         }
-        state.incoming.push(job, payload, affinity);
+        push(&mut state.incoming);
         state.submitted += 1;
         let count = state.submitted;
         if is_urgent {
@@ -191,7 +191,7 @@ impl Runner {
         self.progress_of(count)
     }
 
-    /// Never runs a job, which could outlast the timeout.
+    /// Never runs a job, which could run past the timeout.
     pub(crate) fn wait_timeout(
         self: &Arc<Self>,
         count: u64,
@@ -230,14 +230,6 @@ impl Runner {
         self.progress_of(count).map(drop)
     }
 
-    /// Like [`wait`](Self::wait), but it returns only when the jobs are over, well or badly.
-    pub(crate) fn outlast(self: &Arc<Self>, count: u64) {
-        while self.wait(count).is_err() && self.finished() < count {
-            // No thread could be started, and nothing tells when one can be.
-            drop(self.sleep_until(self.state(), count, Some(LONG_NAP)));
-        }
-    }
-
     /// Finishes every job and joins the worker.
     pub(crate) fn stop(self: &Arc<Self>) {
         let mut state = self.state();
@@ -245,7 +237,7 @@ impl Runner {
         state.promises.clear();
         let submitted = state.submitted;
         drop(state);
-        self.outlast(submitted);
+        Arc::clone(self).wait_until_over(submitted);
         let mut state = self.state();
         state.stopping = true;
         let worker = state.worker.take();
@@ -378,12 +370,9 @@ impl Runner {
         drop(state);
 
         let queue = self.id.get().map_or(Dependant::AnyQueue, |id| Dependant::Queue(*id));
-        while let Some((job, payload)) = batch.pop() {
-            let result = match self.fault.get().filter(|_| !matches!(job, Job::Wait { .. })) {
-                // SAFETY: the submitter's conditions hold until the job has finished.
-                None => unsafe { job.run(payload, &self.team, queue) },
-                Some(_) => run_user_code("callback", || drop(job)),
-            };
+        loop {
+            // SAFETY: a command is valid until it has finished, and this thread alone runs jobs now.
+            let result = unsafe { batch.run_next(self.fault.get().is_some(), &self.team, queue) };
             if let Err(error) = result {
                 self.fault.get_or_init(|| (finished, error));
             }
@@ -446,6 +435,15 @@ impl Runner {
                 state.worker = None;
                 return;
             }
+        }
+    }
+}
+
+impl OtherQueue for Runner {
+    fn wait_until_over(self: Arc<Self>, count: u64) {
+        while self.wait(count).is_err() && self.finished() < count {
+            // No thread could be started, and nothing tells when one can be.
+            drop(self.sleep_until(self.state(), count, Some(LONG_NAP)));
         }
     }
 }

@@ -7,8 +7,8 @@ use crate::kernel::Kernel;
 use crate::list::{List, append};
 use crate::memory::pointer;
 use offload_hal::{
-    Arguments, Device, DeviceClass, Endpoint, EventKind, Geometry, KernelHandle, Memory,
-    MemoryKind, Place, Progress, Result,
+    Arguments, DeviceClass, Endpoint, EventKind, Geometry, KernelHandle, Memory, MemoryKind, Place,
+    Progress, Result,
 };
 use offload_stream::{Stages, Streams};
 use std::any::Any;
@@ -19,8 +19,8 @@ unsafe impl Streams for Gpu {
     type Stream = List;
     type Event = Event;
 
-    fn of(device: &dyn Device) -> Option<&Arc<Self>> {
-        (device as &dyn Any).downcast_ref().map(|LevelZeroDevice(gpu)| gpu)
+    fn of(device: &dyn Any) -> Option<&Arc<Self>> {
+        device.downcast_ref().map(|LevelZeroDevice(gpu)| gpu)
     }
 
     fn can_wait_for(&self, other: &Self) -> bool {

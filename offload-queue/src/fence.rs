@@ -1,8 +1,8 @@
-//! A ticket together with the timeline that can answer for it.
+//! A sync point together with the timeline that can answer for it.
 
 use crate::pending::{Cargo, defer};
 use crate::{Completion, Timeline};
-use offload_hal::{Progress, Result, Seq, Ticket};
+use offload_hal::{Progress, Result, Seq, SyncPoint};
 use offload_mem::Point;
 use smallvec::SmallVec;
 use std::{fmt, sync::Arc, time::Duration};
@@ -29,8 +29,8 @@ impl Fence {
 
     /// The operation.
     #[inline]
-    pub fn ticket(&self) -> Ticket {
-        Ticket { queue: self.timeline.id(), seq: self.seq }
+    pub fn sync_point(&self) -> SyncPoint {
+        SyncPoint { queue: self.timeline.id(), seq: self.seq }
     }
 
     #[inline]

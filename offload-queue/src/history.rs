@@ -1,40 +1,10 @@
 //! The last few operations of a queue, for the message of a late error.
 
-use offload_hal::{Geometry, MemoryKind};
+use crate::Operation;
 use std::fmt::Write;
 use std::sync::Arc;
 
 const REMEMBERED: usize = 16;
-
-/// What was submitted.
-#[derive(Clone, Copy, Debug)]
-#[non_exhaustive]
-pub enum Operation<'a> {
-    /// A copy. Pageable memory has no kind.
-    Copy {
-        /// The kind of the target.
-        to: Option<MemoryKind>,
-        /// The kind of the source.
-        from: Option<MemoryKind>,
-        /// Its size.
-        bytes: u64,
-    },
-    /// A fill.
-    Fill {
-        /// Its size.
-        bytes: u64,
-    },
-    /// A launch of the kernel with this name.
-    Launch(&'a Arc<str>, &'a Geometry),
-    /// A host callback.
-    Callback,
-    /// A wait for another queue.
-    Wait,
-    /// A timestamp.
-    Timestamp,
-    /// Work that the caller puts on the native queue.
-    Native,
-}
 
 #[derive(Default)]
 pub(crate) struct History {
@@ -44,32 +14,23 @@ pub(crate) struct History {
 
 #[derive(Default)]
 struct Entry {
-    verb: &'static str,
-    /// Left in place under other verbs, so that a steady loop touches no reference count.
-    kernel: Option<Arc<str>>,
+    name: &'static str,
+    /// Left in place under operations that have none, so that a steady loop touches no reference count.
+    label: Option<Arc<str>>,
+    has_label: bool,
 }
-
-const LAUNCH: &str = "launch of ";
 
 impl History {
     #[inline]
     pub(crate) fn note(&mut self, seq: u64, operation: Operation<'_>) {
         self.newest = seq;
         let entry = &mut self.entries[seq as usize % REMEMBERED];
-        entry.verb = match operation {
-            Operation::Copy { .. } => "copy",
-            Operation::Fill { .. } => "fill",
-            Operation::Callback => "callback",
-            Operation::Wait => "wait for another queue",
-            Operation::Timestamp => "timestamp",
-            Operation::Native => "native work",
-            Operation::Launch(name, _) => {
-                if !entry.kernel.as_ref().is_some_and(|kernel| Arc::ptr_eq(kernel, name)) {
-                    entry.kernel = Some(Arc::clone(name));
-                }
-                LAUNCH
-            }
-        };
+        (entry.name, entry.has_label) = (operation.name(), operation.label().is_some());
+        if let Some(label) = operation.label()
+            && !entry.label.as_ref().is_some_and(|known| Arc::ptr_eq(known, label))
+        {
+            entry.label = Some(Arc::clone(label));
+        }
     }
 
     /// Lists the operations after `completed`.
@@ -80,9 +41,11 @@ impl History {
             forgotten => format!("{forgotten} earlier, "),
         };
         for seq in first..=self.newest {
-            let Entry { verb, kernel } = &self.entries[seq as usize % REMEMBERED];
-            let name = kernel.as_deref().filter(|_| *verb == LAUNCH).unwrap_or("");
-            let _ = write!(text, "#{seq} {verb}{name}, ");
+            let Entry { name, label, has_label } = &self.entries[seq as usize % REMEMBERED];
+            let _ = match label.as_ref().filter(|_| *has_label) {
+                Some(label) => write!(text, "#{seq} {name} of {label}, "),
+                None => write!(text, "#{seq} {name}, "),
+            };
         }
         if text.is_empty() { "none".into() } else { text.trim_end_matches(", ").into() }
     }

@@ -2,7 +2,7 @@
 
 use crate::{Fence, Watcher};
 use offload_hal::sync::{Mutex, RwLock};
-use offload_hal::{Device, Error, ErrorKind, Event, EventKind, Result, lock};
+use offload_hal::{Device, Error, ErrorKind, Event, EventKind, Peer, Result, lock};
 use std::fmt;
 use std::sync::{Arc, OnceLock, PoisonError};
 use std::time::Duration;
@@ -77,6 +77,11 @@ impl QueueDevice {
     /// The device itself.
     pub fn hal(&self) -> &dyn Device {
         &*self.device
+    }
+
+    /// The device, as the source of another device's copy.
+    pub fn as_peer(&self) -> Peer {
+        Arc::clone(&self.device) as Peer
     }
 
     /// Its name in errors.

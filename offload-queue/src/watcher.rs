@@ -1,7 +1,7 @@
 //! What diagnostics are told of queues and pools. With no watcher, nothing is measured.
 
 use crate::Operation;
-use offload_hal::{QueueId, Ticket};
+use offload_hal::{QueueId, SyncPoint};
 use offload_mem::Address;
 use std::fmt::Debug;
 use std::ops::Range;
@@ -23,10 +23,10 @@ pub trait Watcher: Debug + Send + Sync + 'static {
     fn clock(&self) -> Option<Clock>;
 
     /// An operation has been submitted.
-    fn submitted(&self, ticket: Ticket, operation: Operation<'_>);
+    fn submitted(&self, sync_point: SyncPoint, operation: Operation<'_>);
 
     /// An operation has ended. Only called if there is a [clock](Self::clock).
-    fn ran(&self, ticket: Ticket, during: Range<Instant>, clock: Clock);
+    fn ran(&self, sync_point: SyncPoint, during: Range<Instant>, clock: Clock);
 
     /// The calling thread has waited for a queue.
     fn waited(&self, queue: QueueId, during: Range<Instant>);

@@ -6,13 +6,11 @@
 use loom::sync::{Condvar, Mutex};
 use loom::thread;
 use offload_hal::{
-    Arguments, Callback, Device, Endpoint, ErrorKind, Event, EventKind, Geometry, Image,
-    KernelHandle, Memory, MemoryKind, Module, Place, Progress, Queue, Result, Seq,
+    Arguments, Command, Device, ErrorKind, Event, EventKind, Geometry, Image, KernelHandle, Memory,
+    MemoryKind, Module, Progress, Queue, Result, Seq,
 };
 use offload_mem::{Address, CountingBacking, Pool, PoolOptions};
-use offload_queue::{
-    Fences, Granted, Operation, Pace, QueueDevice, QueuePool, Timeline, Timelines,
-};
+use offload_queue::{Fences, Granted, Pace, QueueDevice, QueuePool, Timeline, Timelines};
 use std::any::Any;
 use std::sync::Arc;
 use std::time::Duration;
@@ -70,7 +68,7 @@ unsafe impl Device for Lazy {
 
 // SAFETY: nothing runs, and no memory is touched.
 unsafe impl Queue for Lazy {
-    unsafe fn launch(&mut self, _: KernelHandle, _: &Geometry, _: Arguments<'_>) -> Result<()> {
+    unsafe fn submit(&mut self, _: &Command<'_>) -> Result<()> {
         self.truth().submitted += 1;
         Ok(())
     }
@@ -87,15 +85,6 @@ unsafe impl Queue for Lazy {
         Ok(())
     }
     unsafe fn wait_for(&mut self, _: &dyn Event) -> Result<()> {
-        unreachable!("the models only launch")
-    }
-    unsafe fn copy(&mut self, _: Endpoint, _: Endpoint, _: u64) -> Result<()> {
-        unreachable!("the models only launch")
-    }
-    unsafe fn fill(&mut self, _: Place, _: &[u8], _: u64) -> Result<()> {
-        unreachable!("the models only launch")
-    }
-    fn callback(&mut self, _: Callback) -> Result<()> {
         unreachable!("the models only launch")
     }
 }
@@ -148,12 +137,10 @@ fn model(preemptions: usize, test: impl Fn(&Rig) + Send + Sync + 'static) {
 
 impl Rig {
     fn launch(&self) -> Result<Seq> {
+        let (kernel, geometry) = (KernelHandle(0), &Geometry::linear(1, 1));
+        let command = Command::Launch { kernel, geometry, arguments: Arguments::default() };
         // SAFETY: the device runs nothing.
-        unsafe {
-            self.queue.submit(Operation::Native, Pace::RunAhead, |hal| {
-                hal.launch(KernelHandle(0), &Geometry::linear(1, 1), Arguments::default())
-            })
-        }
+        unsafe { self.queue.submit(&command, None, Pace::RunAhead) }
     }
 
     fn spawn(&self, work: impl FnOnce(&Self) + Send + 'static) -> thread::JoinHandle<()> {

@@ -68,8 +68,8 @@ pub type SharedBuffer<T> = Buffer<T, Shared>;
 /// Elements of `T` that one device can reach.
 ///
 /// It remembers the work that uses it. Other queues and the CPU are ordered behind that work, and
-/// dropping the buffer neither waits nor frees too early. Uses are tracked for the whole buffer,
-/// even through slices.
+/// dropping the buffer neither waits nor frees too early. Work on a slice is ordered only
+/// behind work on the same elements.
 pub struct Buffer<T: Pod, K: Kind = OnDevice> {
     pub(crate) storage: Storage,
     len: usize,
@@ -137,7 +137,7 @@ impl<T: Pod, K: HostVisible> Buffer<T, K> {
 
     fn settle(&self, access: Access) -> Result<()> {
         self.storage.device().check_not_inherited("buffer access")?;
-        self.storage.usage.wait(access)
+        self.storage.whole(access).wait()
     }
 
     pub(crate) fn host_elements(&self) -> NonNull<[T]> {

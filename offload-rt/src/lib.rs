@@ -26,7 +26,9 @@ mod context;
 mod device;
 mod diagnostics;
 mod download;
+mod graph;
 mod kernel;
+mod pitched;
 mod queue;
 pub mod raw;
 mod scope;
@@ -41,10 +43,14 @@ pub use device::Device;
 pub use diagnostics::say;
 pub use diagnostics::{Diagnostics, DiagnosticsBuilder};
 pub use download::Download;
+pub use graph::{
+    Graph, GraphArgument, GraphArguments, GraphBuffer, GraphBuilder, GraphScalar, Loan,
+};
 pub use kernel::{
     Argument, Arguments, ItemCount, Kernel, Launch, Len, Module, Parameter, Parameters, Reads,
     Scalar, Signature, Writes,
 };
+pub use pitched::Pitch;
 pub use queue::Queue;
 pub use raw::{
     BackendReport, Coverage, Environment, Event, Growth, Mailbox, MailboxBuilder, Options,

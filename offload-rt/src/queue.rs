@@ -6,7 +6,7 @@ use crate::{
     Arguments, Buffer, BufferUse, Device, Download, Error, ErrorKind, Event, Geometry, Kernel,
     Launch, Parameters, Pod, Progress, Result, Scope, Slice, SliceMut, Timestamp,
 };
-use offload_hal::{HostPtr, Seq};
+use offload_hal::{HostPtr, PitchedCopy, Seq};
 use offload_queue::{Access, Pace};
 use std::ptr::NonNull;
 
@@ -42,7 +42,7 @@ impl Queue {
     pub fn zeros<T: Pod>(&self, len: usize) -> Result<Buffer<T>> {
         // SAFETY: it is filled before anything can read it.
         let mut buffer = unsafe { self.uninitialized(len) }?;
-        self.fill_bytes(SliceMut::from(&mut buffer), &[0])?;
+        self.fill_use(BufferUse::from(&mut buffer), &[0])?;
         Ok(buffer)
     }
 
@@ -69,40 +69,19 @@ impl Queue {
     pub fn write<'a, T: Pod>(&self, to: impl Into<SliceMut<'a, T>>, from: &[T]) -> Result<()> {
         let SliceMut(to) = to.into();
         same_len("write", to.len(), from.len())?;
-        let (target, place, bytes) = (to.as_use(Access::Write), to.place(), to.bytes());
-        self.check_owner("write", target)?;
-        self.0.check_usable("write")?;
-        let from = host_ptr(from.into());
-        if let Some(mapped) = place.host.filter(|_| target.storage.usage.is_settled(Access::Write))
-        {
-            // SAFETY: no work uses the target, which is borrowed exclusively and as long as `from`.
-            unsafe { self.0.device().copy_on_cpu(mapped.as_ptr(), from.as_ptr(), bytes as usize) };
-            return Ok(());
-        }
-        // SAFETY: both ranges are `bytes` long, and the use is tracked.
-        self.transfer("write", bytes, [target], || unsafe {
-            self.0.upload_staged(place, from, bytes)
-        })
+        let copy = PitchedCopy::linear(to.place().into(), host_ptr(from.into()).into(), to.bytes());
+        // SAFETY: the target is the use, and the source the borrowed slice, which is as long.
+        unsafe { self.write_rows(to.as_use(Access::Write), &copy) }
     }
 
     /// Blocks until `to` holds a copy of `from`.
     pub fn read<'a, T: Pod>(&self, to: &mut [T], from: impl Into<Slice<'a, T>>) -> Result<()> {
         let from = from.into();
         same_len("read", to.len(), from.len())?;
-        let (source, place, bytes) = (from.as_use(Access::Read), from.place(), from.bytes());
-        self.check_owner("read", source)?;
-        self.0.check_usable("read")?;
-        let to = host_ptr(to.into());
-        if let Some(mapped) = place.host.filter(|_| self.0.device().properties().unified_memory) {
-            source.storage.usage.wait(Access::Read)?;
-            // SAFETY: no work writes the source, and `to` is borrowed exclusively and as long.
-            unsafe { self.0.device().copy_on_cpu(to.as_ptr(), mapped.as_ptr(), bytes as usize) };
-            return Ok(());
-        }
-        // SAFETY: both ranges are `bytes` long, and the use is tracked.
-        self.transfer("read", bytes, [source], || unsafe {
-            self.0.download_staged(to, place, bytes)
-        })
+        let copy =
+            PitchedCopy::linear(host_ptr(to.into()).into(), from.place().into(), from.bytes());
+        // SAFETY: the source is the use, and the target the exclusively borrowed slice, which is as long.
+        unsafe { self.read_rows(from.as_use(Access::Read), &copy) }
     }
 
     /// Starts copying `from` into a new `Vec`.
@@ -148,18 +127,23 @@ impl Queue {
             let submit = || unsafe { self.0.copy_across(to.place(), peer, from.place(), bytes) };
             return self.track([target, source].into_iter(), submit).map(drop);
         }
-        source.storage.usage.wait(Access::Read)?;
+        source.wait()?;
         self.transfer(CALL, bytes, [target], || {
             let reader = peer.queue()?;
             let _read = Tracked::new(&reader.timeline, [source].into_iter());
             // SAFETY: the ranges are equally long, the source is settled, and both uses are tracked.
-            unsafe { self.0.relay(to.place(), &reader, from.place(), bytes) }
+            unsafe {
+                self.0.relay(
+                    &PitchedCopy::linear(to.place().into(), from.place().into(), bytes),
+                    &reader,
+                )
+            }
         })
     }
 
     /// Sets every element of `to` to `value`.
     pub fn fill<'a, T: Pod>(&self, to: impl Into<SliceMut<'a, T>>, value: T) -> Result<()> {
-        self.fill_bytes(to.into(), bytemuck::bytes_of(&value))
+        self.fill_use(to.into().into(), bytemuck::bytes_of(&value))
     }
 
     /// Runs `body`, which may lend slices to this queue, and waits for their transfers before it
@@ -169,10 +153,57 @@ impl Queue {
         Scope::run(self, body)
     }
 
-    fn fill_bytes<T: Pod>(&self, SliceMut(to): SliceMut<'_, T>, pattern: &[u8]) -> Result<()> {
-        // SAFETY: the pattern is a byte or an element, and the use is tracked.
-        self.transfer("fill", to.bytes(), [to.as_use(Access::Write)], || unsafe {
-            self.0.fill_place(to.place(), pattern, to.bytes())
+    /// `pattern` is a byte, or an element of the buffer.
+    pub(crate) fn fill_use(&self, target: BufferUse<'_>, pattern: &[u8]) -> Result<()> {
+        // SAFETY: the target is a whole number of patterns long, and its use is tracked.
+        self.transfer("fill", target.bytes.size(), [target], || unsafe {
+            self.0.fill_place(target.place(), pattern, target.bytes.size())
+        })
+    }
+
+    /// Copies from pageable memory, and is done with that when it returns.
+    ///
+    /// # Safety
+    /// The copy's target lies within `target`, and its source is readable.
+    #[inline]
+    pub(crate) unsafe fn write_rows(
+        &self,
+        target: BufferUse<'_>,
+        copy: &PitchedCopy,
+    ) -> Result<()> {
+        self.check_owner("write", target)?;
+        self.0.check_usable("write")?;
+        if !copy.extent.is_empty() && copy.to.host().is_some() && target.is_settled() {
+            // SAFETY: the target is mapped and borrowed exclusively, and no work uses it.
+            unsafe { self.0.device().copy_rows_on_cpu(copy) };
+            return Ok(());
+        }
+        // SAFETY: the caller vouches for both boxes, and the use is tracked.
+        self.transfer("write", copy.extent.bytes(), [target], || unsafe {
+            self.0.upload_staged(copy)
+        })
+    }
+
+    /// Copies to pageable memory, and blocks until that is done.
+    ///
+    /// # Safety
+    /// The copy's source lies within `source`, and its target is the caller's alone to write.
+    #[inline]
+    pub(crate) unsafe fn read_rows(&self, source: BufferUse<'_>, copy: &PitchedCopy) -> Result<()> {
+        self.check_owner("read", source)?;
+        self.0.check_usable("read")?;
+        if !copy.extent.is_empty()
+            && copy.from.host().is_some()
+            && self.0.device().properties().unified_memory
+        {
+            source.wait()?;
+            // SAFETY: the source is mapped and no work writes it, and the caller vouches for the target.
+            unsafe { self.0.device().copy_rows_on_cpu(copy) };
+            return Ok(());
+        }
+        // SAFETY: the caller vouches for both boxes, and the use is tracked.
+        self.transfer("read", copy.extent.bytes(), [source], || unsafe {
+            self.0.download_staged(copy)
         })
     }
 }
@@ -286,15 +317,7 @@ impl Queue {
 
     #[inline]
     pub(crate) fn check_owner(&self, call: &'static str, used: BufferUse<'_>) -> Result<()> {
-        let (owner, own) = (used.storage.device(), self.0.device());
-        if owner == own {
-            return own.check_not_inherited(call);
-        }
-        let message = format!(
-            "the buffer belongs to {owner} and the queue to another device, {own}; bring it over \
-             with copy_from_peer"
-        );
-        Err(Error::new(ErrorKind::WrongDevice, call, message))
+        used.storage.check_device(call, self.0.device())
     }
 
     /// Submits a transfer of `bytes` between this device's buffers, unless there are none to move.
@@ -321,8 +344,10 @@ impl Queue {
         submit: impl FnOnce() -> Result<Seq>,
     ) -> Result<Seq> {
         let timeline = &self.0.timeline;
-        uses.clone().try_for_each(|used| used.storage.usage.admit(timeline, used.access))?;
+        uses.clone().try_for_each(|used| used.admit(timeline))?;
         let mut tracked = Tracked::new(timeline, uses);
-        submit().inspect(|last| tracked.last = Some(*last))
+        let last = submit()?;
+        tracked.last = Some(last);
+        Ok(last)
     }
 }

@@ -3,7 +3,7 @@
 use crate::diagnostics::say;
 use crate::queue::{host_ptr, same_len};
 use crate::{ErrorKind, Pod, Queue, Result, Slice, SliceMut, raw};
-use offload_hal::{Seq, is_holding_up};
+use offload_hal::{PitchedCopy, Seq, is_holding_up};
 use offload_queue::Access;
 use std::cell::Cell;
 use std::marker::PhantomData;
@@ -50,7 +50,10 @@ impl<'queue, 'lent> Scope<'queue, 'lent> {
         self.queue.transfer("write", to.bytes(), [to.as_use(Access::Write)], || unsafe {
             let upload =
                 if self.lends { raw::Queue::upload_lent } else { raw::Queue::upload_staged };
-            self.lend(upload(&self.queue.0, to.place(), host_ptr(from.into()), to.bytes()))
+            self.lend(upload(
+                &self.queue.0,
+                &PitchedCopy::linear(to.place().into(), host_ptr(from.into()).into(), to.bytes()),
+            ))
         })
     }
 
@@ -66,7 +69,10 @@ impl<'queue, 'lent> Scope<'queue, 'lent> {
         self.queue.transfer("read", from.bytes(), [from.as_use(Access::Read)], || unsafe {
             let download =
                 if self.lends { raw::Queue::download_lent } else { raw::Queue::download_staged };
-            self.lend(download(&self.queue.0, host_ptr(to.into()), from.place(), from.bytes()))
+            self.lend(download(
+                &self.queue.0,
+                &PitchedCopy::linear(host_ptr(to.into()).into(), from.place().into(), from.bytes()),
+            ))
         })
     }
 

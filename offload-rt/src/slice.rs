@@ -3,9 +3,9 @@
 use crate::storage::{BufferUse, Storage};
 use crate::{Buffer, Error, ErrorKind, Kind, Pod, Result};
 use offload_hal::{DevicePtr, Place};
-use offload_queue::Access;
+use offload_queue::{Access, ByteRange};
 use std::marker::PhantomData;
-use std::ops::{Bound, RangeBounds};
+use std::ops::{Bound, Range, RangeBounds};
 
 /// Elements of a buffer that work may read.
 #[derive(Clone, Copy, Debug)]
@@ -13,12 +13,33 @@ pub struct Slice<'a, T: Pod> {
     storage: &'a Storage,
     first: usize,
     len: usize,
+    is_split: bool,
     element: PhantomData<fn() -> T>,
 }
 
 /// Elements of a buffer that work may write. No other slice overlaps it.
 #[derive(Debug)]
 pub struct SliceMut<'a, T: Pod>(pub(crate) Slice<'a, T>);
+
+/// The indices that `range` names among `len` elements.
+pub(crate) fn sub_range(range: impl RangeBounds<usize>, len: usize) -> Result<Range<usize>> {
+    // Wider than an index, so that `..=usize::MAX` does not wrap.
+    let start = match range.start_bound() {
+        Bound::Included(&start) => start as u128,
+        Bound::Excluded(&before) => before as u128 + 1,
+        Bound::Unbounded => 0,
+    };
+    let end = match range.end_bound() {
+        Bound::Included(&last) => last as u128 + 1,
+        Bound::Excluded(&end) => end as u128,
+        Bound::Unbounded => len as u128,
+    };
+    if start > end || end > len as u128 {
+        let message = format!("{start}..{end} is not a range within {len} elements");
+        return Err(Error::new(ErrorKind::OutOfRange, "slice", message));
+    }
+    Ok(start as usize..end as usize)
+}
 
 impl<'a, T: Pod> Slice<'a, T> {
     /// How many elements it covers.
@@ -41,22 +62,14 @@ impl<'a, T: Pod> Slice<'a, T> {
 
     /// Some of its elements.
     pub fn slice(self, range: impl RangeBounds<usize>) -> Result<Self> {
-        // Wider than an index, so that `..=usize::MAX` does not wrap.
-        let start = match range.start_bound() {
-            Bound::Included(&start) => start as u128,
-            Bound::Excluded(&before) => before as u128 + 1,
-            Bound::Unbounded => 0,
-        };
-        let end = match range.end_bound() {
-            Bound::Included(&last) => last as u128 + 1,
-            Bound::Excluded(&end) => end as u128,
-            Bound::Unbounded => self.len as u128,
-        };
-        if start > end || end > self.len as u128 {
-            let message = format!("{start}..{end} is not a range within {} elements", self.len);
-            return Err(Error::new(ErrorKind::OutOfRange, "slice", message));
-        }
-        Ok(Self { first: self.first + start as usize, len: (end - start) as usize, ..self })
+        let range = sub_range(range, self.len)?;
+        Ok(Self { first: self.first + range.start, len: range.len(), ..self })
+    }
+
+    /// The elements in these bytes of a buffer of `T`.
+    pub(crate) fn of(storage: &'a Storage, bytes: ByteRange) -> Self {
+        let [first, len] = [bytes.start, bytes.size()].map(|bytes| bytes as usize / size_of::<T>());
+        Self { storage, first, len, is_split: false, element: PhantomData }
     }
 
     #[inline]
@@ -71,7 +84,8 @@ impl<'a, T: Pod> Slice<'a, T> {
 
     #[inline]
     pub(crate) fn as_use(&self, access: Access) -> BufferUse<'a> {
-        BufferUse { storage: self.storage, access }
+        let bytes = ByteRange::new((self.first * size_of::<T>()) as u64, self.bytes());
+        BufferUse { storage: self.storage, bytes, access, is_split: self.is_split }
     }
 }
 
@@ -96,16 +110,23 @@ impl<T: Pod> SliceMut<'_, T> {
         self.0.slice(range).map(Self)
     }
 
-    /// The elements before `middle`, and the rest.
+    /// The elements before `middle`, and the rest. Two queues can write them side by side.
     pub fn split_at(self, middle: usize) -> Result<(Self, Self)> {
-        Ok((Self(self.0.slice(..middle)?), Self(self.0.slice(middle..)?)))
+        let all = Slice { is_split: true, ..self.0 };
+        Ok((Self(all.slice(..middle)?), Self(all.slice(middle..)?)))
     }
 }
 
 impl<'a, T: Pod, K: Kind> From<&'a Buffer<T, K>> for Slice<'a, T> {
     #[inline]
     fn from(buffer: &'a Buffer<T, K>) -> Self {
-        Self { storage: &buffer.storage, first: 0, len: buffer.len(), element: PhantomData }
+        Self {
+            storage: &buffer.storage,
+            first: 0,
+            len: buffer.len(),
+            is_split: false,
+            element: PhantomData,
+        }
     }
 }
 
@@ -137,5 +158,17 @@ impl<'a, T: Pod, K: Kind> From<&'a Buffer<T, K>> for BufferUse<'a> {
 impl<'a, T: Pod, K: Kind> From<&'a mut Buffer<T, K>> for BufferUse<'a> {
     fn from(buffer: &'a mut Buffer<T, K>) -> Self {
         Slice::from(&*buffer).as_use(Access::Write)
+    }
+}
+
+impl<'a, T: Pod> From<Slice<'a, T>> for BufferUse<'a> {
+    fn from(slice: Slice<'a, T>) -> Self {
+        slice.as_use(Access::Read)
+    }
+}
+
+impl<'a, T: Pod> From<SliceMut<'a, T>> for BufferUse<'a> {
+    fn from(slice: SliceMut<'a, T>) -> Self {
+        slice.0.as_use(Access::Write)
     }
 }

@@ -3,13 +3,16 @@
 use crate::raw::{self, Lease};
 use crate::{Error, ErrorKind, MemoryKind, Result};
 use offload_hal::{Place, Seq};
-use offload_queue::{Access, Timeline, Usage};
+use offload_queue::{Access, ByteRange, Timeline, Usage};
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::{alloc::Layout, fmt, sync::Arc};
 
 pub(crate) struct Storage {
     pub(crate) start: Place,
     pub(crate) size: u64,
     pub(crate) usage: Usage,
+    /// Zero until a graph asks for it.
+    identity: AtomicU64,
     lease: Lease,
 }
 
@@ -36,9 +39,9 @@ impl Storage {
             size,
             element.align() as u64,
         )?;
-        let storage = Self { start, size, usage: Usage::default(), lease };
+        let storage = Self { start, size, usage: Usage::default(), identity: 0.into(), lease };
         if let Some(queue) = queue.filter(|_| in_queue_order) {
-            storage.usage.record(queue, queue.submitted(), Access::Write);
+            storage.usage.record(queue, queue.submitted(), ByteRange::new(0, size), Access::Write);
         }
         if start.host.is_some_and(|host| !host.as_ptr().addr().is_multiple_of(element.align())) {
             return refuse(ErrorKind::Unsupported, "this device aligns mappings to 64 bytes only");
@@ -49,6 +52,37 @@ impl Storage {
     #[inline]
     pub(crate) fn device(&self) -> &raw::Device {
         self.lease.device()
+    }
+
+    /// Fails unless it belongs to `device`, and this process may use that.
+    #[inline]
+    pub(crate) fn check_device(&self, call: &'static str, device: &raw::Device) -> Result<()> {
+        if self.device() == device {
+            return device.check_not_inherited(call);
+        }
+        let message = format!(
+            "the buffer belongs to {}, and is used on another device, {device}; bring it over with \
+             copy_from_peer",
+            self.device()
+        );
+        Err(Error::new(ErrorKind::WrongDevice, call, message))
+    }
+
+    /// A use of all its bytes.
+    #[inline]
+    pub(crate) fn whole(&self, access: Access) -> BufferUse<'_> {
+        BufferUse { storage: self, bytes: ByteRange::new(0, self.size), access, is_split: false }
+    }
+
+    /// A number that no other buffer has had.
+    #[inline]
+    pub(crate) fn identity(&self) -> u64 {
+        static NEXT: AtomicU64 = AtomicU64::new(1);
+        // Relaxed: only uniqueness matters.
+        if self.identity.load(Relaxed) == 0 {
+            let _ = self.identity.compare_exchange(0, NEXT.fetch_add(1, Relaxed), Relaxed, Relaxed);
+        }
+        self.identity.load(Relaxed)
     }
 }
 
@@ -71,11 +105,59 @@ impl fmt::Debug for Storage {
     }
 }
 
-/// A buffer that some work reads or writes, made from a shared or an exclusive borrow of it.
+/// A buffer, or a slice of one, that some work reads or writes, made from a shared or an exclusive borrow of it.
 #[derive(Clone, Copy, Debug)]
 pub struct BufferUse<'a> {
     pub(crate) storage: &'a Storage,
+    pub(crate) bytes: ByteRange,
     pub(crate) access: Access,
+    /// It lies in a half from `split_at`, so another queue may be about to use the other half.
+    pub(crate) is_split: bool,
+}
+
+impl BufferUse<'_> {
+    /// Its first byte.
+    #[inline]
+    pub(crate) fn place(&self) -> Place {
+        self.storage.start.advance(self.bytes.start)
+    }
+
+    /// Some of its bytes, counted from its start.
+    #[inline]
+    pub(crate) fn part(self, bytes: ByteRange) -> Self {
+        Self { bytes: self.bytes.part(bytes), ..self }
+    }
+
+    /// Orders `queue` behind the work of other queues that conflicts with it.
+    #[inline]
+    pub(crate) fn admit(&self, queue: &Arc<Timeline>) -> Result<()> {
+        if self.is_split {
+            self.storage.usage.mark_wider_uses(queue, self.bytes);
+        }
+        self.storage.usage.admit(queue, self.bytes, self.access)
+    }
+
+    /// Whether the CPU may make it now. It asks no driver.
+    #[inline]
+    pub(crate) fn is_settled(&self) -> bool {
+        let (bytes, access) = self.on_cpu();
+        self.storage.usage.is_settled(bytes, access)
+    }
+
+    /// Blocks until the CPU may make it.
+    #[inline]
+    pub(crate) fn wait(&self) -> Result<()> {
+        let (bytes, access) = self.on_cpu();
+        self.storage.usage.wait(bytes, access)
+    }
+
+    /// Where shared memory migrates as a whole, the CPU's touch moves all of it.
+    #[inline]
+    fn on_cpu(&self) -> (ByteRange, Access) {
+        let moves_whole = self.storage.start.kind == MemoryKind::Shared
+            && self.storage.device().properties().shared_memory_moves_whole;
+        (if moves_whole { ByteRange::new(0, self.storage.size) } else { self.bytes }, self.access)
+    }
 }
 
 /// Records uses when it is dropped, since a transfer in pieces may fail or unwind after some of them.
@@ -101,7 +183,7 @@ impl<'u, Uses: Iterator<Item = BufferUse<'u>>> Drop for Tracked<'_, 'u, Uses> {
         if last > self.before {
             let mut host_may_wait = false;
             for used in &mut self.uses {
-                used.storage.usage.record(self.timeline, last, used.access);
+                used.storage.usage.record(self.timeline, last, used.bytes, used.access);
                 host_may_wait |= used.storage.start.kind != MemoryKind::Device;
             }
             if host_may_wait {

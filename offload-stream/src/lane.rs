@@ -98,7 +98,11 @@ impl<S: Streams> Lane<S> {
                 );
                 let runs = reached.is_ok();
                 // Dropping it runs a user's code too. The layer above reports a panic.
-                let _ = run_user_code("callback", move || runs.then(callback).unwrap_or(()));
+                let _ = run_user_code("callback", move || {
+                    if runs {
+                        callback()
+                    }
+                });
                 reached
             }
             Step::Record(signal) => {

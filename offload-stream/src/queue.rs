@@ -5,8 +5,8 @@ use crate::lane::{Lane, Line, Refusal, Step};
 use crate::streams::is_over;
 use crate::{StreamEvent, Streams, fill};
 use offload_hal::{
-    ArgumentPack, Arguments, Callback, Device, Endpoint, Error, ErrorKind, Event, Geometry,
-    KernelHandle, MemoryKind, Place, Queue, Result, lock,
+    ArgumentPack, Arguments, Command, Endpoint, Error, ErrorKind, Event, Geometry, KernelHandle,
+    MemoryKind, Peer, Place, Queue, Result, lock,
 };
 use std::sync::MutexGuard;
 use std::{any::Any, fmt, sync::Arc};
@@ -72,9 +72,7 @@ fn kind_of(end: Endpoint) -> Option<MemoryKind> {
     if let Endpoint::Place(place) = end { Some(place.kind) } else { None }
 }
 
-// SAFETY: operations reach the stream in order, and a callback runs while the stream is idle and
-// gets nothing. What enters the backlog is copied first.
-unsafe impl<S: Streams> Queue for StreamQueue<S> {
+impl<S: Streams> StreamQueue<S> {
     unsafe fn copy(&mut self, to: Endpoint, from: Endpoint, size: u64) -> Result<()> {
         if let Some(mut line) = self.line_for_copy([to, from].map(kind_of), size) {
             // SAFETY: the caller's contract.
@@ -126,8 +124,52 @@ unsafe impl<S: Streams> Queue for StreamQueue<S> {
         })))
     }
 
-    fn callback(&mut self, callback: Callback) -> Result<()> {
-        self.defer(Step::Callback(callback))
+    unsafe fn copy_from_peer(
+        &mut self,
+        to: Place,
+        peer: &Peer,
+        from: Place,
+        size: u64,
+    ) -> Result<()> {
+        const CALL: &str = "copy_from_peer";
+        let foreign = || Error::new(ErrorKind::Unsupported, CALL, "another back end has the peer");
+        let peer = Arc::clone(S::of(&**peer).ok_or_else(foreign)?);
+        let work = move |device: &S, stream: &mut S::Stream| {
+            // SAFETY: the caller's contract, which holds until the work is over.
+            match unsafe { device.copy_from_peer(stream, to, &peer, from, size) } {
+                // Unless this stream shows it too, the loss is the peer's.
+                Err(loss) if loss.kind() == ErrorKind::DeviceLost => device
+                    .synchronize(stream)
+                    .and(Err(Error::caused_by(ErrorKind::Driver, CALL, loss))),
+                copied => copied,
+            }
+        };
+        if let Some(mut line) = self.line_for_copy([Some(to.kind), Some(from.kind)], size) {
+            return work(&self.lane.device, &mut line.stream);
+        }
+        self.defer_copy(work)
+    }
+}
+
+// SAFETY: operations reach the stream in order, and a callback runs while the stream is idle and
+// gets nothing. What enters the backlog is copied first.
+unsafe impl<S: Streams> Queue for StreamQueue<S> {
+    unsafe fn submit(&mut self, command: &Command<'_>) -> Result<()> {
+        // SAFETY: each arm passes on the parts of the command, which the caller says is valid.
+        unsafe {
+            match *command {
+                Command::Copy { to, from, size } => self.copy(to, from, size),
+                Command::PeerCopy { to, peer, from, size } => {
+                    self.copy_from_peer(to, peer, from, size)
+                }
+                Command::Fill { to, pattern, size } => self.fill(to, pattern, size),
+                Command::Launch { kernel, geometry, arguments } => {
+                    self.launch(kernel, geometry, arguments)
+                }
+                Command::Callback(callback) => self.defer(Step::Callback(Arc::clone(callback))),
+                _ => Err(command.unsupported()),
+            }
+        }
     }
 
     unsafe fn record(&mut self, event: &mut dyn Event) -> Result<()> {
@@ -180,32 +222,6 @@ unsafe impl<S: Streams> Queue for StreamQueue<S> {
 
     fn is_holding_back(&self) -> bool {
         self.lane.is_holding_back()
-    }
-
-    unsafe fn copy_from_peer(
-        &mut self,
-        to: Place,
-        peer: &dyn Device,
-        from: Place,
-        size: u64,
-    ) -> Result<()> {
-        const CALL: &str = "copy_from_peer";
-        let foreign = || Error::new(ErrorKind::Unsupported, CALL, "another back end has the peer");
-        let peer = Arc::clone(S::of(peer).ok_or_else(foreign)?);
-        let work = move |device: &S, stream: &mut S::Stream| {
-            // SAFETY: the caller's contract, which holds until the work is over.
-            match unsafe { device.copy_from_peer(stream, to, &peer, from, size) } {
-                // Unless this stream shows it too, the loss is the peer's.
-                Err(loss) if loss.kind() == ErrorKind::DeviceLost => device
-                    .synchronize(stream)
-                    .and(Err(Error::caused_by(ErrorKind::Driver, CALL, loss))),
-                copied => copied,
-            }
-        };
-        if let Some(mut line) = self.line_for_copy([Some(to.kind), Some(from.kind)], size) {
-            return work(&self.lane.device, &mut line.stream);
-        }
-        self.defer_copy(work)
     }
 }
 

@@ -2,8 +2,8 @@
 
 use crate::Stages;
 use offload_hal::{
-    Arguments, Device, Endpoint, Error, ErrorKind, EventKind, Geometry, KernelHandle, Memory,
-    MemoryKind, Place, Progress, Result,
+    Arguments, Endpoint, Error, ErrorKind, EventKind, Geometry, KernelHandle, Memory, MemoryKind,
+    Place, Progress, Result,
 };
 use std::{sync::Arc, time::Duration};
 
@@ -20,7 +20,7 @@ pub unsafe trait Streams: Send + Sync + Sized + 'static {
     type Event: Send + Sync + 'static;
 
     /// `None` for a device of another back end.
-    fn of(device: &dyn Device) -> Option<&Arc<Self>>;
+    fn of(device: &dyn std::any::Any) -> Option<&Arc<Self>>;
 
     /// Whether this device's streams can wait for the events of `other`.
     fn can_wait_for(&self, other: &Self) -> bool;

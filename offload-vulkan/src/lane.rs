@@ -169,7 +169,7 @@ impl Lane {
             Step::Callback { after, callback } => {
                 // A callback that cannot be put in its place leaves no way to keep the order.
                 let reached = self.wait(after, None).map_err(|cause| self.gpu.lose(&cause));
-                let _ = run_user_code("callback", || reached.map_or((), |_| callback()));
+                let _ = run_user_code("callback", move || reached.map_or((), |_| callback()));
             }
         }
     }

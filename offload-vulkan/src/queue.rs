@@ -11,8 +11,8 @@ use crate::kernel::Kernel;
 use crate::lane::Lane;
 use ash::vk::{self, Handle};
 use offload_hal::{
-    Arguments, Callback, Endpoint, Error, ErrorKind, Event, Geometry, KernelHandle, Place, Queue,
-    Result, lock,
+    self as hal, Arguments, Endpoint, Error, ErrorKind, Event, Geometry, KernelHandle, Place,
+    Queue, Result, lock,
 };
 use std::any::Any;
 use std::sync::{Arc, Mutex};
@@ -58,9 +58,7 @@ fn foreign_event(call: &'static str) -> Error {
     Error::new(ErrorKind::Unsupported, call, "the event is not from this Vulkan device")
 }
 
-// SAFETY: barriers stand between all operations and at the end of each batch, and the lane keeps
-// batches and callbacks in order. Whatever can fail does so before a command is recorded.
-unsafe impl Queue for VulkanQueue {
+impl VulkanQueue {
     unsafe fn copy(&mut self, to: Endpoint, from: Endpoint, size: u64) -> Result<()> {
         let (Endpoint::Place(to), Endpoint::Place(from)) = (to, from) else {
             return Err(Error::new(
@@ -99,9 +97,27 @@ unsafe impl Queue for VulkanQueue {
             kernel.record(gpu, batch, geometry, arguments)
         })
     }
+}
 
-    fn callback(&mut self, callback: Callback) -> Result<()> {
-        lock(&self.batcher).callback(callback)
+// SAFETY: barriers stand between all operations and at the end of each batch, and the lane keeps
+// batches and callbacks in order. Whatever can fail does so before a command is recorded.
+unsafe impl Queue for VulkanQueue {
+    unsafe fn submit(&mut self, command: &hal::Command<'_>) -> Result<()> {
+        // SAFETY: each arm passes on the parts of the command, which the caller says is valid.
+        unsafe {
+            match *command {
+                hal::Command::Copy { to, from, size } => self.copy(to, from, size),
+
+                hal::Command::Fill { to, pattern, size } => self.fill(to, pattern, size),
+                hal::Command::Launch { kernel, geometry, arguments } => {
+                    self.launch(kernel, geometry, arguments)
+                }
+                hal::Command::Callback(callback) => {
+                    lock(&self.batcher).callback(Arc::clone(callback))
+                }
+                _ => Err(command.unsupported()),
+            }
+        }
     }
 
     unsafe fn record(&mut self, event: &mut dyn Event) -> Result<()> {

@@ -2,7 +2,7 @@
 
 use crate::mapping::{Mappable, backing_error, to_chunk, to_memory};
 use offload_hal::{
-    Backend, Device, Endpoint, Error, ErrorKind, EventKind, HostPtr, MemoryKind, Result,
+    Backend, Command, Device, Endpoint, Error, ErrorKind, EventKind, HostPtr, MemoryKind, Result,
     VirtualMemory,
 };
 use offload_mem::{Address, BackingError, Chunk, ChunkBacking};
@@ -38,8 +38,9 @@ impl OpenDevice {
         // after a failed wait, and only then does the event go.
         unsafe {
             let copied = self.0.create_queue().and_then(|mut queue| {
-                let submitted =
-                    queue.copy(to, from, size as u64).and_then(|()| queue.record(&mut *done));
+                let submitted = queue
+                    .submit(&Command::Copy { to, from, size: size as u64 })
+                    .and_then(|()| queue.record(&mut *done));
                 Error::collect([
                     submitted.and_then(|()| done.wait(None).map(drop)),
                     queue.destroy(),

@@ -63,7 +63,7 @@ impl QueuePool {
         let (mut verdicts, mut last) = (HashMap::new(), BTreeMap::new());
         let mut is_within_reach = |fence: &Fence| {
             let ask = || deadlock::begin_wait("allocate", fence).is_ok();
-            *verdicts.entry(fence.ticket()).or_insert_with(ask)
+            *verdicts.entry(fence.sync_point()).or_insert_with(ask)
         };
         fences_by_block.retain(|fences| fences.iter().all(&mut is_within_reach));
         for fence in fences_by_block.into_iter().flatten() {

@@ -5,7 +5,7 @@
 
 use super::Timeline;
 use crate::pending::{Cargo, defer};
-use crate::{Fence, Fences};
+use crate::{Fence, Fences, Operation};
 use offload_hal::{Error, ErrorKind, Progress, Result, Seq, lock};
 use std::sync::Arc;
 
@@ -44,7 +44,7 @@ impl Timeline {
 
     /// Holds later work back until `fence` passes, well or badly, even after a fault of this queue.
     /// Where the device cannot wait for that queue, the caller does.
-    pub(crate) fn order_after(self: &Arc<Self>, fence: &Fence) -> Result<()> {
+    pub fn order_after(self: &Arc<Self>, fence: &Fence) -> Result<()> {
         match self.wait_on_device(fence)? {
             DeviceWait::Taken => Ok(()),
             DeviceWait::Refused => fence.timeline().outlast(fence.seq(), None),
@@ -67,7 +67,7 @@ impl Timeline {
             return Ok(if fence.has_passed() { DeviceWait::Taken } else { DeviceWait::Refused });
         };
         let awaited = Fence::new(other, covered);
-        let waited = self.submit_blocker(Some(&awaited), |queue, _| {
+        let waited = self.submit_blocker(Operation::Wait, Some(&awaited), |queue, _| {
             // SAFETY: the marker is recorded, and is kept from reuse below.
             marker.with(|event| unsafe { queue.wait_for(event) })
         });
@@ -129,7 +129,7 @@ impl Timeline {
             if let Some(fault) = other.fault_by(fence.seq()) {
                 self.note_fault(from, fault.error.clone());
             }
-            let is_settled = |entry: &mut (Seq, Fence)| entry.1.ticket() == fence.ticket();
+            let is_settled = |entry: &mut (Seq, Fence)| entry.1.sync_point() == fence.sync_point();
             let settled = lock(&self.dependencies).pop_front_if(is_settled);
             drop(settled);
         }

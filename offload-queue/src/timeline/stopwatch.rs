@@ -4,7 +4,7 @@ use super::{Intake, Timeline};
 use crate::marker::Marker;
 use crate::{Clock, Operation, Watcher};
 use offload_hal::sync::Mutex;
-use offload_hal::{EventKind, Seq, Ticket, lock};
+use offload_hal::{EventKind, Seq, SyncPoint, lock};
 use std::collections::VecDeque;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -71,8 +71,8 @@ impl Timeline {
             lap.strays.extend(lap.start);
             return lock(&stopwatch.state).strays = lap.strays;
         };
-        let (watcher, ticket) = (&stopwatch.watcher, Ticket { queue: self.id, seq });
-        watcher.submitted(ticket, operation);
+        let (watcher, sync_point) = (&stopwatch.watcher, SyncPoint { queue: self.id, seq });
+        watcher.submitted(sync_point, operation);
         if watcher.clock().is_none() {
             return;
         }
@@ -80,7 +80,7 @@ impl Timeline {
         let (end, mut state) = (lap.end.clone(), lock(&stopwatch.state));
         if lap.start.is_none() && state.laps.len() >= MAX_LAPS {
             state.strays = lap.strays;
-            return watcher.ran(ticket, lap.submitted..lap.submitted, Clock::Host);
+            return watcher.ran(sync_point, lap.submitted..lap.submitted, Clock::Host);
         }
         state.laps.push_back((seq, *lap));
         drop(state);
@@ -105,7 +105,7 @@ impl Timeline {
                 None => (earliest..now, Clock::Host),
             };
             state.previous = Some((during.end, lap.end));
-            stopwatch.watcher.ran(Ticket { queue: self.id, seq }, during, clock);
+            stopwatch.watcher.ran(SyncPoint { queue: self.id, seq }, during, clock);
         }
     }
 }

@@ -5,11 +5,11 @@ use crate::marker::Marker;
 use crate::{Fence, Operation, Timestamp};
 use offload_hal::sync::{Mutex, MutexGuard};
 use offload_hal::{
-    Callback, Dependant, Error, ErrorKind, EventKind, Queue, Result, Seq, holding_up, lock,
-    run_user_code,
+    Callback, Command, CommandList, Dependant, Error, ErrorKind, EventKind, Queue, Result, Seq,
+    holding_up, lock, run_user_code,
 };
-use std::sync::Arc;
 use std::sync::atomic::Ordering::{Relaxed, Release};
+use std::sync::{Arc, OnceLock};
 
 /// With more markers than this outstanding, recording another also polls, so that events recycle.
 const UNPOLLED_MARKERS: usize = 32;
@@ -23,17 +23,22 @@ pub enum Pace {
     Wait,
 }
 
+/// A user's code, to run in queue order.
+pub(super) type HostWork = Box<dyn FnOnce() + Send>;
+
 /// A callback on its way through a back end.
-struct Parcel {
+struct QueuedCallback {
     timeline: Arc<Timeline>,
-    callback: Mutex<Option<Callback>>,
+    /// Set under the submit lock, before the back end gets the callback.
+    seq: OnceLock<Seq>,
+    work: Mutex<Option<HostWork>>,
 }
 
-impl Drop for Parcel {
+impl Drop for QueuedCallback {
     /// After a fault the back end drops a callback instead, and the queue waits for that too.
     fn drop(&mut self) {
-        let callback = lock(&self.callback).take();
-        holding_up(Dependant::Queue(self.timeline.id), || drop(callback));
+        let work = lock(&self.work).take();
+        holding_up(Dependant::Queue(self.timeline.id), || drop(work));
     }
 }
 
@@ -49,29 +54,72 @@ fn shut_down() -> Error {
 }
 
 impl Timeline {
-    /// Submits one operation under the submit lock, and numbers it if that succeeds.
+    /// Submits one command under the submit lock, and numbers it if that succeeds. `label` is the
+    /// name of its kernel or graph.
     ///
     /// # Safety
-    /// `submit` leaves the queue in place, and reports the device's loss only as the queue does.
-    #[inline]
+    /// The command is valid for this queue's device. It is no callback: those go through
+    /// [`callback`](Self::callback).
+    #[inline(always)]
     pub unsafe fn submit(
         &self,
-        operation: Operation<'_>,
+        command: &Command<'_>,
+        label: Option<&Arc<str>>,
         pace: Pace,
-        submit: impl FnOnce(&mut dyn Queue) -> Result<()>,
     ) -> Result<Seq> {
         let mut intake = self.open_intake()?;
-        let seq = self.perform(&mut intake, operation, |queue| {
+        let seq = self.perform(&mut intake, Operation::Command(command, label), |queue| {
             if pace == Pace::Wait {
                 queue.expect_wait();
             }
-            let submitted = submit(queue);
+            // SAFETY: the caller guarantees that the command is valid.
+            let submitted = unsafe { queue.submit(command) };
             if pace == Pace::Wait && submitted.is_err() {
                 queue.cancel_wait();
             }
             submitted
         })?;
         drop(intake);
+        self.after_submit(pace);
+        Ok(seq)
+    }
+
+    /// Submits the commands of a graph one by one, as a single operation. If the back end refuses
+    /// any but the first, the earlier ones may be running. The operation then counts, and the queue
+    /// has a fault.
+    ///
+    /// # Safety
+    /// Each command is as [`submit`](Self::submit) requires.
+    pub unsafe fn submit_list(
+        &self,
+        commands: &CommandList,
+        label: Option<&Arc<str>>,
+    ) -> Result<Seq> {
+        let mut intake = self.open_intake()?;
+        let next = Seq(self.submitted().0 + 1);
+        let seq = self.perform(&mut intake, Operation::List(commands.len(), label), |queue| {
+            for (index, command) in commands.iter().enumerate() {
+                // SAFETY: the caller guarantees that each command is valid.
+                match unsafe { queue.submit(&command) } {
+                    Ok(()) => {}
+                    Err(error) if index == 0 || error.kind() == ErrorKind::DeviceLost => {
+                        return Err(error);
+                    }
+                    Err(cause) => {
+                        self.note_fault(next, Error::caused_by(ErrorKind::Fault, "replay", cause));
+                        break;
+                    }
+                }
+            }
+            Ok(())
+        })?;
+        drop(intake);
+        self.after_submit(Pace::RunAhead);
+        self.outcome(seq).map(|()| seq)
+    }
+
+    #[inline(always)]
+    fn after_submit(&self, pace: Pace) {
         match self.stopwatch {
             Some(_) => self.recycle_markers(),
             None => self.upkeep_if_needed(),
@@ -79,14 +127,13 @@ impl Timeline {
         if pace == Pace::RunAhead {
             self.keep_pace();
         }
-        Ok(seq)
     }
 
     /// Like [`submit`](Self::submit), for work that goes straight to the driver's own queue. While
     /// the back end holds earlier work back, it waits.
     ///
     /// # Safety
-    /// As [`submit`](Self::submit).
+    /// `submit` leaves the queue in place, and reports the device's loss only as the queue does.
     pub unsafe fn submit_native(
         &self,
         submit: impl FnOnce(&mut dyn Queue) -> Result<()>,
@@ -106,34 +153,43 @@ impl Timeline {
     }
 
     /// Runs `callback` on the host in queue order. If it panics, the queue has failed.
-    pub fn callback(self: &Arc<Self>, callback: Callback) -> Result<Seq> {
+    pub fn callback(self: &Arc<Self>, callback: Box<dyn FnOnce() + Send>) -> Result<Seq> {
         self.submit_callback(callback, None)
     }
 
     /// The callback may wait for `awaited`, which must be another queue's work.
     pub(super) fn submit_callback(
         self: &Arc<Self>,
-        callback: Callback,
+        work: HostWork,
         awaited: Option<&Fence>,
     ) -> Result<Seq> {
-        let callback = Mutex::new(Some(callback));
-        let parcel = Arc::new(Parcel { timeline: Arc::clone(self), callback });
-        let sent = Arc::clone(&parcel);
-        let submitted = self.submit_blocker(awaited, |queue, seq| {
-            queue.callback(Box::new(move || {
-                let callback = lock(&sent.callback).take();
-                sent.timeline.run_callback(seq, callback);
-            }))
+        let work = Mutex::new(Some(work));
+        let queued =
+            Arc::new(QueuedCallback { timeline: Arc::clone(self), seq: OnceLock::new(), work });
+        let sent = Arc::clone(&queued);
+        let callback: Callback = Arc::new(move || {
+            let work = lock(&sent.work).take();
+            sent.timeline.run_callback(*sent.seq.wait(), work);
+        });
+        let command = Command::Callback(&callback);
+        let operation = match awaited {
+            Some(_) => Operation::Wait,
+            None => Operation::Command(&command, None),
+        };
+        let submitted = self.submit_blocker(operation, awaited, |queue, seq| {
+            queued.seq.get_or_init(|| seq);
+            // SAFETY: a callback names nothing of the device's, so it is always valid.
+            unsafe { queue.submit(&command) }
         });
         if submitted.is_err() {
             // Here, where no lock is held and no queue waits for its destructor.
-            let refused = lock(&parcel.callback).take();
+            let refused = lock(&queued.work).take();
             drop(refused);
         }
         submitted
     }
 
-    fn run_callback(&self, seq: Seq, callback: Option<Callback>) {
+    fn run_callback(&self, seq: Seq, callback: Option<HostWork>) {
         *lock(&self.running_callback) = Some(seq);
         let run = || {
             // If the other queue cannot be polled now, a later wait reports its fault.
@@ -160,6 +216,14 @@ impl Timeline {
         Ok(Fence::new(self, seq))
     }
 
+    /// Sees that a marker covers `seq`, so that work submitted later cannot delay a wait for it.
+    pub(crate) fn mark_through(&self, seq: Seq) {
+        // If this fails, the wait tries again and reports it.
+        if !self.is_inherited() && self.marker_for(seq).is_ok() {
+            self.recycle_markers();
+        }
+    }
+
     /// Notes the time at which the queue gets here.
     pub fn timestamp(self: &Arc<Self>) -> Result<Timestamp> {
         let mut intake = self.open_intake()?;
@@ -175,16 +239,18 @@ impl Timeline {
     /// is marked first: a marker recorded later would make a wait for that work wait for this too.
     pub(super) fn submit_blocker(
         &self,
+        operation: Operation<'_>,
         awaited: Option<&Fence>,
         submit: impl FnOnce(&mut dyn Queue, Seq) -> Result<()>,
     ) -> Result<Seq> {
-        let operation = if awaited.is_some() { Operation::Wait } else { Operation::Callback };
         let mut intake = self.open_intake()?;
         let next = Seq(self.mark_tail(&mut intake)?.0 + 1);
         let seq = self.perform(&mut intake, operation, |queue| {
             submit(queue, next)?;
             // Before the operation has a number, so that whoever waits for it finds this.
-            awaited.inspect(|awaited| self.note_wait(next, awaited));
+            if let Some(awaited) = awaited {
+                self.note_wait(next, awaited);
+            }
             Ok(())
         })?;
         drop(intake);

@@ -1,10 +1,10 @@
 //! A device that makes progress only when the test says so, or when someone waits.
 
 use offload_hal::{
-    Arguments, Callback, Device, Endpoint, Event, EventKind, Geometry, Image, KernelHandle, Memory,
-    MemoryKind, Module, Place, Progress, Queue, Result, Seq,
+    Arguments, Command, Device, Event, EventKind, Geometry, Image, KernelHandle, Memory,
+    MemoryKind, Module, Progress, Queue, Result, Seq,
 };
-use offload_queue::{Operation, Pace, Timeline};
+use offload_queue::{Pace, Timeline};
 use std::any::Any;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
@@ -50,13 +50,10 @@ pub struct Manual(pub Arc<Mutex<Truth>>);
 
 /// Submits one operation to a queue of a manual device.
 pub fn launch(timeline: &Timeline) -> Seq {
+    let (kernel, geometry) = (KernelHandle(0), &Geometry::linear(1, 1));
+    let command = Command::Launch { kernel, geometry, arguments: Arguments::default() };
     // SAFETY: the manual device runs nothing.
-    let seq = unsafe {
-        timeline.submit(Operation::Native, Pace::RunAhead, |hal| {
-            hal.launch(KernelHandle(0), &Geometry::linear(1, 1), Arguments::default())
-        })
-    };
-    seq.unwrap()
+    unsafe { timeline.submit(&command, None, Pace::RunAhead) }.unwrap()
 }
 
 struct ManualQueue(Arc<Mutex<Truth>>, usize);
@@ -89,7 +86,7 @@ unsafe impl Device for Manual {
 
 // SAFETY: nothing runs, and no memory is touched.
 unsafe impl Queue for ManualQueue {
-    unsafe fn launch(&mut self, _: KernelHandle, _: &Geometry, _: Arguments<'_>) -> Result<()> {
+    unsafe fn submit(&mut self, _: &Command<'_>) -> Result<()> {
         self.0.lock().unwrap().push(self.1, Clock::default());
         Ok(())
     }
@@ -106,15 +103,6 @@ unsafe impl Queue for ManualQueue {
     }
     unsafe fn destroy(&mut self) -> Result<()> {
         Ok(())
-    }
-    unsafe fn copy(&mut self, _: Endpoint, _: Endpoint, _: u64) -> Result<()> {
-        unreachable!("the model only launches")
-    }
-    unsafe fn fill(&mut self, _: Place, _: &[u8], _: u64) -> Result<()> {
-        unreachable!("the model only launches")
-    }
-    fn callback(&mut self, _: Callback) -> Result<()> {
-        unreachable!("the model only launches")
     }
 }
 

@@ -9,7 +9,9 @@ mod stragglers;
 use device::{Clock, Manual, QUEUES, Truth};
 use offload_hal::ErrorKind;
 use offload_mem::{Address, BackingError, Chunk, ChunkBacking, CountingBacking, Pool, PoolOptions};
-use offload_queue::{Access, Granted, QueueDevice, QueuePool, Timeline, Timelines, Usage};
+use offload_queue::{
+    Access, ByteRange, Granted, QueueDevice, QueuePool, Timeline, Timelines, Usage,
+};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use std::ops::Range;
@@ -18,7 +20,7 @@ use std::sync::{Arc, Mutex};
 #[derive(Clone, Debug)]
 enum Step {
     Allocate { size: u64, in_order: bool },
-    Use(usize, Access),
+    Use(usize, Access, Vec<u64>),
     Free(usize),
     FreeByPointer(usize),
     Advance,
@@ -30,9 +32,12 @@ enum Step {
 fn step() -> impl Strategy<Value = Step> {
     let size = prop::sample::select(&[100u64, 110, 70_000, 1 << 20, 3 << 20][..]);
     let access = prop::sample::select(&[Access::Read, Access::Write][..]);
+    // The long runs are more ranges than a block's record keeps apart.
+    let some = |count| prop::collection::vec(0..512u64, count);
+    let parts = prop_oneof![50 => Just(vec![0]), 49 => some(1..3), 1 => some(40..70)];
     prop_oneof![
         8 => (size, any::<bool>()).prop_map(|(size, in_order)| Step::Allocate { size, in_order }),
-        12 => (any::<usize>(), access).prop_map(|(block, access)| Step::Use(block, access)),
+        12 => (any::<usize>(), access, parts).prop_map(|(block, access, parts)| Step::Use(block, access, parts)),
         6 => any::<usize>().prop_map(Step::Free),
         1 => any::<usize>().prop_map(Step::FreeByPointer),
         4 => Just(Step::Advance),
@@ -91,14 +96,28 @@ struct Block {
     usage: Usage,
 }
 
-fn launch(judge: &Judge, timeline: &Arc<Timeline>, queue: usize, block: &Block, access: Access) {
-    block.usage.admit(timeline, access).unwrap();
-    block.usage.record(timeline, device::launch(timeline), access);
+/// `part` picks some of the block's 128 pieces. Zero picks them all.
+fn launch(
+    judge: &Judge,
+    timeline: &Arc<Timeline>,
+    queue: usize,
+    block: &Block,
+    (access, part): (Access, u64),
+) {
+    let size = block.bytes.end - block.bytes.start;
+    let pieces =
+        if part == 0 { 0..128 } else { part % 128..(part % 128 + 1 + part / 128).min(128) };
+    let range = ByteRange { start: size * pieces.start / 128, end: size * pieces.end / 128 };
+    if range.size() == 0 {
+        return;
+    }
+    block.usage.admit(timeline, range, access).unwrap();
+    block.usage.record(timeline, device::launch(timeline), range, access);
     let clock = judge.truth.lock().unwrap().tail(queue);
     let reader_of = (access == Access::Read).then_some(block.id);
-    assert!(judge.is_safe(&block.bytes, clock, reader_of), "two operations race");
-    let touch = Touch { bytes: block.bytes.clone(), queue, count: clock[queue], reader_of };
-    judge.touches.lock().unwrap().push(touch);
+    let bytes = block.bytes.start + range.start..block.bytes.start + range.end;
+    assert!(judge.is_safe(&bytes, clock, reader_of), "two operations race");
+    judge.touches.lock().unwrap().push(Touch { bytes, queue, count: clock[queue], reader_of });
 }
 
 proptest! {
@@ -128,7 +147,7 @@ proptest! {
                         Ok(Granted::Idle(address)) => (address, Clock::default()),
                         Ok(Granted::InQueueOrder(address)) => {
                             prop_assert!(in_order);
-                            usage.record(timeline, timeline.submitted(), Access::Write);
+                            usage.record(timeline, timeline.submitted(), ByteRange::new(0, size), Access::Write);
                             (address, judge.truth.lock().unwrap().tail(queue))
                         }
                         Err(error) => {
@@ -141,7 +160,9 @@ proptest! {
                     blocks.push(Block { id, bytes: start..start + size, usage });
                 }
                 Step::Use(..) | Step::Free(_) | Step::FreeByPointer(_) if blocks.is_empty() => {}
-                Step::Use(index, access) => launch(&judge, timeline, queue, &blocks[index % blocks.len()], access),
+                Step::Use(index, access, parts) => for part in parts {
+                    launch(&judge, timeline, queue, &blocks[index % blocks.len()], (access, part));
+                },
                 Step::Free(index) => {
                     let mut block = blocks.swap_remove(index % blocks.len());
                     pool.free_after(Address(block.bytes.start), block.usage.take_fences())?;

@@ -2,7 +2,7 @@
 
 use super::Observatory;
 use offload_diagnostics::{Site, Track};
-use offload_hal::{MemoryKind, Properties, QueueId, Ticket, lock};
+use offload_hal::{Command, Properties, QueueId, Summary, SyncPoint, lock};
 use offload_queue::{Clock, Operation, Watcher};
 use std::cell::Cell;
 use std::collections::{HashMap, VecDeque};
@@ -19,7 +19,7 @@ pub(crate) struct DeviceWatch {
     pub(crate) all: Arc<Observatory>,
     name: String,
     clock: Option<Clock>,
-    unfinished: Mutex<HashMap<Ticket, (Work, Instant)>>,
+    unfinished: Mutex<HashMap<SyncPoint, (Summary, Instant)>>,
     /// Newest last.
     launches: Mutex<VecDeque<Launch>>,
 }
@@ -27,31 +27,12 @@ pub(crate) struct DeviceWatch {
 /// A kernel's name, and where it was launched.
 type Launch = (Arc<str>, QueueId, Option<Site>);
 
-/// An operation as the timeline shows it.
-#[derive(Debug)]
-struct Work {
-    category: &'static str,
-    name: String,
-    details: Vec<(&'static str, u64)>,
-}
-
-impl Work {
-    fn of(operation: Operation<'_>) -> Self {
-        let side = |kind: Option<MemoryKind>| kind.map_or("pageable".into(), |it| it.to_string());
-        let (category, name, details) = match operation {
-            Operation::Copy { to, from, bytes } => {
-                ("copy", format!("copy {} to {}", side(from), side(to)), vec![("bytes", bytes)])
-            }
-            Operation::Fill { bytes } => ("fill", "fill".into(), vec![("bytes", bytes)]),
-            Operation::Launch(name, shape) => {
-                let details = vec![("blocks", shape.blocks()), ("threads", shape.block_threads())];
-                ("kernel", name.to_string(), details)
-            }
-            Operation::Wait => ("wait", "wait for another queue".into(), Vec::new()),
-            Operation::Callback => ("callback", "callback".into(), Vec::new()),
-            _ => ("native", "native work".into(), Vec::new()),
-        };
-        Self { category, name, details }
+/// The name of an operation that may run kernels.
+fn kernels_in(operation: Operation<'_>) -> Option<Arc<str>> {
+    match operation {
+        Operation::Command(Command::Launch { .. } | Command::Replay { .. }, label)
+        | Operation::List(_, label) => Some(label.map_or_else(|| "a graph".into(), Arc::clone)),
+        _ => None,
     }
 }
 
@@ -85,24 +66,24 @@ impl DeviceWatch {
 
     /// For an operation that the calling thread has just done itself.
     #[cold]
-    pub(crate) fn did(&self, operation: Operation<'_>, since: Instant) {
+    pub(crate) fn did(&self, summary: impl FnOnce() -> Summary, since: Instant) {
         if self.clock.is_some() {
             let during = since..Instant::now();
-            self.show(own_track(), &Work::of(operation), during);
+            self.show(own_track(), &summary(), during);
         }
     }
 
     pub(super) fn note_unfinished(&self) {
         let unfinished = std::mem::take(&mut *lock(&self.unfinished));
-        for (ticket, (mut work, submitted)) in unfinished {
-            work.details.push(("unfinished", 1));
-            self.show(Track::Queue(ticket.queue.number()), &work, submitted..submitted);
+        for (sync_point, (mut work, submitted)) in unfinished {
+            work.sizes.push(("unfinished", 1));
+            self.show(Track::Queue(sync_point.queue.number()), &work, submitted..submitted);
         }
     }
 
-    fn show(&self, track: Track, work: &Work, during: Range<Instant>) {
+    fn show(&self, track: Track, work: &Summary, during: Range<Instant>) {
         let (row, what) = ((&*self.name, track), (work.category, &*work.name));
-        self.all.trace(|trace| trace.span(row, what, during, &work.details));
+        self.all.trace(|trace| trace.span(row, what, during, &work.sizes));
     }
 }
 
@@ -111,15 +92,15 @@ impl Watcher for DeviceWatch {
         self.clock
     }
 
-    fn submitted(&self, ticket: Ticket, operation: Operation<'_>) {
+    fn submitted(&self, sync_point: SyncPoint, operation: Operation<'_>) {
         if !self.all.is_active() {
             return;
         }
         if self.clock.is_some() {
-            lock(&self.unfinished).insert(ticket, (Work::of(operation), Instant::now()));
+            lock(&self.unfinished).insert(sync_point, (operation.summary(), Instant::now()));
         }
-        if let (Operation::Launch(name, _), true) = (operation, self.all.reports_misuse) {
-            let launch = (Arc::clone(name), ticket.queue, self.all.site());
+        if let Some(name) = kernels_in(operation).filter(|_| self.all.reports_misuse) {
+            let launch = (name, sync_point.queue, self.all.site());
             let mut launches = lock(&self.launches);
             if launches.len() == REMEMBERED_LAUNCHES {
                 launches.pop_front();
@@ -128,16 +109,16 @@ impl Watcher for DeviceWatch {
         }
     }
 
-    fn ran(&self, ticket: Ticket, during: Range<Instant>, clock: Clock) {
-        let Some((mut work, _)) = lock(&self.unfinished).remove(&ticket) else { return };
-        work.details.extend((clock == Clock::Host).then_some(("estimated", 1)));
-        self.show(Track::Queue(ticket.queue.number()), &work, during);
+    fn ran(&self, sync_point: SyncPoint, during: Range<Instant>, clock: Clock) {
+        let Some((mut work, _)) = lock(&self.unfinished).remove(&sync_point) else { return };
+        work.sizes.extend((clock == Clock::Host).then_some(("estimated", 1)));
+        self.show(Track::Queue(sync_point.queue.number()), &work, during);
     }
 
     fn waited(&self, queue: QueueId, during: Range<Instant>) {
         if self.clock.is_some() {
             let work =
-                Work { category: "wait", name: format!("wait for {queue}"), details: vec![] };
+                Summary { category: "wait", name: format!("wait for {queue}"), sizes: vec![] };
             self.show(own_track(), &work, during);
         }
     }

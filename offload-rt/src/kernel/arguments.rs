@@ -31,14 +31,15 @@ pub trait Arguments<P>: BindAll<P> {}
 
 impl<P, A: BindAll<P>> Arguments<P> for A {}
 
-pub(super) use sealed::{Bind, BindAll, Bound};
+pub(crate) use sealed::{Bind, BindAll, Bound};
 
 /// Sealed, since an outside implementation could pass a shared borrow for writing.
 mod sealed {
+    /// An argument. A graph tracks its buffers itself, so its launches have no `used`.
     #[derive(Clone, Copy, Debug)]
-    pub enum Bound<'a> {
+    pub enum Bound<'a, Use = crate::BufferUse<'a>> {
         Scalar(&'a [u8]),
-        Buffer { used: crate::BufferUse<'a>, address: u64, len: usize },
+        Buffer { used: Use, address: u64, len: usize },
     }
 
     #[diagnostic::on_unimplemented(

@@ -12,3 +12,7 @@ pub use length::Len;
 pub use parameters::{Parameter, Parameters, Reads, Scalar, Writes};
 pub use signature::{ItemCount, Launch, Signature};
 pub use typed::{Kernel, Module};
+
+pub(crate) use arguments::Bound;
+pub(crate) use parameters::for_tuples;
+pub(crate) use signature::Terms;

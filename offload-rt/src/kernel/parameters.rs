@@ -171,7 +171,7 @@ buffer_parameter!(Writes, Write, mut);
 /// Calls `$each!` for every tuple size, with a type name, a second one and an index for each field.
 macro_rules! for_tuples {
     ($each:ident) => {
-        $crate::kernel::parameters::for_tuples!(@ $each [] [
+        for_tuples!(@ $each [] [
             P0 A0 0, P1 A1 1, P2 A2 2, P3 A3 3, P4 A4 4, P5 A5 5, P6 A6 6, P7 A7 7, P8 A8 8, P9 A9 9,
             P10 A10 10, P11 A11 11, P12 A12 12, P13 A13 13, P14 A14 14, P15 A15 15,
         ]);
@@ -181,10 +181,10 @@ macro_rules! for_tuples {
     };
     (@ $each:ident [$($done:tt)*] [$p:ident $a:ident $index:tt, $($rest:tt)*]) => {
         $each!($($done)*);
-        $crate::kernel::parameters::for_tuples!(@ $each [$($done)* $p $a $index,] [$($rest)*]);
+        for_tuples!(@ $each [$($done)* $p $a $index,] [$($rest)*]);
     };
 }
-pub(super) use for_tuples;
+pub(crate) use for_tuples;
 
 macro_rules! parameters {
     ($($p:ident $a:ident $index:tt,)*) => {

@@ -2,7 +2,7 @@
 
 use super::arguments::Bound;
 use super::parameters::{Declaration, Role};
-use crate::raw::Provisions;
+use crate::raw::EnvironmentLayout;
 use crate::{Coverage, Environment, ErrorKind, Geometry, Parameters, Result, raw};
 use offload_hal::ArgumentPack;
 use std::marker::PhantomData;
@@ -23,7 +23,7 @@ pub enum ItemCount {
 /// How much a launch covers. A plain `usize` is a number of items, with the geometry left open.
 #[derive(Clone, Copy, Debug)]
 pub struct Launch<'a> {
-    pub(super) items: u64,
+    pub(crate) items: u64,
     geometry: Option<Geometry>,
     environment: Option<Environment<'a>>,
 }
@@ -61,7 +61,7 @@ pub struct Signature<P> {
 
 /// A signature without its types.
 #[derive(Clone, Debug)]
-pub(super) struct Terms {
+pub(crate) struct Terms {
     declarations: Vec<Declaration>,
     item_count: ItemCount,
     coverage: Coverage,
@@ -137,7 +137,7 @@ impl Terms {
     pub(super) fn sizes(&self) -> Vec<usize> {
         let count_at = |position| (self.item_count == position).then_some(size_of::<u64>());
         let declared = self.declarations.iter().map(|declared| declared.layout.size());
-        let environment = self.environment.map(|_| Provisions::BYTES);
+        let environment = self.environment.map(|_| EnvironmentLayout::BYTES);
         environment
             .into_iter()
             .chain(count_at(ItemCount::First))
@@ -169,7 +169,7 @@ impl Terms {
     }
 
     #[inline]
-    pub(super) fn geometry(&self, kernel: &raw::Kernel, launch: &Launch<'_>) -> Result<Geometry> {
+    pub(crate) fn geometry(&self, kernel: &raw::Kernel, launch: &Launch<'_>) -> Result<Geometry> {
         let Some(geometry) = launch.geometry else {
             let chosen = kernel.geometry_for(launch.items, self.coverage, self.block)?;
             return Ok(chosen.with_block_memory(self.block_memory));
@@ -193,15 +193,14 @@ impl Terms {
         Err(kernel.refuse(ErrorKind::InvalidGeometry, why))
     }
 
-    /// What the launch needs from the pool, with `geometry` changed to suit.
+    /// The environment that the launch asks for, if the kernel takes one. It may change `geometry`.
     #[inline]
-    pub(super) fn provide<'q>(
+    pub(crate) fn environment<'a>(
         &self,
-        queue: &'q raw::Queue,
         kernel: &raw::Kernel,
-        launch: &Launch<'_>,
+        launch: &Launch<'a>,
         geometry: &mut Geometry,
-    ) -> Result<Option<Provisions<'q>>> {
+    ) -> Result<Option<Environment<'a>>> {
         let Some(least) = self.environment else {
             let why = || "its signature takes no environment".into();
             let refusal = |_| Err(kernel.refuse(ErrorKind::ArgumentMismatch, why()));
@@ -211,16 +210,15 @@ impl Terms {
             // A reduction over nothing still has a result.
             geometry.grid[0] = 1;
         }
-        let asked = launch.environment.unwrap_or_default();
-        queue.provide(kernel, geometry, asked.at_least(least, self.block_memory)).map(Some)
+        Ok(Some(launch.environment.unwrap_or_default().at_least(least, self.block_memory)))
     }
 
     #[inline]
-    pub(super) fn check_lengths(
+    pub(crate) fn check_lengths<Use: Copy>(
         &self,
         kernel: &raw::Kernel,
         items: u64,
-        arguments: &[Bound<'_>],
+        arguments: &[Bound<'_, Use>],
     ) -> Result<()> {
         let integer = |index: usize| match (self.declarations[index].role, arguments[index]) {
             (Role::Scalar(Some(read)), Bound::Scalar(bytes)) => read(bytes),
@@ -244,7 +242,12 @@ impl Terms {
     }
 
     #[inline]
-    pub(super) fn pack(&self, items: u64, arguments: &[Bound<'_>], pack: &mut ArgumentPack) {
+    pub(crate) fn pack<Use: Copy>(
+        &self,
+        items: u64,
+        arguments: &[Bound<'_, Use>],
+        pack: &mut ArgumentPack,
+    ) {
         if self.item_count == ItemCount::First {
             pack.push_word(items);
         }

@@ -56,6 +56,10 @@ impl<P: Parameters> Kernel<P> {
         &self.raw
     }
 
+    pub(crate) fn terms(&self) -> &Terms {
+        &self.terms
+    }
+
     #[inline]
     pub(crate) fn submit(
         &self,
@@ -84,8 +88,10 @@ fn submit(
     let mut pack = ArgumentPack::new();
     terms.check_lengths(kernel, launch.items, arguments)?;
     let mut geometry = terms.geometry(kernel, &launch)?;
-    let provisions = terms.provide(&queue.0, kernel, &launch, &mut geometry)?;
-    provisions.as_ref().inspect(|provisions| provisions.push_to(&mut pack));
+    let mut provisions = None;
+    if let Some(asked) = terms.environment(kernel, &launch, &mut geometry)? {
+        provisions.insert(queue.0.provide(kernel, &mut geometry, asked)?).push_to(&mut pack);
+    }
     terms.pack(launch.items, arguments, &mut pack);
     // SAFETY: the signature allows this launch, and its buffers are tracked.
     queue.track(uses, || unsafe { queue.0.launch_at(pace, kernel, &geometry, pack.arguments()) })

@@ -2,13 +2,9 @@
 
 use super::mailbox::Attendance;
 use super::{Kernel, Mailbox, Queue};
-use offload_hal::{ArgumentPack, ErrorKind, Geometry, MemoryKind, Place, Result};
+use offload_hal::{ArgumentPack, DevicePtr, ErrorKind, Geometry, MemoryKind, Place, Result};
 use offload_mem::Holder;
 use offload_queue::Fences;
-
-/// Before the blocks' parts of a reduction buffer comes a zeroed count, for them to find the last.
-const COUNT_BYTES: u64 = 64;
-const ALIGNMENT: u64 = 64;
 
 /// What happens if a launch asks for more block memory than the device has.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -30,7 +26,7 @@ pub struct Environment<'a> {
     reduction: u32,
     block_memory: u32,
     overflow: Overflow,
-    mailbox: Option<&'a Mailbox>,
+    pub(crate) mailbox: Option<&'a Mailbox>,
 }
 
 impl<'a> Environment<'a> {
@@ -59,30 +55,15 @@ impl<'a> Environment<'a> {
         let overflow = if block_memory > 0 { Overflow::Fail } else { self.overflow };
         Self { reduction: self.reduction.max(reduction), overflow, ..self }
     }
-}
 
-/// The environment of one launch. Drop it once the launch has been submitted to the same queue.
-#[derive(Debug)]
-#[must_use]
-pub struct Provisions<'q> {
-    queue: &'q Queue,
-    reduction: Option<Place>,
-    spilled: Option<Place>,
-    attendance: Option<Attendance>,
-    block_memory_bytes: u32,
-    reduction_bytes: u32,
-}
-
-impl Queue {
-    /// Gets what a launch of `kernel` asks for, and sets the block memory of `geometry`.
-    pub fn provide(
-        &self,
+    /// Works out what a launch of `kernel` gets, and sets the block memory of `geometry`.
+    pub(crate) fn lay_out(
+        self,
         kernel: &Kernel,
         geometry: &mut Geometry,
-        asked: Environment<'_>,
-    ) -> Result<Provisions<'_>> {
-        let wanted = asked.block_memory.max(geometry.block_memory);
-        let (native, granted) = match asked.overflow {
+    ) -> Result<EnvironmentLayout> {
+        let wanted = self.block_memory.max(geometry.block_memory);
+        let (native, granted) = match self.overflow {
             _ if wanted <= kernel.max_block_memory() => (wanted, wanted),
             Overflow::Fail => (wanted, wanted),
             Overflow::RunWithout => (0, 0),
@@ -94,52 +75,126 @@ impl Queue {
             let why = "an environment is laid out for one axis".into();
             return Err(kernel.refuse(ErrorKind::InvalidGeometry, why));
         }
-        let mut provisions = Provisions {
-            queue: self,
-            reduction: None,
-            spilled: None,
-            attendance: None,
-            block_memory_bytes: granted,
-            reduction_bytes: asked.reduction,
-        };
         let blocks = geometry.blocks().max(1);
-        if asked.reduction > 0 {
-            let buffer = self.temporary(COUNT_BYTES + blocks * u64::from(asked.reduction))?;
-            // SAFETY: the block is this queue's from here on, and longer than the count.
-            unsafe { self.fill_place(*provisions.reduction.insert(buffer), &[0], 4) }?;
+        // The count is padded, so that the blocks' parts are aligned.
+        let reduction = if self.reduction > 0 {
+            EnvironmentLayout::ALIGNMENT + blocks * u64::from(self.reduction)
+        } else {
+            0
+        };
+        let spilled =
+            blocks * u64::from(granted - native).next_multiple_of(EnvironmentLayout::ALIGNMENT);
+        Ok(EnvironmentLayout {
+            sizes: [reduction, spilled],
+            block_memory_bytes: granted,
+            reduction_bytes: self.reduction,
+        })
+    }
+}
+
+/// What an environment comes to for one launch.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct EnvironmentLayout {
+    /// The bytes of the reduction buffer, and of the device memory that stands in for block memory.
+    pub(crate) sizes: [u64; 2],
+    block_memory_bytes: u32,
+    reduction_bytes: u32,
+}
+
+impl EnvironmentLayout {
+    /// The size of the argument.
+    pub(crate) const BYTES: usize = 32;
+    /// The alignment of the temporaries, and of each block's stand-in for block memory.
+    pub(crate) const ALIGNMENT: u64 = 64;
+    /// A reduction buffer starts with a zeroed count, by which its blocks find the last of them.
+    pub(crate) const COUNT_BYTES: u64 = 4;
+
+    /// Appends the argument, with the addresses of the two temporaries and of a mailbox's slots.
+    pub(crate) fn push_to(
+        &self,
+        pack: &mut ArgumentPack,
+        temporaries: [DevicePtr; 2],
+        mailbox: DevicePtr,
+    ) {
+        let sizes = bytemuck::cast([self.block_memory_bytes, self.reduction_bytes]);
+        pack.push(bytemuck::bytes_of(&[temporaries[0].0, temporaries[1].0, mailbox.0, sizes]), 8);
+    }
+}
+
+/// The environment of one launch. Drop it once the launch has been submitted to the same queue.
+#[derive(Debug)]
+#[must_use]
+pub struct Provisions<'q> {
+    queue: &'q Queue,
+    layout: EnvironmentLayout,
+    temporaries: [Option<Place>; 2],
+    attendance: Option<Attendance>,
+}
+
+impl Queue {
+    /// Gets what a launch of `kernel` asks for, and sets the block memory of `geometry`.
+    pub fn provide(
+        &self,
+        kernel: &Kernel,
+        geometry: &mut Geometry,
+        asked: Environment<'_>,
+    ) -> Result<Provisions<'_>> {
+        let layout = asked.lay_out(kernel, geometry)?;
+        let mut provisions =
+            Provisions { queue: self, layout, temporaries: [None; 2], attendance: None };
+        for (temporary, size) in provisions.temporaries.iter_mut().zip(layout.sizes) {
+            *temporary = (size > 0).then(|| self.temporary(size)).transpose()?;
         }
-        if granted > native {
-            let each = u64::from(granted).next_multiple_of(ALIGNMENT);
-            provisions.spilled = Some(self.temporary(blocks * each)?);
+        if let [Some(reduction), _] = provisions.temporaries {
+            // SAFETY: the block is this queue's from here on, and longer than the count.
+            unsafe { self.fill_place(reduction, &[0], EnvironmentLayout::COUNT_BYTES) }?;
         }
         provisions.attendance = asked.mailbox.map(|mailbox| mailbox.attend(self)).transpose()?;
         Ok(provisions)
     }
 
+    /// Has the mailboxes answer the work that `submit` gives this queue.
+    #[inline]
+    pub(crate) fn serving<T>(
+        &self,
+        mailboxes: &[Mailbox],
+        submit: impl FnOnce() -> Result<T>,
+    ) -> Result<T> {
+        let mut attendances = Vec::new();
+        let attend = |mailbox: &Mailbox| mailbox.attend(self).map(|it| attendances.push(it));
+        let submitted = mailboxes.iter().try_for_each(attend).and_then(|()| submit());
+        for attendance in attendances {
+            attendance.end_after(self);
+        }
+        submitted
+    }
+
     fn temporary(&self, size: u64) -> Result<Place> {
         let (device, queue) = (self.device(), Some(&self.timeline));
         device
-            .allocate_tracked(Holder::Runtime, queue, MemoryKind::Device, size, ALIGNMENT)
+            .allocate_tracked(
+                Holder::Runtime,
+                queue,
+                MemoryKind::Device,
+                size,
+                EnvironmentLayout::ALIGNMENT,
+            )
             .map(|(place, _)| place)
     }
 }
 
 impl Provisions<'_> {
-    pub(crate) const BYTES: usize = 32;
-
     /// Appends the argument that a kernel takes as `offload_environment`.
     pub fn push_to(&self, pack: &mut ArgumentPack) {
-        let address = |place: Option<Place>| place.map_or(0, |place| place.address.0);
-        let mailbox = self.attendance.as_ref().map(Attendance::slots);
-        let sizes = bytemuck::cast([self.block_memory_bytes, self.reduction_bytes]);
-        let words = [address(self.reduction), address(self.spilled), address(mailbox), sizes];
-        pack.push(bytemuck::bytes_of(&words), 8);
+        let address = |place: Option<Place>| place.map_or(DevicePtr::NULL, |place| place.address);
+        let mailbox = address(self.attendance.as_ref().map(Attendance::slots));
+        self.layout.push_to(pack, self.temporaries.map(address), mailbox);
     }
 }
 
 impl Drop for Provisions<'_> {
     fn drop(&mut self) {
-        for place in self.reduction.iter().chain(&self.spilled) {
+        for place in self.temporaries.iter().flatten() {
             self.queue.device().free_tracked(
                 Holder::Runtime,
                 place,

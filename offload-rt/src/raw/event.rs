@@ -1,7 +1,7 @@
 //! A point in a queue that can be polled, waited for or awaited.
 
 use super::Device;
-use offload_hal::{Progress, Result, Ticket};
+use offload_hal::{Progress, Result, SyncPoint};
 use offload_queue::Fence;
 use std::pin::Pin;
 use std::task::{Context, Poll};
@@ -29,8 +29,8 @@ impl Event {
     }
 
     /// The last operation that it covers.
-    pub fn ticket(&self) -> Ticket {
-        self.fence.ticket()
+    pub fn sync_point(&self) -> SyncPoint {
+        self.fence.sync_point()
     }
 
     /// Looks without blocking. Seeing completion frees what the work held.

@@ -1,10 +1,11 @@
 //! A kernel, and the checks that every launch of it passes.
 
 use super::capture::Capture;
+use super::module::KeepLoaded;
 use super::{Device, Module};
 use crate::diagnostics::{DeviceWatch, event};
 use offload_hal::{
-    ArgumentPack, Arguments, Convention, Error, ErrorKind, Geometry, KernelInfo, Result,
+    ArgumentPack, Arguments, Command, Convention, Error, ErrorKind, Geometry, KernelInfo, Result,
 };
 use offload_queue::Operation;
 use std::sync::Arc;
@@ -84,7 +85,9 @@ impl Kernel {
         words.iter().for_each(|word| _ = pack.push_word(*word));
         let capture = Capture::begin(self, &geometry, pack.arguments());
         let (since, result) = (Instant::now(), call());
-        watch.did(Operation::Launch(&self.name, &geometry), since);
+        let (kernel, arguments) = (self.info.handle, pack.arguments());
+        let launch = Command::Launch { kernel, geometry: &geometry, arguments };
+        watch.did(|| Operation::Command(&launch, Some(&self.name)).summary(), since);
         capture.into_iter().for_each(|capture| capture.end(|| result.clone()));
         result
     }
@@ -130,6 +133,25 @@ impl Kernel {
         self.device().properties().max_block_memory.min(self.info.max_block_memory)
     }
 
+    pub(crate) fn keep_loaded(&self) -> KeepLoaded {
+        self.module.keep_loaded()
+    }
+
+    /// The checks of every launch on `device`, in a queue or in a graph.
+    #[inline(always)]
+    pub(crate) fn check_launch(
+        &self,
+        device: &Device,
+        geometry: &Geometry,
+        arguments: Arguments<'_>,
+    ) -> Result<()> {
+        if self.device() != device {
+            return Err(self.refuse(ErrorKind::WrongDevice, format!("the launch is on {device}")));
+        }
+        self.check_geometry(geometry)?;
+        self.check_arguments(arguments)
+    }
+
     #[inline]
     pub(super) fn check_geometry(&self, geometry: &Geometry) -> Result<()> {
         let limits = self.device().properties();
@@ -158,7 +180,7 @@ impl Kernel {
     }
 
     #[inline]
-    pub(super) fn check_arguments(&self, arguments: Arguments<'_>) -> Result<()> {
+    fn check_arguments(&self, arguments: Arguments<'_>) -> Result<()> {
         let (bytes, most) =
             (arguments.bytes().len(), self.device().properties().max_argument_bytes);
         if bytes > most {

@@ -22,12 +22,14 @@
 mod backing;
 mod built_in;
 mod capture;
+mod children;
 mod claims;
 mod context;
 mod device;
 mod environment;
 mod event;
 mod gate;
+mod graph;
 mod holdings;
 mod imports;
 mod kernel;
@@ -37,6 +39,7 @@ mod module;
 mod options;
 mod ordered_copy;
 mod pins;
+mod pitched;
 mod platform;
 mod program;
 mod queue;
@@ -50,11 +53,17 @@ pub use event::{Completion, Event};
 pub use kernel::{Coverage, Kernel};
 pub use mailbox::{Mailbox, MailboxBuilder};
 pub use module::Module;
-pub use offload_hal::{ArgumentPack, Arguments, Convention, DevicePtr, HostPtr, Memory};
+pub use offload_hal::{
+    ArgumentPack, Arguments, Convention, DevicePtr, Extent, HostPtr, Memory, Pitch,
+};
 pub use offload_mem::{Address, AllocError, FreeError, Holder};
 pub use options::{Growth, Options};
 pub use ordered_copy::Side;
 pub use program::{Program, Variant};
 pub use queue::Queue;
 
+pub(crate) use environment::EnvironmentLayout;
+pub(crate) use graph::CompiledGraph;
+pub(crate) use module::KeepLoaded;
+pub(crate) use pitched::check_apart;
 pub(crate) use platform::Lease;

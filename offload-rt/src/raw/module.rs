@@ -1,12 +1,12 @@
 //! Loaded images. One is unloaded when its last handle is gone and no work can be using it.
 
-use super::gate::Gates;
-use super::imports::{Imports, Source};
+use super::children::{Child, DestroyOnDrop};
+use super::imports::Source;
 use super::{Device, Kernel};
 use offload_hal::{self as hal, Convention, Error, ErrorKind, Memory, Result, lock};
 use std::collections::BTreeMap;
 use std::fmt;
-use std::sync::{Arc, Mutex, PoisonError, RwLock};
+use std::sync::{Arc, Mutex, PoisonError};
 
 /// A loaded image, with its own copy of the image's globals.
 #[derive(Clone)]
@@ -14,7 +14,8 @@ pub struct Module(Arc<Handle>);
 
 struct Handle {
     number: u64,
-    loaded: Loaded,
+    loaded: Child<dyn hal::Module>,
+    unload: Option<KeepLoaded>,
     device: Device,
     /// Kept only while launches are recorded.
     source: Mutex<Option<Origin>>,
@@ -23,7 +24,12 @@ struct Handle {
 /// A module's image, and the globals that have been looked up.
 pub(super) type Origin = (Vec<u8>, BTreeMap<String, Memory>);
 
-type Loaded = Arc<RwLock<Option<Box<dyn hal::Module>>>>;
+/// A module is unloaded when the last of these goes. Its handle has one, which it lets go of once
+/// all work that was submitted until then is over.
+#[derive(Clone)]
+pub(crate) struct KeepLoaded {
+    _guard: Arc<DestroyOnDrop<dyn hal::Module>>,
+}
 
 /// Before any parser sees the image.
 pub(super) fn check_size(image: hal::Image<'_>) -> Result<()> {
@@ -37,84 +43,32 @@ pub(super) fn check_size(image: hal::Image<'_>) -> Result<()> {
     }
 }
 
-/// The modules of one device.
-pub(super) struct Modules {
-    gates: Arc<Gates>,
-    imports: Arc<Imports>,
-    table: Mutex<Table>,
-}
-
-#[derive(Default)]
-struct Table {
-    loaded: BTreeMap<u64, Loaded>,
-    next_number: u64,
-    /// The first unload that failed with no caller to tell.
-    unreported: Option<Error>,
-}
-
-/// Waits among the pending frees.
-struct Unload {
-    modules: Arc<Modules>,
-    number: u64,
-}
-
-impl Modules {
-    pub(super) fn new(gates: &Arc<Gates>, imports: &Arc<Imports>) -> Arc<Self> {
-        let (gates, imports) = (Arc::clone(gates), Arc::clone(imports));
-        Arc::new(Self { gates, imports, table: Mutex::default() })
-    }
-
-    /// # Safety
-    /// No work uses any of the modules.
-    pub(super) unsafe fn unload_all(&self) -> Result<()> {
-        let mut table = lock(&self.table);
-        let (earlier, numbers) =
-            (table.unreported.take(), Vec::from_iter(table.loaded.keys().copied()));
-        drop(table);
-        // SAFETY: the caller's contract.
-        let unloaded = numbers.into_iter().rev().map(|number| unsafe { self.unload(number) });
-        Error::collect(earlier.map(Err).into_iter().chain(unloaded))
-    }
-
-    /// # Safety
-    /// No work uses the module.
-    unsafe fn unload(&self, number: u64) -> Result<()> {
-        let Ok(_pass) = self.gates.release.enter("unload") else { return Ok(()) };
-        let Some(loaded) = lock(&self.table).loaded.remove(&number) else { return Ok(()) };
-        let module = loaded.write().unwrap_or_else(PoisonError::into_inner).take();
-        self.imports.remove(.., |source| source == Source::Module(number));
-        // SAFETY: the caller's contract, and the module is out of every handle's reach.
-        module.map_or(Ok(()), |mut module| unsafe { module.destroy() })
-    }
-}
-
-impl Drop for Unload {
-    fn drop(&mut self) {
-        // SAFETY: this was kept alive until all work submitted before the last handle went was over.
-        if let Err(error) = unsafe { self.modules.unload(self.number) } {
-            lock(&self.modules.table).unreported.get_or_insert(error);
-        }
-    }
-}
-
 impl Drop for Handle {
     fn drop(&mut self) {
         let started = self.device.started();
-        if !started.is_inherited() {
-            let modules = Arc::clone(&self.device.state.modules);
-            started.timelines.tails().keep_alive(Unload { modules, number: self.number }, 0);
+        match started.is_inherited() {
+            true => std::mem::forget(self.unload.take()),
+            false => started.timelines.tails().keep_alive(self.unload.take(), 0),
         }
     }
 }
 
 impl Module {
     pub(super) fn new(device: &Device, module: Box<dyn hal::Module>) -> Self {
-        let loaded = Arc::new(RwLock::new(Some(module)));
-        let mut table = lock(&device.state.modules.table);
-        let number = table.next_number;
-        table.next_number += 1;
-        table.loaded.insert(number, Arc::clone(&loaded));
-        Self(Arc::new(Handle { number, loaded, device: device.clone(), source: Mutex::default() }))
+        // SAFETY: work needs a handle, and the last handle keeps the guard until that work is over.
+        let (loaded, guard) = unsafe { device.state.modules.insert(module) };
+        let (number, unload) = (guard.number, Some(KeepLoaded { _guard: Arc::new(guard) }));
+        Self(Arc::new(Handle {
+            number,
+            loaded,
+            unload,
+            device: device.clone(),
+            source: Mutex::default(),
+        }))
+    }
+
+    pub(super) fn keep_loaded(&self) -> KeepLoaded {
+        self.0.unload.clone().expect("it is taken only when the handle is dropped")
     }
 
     /// Sets the image that recordings of its kernels hold, for a caller who patched it for this

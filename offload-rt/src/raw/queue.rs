@@ -4,10 +4,10 @@ use super::capture::Capture;
 use super::{Device, Event, Kernel};
 use crate::diagnostics::event;
 use offload_hal::{
-    Arguments, DevicePtr, Endpoint, Error, ErrorKind, Geometry, MemoryKind, Place, Progress,
-    QueueId, Result, Seq,
+    Arguments, Command, DevicePtr, Endpoint, Error, ErrorKind, Geometry, MemoryKind, PitchedCopy,
+    PitchedFill, Place, Progress, QueueId, Result, Seq,
 };
-use offload_queue::{Operation, Pace, Timeline, Timestamp};
+use offload_queue::{Pace, Timeline, Timestamp};
 use std::sync::Arc;
 
 /// An in-order queue. Operations of zero bytes or no blocks do nothing, whatever their pointers.
@@ -18,6 +18,14 @@ use std::sync::Arc;
 pub struct Queue {
     pub(crate) timeline: Arc<Timeline>,
     device: Device,
+}
+
+pub(super) fn check_pattern(pattern: &[u8], size: u64) -> Result<()> {
+    if size.is_multiple_of(pattern.len() as u64) {
+        return Ok(());
+    }
+    let message = format!("{size} bytes are no whole number of {}-byte patterns", pattern.len());
+    Err(Error::new(ErrorKind::InvalidArgument, "fill", message))
 }
 
 impl Queue {
@@ -76,11 +84,7 @@ impl Queue {
         if size == 0 {
             return Ok(());
         }
-        if !size.is_multiple_of(pattern.len() as u64) {
-            let message =
-                format!("{size} bytes are no whole number of {}-byte patterns", pattern.len());
-            return Err(Error::new(ErrorKind::InvalidArgument, "fill", message));
-        }
+        check_pattern(pattern, size)?;
         // SAFETY: checked here, and the caller's contract.
         unsafe { self.fill_place(self.resolve("fill", to, size)?, pattern, size) }.map(drop)
     }
@@ -188,8 +192,19 @@ impl Queue {
         self.device.state.shared.check()
     }
 
+    /// Submits a copy or a fill of `bytes`.
+    ///
     /// # Safety
-    /// The conditions of the back end's `copy`.
+    /// The command is valid, and nothing races with it.
+    #[inline(never)]
+    pub(crate) unsafe fn submit_transfer(&self, command: &Command<'_>, _bytes: u64) -> Result<Seq> {
+        event!(queue = self.id().number(), bytes = _bytes, "{}", command.name());
+        // SAFETY: the caller guarantees that the command is valid.
+        unsafe { self.timeline.submit(command, None, Pace::RunAhead) }
+    }
+
+    /// # Safety
+    /// These are the parts of a valid copy, and nothing races with it.
     #[inline]
     pub(crate) unsafe fn copy_between(
         &self,
@@ -197,21 +212,37 @@ impl Queue {
         from: Endpoint,
         size: u64,
     ) -> Result<Seq> {
-        event!(queue = self.id().number(), bytes = size, "copy");
-        let operation = Operation::Copy { to: to.kind(), from: from.kind(), bytes: size };
-        // SAFETY: the caller's contract.
-        unsafe { self.timeline.submit(operation, Pace::RunAhead, |hal| hal.copy(to, from, size)) }
+        // SAFETY: the caller guarantees that the copy is valid and unraced.
+        unsafe { self.submit_transfer(&Command::Copy { to, from, size }, size) }
     }
 
     /// # Safety
-    /// The conditions of the back end's `fill`.
+    /// The copy is valid once it is simplified, and nothing races with it.
+    #[inline]
+    pub(crate) unsafe fn copy_rows(&self, copy: &PitchedCopy) -> Result<Seq> {
+        // SAFETY: the caller guarantees that the simplified copy is valid and unraced.
+        unsafe {
+            self.submit_transfer(&Command::copy_rows(&copy.simplified()), copy.extent.bytes())
+        }
+    }
+
+    /// # Safety
+    /// These are the parts of a valid fill, and nothing races with it.
     #[inline]
     pub(crate) unsafe fn fill_place(&self, to: Place, pattern: &[u8], size: u64) -> Result<Seq> {
-        event!(queue = self.id().number(), bytes = size, "fill");
-        let operation = Operation::Fill { bytes: size };
-        // SAFETY: the caller's contract.
+        // SAFETY: the caller guarantees that the fill is valid and unraced.
+        unsafe { self.submit_transfer(&Command::Fill { to, pattern, size }, size) }
+    }
+
+    /// # Safety
+    /// The fill is valid once its rows are simplified, and nothing races with it.
+    pub(crate) unsafe fn fill_rows(&self, rows: PitchedFill, pattern: &[u8]) -> Result<Seq> {
+        // SAFETY: the caller guarantees that the simplified fill is valid and unraced.
         unsafe {
-            self.timeline.submit(operation, Pace::RunAhead, |hal| hal.fill(to, pattern, size))
+            self.submit_transfer(
+                &Command::fill_rows(&rows.simplified(), pattern),
+                rows.extent.bytes(),
+            )
         }
     }
 
@@ -225,12 +256,7 @@ impl Queue {
         geometry: &Geometry,
         arguments: Arguments<'_>,
     ) -> Result<Seq> {
-        if *kernel.device() != self.device {
-            let why = format!("the queue is on {}", self.device);
-            return Err(kernel.refuse(ErrorKind::WrongDevice, why));
-        }
-        kernel.check_geometry(geometry)?;
-        kernel.check_arguments(arguments)?;
+        kernel.check_launch(&self.device, geometry, arguments)?;
         if pace == Pace::Wait {
             // Here, since the queue has by now been ordered behind the buffers' other users.
             self.timeline.check_can_wait("run")?;
@@ -245,12 +271,10 @@ impl Queue {
             "launch"
         );
         let capture = self.device.is_watched().then(|| Capture::begin(kernel, geometry, arguments));
-        // SAFETY: checked above, and the caller's contract. The module outlives submitted work.
-        let seq = unsafe {
-            self.timeline.submit(Operation::Launch(&kernel.name, geometry), pace, |hal| {
-                hal.launch(kernel.info().handle, geometry, arguments)
-            })
-        };
+        let command = Command::Launch { kernel: kernel.info().handle, geometry, arguments };
+        // SAFETY: the launch is within the limits, the caller vouches for its arguments, and the
+        // module outlives submitted work.
+        let seq = unsafe { self.timeline.submit(&command, Some(&kernel.name), pace) };
         if let Some(Some(capture)) = capture {
             capture.end(|| self.timeline.wait(seq.clone()?));
         }

@@ -1,9 +1,12 @@
 //! Copies to and from the caller's own memory, and between devices.
 
 use super::{Device, Lease, Queue};
-use offload_hal::{DevicePtr, Endpoint, Error, ErrorKind, HostPtr, MemoryKind, Place, Result, Seq};
+use offload_hal::{
+    Command, DevicePtr, Endpoint, Error, ErrorKind, HostPtr, MemoryKind, Pitch, PitchedCopy, Place,
+    Result, Seq, Summary,
+};
 use offload_mem::Holder;
-use offload_queue::{Fence, Fences, Operation, Pace};
+use offload_queue::{Fence, Fences};
 use std::cell::Cell;
 use std::time::Instant;
 
@@ -15,7 +18,6 @@ pub(super) struct Stage<'a> {
     queue: &'a Queue,
     pub(super) place: Place,
     pub(super) host: HostPtr,
-    size: u64,
     pub(super) last_use: Cell<Seq>,
     /// The CPU copies to and from it, which a shutdown does not wait for.
     _lease: Lease,
@@ -27,15 +29,27 @@ impl<'a> Stage<'a> {
         let (place, _) =
             queue.device().allocate_tracked(Holder::Runtime, None, MemoryKind::Host, size, 1)?;
         let host = place.host.expect("host memory is mapped");
-        Ok(Self { queue, place, host, size, last_use: Cell::default(), _lease })
+        Ok(Self { queue, place, host, last_use: Cell::default(), _lease })
     }
 
+    /// The two halves of a copy that goes through it: into it, and out of it.
+    fn halves(&self, copy: &PitchedCopy) -> [PitchedCopy; 2] {
+        let (packed, PitchedCopy { extent, .. }) =
+            ((self.place.into(), Pitch::packed(copy.extent)), *copy);
+        [
+            PitchedCopy::new(packed, (copy.from, copy.from_pitch), extent),
+            PitchedCopy::new((copy.to, copy.to_pitch), packed, extent),
+        ]
+    }
+
+    /// Waits for its download, and then makes the copy out of it.
+    ///
     /// # Safety
-    /// The stage is the target of a download, and `to` is writable for its size.
-    unsafe fn deliver(self, to: HostPtr) -> Result<()> {
+    /// `unpack` is the second half of that download, and its target is writable.
+    unsafe fn deliver(self, unpack: &PitchedCopy) -> Result<()> {
         self.queue.timeline.wait(self.last_use.get())?;
-        // SAFETY: the download is over, and the caller's contract.
-        unsafe { to.as_ptr().copy_from_nonoverlapping(self.host.as_ptr(), self.size as usize) };
+        // SAFETY: the download is over, and the caller guarantees that the target is writable.
+        unsafe { unpack.run_on_cpu() };
         Ok(())
     }
 }
@@ -52,7 +66,7 @@ pub(super) fn pieces(size: u64) -> impl Iterator<Item = (u64, u64)> {
     (0..size).step_by(PIECE_BYTES as usize).map(move |at| (at, PIECE_BYTES.min(size - at)))
 }
 
-fn non_null(call: &'static str, pointer: *const u8) -> Result<HostPtr> {
+pub(super) fn non_null(call: &'static str, pointer: *const u8) -> Result<HostPtr> {
     let null = || Error::new(ErrorKind::InvalidPointer, call, "the host pointer is null");
     HostPtr::new(pointer.cast_mut()).ok_or_else(null)
 }
@@ -64,14 +78,39 @@ impl Device {
     /// The CPU can reach both ranges, and nothing races with the copy.
     #[inline]
     pub unsafe fn copy_on_cpu(&self, to: *mut u8, from: *const u8, size: usize) {
+        // SAFETY: the caller guarantees that both ranges are in reach and unraced.
+        self.watching_copy(to, from, (size as u64, 1), || unsafe { to.copy_from(from, size) });
+    }
+
+    /// # Safety
+    /// The copy is valid and not empty, the CPU can reach both boxes, and nothing races with it.
+    #[inline]
+    pub(crate) unsafe fn copy_rows_on_cpu(&self, copy: &PitchedCopy) {
+        let [to, from] = [copy.to, copy.from]
+            .map(|end| end.host().map_or(std::ptr::null_mut(), HostPtr::as_ptr));
+        // SAFETY: the caller guarantees that both boxes are in reach and unraced.
+        self.watching_copy(to, from, (copy.extent.bytes(), copy.extent.rows()), || unsafe {
+            match copy.extent.rows() {
+                1 => to.copy_from_nonoverlapping(from, copy.extent.width as usize),
+                _ => copy.simplified().run_on_cpu(),
+            }
+        });
+    }
+
+    #[inline(always)]
+    fn watching_copy(
+        &self,
+        to: *const u8,
+        from: *const u8,
+        (bytes, rows): (u64, u64),
+        copy: impl FnOnce(),
+    ) {
         let watched = self.state.watch.as_ref().map(|watch| (watch, Instant::now()));
-        // SAFETY: the caller's contract.
-        unsafe { to.copy_from(from, size) };
+        copy();
         if let Some((watch, since)) = watched {
             let kind =
                 |at: *const u8| self.pooled_block(DevicePtr(at.addr() as u64)).map(|it| it.kind);
-            watch
-                .did(Operation::Copy { to: kind(to), from: kind(from), bytes: size as u64 }, since);
+            watch.did(|| Summary::copy(kind(to), kind(from), bytes, rows), since);
         }
     }
 }
@@ -88,7 +127,7 @@ impl Queue {
         }
         let (to, from) = (self.resolve("upload", to, size)?, non_null("upload", from)?);
         // SAFETY: checked above, and the caller's contract.
-        unsafe { self.upload_lent(to, from, size) }.map(drop)
+        unsafe { self.upload_lent(&PitchedCopy::linear(to.into(), from.into(), size)) }.map(drop)
     }
 
     /// Copies to host memory. It may block until the copy is over.
@@ -101,7 +140,7 @@ impl Queue {
         }
         let (to, from) = (non_null("download", to)?, self.resolve("download", from, size)?);
         // SAFETY: checked above, and the caller's contract.
-        unsafe { self.download_lent(to, from, size) }.map(drop)
+        unsafe { self.download_lent(&PitchedCopy::linear(to.into(), from.into(), size)) }.map(drop)
     }
 
     /// Copies from any other device. Without a direct path it goes through the host, and blocks.
@@ -129,7 +168,8 @@ impl Queue {
         }
         self.synchronize()?;
         // SAFETY: checked above, and the caller's contract.
-        unsafe { self.relay(to, &peer.queue()?, from, size) }.map(drop)
+        unsafe { self.relay(&PitchedCopy::linear(to.into(), from.into(), size), &peer.queue()?) }
+            .map(drop)
     }
 
     pub(crate) fn reaches(&self, peer: &Device) -> bool {
@@ -148,33 +188,24 @@ impl Queue {
         from: Place,
         size: u64,
     ) -> Result<Seq> {
-        let operation = Operation::Copy { to: Some(to.kind), from: Some(from.kind), bytes: size };
-        // SAFETY: the caller's contract.
-        unsafe {
-            self.timeline.submit(operation, Pace::RunAhead, |hal| {
-                hal.copy_from_peer(to, peer.state.hal(), from, size)
-            })
-        }
+        let command = Command::PeerCopy { to, peer: &peer.state.shared.as_peer(), from, size };
+        // SAFETY: the caller guarantees that the copy is valid and unraced.
+        unsafe { self.submit_transfer(&command, size) }
     }
 
     /// Copies through the host. `reader` is a queue of the source's device, and is done unless this fails.
     ///
     /// # Safety
-    /// Both ranges are valid, no unfinished work writes `from`, and nothing else uses `to`.
-    pub(crate) unsafe fn relay(
-        &self,
-        to: Place,
-        reader: &Self,
-        from: Place,
-        size: u64,
-    ) -> Result<Seq> {
+    /// Both boxes are valid, no unfinished work writes the source, and nothing else uses the target.
+    pub(crate) unsafe fn relay(&self, copy: &PitchedCopy, reader: &Self) -> Result<Seq> {
         let mut last = Seq(0);
-        for (at, length) in pieces(size) {
-            let stage = Stage::new(self, length)?;
-            // SAFETY: the stage is idle and `length` long, and the caller's contract.
+        for piece in copy.pieces(PIECE_BYTES) {
+            let stage = Stage::new(self, piece.extent.bytes())?;
+            let [download, upload] = stage.halves(&piece);
+            // SAFETY: the stage is idle and holds the piece, and the caller vouches for the boxes.
             unsafe {
-                reader.download_staged(stage.host, from.advance(at), length)?;
-                last = self.copy_places(to.advance(at), stage.place, length)?;
+                reader.download_staged(&PitchedCopy { to: stage.host.into(), ..download })?;
+                last = self.copy_rows(&upload)?;
             }
             stage.last_use.set(last);
         }
@@ -182,45 +213,46 @@ impl Queue {
     }
 
     /// # Safety
-    /// As [`upload`](Self::upload), with a valid range of one byte or more.
-    pub(crate) unsafe fn upload_lent(&self, to: Place, from: HostPtr, size: u64) -> Result<Seq> {
-        // SAFETY: the caller's contract.
+    /// As [`upload`](Self::upload), with a valid copy from pageable memory.
+    pub(crate) unsafe fn upload_lent(&self, copy: &PitchedCopy) -> Result<Seq> {
+        // SAFETY: the caller lends the source until the copy is over.
         unsafe {
             match self.device().properties().pageable_copies {
-                true => self.copy_between(Endpoint::Place(to), Endpoint::Pageable(from), size),
-                false => self.upload_staged(to, from, size),
+                true => self.copy_rows(copy),
+                false => self.upload_staged(copy),
             }
         }
     }
 
     /// # Safety
-    /// As [`download`](Self::download), with a valid range of one byte or more.
-    pub(crate) unsafe fn download_lent(&self, to: HostPtr, from: Place, size: u64) -> Result<Seq> {
-        // SAFETY: the caller's contract.
+    /// As [`download`](Self::download), with a valid copy to pageable memory.
+    pub(crate) unsafe fn download_lent(&self, copy: &PitchedCopy) -> Result<Seq> {
+        // SAFETY: the caller lends the target until the copy is over.
         unsafe {
             match self.device().properties().pageable_copies {
-                true => self.copy_between(Endpoint::Pageable(to), Endpoint::Place(from), size),
-                false => self.download_staged(to, from, size),
+                true => self.copy_rows(copy),
+                false => self.download_staged(copy),
             }
         }
     }
 
-    /// Is done with `from` when it returns.
+    /// Is done with the source, which is pageable, when it returns.
     ///
     /// # Safety
-    /// Both ranges are valid, and nothing else uses `to` until the copy is over.
-    pub(crate) unsafe fn upload_staged(&self, to: Place, from: HostPtr, size: u64) -> Result<Seq> {
-        let mut last = Seq(0);
-        for (at, length) in pieces(size) {
-            let stage = Stage::new(self, length)?;
-            // SAFETY: the stage is idle and `length` long, and the caller's contract.
+    /// Both boxes are valid, and nothing else uses the target until the copy is over.
+    pub(crate) unsafe fn upload_staged(&self, copy: &PitchedCopy) -> Result<Seq> {
+        let (mut last, copy) = (Seq(0), copy.simplified());
+        let mut pieces = copy.pieces(PIECE_BYTES).peekable();
+        while let Some(piece) = pieces.next() {
+            let stage = Stage::new(self, piece.extent.bytes())?;
+            let [pack, upload] = stage.halves(&piece);
+            // SAFETY: the stage is idle and holds the piece, and the caller vouches for the boxes.
             unsafe {
-                let piece = from.offset(at).as_ptr();
-                stage.host.as_ptr().copy_from_nonoverlapping(piece, length as usize);
-                last = self.copy_places(to.advance(at), stage.place, length)?;
+                pack.run_on_cpu();
+                last = self.copy_rows(&upload)?;
             }
             stage.last_use.set(last);
-            if at + length < size {
+            if pieces.peek().is_some() {
                 // Starts this piece, and lets its stage be reused before the last piece is done.
                 self.timeline.mark()?;
             }
@@ -228,30 +260,26 @@ impl Queue {
         Ok(last)
     }
 
-    /// Blocks, and is done with `to` when it returns, also on failure.
+    /// Blocks, and is done with the target, which is pageable, when it returns, also on failure.
     ///
     /// # Safety
-    /// Both ranges are valid, and nothing writes `from` until the copy is over.
-    pub(crate) unsafe fn download_staged(
-        &self,
-        to: HostPtr,
-        from: Place,
-        size: u64,
-    ) -> Result<Seq> {
+    /// Both boxes are valid, and nothing writes the source until the copy is over.
+    pub(crate) unsafe fn download_staged(&self, copy: &PitchedCopy) -> Result<Seq> {
         self.timeline.check_can_wait("download")?;
-        let (mut in_flight, mut last) = (None::<(Stage<'_>, HostPtr)>, Seq(0));
-        // SAFETY: each stage is idle and as long as its piece, and the caller's contract.
+        let (mut in_flight, mut last) = (None::<(Stage<'_>, PitchedCopy)>, Seq(0));
+        // SAFETY: each stage is idle and holds its piece, and the caller vouches for the boxes.
         unsafe {
-            for (at, length) in pieces(size) {
-                let stage = Stage::new(self, length)?;
-                last = self.copy_places(stage.place, from.advance(at), length)?;
+            for piece in copy.simplified().pieces(PIECE_BYTES) {
+                let stage = Stage::new(self, piece.extent.bytes())?;
+                let [download, unpack] = stage.halves(&piece);
+                last = self.copy_rows(&download)?;
                 stage.last_use.set(last);
                 self.timeline.mark()?;
-                if let Some((earlier, target)) = in_flight.replace((stage, to.offset(at))) {
-                    earlier.deliver(target)?;
+                if let Some((earlier, unpack)) = in_flight.replace((stage, unpack)) {
+                    earlier.deliver(&unpack)?;
                 }
             }
-            in_flight.map_or(Ok(()), |(stage, target)| stage.deliver(target))?;
+            in_flight.map_or(Ok(()), |(stage, unpack)| stage.deliver(&unpack))?;
         }
         Ok(last)
     }

@@ -7,8 +7,8 @@ use super::numbers::{ARGUMENTS_POINTER, ARGUMENTS_SIZE, NOT_READY, SLEEPING_EVEN
 use super::{Call, Code, Handle, Passing, Vendor};
 use crate::{Stages, Streams, call};
 use offload_hal::{
-    Arguments, Device, Endpoint, EventKind, Geometry, KernelHandle, Memory, MemoryKind, Place,
-    Progress, Result,
+    Arguments, Endpoint, EventKind, Geometry, KernelHandle, Memory, MemoryKind, Place, Progress,
+    Result,
 };
 use smallvec::SmallVec;
 use std::any::Any;
@@ -97,8 +97,8 @@ unsafe impl<V: Vendor> Streams for Gpu<V> {
     type Stream = Stream;
     type Event = Handle;
 
-    fn of(device: &dyn Device) -> Option<&Arc<Self>> {
-        (device as &dyn Any).downcast_ref::<DriverDevice<V>>().map(|device| &device.0)
+    fn of(device: &dyn Any) -> Option<&Arc<Self>> {
+        device.downcast_ref::<DriverDevice<V>>().map(|device| &device.0)
     }
 
     fn can_wait_for(&self, other: &Self) -> bool {

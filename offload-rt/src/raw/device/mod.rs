@@ -7,10 +7,10 @@ mod loading;
 pub use allocation::Allocation;
 
 use super::Queue;
+use super::children::Children;
 use super::imports::Source;
 use super::mailbox::Desk;
 use super::memory::DeviceMemory;
-use super::module::Modules;
 use super::options::PoolSettings;
 use super::platform::{Platform, Started};
 use crate::diagnostics::DeviceWatch;
@@ -31,7 +31,8 @@ pub struct Device {
 pub(super) struct DeviceState {
     pub(super) shared: Arc<QueueDevice>,
     pub(super) memory: DeviceMemory,
-    pub(super) modules: Arc<Modules>,
+    pub(super) modules: Arc<Children<dyn hal::Module>>,
+    pub(super) graphs: Arc<Children<dyn hal::Graph>>,
     pub(super) desks: Mutex<Vec<Weak<Desk>>>,
     pub(super) watch: Option<Arc<DeviceWatch>>,
     properties: Properties,
@@ -49,8 +50,15 @@ impl DeviceState {
         let watch = diagnostics.map(|it| DeviceWatch::new(&it.0, &name, &properties));
         let shared = QueueDevice::watched(device, name, watch.clone().map(|watch| watch as _));
         let memory = DeviceMemory::new(&shared, &properties, settings, gates, timelines);
-        let modules = Modules::new(gates, &memory.imports);
-        Self { shared, memory, modules, desks: Mutex::default(), watch, properties }
+        let imports = Arc::clone(&memory.imports);
+        let modules = Children::<dyn hal::Module>::new(gates, move |number, module| {
+            imports.remove(.., |source| source == Source::Module(number));
+            // SAFETY: a child is destroyed once, when no work uses it and no handle can reach it.
+            unsafe { module.destroy() }
+        });
+        // SAFETY: a child is destroyed once, when no work uses it and no handle can reach it.
+        let graphs = Children::<dyn hal::Graph>::new(gates, |_, graph| unsafe { graph.destroy() });
+        Self { shared, memory, modules, graphs, desks: Mutex::default(), watch, properties }
     }
 
     pub(super) fn hal(&self) -> &dyn hal::Device {
@@ -63,14 +71,15 @@ impl DeviceState {
     /// Every queue of the back end has been destroyed, and its work is over.
     pub(super) unsafe fn release_idle(&self) -> Result<()> {
         lock(&self.desks).iter().filter_map(Weak::upgrade).for_each(|desk| desk.close());
-        // SAFETY: the caller's contract.
-        let (modules, events) =
-            unsafe { (self.modules.unload_all(), self.shared.destroy_events()) };
+        // SAFETY: the caller guarantees that all work is over. Graphs go before their kernels.
+        let (graphs, modules, events) = unsafe {
+            (self.graphs.destroy_all(), self.modules.destroy_all(), self.shared.destroy_events())
+        };
         let registered = self.memory.imports.remove(.., |source| source == Source::Registration);
         // SAFETY: they were registered here, and no work is running.
         let unregister = |(memory, _)| unsafe { self.registration()?.unregister(memory) };
         let unregistered = Error::collect(registered.into_iter().map(unregister));
-        Error::collect([modules, events, unregistered, self.memory.trim().map(drop)])
+        Error::collect([graphs, modules, events, unregistered, self.memory.trim().map(drop)])
     }
 
     pub(super) fn release_memory(&self) -> Result<()> {

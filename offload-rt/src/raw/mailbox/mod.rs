@@ -161,12 +161,21 @@ impl Mailbox {
         lock(&self.office.desk.failure).take().map_or(Ok(()), Err)
     }
 
-    pub(super) fn attend(&self, queue: &Queue) -> Result<Attendance> {
-        if *queue.device() != self.device {
-            let message =
-                format!("the mailbox is on {} and the queue on {}", self.device, queue.device());
+    /// The address of its slots, for a launch on `device`.
+    pub(crate) fn slots_on(&self, device: &Device) -> Result<offload_hal::DevicePtr> {
+        if *device != self.device {
+            let message = format!("the mailbox is on {} and the launch on {device}", self.device);
             return Err(Error::new(ErrorKind::WrongDevice, "launch", message));
         }
+        Ok(self.office.slots.place.address)
+    }
+
+    pub(crate) fn is(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.office, &other.office)
+    }
+
+    pub(super) fn attend(&self, queue: &Queue) -> Result<Attendance> {
+        self.slots_on(queue.device())?;
         let is_over = Block::pinned(&self.device, 4, &[])?;
         self.office.desk.begin(is_over.host());
         Ok(Attendance { office: Arc::clone(&self.office), is_over })

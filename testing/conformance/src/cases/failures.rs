@@ -65,10 +65,10 @@ fn a_failed_submit_leaves_no_ticket_to_wait_for(workshop: &Workshop) -> Result<(
     let rig = workshop.rig()?;
     let queue = rig.queue()?;
     let mut buffer = queue.zeros::<u8>(1)?;
-    let before = queue.event()?.ticket();
+    let before = queue.event()?.sync_point();
     rig.controls.fail_next("fill", 1);
     assert_eq!(kind_of(queue.fill(&mut buffer, 1)), ErrorKind::Driver);
-    assert_eq!(queue.event()?.ticket(), before);
+    assert_eq!(queue.event()?.sync_point(), before);
     assert_eq!(queue.download(&buffer)?.wait()?, [0]);
     Ok(())
 }

@@ -1,11 +1,13 @@
 //! The wrapped device, its memory and its modules.
 
 use super::event::HostileEvent;
+use super::footprint::Entry;
 use super::queue::HostileQueue;
 use super::{Controls, Profile};
 use offload_hal::{
-    Convention, Device, DevicePtr, Endpoint, Event, EventKind, HostPtr, HostRegistration, Image,
-    KernelHandle, KernelInfo, Memory, MemoryKind, Module, Place, Queue, Result, VirtualMemory,
+    CommandList, Convention, Device, DevicePtr, Endpoint, Event, EventKind, Graph, GraphHandle,
+    HostPtr, HostRegistration, Image, KernelHandle, KernelInfo, Memory, MemoryKind, Module, Place,
+    Queue, Result, VirtualMemory,
 };
 use std::any::Any;
 use std::collections::HashMap;
@@ -25,14 +27,25 @@ pub(super) struct Shared {
     ranges: Mutex<Vec<Memory>>,
     /// The module of each kernel.
     pub(super) kernels: Mutex<HashMap<u64, usize>>,
+    /// The footprint of each command of each graph.
+    pub(super) graphs: Mutex<HashMap<GraphHandle, Vec<Vec<Entry>>>>,
 }
 
 impl HostileDevice {
     pub(super) fn new(inner: Arc<dyn Device>, profile: Profile, controls: &Arc<Controls>) -> Self {
         let colliding = controls.state().colliding_addresses;
-        let (chunks, ranges, kernels) = Default::default();
+        let (chunks, ranges, kernels, graphs) = Default::default();
         let controls = Arc::clone(controls);
-        Self(Arc::new(Shared { inner, profile, controls, colliding, chunks, ranges, kernels }))
+        Self(Arc::new(Shared {
+            inner,
+            profile,
+            controls,
+            colliding,
+            chunks,
+            ranges,
+            kernels,
+            graphs,
+        }))
     }
 
     pub(super) fn of(device: &dyn Device) -> Option<&Shared> {
@@ -141,6 +154,11 @@ unsafe impl Device for HostileDevice {
         self.0.inner.host_registration().map(|_| &*self.0 as _)
     }
 
+    unsafe fn compile(&self, commands: &CommandList) -> Result<Option<Box<dyn Graph>>> {
+        // SAFETY: the caller guarantees that the commands are valid.
+        unsafe { self.0.compile(commands) }
+    }
+
     fn can_copy_from(&self, peer: &dyn Device) -> bool {
         let reaches = |peer: &Shared| self.0.inner.can_copy_from(&*peer.inner);
         !self.0.hides_abilities() && Self::of(peer).is_some_and(reaches)
@@ -223,7 +241,9 @@ unsafe impl Module for HostileModule {
 
     unsafe fn destroy(&mut self) -> Result<()> {
         let controls = &self.device.controls;
-        let running = controls.state().footprints.run(std::ptr::from_ref(self).addr());
+        let own = std::ptr::from_ref(self).addr();
+        self.device.kernels.lock().unwrap().retain(|_, module| *module != own);
+        let running = controls.state().footprints.run(own);
         controls.require(!running, "a module was unloaded under pending work");
         // SAFETY: the caller's contract.
         controls.destroy("destroy_module", "module", 0, || unsafe { self.inner.destroy() })

@@ -10,10 +10,10 @@ pub(super) struct Point {
     count: usize,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(super) enum Entry {
     Touches(Range<u64>),
-    /// The address of a module's wrapper.
+    /// The address of a module's wrapper, or the handle of a graph.
     Runs(usize),
     Follows(Point),
 }

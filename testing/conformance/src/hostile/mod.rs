@@ -2,6 +2,7 @@
 //! handles, and notices memory that is freed under pending work.
 
 mod backend;
+mod command;
 mod controls;
 mod device;
 mod event;

@@ -1,13 +1,10 @@
 //! The wrapped queue. It is held by a callback that the runtime does not know of.
 
 use super::Profile;
-use super::device::{HostileDevice, Shared};
+use super::device::Shared;
 use super::event::HostileEvent;
 use super::footprint::Entry;
-use offload_hal::{
-    Arguments, Callback, Device, Endpoint, Error, ErrorKind, Event, Geometry, KernelHandle, Place,
-    Queue, QueueId, Result,
-};
+use offload_hal::{Callback, Command, Error, ErrorKind, Event, Queue, QueueId, Result};
 use std::any::Any;
 use std::sync::mpsc::{Receiver, Sender, channel};
 use std::sync::{Arc, Mutex};
@@ -48,10 +45,6 @@ pub(super) struct HostileQueue {
     number: usize,
 }
 
-fn touching(place: Place, size: u64) -> Entry {
-    Entry::Touches(place.address.0..place.address.0 + size)
-}
-
 impl HostileQueue {
     pub(super) fn new(inner: Box<dyn Queue>, device: &Arc<Shared>) -> Self {
         let (holds, mut state) = (QueueControls::default(), device.controls.state());
@@ -59,18 +52,24 @@ impl HostileQueue {
         Self { inner, device: Arc::clone(device), holds, number: state.footprints.add_queue() }
     }
 
-    fn submit(
+    fn delay(&mut self, delay: impl Fn() + Send + Sync + 'static) -> Result<()> {
+        // SAFETY: a callback is always valid.
+        unsafe { self.inner.submit(&Command::Callback(&(Arc::new(delay) as Callback))) }
+    }
+
+    fn pass_on(
         &mut self,
         call: &'static str,
         footprint: impl IntoIterator<Item = Entry>,
         submit: impl FnOnce(&mut dyn Queue) -> Result<()>,
     ) -> Result<()> {
         self.device.controls.enter(call)?;
-        for release in std::mem::take(&mut *self.holds.0.lock().unwrap()) {
-            self.inner.callback(Box::new(move || _ = release.recv()))?;
+        let holds = std::mem::take(&mut *self.holds.0.lock().unwrap());
+        for release in holds.into_iter().map(Mutex::new) {
+            self.delay(move || _ = release.lock().unwrap().recv())?;
         }
         if call.starts_with("copy") && self.device.controls.state().late_copies {
-            self.inner.callback(Box::new(|| std::thread::sleep(Duration::from_millis(1))))?;
+            self.delay(|| std::thread::sleep(Duration::from_millis(1)))?;
         }
         submit(&mut *self.inner)?;
         self.device.controls.state().footprints.push(self.number, footprint);
@@ -80,46 +79,18 @@ impl HostileQueue {
 
 // SAFETY: every operation goes to the inner queue in order, at most with a delay before it.
 unsafe impl Queue for HostileQueue {
-    unsafe fn copy(&mut self, to: Endpoint, from: Endpoint, size: u64) -> Result<()> {
-        let ends = [to, from].map(|end| self.device.real_endpoint(end));
-        let footprint = ends.into_iter().filter_map(|end| match end {
-            Endpoint::Place(place) => Some(touching(place, size)),
-            Endpoint::Pageable(_) => None,
-        });
-        // SAFETY: the caller's contract.
-        self.submit("copy", footprint, |inner| unsafe { inner.copy(ends[0], ends[1], size) })
-    }
-
-    unsafe fn fill(&mut self, to: Place, pattern: &[u8], size: u64) -> Result<()> {
-        let to = self.device.real_place(to);
-        // SAFETY: the caller's contract.
-        self.submit("fill", [touching(to, size)], |inner| unsafe { inner.fill(to, pattern, size) })
-    }
-
-    unsafe fn launch(
-        &mut self,
-        kernel: KernelHandle,
-        geometry: &Geometry,
-        arguments: Arguments<'_>,
-    ) -> Result<()> {
-        let module = self.device.kernels.lock().unwrap()[&kernel.0];
-        let words = arguments.values().filter_map(|value| value.try_into().ok());
-        let pointers =
-            words.map(u64::from_ne_bytes).map(|at| Entry::Touches(at..at.saturating_add(1)));
-        // SAFETY: the caller's contract.
-        self.submit("launch", pointers.chain([Entry::Runs(module)]), |inner| unsafe {
-            inner.launch(kernel, geometry, arguments)
+    unsafe fn submit(&mut self, command: &Command<'_>) -> Result<()> {
+        let device = Arc::clone(&self.device);
+        device.with_real_command(command, |call, real, footprint| {
+            // SAFETY: the caller guarantees that the command is valid, and `real` names the same.
+            self.pass_on(call, footprint, |inner| unsafe { inner.submit(real) })
         })
-    }
-
-    fn callback(&mut self, callback: Callback) -> Result<()> {
-        self.submit("callback", [], |inner| inner.callback(callback))
     }
 
     unsafe fn record(&mut self, event: &mut dyn Event) -> Result<()> {
         let event: &mut HostileEvent = (event as &mut dyn Any).downcast_mut().unwrap();
         // SAFETY: the caller's contract.
-        self.submit("record", [], |inner| unsafe { inner.record(&mut *event.inner) })?;
+        self.pass_on("record", [], |inner| unsafe { inner.record(&mut *event.inner) })?;
         event.point = Some(self.device.controls.state().footprints.tail(self.number));
         Ok(())
     }
@@ -136,7 +107,7 @@ unsafe impl Queue for HostileQueue {
         };
         let footprint = event.point.map(Entry::Follows);
         // SAFETY: the caller's contract.
-        self.submit("wait_for", footprint, |inner| unsafe { inner.wait_for(&*event.inner) })
+        self.pass_on("wait_for", footprint, |inner| unsafe { inner.wait_for(&*event.inner) })
     }
 
     unsafe fn destroy(&mut self) -> Result<()> {
@@ -163,20 +134,5 @@ unsafe impl Queue for HostileQueue {
 
     fn set_id(&mut self, id: QueueId) {
         self.inner.set_id(id);
-    }
-
-    unsafe fn copy_from_peer(
-        &mut self,
-        to: Place,
-        peer: &dyn Device,
-        from: Place,
-        size: u64,
-    ) -> Result<()> {
-        let peer = HostileDevice::of(peer).expect("`can_copy_from` accepted it");
-        let (to, from) = (self.device.real_place(to), peer.real_place(from));
-        // SAFETY: the caller's contract.
-        self.submit("copy_from_peer", [touching(to, size), touching(from, size)], |inner| unsafe {
-            inner.copy_from_peer(to, &*peer.inner, from, size)
-        })
     }
 }

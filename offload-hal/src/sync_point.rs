@@ -1,4 +1,4 @@
-//! Names for queues and their operations.
+//! Names for queues, and for points in their progress.
 
 use std::fmt;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
@@ -31,9 +31,9 @@ impl fmt::Display for QueueId {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Seq(pub u64);
 
-/// One operation of one queue.
+/// A queue and a position in it: that operation, with all that came before it there.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Ticket {
+pub struct SyncPoint {
     /// The queue.
     pub queue: QueueId,
     /// The position in it.
