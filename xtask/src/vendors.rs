@@ -68,7 +68,7 @@ pub fn amd() -> Result<()> {
         &Path::new(DEBIAN_HIP).join("include"),
     )?;
     expect_reason(&mut conformance("amdgpu")?, "no devices: hip")?;
-    for task in ["clippy --all-targets -- -D warnings", "test"] {
+    for task in ["clippy --all-targets -- -D warnings", "test --lib", "test --doc"] {
         let (task, rest) = task.split_once(' ').unwrap_or((task, ""));
         let mut linked =
             command(&format!("cargo {task} -p offload-amdgpu --features linked {rest}"));

@@ -15,6 +15,7 @@
 //! # Ok::<(), offload_rt::Error>(())
 //! ```
 
+mod case;
 mod cases;
 mod hostile;
 mod kernels;

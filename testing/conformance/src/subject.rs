@@ -1,7 +1,6 @@
 //! The back ends that the suite knows how to run.
 
 use crate::Profile;
-use crate::cases::{self, Case};
 use offload_hal::Backend;
 use offload_rt::amdgpu::AmdgpuBackend;
 use offload_rt::cuda::CudaBackend;
@@ -22,8 +21,6 @@ pub struct Subject {
     /// The image that holds a kernel of this name.
     pub(crate) image: fn(&str) -> &'static [u8],
     pub(crate) unsupported: &'static str,
-    /// Cases for this back end alone.
-    pub(crate) own_cases: &'static [Case],
 }
 
 pub(crate) const VULKAN: Subject = Subject {
@@ -37,7 +34,6 @@ pub(crate) const VULKAN: Subject = Subject {
     },
     unsupported: include_str!("../unsupported/vulkan.txt"),
     variants: &[("strict", strict_vulkan, Profile::Native)],
-    own_cases: cases::vulkan::CASES,
 };
 
 /// Spills every argument, splits most grids, stages every transfer, and shares one hardware queue.
@@ -58,7 +54,6 @@ const HOST: Subject = Subject {
     image: |_| include_bytes!(concat!(env!("OUT_DIR"), "/host.so")),
     unsupported: "",
     variants: &[],
-    own_cases: &[],
 };
 
 /// PTX, or the cubin or fatbin of it that `CONFORMANCE_IMAGE` names.
@@ -74,7 +69,6 @@ const CUDA: Subject = Subject {
     image: |_| &CUDA_IMAGE,
     unsupported: "",
     variants: &[("virtual", || Arc::new(CudaBackend::new()), Profile::Virtual)],
-    own_cases: cases::cuda::CASES,
 };
 
 const AMDGPU: Subject = Subject {
@@ -91,7 +85,6 @@ const LEVEL_ZERO: Subject = Subject {
     image: |_| include_bytes!("../kernels/gpu.l0.spv"),
     unsupported: include_str!("../unsupported/l0.txt"),
     variants: &[("virtual", || Arc::new(LevelZeroBackend::new()), Profile::Virtual)],
-    own_cases: &[],
 };
 
 const SUBJECTS: &[Subject] = &[HOST, VULKAN, CUDA, AMDGPU, LEVEL_ZERO];

@@ -1,6 +1,7 @@
 //! Turns the cases into tests of one back end.
 
-use crate::cases::{self, Case};
+use crate::case::Case;
+use crate::cases;
 use crate::rig::Workshop;
 use crate::{Profile, Subject};
 use libtest_mimic::{Completion, Failed, Trial};
@@ -25,14 +26,13 @@ pub fn trials(subject: Subject) -> Result<Vec<Trial>, String> {
         let variants = variants
             .map(|&(label, create, profile)| (label, Subject { create, ..subject }, profile));
         for (label, subject, profile) in profiles.into_iter().chain(variants) {
-            let name = format!("{}::{label}::{}", subject.name, case.name);
             let run = move || judge(run_watched(subject, profile, case)?, excuse);
-            trials.push(Trial::ignorable_test(name, run));
+            trials.push(Trial::ignorable_test(case.test_name(label), run));
         }
     }
-    trials.extend(subject.own_cases.iter().map(|&case| {
+    trials.extend(cases::only_for(subject.name).iter().map(|&case| {
         let run = move || judge(run_watched(subject, Profile::Native, case)?, None);
-        Trial::ignorable_test(format!("{}::own::{}", subject.name, case.name), run)
+        Trial::ignorable_test(case.test_name("own"), run)
     }));
     Ok(trials)
 }

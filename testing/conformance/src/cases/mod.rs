@@ -1,23 +1,18 @@
 //! The cases. Each also fails if it leaves a driver object behind or breaks a condition of the HAL.
 
-use crate::rig::Workshop;
-use offload_rt::Result;
-
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Case {
-    pub(crate) name: &'static str,
-    pub(crate) run: fn(&Workshop) -> Result<()>,
-}
+use crate::case::Case;
 
 /// Lists a file's cases. One that is left out shows up as dead code.
 macro_rules! cases {
     ($($name:ident),* $(,)?) => {
-        pub(crate) const CASES: &[super::Case] = &[$(super::Case { name: stringify!($name), run: $name }),*];
+        pub(crate) const CASES: &[crate::case::Case] = &[
+            $(crate::case::Case { module: module_path!(), name: stringify!($name), run: $name }),*
+        ];
     };
 }
 
 mod completion;
-pub(crate) mod cuda;
+mod cuda;
 mod failures;
 mod in_flight;
 mod launches;
@@ -28,7 +23,7 @@ mod refusals;
 mod teardown;
 mod threads;
 mod transfers;
-pub(crate) mod vulkan;
+mod vulkan;
 mod waiting;
 
 /// Those that every back end runs.
@@ -48,4 +43,13 @@ pub(crate) fn all() -> impl Iterator<Item = Case> {
         waiting::CASES,
     ];
     files.into_iter().flatten().copied()
+}
+
+/// Those that only the back end of this name runs.
+pub(crate) fn only_for(backend: &str) -> &'static [Case] {
+    match backend {
+        "cuda" => cuda::CASES,
+        "vulkan" => vulkan::CASES,
+        _ => &[],
+    }
 }

@@ -1,11 +1,11 @@
 //! What only HIP has.
 
-use crate::bench::Bench;
 use offload_rt::amdgpu::{NativeDevice, with_stream};
 use offload_rt::raw::ArgumentPack;
 use offload_rt::{ErrorKind, Geometry, Growth, Image, Launch, MemoryKind, Options, Queue, Result};
 use offload_sim::Face;
 use offload_stream::Library;
+use offload_testkit::bench::Bench;
 use std::ffi::c_void;
 
 /// Calls a function of the driver as another library of the process would.
@@ -96,7 +96,7 @@ fn a_grid_of_four_billion_threads_on_an_axis_is_refused_before_the_driver_sees_i
 #[test]
 fn an_image_for_other_gpus_is_refused_with_both_architectures() -> Result<()> {
     let bench = Bench::new(Face::Hip);
-    let mut image = Vec::from(include_bytes!("../../kernels/gpu.hsaco"));
+    let mut image = Vec::from(include_bytes!("../../testing/conformance/kernels/gpu.hsaco"));
     while let Some(at) = image.windows(6).position(|word| word == b"gfx942") {
         image[at..at + 6].copy_from_slice(b"gfx908");
     }

@@ -1,8 +1,8 @@
 //! Memory, as the driver sees it.
 
-use crate::bench::Bench;
 use offload_rt::{ErrorKind, Growth, MemoryKind, Options, Result};
 use offload_sim::Face;
+use offload_testkit::bench::Bench;
 
 const MIB: usize = 1 << 20;
 

@@ -1,9 +1,9 @@
 //! A driver that fails, is lost, or has shut down.
 
-use crate::bench::{Bench, UNKNOWN, backend_at};
 use offload_rt::raw::HostPtr;
 use offload_rt::{Context, ErrorKind, Growth, Options, Result, Unavailable};
 use offload_sim::Face;
+use offload_testkit::bench::{Bench, UNKNOWN, backend_at};
 use std::path::Path;
 use std::sync::mpsc::channel;
 
@@ -47,7 +47,12 @@ fn failing_each_call_in_turn_leaks_nothing_and_holds_no_lock(face: Face) -> Resu
     fail_each_call_in_turn(&Bench::new(face))
 }
 
-pub fn fail_each_call_in_turn(bench: &Bench) -> Result<()> {
+#[test]
+fn with_chained_events_failing_each_call_in_turn_leaks_nothing() -> Result<()> {
+    fail_each_call_in_turn(&Bench::older_level_zero())
+}
+
+fn fail_each_call_in_turn(bench: &Bench) -> Result<()> {
     let (mut own, mut injected) = ([[0; 4096]; 2], 0);
     for growth in [Growth::Chunks, Growth::VirtualMemory] {
         for spared in 0.. {

@@ -1,4 +1,4 @@
-//! The real back ends on private simulated drivers, for what only a driver's side can show.
+//! Each back end that builds on this crate, on a private simulated driver, for what only a driver's side can show.
 
 /// Makes a test of each function for each vendor. Those after a semicolon leave Level Zero out.
 macro_rules! on_each_face {
@@ -17,12 +17,7 @@ macro_rules! on_each_face {
     };
 }
 
-mod bench;
 mod calls;
-mod cuda;
 mod failures;
-mod hip;
-mod level_zero;
 mod memory;
-mod pool;
 mod process;

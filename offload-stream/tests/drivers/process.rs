@@ -1,8 +1,8 @@
 //! What needs a process of its own, with the driver installed only under its versioned name.
 
-use crate::bench::Bench;
 use offload_rt::{Buffer, Device, ErrorKind, Queue, Result};
 use offload_sim::Face;
+use offload_testkit::bench::Bench;
 use std::process::Command;
 use std::sync::Mutex;
 

@@ -1,4 +1,6 @@
-//! A back end on a simulator of its own.
+//! A test bench: a real back end on a private copy of its simulated driver.
+//!
+//! A crate that uses it names that driver's crate as a dev-dependency, so that Cargo builds it.
 
 use offload_hal::Backend;
 use offload_rt::amdgpu::AmdgpuBackend;
@@ -9,18 +11,37 @@ use offload_rt::{
 };
 use offload_sim::{Face, Simulator};
 use std::collections::BTreeMap;
-use std::{path::Path, sync::Arc};
+use std::path::Path;
+use std::sync::{Arc, LazyLock};
+use xshell::{Shell, cmd};
 
+/// An error code that CUDA and HIP call "unknown", and that Level Zero does not define.
 pub const UNKNOWN: u32 = 999;
 
+/// `y += a * x`.
 pub type Saxpy = Kernel<(Scalar<f32>, Reads<f32>, Writes<f32>)>;
 
-/// When it goes, the driver must have seen no breach of its contract, and hold nothing.
+/// The CPU build of the conformance suite's kernels.
+static STAND_INS: LazyLock<Vec<u8>> = LazyLock::new(|| {
+    let sh = Shell::new().unwrap();
+    sh.change_dir(env!("CARGO_MANIFEST_DIR"));
+    let folder = tempfile::tempdir().unwrap();
+    let (compiler, image) = (sh.var("CC").unwrap_or("cc".into()), folder.path().join("host.so"));
+    let compile = cmd!(sh, "{compiler} -O2 -shared -fPIC -I../../offload-host/include -o {image}");
+    compile.arg("../conformance/kernels/host.c").quiet().run().unwrap();
+    sh.read_binary_file(image).unwrap()
+});
+
+/// Dropping it checks that the driver saw no breach of its contract, and holds no object.
+#[derive(Debug)]
 pub struct Bench {
+    /// Which vendor's driver it is.
     pub face: Face,
+    /// Fails, blocks and counts the driver's calls.
     pub driver: Simulator,
 }
 
+/// The vendor's back end, on a simulator or on a library that is no driver.
 pub fn backend_at(face: Face, path: &Path) -> Arc<dyn Backend> {
     // SAFETY: the tests name only simulators and libraries with none of the symbols.
     unsafe {
@@ -33,15 +54,24 @@ pub fn backend_at(face: Face, path: &Path) -> Arc<dyn Backend> {
 }
 
 impl Bench {
+    /// Loads a new copy of the simulated driver.
     pub fn new(face: Face) -> Self {
         let driver = Simulator::private(face).unwrap();
         // These tests need no more than Rust and `cc`, so only PTX is executed itself.
         if face != Face::Cuda {
-            driver.add_kernels(include_bytes!(concat!(env!("OUT_DIR"), "/host.so")));
+            driver.add_kernels(&STAND_INS);
         }
         Self { face, driver }
     }
 
+    /// A Level Zero driver of API version 1.4, whose lists are not in order.
+    pub fn older_level_zero() -> Self {
+        let bench = Self::new(Face::LevelZero);
+        bench.driver.set_level_zero_version(4);
+        bench
+    }
+
+    /// The back end's name.
     pub fn name(&self) -> &'static str {
         ["cuda", "amdgpu", "l0"][self.face as usize]
     }
@@ -51,26 +81,31 @@ impl Bench {
         if self.face == Face::Cuda { cuda } else { hip }
     }
 
+    /// A context that has only this back end.
     pub fn context(&self, options: Options) -> Context {
         Context::with_options(options.backend(backend_at(self.face, self.driver.path())))
     }
 
+    /// Opens the back end's device with this index.
     pub fn open(&self, context: &Context, index: usize) -> Result<Device> {
         context.device(&format!("{}:{index}", self.name()))
     }
 
+    /// The first device of a new context.
     pub fn device(&self) -> Result<Device> {
         self.open(&self.context(Options::new()), 0)
     }
 
+    /// The conformance suite's kernels, for this back end.
     pub fn image(&self) -> Image<'static> {
         Image::Binary(match self.face {
-            Face::Cuda => include_bytes!("../../kernels/gpu.ptx"),
-            Face::Hip => include_bytes!("../../kernels/gpu.hsaco"),
-            Face::LevelZero => include_bytes!("../../kernels/gpu.l0.spv"),
+            Face::Cuda => include_bytes!("../../conformance/kernels/gpu.ptx"),
+            Face::Hip => include_bytes!("../../conformance/kernels/gpu.hsaco"),
+            Face::LevelZero => include_bytes!("../../conformance/kernels/gpu.l0.spv"),
         })
     }
 
+    /// Loads the suite's `saxpy`.
     pub fn saxpy(&self, device: &Device) -> Result<Saxpy> {
         let signature = (Scalar::new(), Reads::new(Len::ITEMS), Writes::new(Len::ITEMS));
         // SAFETY: this is what the suite's kernel does.
@@ -82,7 +117,9 @@ impl Bench {
         let before = self.driver.calls();
         work()?;
         let mut calls = self.driver.calls();
-        calls.iter_mut().for_each(|(name, count)| *count -= before.get(name).unwrap_or(&0));
+        for (name, count) in &mut calls {
+            *count -= before.get(name).unwrap_or(&0);
+        }
         let binds = ["cuCtxPushCurrent_v2", "cuCtxPopCurrent_v2", "hipGetDevice", "hipSetDevice"];
         calls.retain(|name, count| *count > 0 && !binds.contains(&&**name));
         Ok(calls)

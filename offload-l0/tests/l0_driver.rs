@@ -1,6 +1,5 @@
 //! What only Level Zero has: chained events, kernels with state, and two ways to start.
 
-use crate::bench::{Bench, UNKNOWN, backend_at};
 use offload_rt::l0::{NativeDevice, with_command_list};
 use offload_rt::{
     ErrorKind, Geometry, Image, ItemCount, Launch, Len, MemoryKind, Reads, Result, Scalar,
@@ -8,30 +7,16 @@ use offload_rt::{
 };
 use offload_sim::Face;
 use offload_stream::Library;
+use offload_testkit::bench::{Bench, UNKNOWN, backend_at};
 use std::ffi::c_void;
 
 const DEVICE_LOST: u32 = 0x7000_0001;
 
-/// A driver of API version 1.4, whose lists are not in order.
-fn older() -> Bench {
-    let bench = Bench::new(Face::LevelZero);
-    bench.driver.set_level_zero_version(4);
-    bench
-}
-
-#[test]
-fn with_chained_events_failing_each_call_in_turn_leaks_nothing() -> Result<()> {
-    crate::failures::fail_each_call_in_turn(&older())
-}
-
-#[test]
-fn with_chained_events_a_steady_loop_creates_nothing() -> Result<()> {
-    crate::calls::check_a_steady_loop(&older())
-}
-
 #[test]
 fn only_an_older_driver_needs_the_older_start_and_an_event_for_each_command() -> Result<()> {
-    for (bench, is_older) in [(Bench::new(Face::LevelZero), false), (older(), true)] {
+    for (bench, is_older) in
+        [(Bench::new(Face::LevelZero), false), (Bench::older_level_zero(), true)]
+    {
         let queue = bench.device()?.queue()?;
         let hold = bench.driver.hold_streams();
         let _buffers = (queue.zeros::<u8>(1)?, queue.zeros::<u8>(1)?);
@@ -45,7 +30,7 @@ fn only_an_older_driver_needs_the_older_start_and_an_event_for_each_command() ->
 
 #[test]
 fn a_failed_append_returns_its_event_and_the_kernels_lock() -> Result<()> {
-    let bench = older();
+    let bench = Bench::older_level_zero();
     let device = bench.device()?;
     let (queue, saxpy) = (device.queue()?, bench.saxpy(&device)?);
     let (x, mut y) = (queue.upload(&[2.0])?, queue.upload(&[1.0])?);
@@ -70,7 +55,7 @@ fn a_failed_append_returns_its_event_and_the_kernels_lock() -> Result<()> {
 
 #[test]
 fn after_a_failed_wait_events_are_not_reused_until_their_work_is_over() -> Result<()> {
-    let bench = older();
+    let bench = Bench::older_level_zero();
     let queue = bench.device()?.queue()?;
     let mut buffer = queue.zeros::<u8>(1)?;
     let mut fills = |count| (0..count).try_for_each(|value| queue.fill(&mut buffer, value));
@@ -106,7 +91,7 @@ fn a_failed_clean_up_comes_with_its_cause() -> Result<()> {
 fn a_failed_build_carries_the_log_and_vulkans_dialect_is_named() -> Result<()> {
     let bench = Bench::new(Face::LevelZero);
     let device = bench.device()?;
-    let vulkan = include_bytes!("../../kernels/vulkan/saxpy.spv");
+    let vulkan = include_bytes!("../../testing/conformance/kernels/vulkan/saxpy.spv");
     for (image, part) in
         [(&b"\x7fELF and no more"[..], "the compiler says: "), (vulkan, "Vulkan's")]
     {
@@ -139,7 +124,7 @@ fn a_kernel_reaches_past_four_gibibytes() -> Result<()> {
 
 #[test]
 fn loss_is_sticky_and_releases_pending_memory() -> Result<()> {
-    for bench in [Bench::new(Face::LevelZero), older()] {
+    for bench in [Bench::new(Face::LevelZero), Bench::older_level_zero()] {
         let lost = bench.device()?;
         let (queue, hold) = (lost.queue()?, bench.driver.hold_streams());
         drop(queue.zeros::<u8>(1 << 20)?);
@@ -156,7 +141,7 @@ fn loss_is_sticky_and_releases_pending_memory() -> Result<()> {
 fn native_commands_are_ordered_between_ours() -> Result<()> {
     type Pointer = *mut c_void;
     type Fill = extern "C" fn(Pointer, u64, &u8, usize, usize, usize, u32, usize) -> u32;
-    for bench in [Bench::new(Face::LevelZero), older()] {
+    for bench in [Bench::new(Face::LevelZero), Bench::older_level_zero()] {
         let device = bench.device()?;
         let queue = device.queue()?;
         let mut buffer = queue.zeros::<u8>(4)?;
@@ -259,7 +244,7 @@ fn shared_buffers_take_atomics_and_migrate_one_by_one() -> Result<()> {
     // The driver moves a whole allocation when the CPU touches it, from under any kernel.
     assert_eq!(bench.driver.calls().get("zeMemAllocShared"), Some(&3));
 
-    let image = include_bytes!("../../../../offload-rt/examples/histogram/histogram.l0.spv");
+    let image = include_bytes!("../../offload-rt/examples/histogram/histogram.l0.spv");
     let signature =
         Signature::new((Reads::<u32>::new(Len::ITEMS), Writes::<u32>::new(Len::fixed(256))));
     // SAFETY: this is what the example's kernel does.

@@ -1,16 +1,33 @@
 //! The ready-made GPU pool, on streams that are another library's.
 
-use crate::bench::{Bench, UNKNOWN};
 use offload_backings::{AmdgpuBackend, CudaBackend, GpuMemory, GpuPool, Stream, StreamFreeError};
 use offload_hal::{DevicePtr, Endpoint, EventKind, HostPtr, Memory, MemoryKind, Place, Queue};
 use offload_mem::{Address, AllocError, Contents, PoolOptions, SleepError};
 use offload_rt::{ErrorKind, Result};
 use offload_sim::Face;
+use offload_testkit::bench::{Bench, UNKNOWN, backend_at};
 use std::sync::Arc;
 
 const MIB: u64 = 1 << 20;
 
-on_each_face!(;
+/// Makes a test of each function for each vendor.
+macro_rules! on_cuda_and_hip {
+    ($($name:ident),* $(,)?) => {
+        $(mod $name {
+            #[test]
+            fn cuda() -> offload_rt::Result<()> {
+                super::$name(offload_sim::Face::Cuda)
+            }
+
+            #[test]
+            fn hip() -> offload_rt::Result<()> {
+                super::$name(offload_sim::Face::Hip)
+            }
+        })*
+    };
+}
+
+on_cuda_and_hip!(
     a_busy_stream_reuses_its_own_frees_and_another_waits_for_them,
     events_are_reused_and_a_warm_allocation_makes_no_call,
     each_threads_default_stream_is_a_stream_of_its_own,
@@ -42,7 +59,7 @@ fn place(Address(address): Address) -> Place {
 
 impl User {
     fn new(bench: &Bench) -> Result<Self> {
-        let backend = crate::bench::backend_at(bench.face, bench.driver.path());
+        let backend = backend_at(bench.face, bench.driver.path());
         backend.discover().unwrap();
         // SAFETY: discovery has listed the device.
         let device = unsafe { backend.open(0) }?;

@@ -1,8 +1,8 @@
 //! How many calls reach the driver.
 
-use crate::bench::Bench;
 use offload_rt::{MemoryKind, Options, Result};
 use offload_sim::Face;
+use offload_testkit::bench::Bench;
 
 on_each_face!(
     nothing_reaches_the_driver_before_first_use,
@@ -59,7 +59,12 @@ fn a_steady_loop_creates_nothing(face: Face) -> Result<()> {
     check_a_steady_loop(&Bench::new(face))
 }
 
-pub fn check_a_steady_loop(bench: &Bench) -> Result<()> {
+#[test]
+fn with_chained_events_a_steady_loop_creates_nothing() -> Result<()> {
+    check_a_steady_loop(&Bench::older_level_zero())
+}
+
+fn check_a_steady_loop(bench: &Bench) -> Result<()> {
     let device = bench.device()?;
     let (queue, saxpy) = (device.queue()?, bench.saxpy(&device)?);
     let mut wide = queue.zeros::<u64>(1000)?;

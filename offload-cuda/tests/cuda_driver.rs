@@ -1,9 +1,9 @@
 //! What only CUDA has.
 
-use crate::bench::Bench;
 use offload_rt::raw::{ArgumentPack, Convention};
 use offload_rt::{Geometry, Image, ImageFormat, Options, Program, Result, Variant};
 use offload_sim::Face;
+use offload_testkit::bench::Bench;
 
 #[test]
 fn arguments_that_are_aligned_past_sixteen_bytes_arrive_intact() -> Result<()> {
@@ -47,7 +47,7 @@ fn arguments_that_are_aligned_past_sixteen_bytes_arrive_intact() -> Result<()> {
 
 #[test]
 fn ptx_is_chosen_over_machine_code_of_an_earlier_generation() -> Result<()> {
-    const PTX: &[u8] = include_bytes!("../../kernels/gpu.ptx");
+    const PTX: &[u8] = include_bytes!("../../testing/conformance/kernels/gpu.ptx");
     // The header of an ELF file with no sections, for NVIDIA's machine.
     let cubin = |capability| {
         let mut header = [0; 64];
