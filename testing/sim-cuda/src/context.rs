@@ -30,11 +30,15 @@ fn device_of(context: Handle) -> Result<usize> {
     found.ok_or_else(|| Reason::InvalidContext.violation(format!("{context:#x} is no context")))
 }
 
-/// The ordinal of a context that must be alive.
-fn peer(context: Handle) -> Result<i32> {
+/// The device of a context that must be alive.
+pub(crate) fn live_device(context: Handle) -> Result<usize> {
     let device = device_of(context)?;
     let released = Reason::DestroyedContext.violation("the other context was released");
-    model().lock().is_retained(device).then_some(device as i32).ok_or(released)
+    model().lock().is_retained(device).then_some(device).ok_or(released)
+}
+
+fn peer(context: Handle) -> Result<i32> {
+    Ok(live_device(context)? as i32)
 }
 
 pub(crate) fn retain(call: &Call, out: Out<Handle>, ordinal: i32) -> Result {

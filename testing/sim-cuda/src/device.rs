@@ -4,6 +4,7 @@ use offload_sim::cuda_like::{Call, Dialect, Vendor};
 use offload_sim::{Limits, Out, Reason, Result, image, model};
 
 const ARCHITECTURE: u32 = 90;
+pub(crate) const LARGEST_PITCH: u64 = i32::MAX as u64;
 
 pub(crate) fn dialect() -> Dialect {
     Dialect {
@@ -34,9 +35,9 @@ pub(crate) fn attribute(call: &Call, out: Out<i32>, attribute: usize, device: i3
         8 => limits.block_memory as i32,
         9 | 12 | 82 => 65_536, // constant memory, registers
         10 | 51 | 106 => 32,   // warp size, pitch alignment, resident blocks
-        11 => i32::MAX,        // pitch
-        13 => 1_980_000,       // clock, in kHz
-        14 | 30 => 512,        // texture and surface alignment
+        11 => LARGEST_PITCH as i32,
+        13 => 1_980_000, // clock, in kHz
+        14 | 30 => 512,  // texture and surface alignment
         16 => call.dialect.multiprocessors,
         33 => 0x10 + device, // PCI bus
         36 => 2_619_000,     // memory clock, in kHz
@@ -54,7 +55,7 @@ pub(crate) fn attribute(call: &Call, out: Out<i32>, attribute: usize, device: i3
         15 | 19 | 31 | 32 | 41 | 79 | 80 => 1,
         // Managed, registered, virtual and stream-ordered memory.
         83 | 89 | 91 | 99 | 102 | 113 | 115 => 1,
-        // The model has no textures, graphs, clusters or interoperation.
+        // The model has no textures, clusters or interoperation.
         _ if (1..=143).contains(&attribute) => 0,
         _ => return Err(Reason::InvalidValue.expected("the attribute is unknown")),
     })

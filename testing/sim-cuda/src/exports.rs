@@ -1,9 +1,12 @@
 //! The exported functions: those shared with HIP, then CUDA's own.
 
+use crate::graph::{FillParameters, KernelParameters, add_copy, add_fill, kernel_node};
+use crate::pitched::{self, Copy2D, Copy3D};
 use crate::{context, device};
-use offload_sim::cuda_like::transfer::{INFERRED, copy, fill_rows};
+use offload_sim::cuda_like::graph::{self, Placement};
+use offload_sim::cuda_like::transfer::{INFERRED, copy, fill_2d};
 use offload_sim::cuda_like::{self, Call, memory, module, stream};
-use offload_sim::{Address, Handle, Out, Result, Rows, model};
+use offload_sim::{Address, Handle, In, Out, Result, model};
 
 offload_sim::shared_exports!(cuda);
 
@@ -31,20 +34,34 @@ offload_sim::exports! {
     Plain cuMemcpyPeerAsync
         (to: Address, target: Handle, from: Address, source: Handle, bytes: u64, on: Handle)
         => context::copy_between((to, target), (from, source), bytes, on);
+    Plain cuMemcpy2DAsync_v2(copy: In<Copy2D>, on: Handle) => pitched::copy_2d(copy, on);
+    Plain cuMemcpy3DAsync_v2(copy: In<Copy3D>, on: Handle) => pitched::copy_3d(copy, on);
     Plain cuMemsetD2D8Async(to: Address, pitch: u64, value: u8, width: u64, height: u64, on: Handle)
-        => fill_rows(to, &[value], Rows { width, height, pitch }, on);
+        => fill_2d(to, pitch, &[value], [width, height], on);
     Plain cuMemsetD2D16Async
         (to: Address, pitch: u64, value: u16, width: u64, height: u64, on: Handle)
-        => fill_rows(to, &value.to_ne_bytes(), Rows { width, height, pitch }, on);
+        => fill_2d(to, pitch, &value.to_ne_bytes(), [width, height], on);
     Plain cuMemsetD2D32Async
         (to: Address, pitch: u64, value: u32, width: u64, height: u64, on: Handle)
-        => fill_rows(to, &value.to_ne_bytes(), Rows { width, height, pitch }, on);
+        => fill_2d(to, pitch, &value.to_ne_bytes(), [width, height], on);
 
     Plain cuFuncGetParamInfo(of: Handle, index: usize, offset: Out<usize>, bytes: Out<usize>)
         => module::parameter(of, index, offset, bytes);
     Plain cuOccupancyMaxPotentialBlockSize
         (grid: Out<i32>, block: Out<i32>, of: Handle, _sizer: usize, _dynamic: usize, limit: i32)
         => module::occupancy(grid, block, of, limit);
+
+    Plain cuGraphAddKernelNode_v2(out: Out<Handle>, to: Handle, after: In<Handle>, count: usize,
+        node: In<KernelParameters>) [to]
+        => graph::add_kernel(Placement::new(out, to, after, count)?, kernel_node(node)?);
+    Plain cuGraphAddMemcpyNode(out: Out<Handle>, to: Handle, after: In<Handle>, count: usize,
+        node: In<Copy3D>, context: Handle) [to]
+        => add_copy(Placement::new(out, to, after, count)?, node, context);
+    Plain cuGraphAddMemsetNode(out: Out<Handle>, to: Handle, after: In<Handle>, count: usize,
+        node: In<FillParameters>, context: Handle) [to]
+        => add_fill(Placement::new(out, to, after, count)?, node, context);
+    Plain cuGraphExecKernelNodeSetParams_v2(of: Handle, node: Handle, new: In<KernelParameters>) [of]
+        => graph::set_kernel(of, node, kernel_node(new)?);
 
     // LLVM's plugin will not start without these two older names.
     Release cuEventDestroy(event: Handle) => stream::destroy_event(event);

@@ -16,5 +16,7 @@ mod context;
 mod device;
 mod error;
 mod exports;
+mod graph;
+mod pitched;
 
 use device::dialect;

@@ -13,6 +13,7 @@ const LIMITS: Limits = Limits {
     block_memory_opt_in: 64 << 10,
 };
 const MULTIPROCESSORS: u32 = 304;
+pub(crate) const LARGEST_PITCH: u64 = i32::MAX as u64;
 
 pub(crate) fn dialect() -> Dialect {
     let major = model().lock().settings.hip_version;
@@ -52,6 +53,7 @@ fn facts(device: usize) -> Vec<Fact> {
         both(71, 272, 304, 65_536),             // registers
         both(87, 276, 308, 64),                 // wavefront size
         both(56, 280, 320, LIMITS.block_threads),
+        both(58, 712, 312, LARGEST_PITCH as u32),
         both(63, 336, 388, MULTIPROCESSORS),
         both(74, 264, 296, block_memory),
         both(10_002, 376, 1416, block_memory),

@@ -13,6 +13,7 @@ const NAMES: &[&CStr] = &[
     c"3 hipErrorNotInitialized",
     c"4 hipErrorDeinitialized",
     c"9 hipErrorInvalidConfiguration",
+    c"12 hipErrorInvalidPitchValue",
     c"21 hipErrorInvalidMemcpyDirection",
     c"35 hipErrorInsufficientDriver",
     c"100 hipErrorNoDevice",

@@ -16,5 +16,7 @@
 mod device;
 mod error;
 mod exports;
+mod graph;
+mod transfer;
 
 use device::dialect;

@@ -1,10 +1,9 @@
 //! The way into and out of every exported function.
 
-use crate::code::{self, demand};
+use crate::code;
 use crate::driver;
-use offload_sim::{Handle, Result, Verdict, model};
+use offload_sim::{Claim, Handle, Reason, Result, Verdict, model};
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 /// How a call relates to initialisation and to failure.
@@ -18,30 +17,6 @@ pub(crate) enum Role {
     Plain,
     /// It gives something back, even when it answers an injected code or a lost device.
     Release,
-}
-
-/// Marks the lists and kernels that a call is inside of, which are not thread-safe.
-struct Claim<'a>(&'a [Handle]);
-
-fn claimed() -> MutexGuard<'static, Vec<Handle>> {
-    static CLAIMED: Mutex<Vec<Handle>> = Mutex::new(Vec::new());
-    CLAIMED.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
-impl<'a> Claim<'a> {
-    fn new(handles: &'a [Handle]) -> Result<Self> {
-        let mut claimed = claimed();
-        let is_alone = !handles.iter().any(|handle| claimed.contains(handle));
-        demand(is_alone, code::OBJECT_IN_USE, "another thread is in this list or kernel")?;
-        claimed.extend(handles);
-        Ok(Self(handles))
-    }
-}
-
-impl Drop for Claim<'_> {
-    fn drop(&mut self) {
-        claimed().retain(|handle| !self.0.contains(handle));
-    }
 }
 
 fn run(role: Role, body: impl FnOnce() -> Result) -> Result {
@@ -72,11 +47,13 @@ pub(crate) fn enter(
         code::of(fault.reason)
     };
     let guarded = catch_unwind(AssertUnwindSafe(|| {
-        // Claimed before the gate, so that a test can keep a thread inside by blocking it.
         let claim = Claim::new(exclusive);
         match (model().admit(name), &claim) {
             (Verdict::Deinitialized, _) => code::UNINITIALIZED,
-            (_, Err(clash)) => answer(Err(clash.clone())),
+            (_, None) => {
+                let in_use = Reason::Other(code::OBJECT_IN_USE);
+                answer(Err(in_use.violation("another thread is in this list or kernel")))
+            }
             (Verdict::Proceed, _) => answer(run(role, body)),
             (Verdict::Fail(code), _) => {
                 if role == Role::Release {

@@ -27,6 +27,7 @@ pub(crate) const INVALID_GLOBAL_WIDTH: u32 = 0x7800_0014;
 pub(crate) const INVALID_ARGUMENT_INDEX: u32 = 0x7800_0015;
 pub(crate) const INVALID_ARGUMENT_SIZE: u32 = 0x7800_0016;
 pub(crate) const INVALID_LIST_TYPE: u32 = 0x7800_0019;
+pub(crate) const OVERLAPPING_REGIONS: u32 = 0x7800_001a;
 pub(crate) const UNKNOWN: u32 = 0x7fff_fffe;
 
 pub(crate) fn of(reason: Reason) -> u32 {

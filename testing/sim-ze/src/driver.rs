@@ -37,6 +37,11 @@ pub(crate) fn has_in_order_lists() -> bool {
     minor_version() >= 7 || build() >= 27_642
 }
 
+/// Whether an immediate list can run regular ones.
+pub(crate) fn can_append_lists() -> bool {
+    minor_version() >= 9
+}
+
 fn build() -> u32 {
     model().lock().settings.intel_build
 }
@@ -112,7 +117,11 @@ pub(crate) unsafe fn extensions(
     out: Out<Extension>,
 ) -> Result {
     check(driver)?;
-    let name = padded("ZE_experimental_relaxed_allocation_limits");
+    let extension = |name| Extension { name: padded(name), version: version_one(0) };
+    let mut extensions = vec![extension("ZE_experimental_relaxed_allocation_limits")];
+    if can_append_lists() {
+        extensions.push(extension("ZE_experimental_immediate_command_list_append"));
+    }
     // SAFETY: the caller's contract.
-    unsafe { enumerate(count, out, &[Extension { name, version: version_one(0) }]) }
+    unsafe { enumerate(count, out, &extensions) }
 }

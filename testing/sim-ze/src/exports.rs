@@ -1,11 +1,11 @@
 //! The exported functions.
 
+use crate::action::Events;
 use crate::call::{Role, enter};
-use crate::command::{self, Command};
 use crate::memory::{self, OnDevice, OnHost, Request};
 use crate::structure::Tagged;
 use crate::virtual_memory as vm;
-use crate::{context, device, driver, event, kernel, launch, list, module, transfer};
+use crate::{command, context, device, driver, event, kernel, launch, list, module, transfer};
 use offload_sim::{Address, Handle, In, Out};
 use std::ffi::c_char;
 
@@ -103,26 +103,43 @@ exports! {
     Release zePhysicalMemDestroy(context: Handle, it: Handle) => vm::destroy(context, it);
 
     Plain zeCommandListCreateImmediate
+        (context: Handle, device: Handle, like: Tagged<list::QueueDescription>, out: Out<Handle>)
+        => list::create_immediate(context, device, like, out);
+    Plain zeCommandListCreate
         (context: Handle, device: Handle, like: Tagged<list::Description>, out: Out<Handle>)
-        => list::create(context, device, like, out);
+        => list::create_regular(context, device, like, out);
+    Plain zeCommandListClose(it: Handle) [it] => list::close(it);
     Release zeCommandListDestroy(it: Handle) [it] => list::destroy(it);
     Plain zeCommandListReset(it: Handle) [it] => list::reset(it);
     Plain zeCommandListHostSynchronize(it: Handle, timeout: u64) => list::synchronize(it, timeout);
     Plain zeCommandListAppendMemoryCopy(on: Handle, to: Address, from: Address, bytes: u64,
         signal: Handle, count: u32, waits: In<Handle>) [on]
-        => transfer::copy(Command::new(on, signal, count, waits)?, to, from, bytes);
+        => transfer::copy(on, Events::new(signal, count, waits)?, to, from, bytes);
+    Plain zeCommandListAppendMemoryCopyRegion(on: Handle,
+        to: Address, to_region: In<transfer::Region>, to_pitch: u32, to_slice: u32,
+        from: Address, from_region: In<transfer::Region>, from_pitch: u32, from_slice: u32,
+        signal: Handle, count: u32, waits: In<Handle>) [on]
+        => transfer::copy_region(
+            on,
+            Events::new(signal, count, waits)?,
+            transfer::rect(to, to_region, to_pitch, to_slice)?,
+            transfer::rect(from, from_region, from_pitch, from_slice)?,
+        );
     Plain zeCommandListAppendMemoryFill(on: Handle, to: Address, pattern: In<u8>, unit: usize,
         bytes: u64, signal: Handle, count: u32, waits: In<Handle>) [on]
-        => transfer::fill(Command::new(on, signal, count, waits)?, to, pattern, unit, bytes);
+        => transfer::fill(on, Events::new(signal, count, waits)?, to, pattern, unit, bytes);
     Plain zeCommandListAppendLaunchKernel(on: Handle, kernel: Handle, grid: In<[u32; 3]>,
         signal: Handle, count: u32, waits: In<Handle>) [on, kernel]
-        => launch::launch(Command::new(on, signal, count, waits)?, kernel, grid);
+        => launch::launch(on, Events::new(signal, count, waits)?, kernel, grid);
     Plain zeCommandListAppendBarrier(on: Handle, signal: Handle, count: u32, waits: In<Handle>) [on]
-        => command::barrier(Command::new(on, signal, count, waits)?);
+        => command::barrier(on, Events::new(signal, count, waits)?);
     Plain zeCommandListAppendWaitOnEvents(on: Handle, count: u32, waits: In<Handle>) [on]
-        => command::wait(Command::new(on, 0, count, waits)?);
+        => command::wait(on, Events::new(0, count, waits)?);
     Plain zeCommandListAppendSignalEvent(on: Handle, it: Handle) [on] => command::signal(on, it);
     Plain zeCommandListAppendEventReset(on: Handle, it: Handle) [on] => command::reset(on, it);
+    Plain zeCommandListImmediateAppendCommandListsExp(on: Handle, list_count: u32,
+        lists: In<Handle>, signal: Handle, count: u32, waits: In<Handle>) [on]
+        => command::execute(on, Events::new(signal, count, waits)?, list_count, lists);
 
     Plain zeEventPoolCreate(context: Handle, like: Tagged<event::PoolDescription>, count: u32,
         devices: In<Handle>, out: Out<Handle>)

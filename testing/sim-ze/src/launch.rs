@@ -1,14 +1,16 @@
 //! Launches, and the memory that a kernel may reach.
 
+use crate::action::{Action, Check, Events, Work};
 use crate::code::{INVALID_GROUP_SIZE, INVALID_LIST_TYPE, demand};
-use crate::command::{Action, Command};
-use crate::device::LIMITS;
+use crate::command;
+use crate::device::{COMPUTE_GROUP, LIMITS};
 use crate::kernel::{Argument, Kernel};
 use crate::objects::{Objects, locked};
 use crate::order::Touch;
 use crate::spirv::Parameter;
-use offload_sim::{Address, Geometry, Handle, HostFunction, In, MemoryKind, Reason, Result, State};
-use offload_sim::{model, require};
+use offload_sim::{Address, Command, Geometry, Handle, In, KernelCall, MemoryKind, Reason, Rect};
+use offload_sim::{Result, State, model, require};
+use std::sync::Arc;
 
 /// How far behind each pointer argument to look for stored pointers, in words.
 const SEARCHED: u64 = 32;
@@ -38,8 +40,11 @@ fn gather(kernel: &Kernel, state: &mut State) -> Result<Arguments> {
                 all.packed[places.next().expect("each has a place")].copy_from_slice(bytes);
                 let words = bytes.as_chunks().0.iter().map(|&word| u64::from_ne_bytes(word));
                 if let Parameter::Pointer(access) = *parameter {
-                    let pointers = words.filter(|&start| start != 0);
-                    all.touches.extend(pointers.map(|start| Touch { start, bytes: 1, access }));
+                    for word in words.filter(|&word| word != 0) {
+                        // SAFETY: `launch` refuses a pointer outside the driver's own allocations.
+                        let rect = Rect::linear(unsafe { Address::new(word) }, 1);
+                        all.touches.push(Touch { rect, access });
+                    }
                 } else {
                     all.values.extend(words);
                 }
@@ -67,13 +72,14 @@ fn check_residency(
     objects: &Objects,
     state: &State,
     pointers: &[Address],
-    values: Vec<u64>,
+    values: &[u64],
     flags: u32,
 ) {
     let start = |pointer: &Address| objects.allocation_at(pointer.value()).map(|(start, _)| start);
     let resident: Vec<_> = pointers.iter().filter_map(start).collect();
     let stored = pointers.iter().flat_map(|&pointer| state.peek(0, pointer, SEARCHED));
-    let mut reached = stored.chain(values).filter_map(|word| objects.allocation_at(word));
+    let mut reached =
+        stored.chain(values.iter().copied()).filter_map(|word| objects.allocation_at(word));
     let is_allowed = |kind| match kind {
         MemoryKind::Global => true,
         MemoryKind::Host => flags & 1 != 0,
@@ -88,17 +94,27 @@ fn check_residency(
 
 /// # Safety
 /// The kernel may be run with the arguments that are set.
-pub(crate) unsafe fn launch(command: Command, handle: Handle, grid: In<[u32; 3]>) -> Result {
-    let queued = locked(|objects, state| {
-        let (list, kernel) = (objects.lists.get(command.list)?, objects.kernels.get(handle)?);
+pub(crate) unsafe fn launch(
+    list: Handle,
+    events: Events,
+    handle: Handle,
+    grid: In<[u32; 3]>,
+) -> Result {
+    command::run(list, events, |objects, state| {
+        let (list, kernel) = (objects.lists.get(list)?, objects.kernels.get(handle)?);
         let (module, context) =
             (objects.modules.get(kernel.module.handle())?, list.context.handle());
         module.context.check_is(context)?;
-        demand(list.computes, INVALID_LIST_TYPE, "the list's queue group only copies")?;
+        demand(
+            list.group == COMPUTE_GROUP,
+            INVALID_LIST_TYPE,
+            "the list's queue group only copies",
+        )?;
         let unset = Reason::Other(INVALID_GROUP_SIZE).violation("the group size is not set");
         let block = kernel.group.ok_or(unset)?;
         let Arguments { packed, local_memory, touches, values } = gather(kernel, state)?;
-        for &Touch { start, .. } in &touches {
+        let pointers: Vec<_> = touches.iter().map(|touch| touch.rect.start).collect();
+        for start in pointers.iter().map(|pointer| pointer.value()) {
             // A pointer to an allocation's end is the pointer of an empty slice.
             let found = objects.allocation_at(start).or_else(|| objects.allocation_at(start - 1));
             let stray = Reason::InvalidValue.violation("a pointer argument is in no allocation");
@@ -109,28 +125,15 @@ pub(crate) unsafe fn launch(command: Command, handle: Handle, grid: In<[u32; 3]>
             require(!allocation.is_oversized() || module.source.has_large_buffers, breach)?;
         }
         check_atomics(objects, kernel)?;
-        // SAFETY: each is in one of the driver's own allocations.
-        let pointers: Vec<_> = touches.iter().map(|it| unsafe { Address::new(it.start) }).collect();
-        let (function, flags) = (kernel.function, kernel.indirect_access);
         let geometry = Geometry { grid: grid.get()?, block, dynamic_memory: local_memory };
-        let work = move |state: &mut State, stream| {
-            if flags != ALL_INDIRECT {
-                let check = move || {
-                    locked(|objects, state| {
-                        check_residency(objects, state, &pointers, values, flags)
-                    })
-                };
-                state.call_host(stream, HostFunction::Skippable(Box::new(check)))?;
-            }
-            // SAFETY: the caller's contract.
-            unsafe { state.launch(stream, function, geometry, &LIMITS, packed) }
+        // SAFETY: the caller guarantees that the kernel may be run with the arguments that are set.
+        let call = unsafe { KernelCall::new(kernel.function, geometry, LIMITS, packed) };
+        let command = state.record_command(list.device, Command::Launch(call))?;
+        let flags = kernel.indirect_access;
+        let check = move || {
+            locked(|objects, state| check_residency(objects, state, &pointers, &values, flags))
         };
-        let queued = command.append(objects, state, Action::Work(touches, Box::new(work)))?;
-        let launches = &mut objects.kernels.get_mut(handle)?.launches;
-        if launches.insert(queued.stream, queued.done).is_none() {
-            launches.retain(|_, &mut done| !state.has_passed(done));
-        }
-        Result::Ok(queued)
-    });
-    queued?.settle()
+        let check = (flags != ALL_INDIRECT).then(|| Arc::new(check) as Check);
+        Ok(Action::Work(Work { command, touches, kernel: Some(handle), check }))
+    })
 }

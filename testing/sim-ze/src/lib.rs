@@ -17,6 +17,7 @@
 //! assert_eq!([zeInit(0), zeDriverGet(&mut count, None), count], [0, 0, 1]);
 //! ```
 
+mod action;
 mod call;
 mod code;
 mod command;
@@ -25,6 +26,7 @@ mod device;
 mod driver;
 mod event;
 mod exports;
+mod immediate;
 mod kernel;
 mod launch;
 mod list;
@@ -33,6 +35,7 @@ mod module;
 mod objects;
 mod order;
 mod pocl;
+mod regular;
 mod spirv;
 mod structure;
 mod tables;

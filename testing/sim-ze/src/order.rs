@@ -1,8 +1,8 @@
 //! Lists without `IN_ORDER`, whose commands only *start* in order. A command that is not chained
-//! to the unfinished ones before it goes to a second stream, where it may overtake them.
+//! to the unfinished ones before it may overtake them, and so must not share their memory.
 
 use crate::code::{INVALID_SYNCHRONIZATION, demand};
-use offload_sim::{Access, Handle, Point, Result, State};
+use offload_sim::{Access, Handle, Point, Rect, Result, State};
 use std::collections::VecDeque;
 
 /// Only so many unfinished commands are compared with a new one, to keep long lists quick.
@@ -11,16 +11,13 @@ const WINDOW: usize = 256;
 /// Bytes that a command is known to use.
 #[derive(Clone, Copy)]
 pub(crate) struct Touch {
-    pub(crate) start: u64,
-    pub(crate) bytes: u64,
+    pub(crate) rect: Rect,
     pub(crate) access: Access,
 }
 
 impl Touch {
     fn races_with(&self, other: &Self) -> bool {
-        let reaches = |from: &Self, to: &Self| to.start.wrapping_sub(from.start) < from.bytes;
-        self.access.max(other.access) == Access::Write
-            && (reaches(self, other) || reaches(other, self))
+        self.access.max(other.access) == Access::Write && self.rect.overlaps(&other.rect)
     }
 }
 
@@ -28,7 +25,14 @@ impl Touch {
 pub(crate) struct Open {
     pub(crate) touches: Vec<Touch>,
     pub(crate) signal: Option<Handle>,
-    pub(crate) end: Point,
+    /// A regular list's command has none, as it has not been queued.
+    pub(crate) end: Option<Point>,
+}
+
+impl Open {
+    fn has_ended(&self, state: &State) -> bool {
+        self.end.is_some_and(|end| state.has_passed(end))
+    }
 }
 
 /// What a command waits for before it starts.
@@ -51,23 +55,17 @@ impl Chain<'_> {
     }
 }
 
-pub(crate) struct Overlap {
-    /// The stream that the last command did not go to.
-    pub(crate) spare: Handle,
-    /// When the last command starts, which no later one may precede.
-    pub(crate) started: Option<Point>,
+/// The commands of a list that a new one might run beside.
+#[derive(Default)]
+pub(crate) struct Unordered {
     open: VecDeque<Open>,
 }
 
-impl Overlap {
-    pub(crate) fn new(spare: Handle) -> Self {
-        Self { spare, started: None, open: VecDeque::new() }
-    }
-
+impl Unordered {
     /// Checks a new command for races, and says whether it may run beside an earlier one.
     pub(crate) fn admit(&self, state: &State, chain: &Chain, touches: &[Touch]) -> Result<bool> {
         let mut overlaps = false;
-        for open in self.open.iter().filter(|it| !chain.follows(it) && !state.has_passed(it.end)) {
+        for open in self.open.iter().filter(|it| !chain.follows(it) && !it.has_ended(state)) {
             let races =
                 open.touches.iter().any(|old| touches.iter().any(|new| new.races_with(old)));
             let breach = "an unfinished command uses this memory, with no event or barrier between";
@@ -79,7 +77,7 @@ impl Overlap {
 
     /// Notes a command that was queued. What it follows, every later one follows too.
     pub(crate) fn record(&mut self, state: &State, chain: &Chain, command: Option<Open>) {
-        self.open.retain(|open| !chain.follows(open) && !state.has_passed(open.end));
+        self.open.retain(|open| !chain.follows(open) && !open.has_ended(state));
         self.open.extend(command);
         if self.open.len() > WINDOW {
             self.open.pop_front();

@@ -51,12 +51,14 @@ tables! {
     }
     zeGetContextProcAddrTable { 0 = zeContextCreate, 1 = zeContextDestroy, 2 = zeContextGetStatus }
     zeGetCommandListProcAddrTable {
-        1 = zeCommandListCreateImmediate, 2 = zeCommandListDestroy, 4 = zeCommandListReset,
-        6 = zeCommandListAppendBarrier, 8 = zeCommandListAppendMemoryCopy,
-        9 = zeCommandListAppendMemoryFill, 18 = zeCommandListAppendSignalEvent,
+        0 = zeCommandListCreate, 1 = zeCommandListCreateImmediate, 2 = zeCommandListDestroy,
+        3 = zeCommandListClose, 4 = zeCommandListReset, 6 = zeCommandListAppendBarrier,
+        8 = zeCommandListAppendMemoryCopy, 9 = zeCommandListAppendMemoryFill,
+        10 = zeCommandListAppendMemoryCopyRegion, 18 = zeCommandListAppendSignalEvent,
         19 = zeCommandListAppendWaitOnEvents, 20 = zeCommandListAppendEventReset,
         22 = zeCommandListAppendLaunchKernel, 28 = zeCommandListHostSynchronize since 6
     }
+    zeGetCommandListExpProcAddrTable { 1 = zeCommandListImmediateAppendCommandListsExp since 9 }
     zeGetMemProcAddrTable {
         0 = zeMemAllocShared, 1 = zeMemAllocDevice, 2 = zeMemAllocHost, 3 = zeMemFree
     }
@@ -86,7 +88,7 @@ tables! {
 tables! {
     zeGetRTASBuilderExpProcAddrTable {} zeGetRTASParallelOperationExpProcAddrTable {}
     zeGetDriverExpProcAddrTable {} zeGetDeviceExpProcAddrTable {} zeGetCommandQueueProcAddrTable {}
-    zeGetCommandListExpProcAddrTable {} zeGetImageProcAddrTable {} zeGetImageExpProcAddrTable {}
+    zeGetImageProcAddrTable {} zeGetImageExpProcAddrTable {}
     zeGetMemExpProcAddrTable {} zeGetFenceProcAddrTable {} zeGetEventExpProcAddrTable {}
     zeGetKernelExpProcAddrTable {} zeGetSamplerProcAddrTable {} zeGetFabricVertexExpProcAddrTable {}
     zeGetFabricEdgeExpProcAddrTable {} zetGetMetricProgrammableExpProcAddrTable {}

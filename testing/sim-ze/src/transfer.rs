@@ -1,11 +1,21 @@
 //! Copies and fills.
 
-use crate::code::{INVALID_SIZE, demand};
-use crate::command::{Action, Command};
+use crate::action::{Action, Events, Work};
+use crate::code::{INVALID_SIZE, OVERLAPPING_REGIONS, demand};
+use crate::command;
 use crate::device::LARGEST_PATTERN;
-use crate::objects::locked;
+use crate::objects::{Objects, locked};
 use crate::order::Touch;
-use offload_sim::{Access, Address, Handle, In, MemoryKind, Place, Result, Rows, model};
+use offload_sim::{Access, Address, Command, Handle, In, MemoryKind, Rect, Result, State};
+use offload_sim::{model, require};
+
+/// `ze_copy_region_t`. A depth of zero means two dimensions.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub(crate) struct Region {
+    origin: [u32; 3],
+    shape: [u32; 3],
+}
 
 /// On an in-order list, Intel's driver makes a small copy between the host and a discrete card on
 /// the CPU, and so first waits for the list.
@@ -20,41 +30,83 @@ fn wait_as_a_copy_on_the_cpu_would(list: Handle, to: Address, from: Address, byt
             (None, Some(MemoryKind::Device)) => 1 << 10,
             _ => 0,
         };
-        if list.overlap.is_none() && bytes <= most_bytes {
-            list.tails(state)
-        } else {
-            Ok(Vec::new())
+        match list.immediate() {
+            Ok(list) if list.is_in_order() && bytes <= most_bytes => list.tails(state),
+            _ => Ok(Vec::new()),
         }
     })?;
     model().wait(earlier)
 }
 
-pub(crate) fn copy(command: Command, to: Address, from: Address, bytes: u64) -> Result {
-    demand(bytes > 0, INVALID_SIZE, "the size is zero")?;
-    wait_as_a_copy_on_the_cpu_would(command.list, to, from, bytes)?;
-    let queued = locked(|objects, state| {
-        let list = objects.lists.get(command.list)?;
-        let mut touches = Vec::new();
-        let mut end = |address: Address, access| {
-            objects.check_address(list.context.handle(), address)?;
-            touches.push(Touch { start: address.value(), bytes, access });
-            state.span(list.device, address, bytes, access)
-        };
-        let (to, from) = (end(to, Access::Write)?, end(from, Access::Read)?);
-        let is_pageable = [to.place, from.place].contains(&Place::Pageable);
-        let action =
-            Action::Work(touches, Box::new(|state, on| state.copy(on, to, from).map(drop)));
-        let mut queued = command.append(objects, state, action)?;
-        queued.blocks |= is_pageable && state.settings.block_pageable;
-        Result::Ok(queued)
+fn action(
+    objects: &Objects,
+    state: &State,
+    list: Handle,
+    command: Command,
+    touches: Vec<Touch>,
+) -> Result<Action> {
+    let list = objects.lists.get(list)?;
+    for touch in &touches {
+        objects.check_address(list.context.handle(), touch.rect.start)?;
+    }
+    let command = state.record_command(list.device, command)?;
+    Ok(Action::Work(Work { command, touches, kernel: None, check: None }))
+}
+
+fn copy_rect(list: Handle, events: Events, to: Rect, from: Rect) -> Result {
+    let mut blocks = false;
+    let queued = command::append_with(list, events, |objects, state| {
+        let device = objects.lists.get(list)?.device;
+        let is_pageable = [to, from].iter().any(|end| state.describe(device, end.start).is_none());
+        blocks = is_pageable && state.settings.block_pageable;
+        let touches = vec![
+            Touch { rect: to, access: Access::Write },
+            Touch { rect: from, access: Access::Read },
+        ];
+        action(objects, state, list, Command::Copy { to, from }, touches)
     });
-    queued?.settle()
+    let Some(mut queued) = queued? else { return Ok(()) };
+    queued.blocks |= blocks;
+    queued.wait_if_blocking()
+}
+
+pub(crate) fn copy(list: Handle, events: Events, to: Address, from: Address, bytes: u64) -> Result {
+    demand(bytes > 0, INVALID_SIZE, "the size is zero")?;
+    wait_as_a_copy_on_the_cpu_would(list, to, from, bytes)?;
+    copy_rect(list, events, Rect::linear(to, bytes), Rect::linear(from, bytes))
+}
+
+/// Reads one end of a pitched copy.
+pub(crate) fn rect(
+    start: Address,
+    region: In<Region>,
+    pitch: u32,
+    slice_pitch: u32,
+) -> Result<Rect> {
+    let Region { origin, shape } = region.get()?;
+    let (origin @ [x, y, z], [width, height, depth]) =
+        (origin.map(u64::from), shape.map(u64::from));
+    let (pitch, slice_pitch) = (u64::from(pitch), u64::from(slice_pitch));
+    demand(width > 0 && height > 0, INVALID_SIZE, "the region is empty")?;
+    require(pitch >= x + width, "the pitch is below the width plus x")?;
+    if depth == 0 {
+        require(z == 0, "a region of two dimensions has no z")?;
+    } else {
+        require(slice_pitch >= pitch.saturating_mul(y + height), "a slice is lower than the rows")?;
+    }
+    Ok(Rect { start, width, height, depth: depth.max(1), pitch, slice_pitch }.moved_by(origin))
+}
+
+pub(crate) fn copy_region(list: Handle, events: Events, to: Rect, from: Rect) -> Result {
+    demand(!to.overlaps(&from), OVERLAPPING_REGIONS, "the source and the target overlap")?;
+    copy_rect(list, events, to, from)
 }
 
 /// # Safety
 /// `pattern` has `unit` bytes.
 pub(crate) unsafe fn fill(
-    command: Command,
+    list: Handle,
+    events: Events,
     to: Address,
     pattern: In<u8>,
     unit: usize,
@@ -66,12 +118,9 @@ pub(crate) unsafe fn fill(
     demand(is_whole, INVALID_SIZE, "the size is zero or no multiple of the pattern's")?;
     // SAFETY: the caller's contract.
     let pattern = unsafe { pattern.bytes(unit) }?;
-    let rows = Rows { width: bytes / unit as u64, height: 1, pitch: 0 };
-    let touches = vec![Touch { start: to.value(), bytes, access: Access::Write }];
-    let action = Action::Work(touches, Box::new(|state, on| state.fill(on, to, &pattern, rows)));
-    let queued = locked(|objects, state| {
-        objects.check_address(objects.lists.get(command.list)?.context.handle(), to)?;
-        command.append(objects, state, action)
-    });
-    queued?.settle()
+    let to = Rect::linear(to, bytes);
+    let touches = vec![Touch { rect: to, access: Access::Write }];
+    command::run(list, events, |objects, state| {
+        action(objects, state, list, Command::Fill { to, pattern }, touches)
+    })
 }

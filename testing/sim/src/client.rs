@@ -117,15 +117,18 @@ impl Simulator {
     /// # Safety
     /// The arguments' pointers are valid for that function.
     pub unsafe fn call(&self, name: &str, arguments: &[u64]) -> u32 {
-        type Widest =
-            unsafe extern "C" fn(u64, u64, u64, u64, u64, u64, u64, u64, u64, u64, u64) -> u32;
-        let mut words = [0; 11];
+        #[rustfmt::skip]
+        type Widest = unsafe extern "C" fn(
+            u64, u64, u64, u64, u64, u64, u64, u64, u64, u64, u64, u64, u64,
+        ) -> u32;
+        let mut words = [0; 13];
         words[..arguments.len()].copy_from_slice(arguments);
-        let [a, b, c, d, e, f, g, h, i, j, k] = words;
-        // SAFETY: the caller's contract. On 64-bit Linux each such parameter has a word to itself,
-        // and a callee ignores any further ones.
+        let [a, b, c, d, e, f, g, h, i, j, k, l, m] = words;
+        // SAFETY: the caller guarantees that the pointers are valid. On 64-bit Linux each such
+        // parameter has a word to itself, and a callee ignores any further ones.
         unsafe {
-            std::mem::transmute::<u64, Widest>(self.symbol(name))(a, b, c, d, e, f, g, h, i, j, k)
+            let function = std::mem::transmute::<u64, Widest>(self.symbol(name));
+            function(a, b, c, d, e, f, g, h, i, j, k, l, m)
         }
     }
 
@@ -232,8 +235,9 @@ impl Simulator {
     }
 
     /// Objects not given back, by sort: `context`, `stream`, `event`, `module`, `memory`,
-    /// `registration`, `range`, `physical` and `mapping`. Those that a reset destroyed still count.
-    /// Level Zero calls its lists `stream`, and adds `pool`, `kernel` and `log`.
+    /// `registration`, `range`, `physical`, `mapping`, `graph` and `executable`. Those that a reset
+    /// destroyed still count. Level Zero calls its immediate lists `stream` and its regular ones
+    /// `list`, and adds `pool`, `kernel` and `log`.
     pub fn handles(&self) -> BTreeMap<String, u64> {
         self.counts("handles")
     }

@@ -1,6 +1,7 @@
 //! Kernel launches: their limits, and the memory that their arguments name.
 
 use crate::code::Window;
+use crate::model::unknown;
 use crate::worker::Work;
 use crate::{Access, Function, Handle, Launch, MemoryKind, Place, Reason, Result, State, require};
 
@@ -30,6 +31,30 @@ pub struct Geometry {
     pub block: [u32; 3],
     /// Block memory beyond the kernel's own.
     pub dynamic_memory: u64,
+}
+
+/// A kernel with the shape and the arguments of one launch.
+#[derive(Clone, Debug)]
+pub struct KernelCall {
+    function: Handle,
+    geometry: Geometry,
+    limits: Limits,
+    arguments: Vec<u8>,
+}
+
+impl KernelCall {
+    /// Takes the arguments laid out as the image says.
+    ///
+    /// # Safety
+    /// The kernel may be run with these arguments.
+    pub unsafe fn new(
+        function: Handle,
+        geometry: Geometry,
+        limits: Limits,
+        arguments: Vec<u8>,
+    ) -> Self {
+        Self { function, geometry, limits, arguments }
+    }
 }
 
 fn volume(shape: [u32; 3]) -> u64 {
@@ -81,31 +106,38 @@ impl State {
         Ok(found.map(|(region, offset)| Window::new(device, address - offset, region)))
     }
 
-    /// Queues a kernel, with its arguments laid out as the image says.
-    ///
-    /// # Safety
-    /// The kernel may be run with these arguments.
-    pub unsafe fn launch(
-        &mut self,
-        stream: Handle,
-        function: Handle,
-        geometry: Geometry,
-        limits: &Limits,
-        arguments: Vec<u8>,
-    ) -> Result {
-        let device = self.stream_device(stream)?;
-        let function = self.function(function)?;
+    /// Checks a launch, and gives the memory that its arguments point into.
+    pub(crate) fn check_launch(&self, device: usize, call: &KernelCall) -> Result<Vec<Window>> {
+        let function = self.functions.get(&call.function);
+        let function = function.ok_or_else(|| unknown("function", call.function))?;
         if function.device != device {
             return Err(Reason::InvalidHandle.violation("the function is another device's"));
         }
-        function.check(geometry, limits)?;
-        let (program, module) = (function.program.clone(), function.module);
-        let name = &program.kernel.name;
-        if arguments.len() != program.kernel.argument_bytes() {
-            let (given, wanted) = (arguments.len(), program.kernel.argument_bytes());
-            let breach = format!("{name} takes {wanted} bytes of arguments, not {given}");
+        function.check(call.geometry, &call.limits)?;
+        let kernel = &function.program.kernel;
+        let (given, wanted) = (call.arguments.len(), kernel.argument_bytes());
+        if given != wanted {
+            let breach = format!("{} takes {wanted} bytes of arguments, not {given}", kernel.name);
             return Err(Reason::InvalidValue.violation(breach));
         }
+        // An argument counts as a pointer if it looks like one, since images do not reliably say.
+        let mut windows = Vec::new();
+        for parameter in &kernel.parameters {
+            if let Ok(word) = call.arguments[parameter.clone()].try_into() {
+                windows.extend(self.window(device, u64::from_ne_bytes(word))?);
+            }
+        }
+        Ok(windows)
+    }
+
+    /// Queues a kernel.
+    pub fn launch(&mut self, stream: Handle, call: KernelCall) -> Result {
+        let device = self.stream_device(stream)?;
+        let windows = self.check_launch(device, &call)?;
+        let KernelCall { function, geometry, arguments, .. } = call;
+        let function = &self.functions[&function];
+        let (program, module) = (function.program.clone(), function.module);
+        let name = &program.kernel.name;
         self.log(|| {
             let [grid, block] =
                 [geometry.grid, geometry.block].map(|[x, y, z]| format!("{x},{y},{z}"));
@@ -114,18 +146,11 @@ impl State {
             let shape = format!("grid={grid} block={block} dynamic={dynamic}");
             format!("launch device={device} name={name} {shape} bytes={bytes} arguments={hex}")
         });
-        // An argument counts as a pointer if it looks like one, since images do not reliably say.
-        let mut windows = Vec::new();
-        for parameter in &program.kernel.parameters {
-            if let Ok(word) = arguments[parameter.clone()].try_into() {
-                windows.extend(self.window(device, u64::from_ne_bytes(word))?);
-            }
-        }
         let mut leases = Vec::from_iter(windows.iter().map(|window| window.lease.clone()));
         leases.push(self.modules[&module].in_use.clone());
         let run = move || {
             let (kernel, arguments, windows) = (&program.kernel, &arguments[..], &windows[..]);
-            // SAFETY: the caller vouches for the arguments.
+            // SAFETY: whoever made the `KernelCall` vouched for the arguments.
             unsafe { program.code.run(&Launch { device, kernel, geometry, arguments, windows }) }
         };
         self.enqueue(stream, Work::Kernel { run: Box::new(run), leases }).map(drop)

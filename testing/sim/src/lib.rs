@@ -16,14 +16,17 @@
 //! # Ok::<(), offload_sim::Fault>(())
 //! ```
 
+mod claim;
 mod client;
 mod code;
+mod command;
 pub mod control;
 pub mod cuda_like;
 mod device;
 mod event;
 mod fault;
 mod gate;
+mod graph;
 pub mod image;
 mod interpreter;
 mod launch;
@@ -33,6 +36,7 @@ mod model;
 mod module;
 mod pages;
 mod pointer;
+mod rect;
 mod settings;
 mod signal;
 mod stand_in;
@@ -41,20 +45,22 @@ mod transfer;
 mod virtual_memory;
 mod worker;
 
+pub use claim::Claim;
 pub use client::{Face, Guard, Simulator};
 pub use code::{Code, Launch};
+pub use command::{Command, Recorded};
 pub use event::Timing;
 pub use fault::{Fault, Reason, Result, require};
 pub use gate::Verdict;
-pub use launch::{Geometry, Limits};
+pub use launch::{Geometry, KernelCall, Limits};
 pub use library::Library;
 pub use memory::{MemoryKind, Place, Span};
 pub use model::{Handle, Model, State, Tally, model};
 pub use module::{Function, Program};
 pub use pointer::{Address, In, Out};
+pub use rect::Rect;
 pub use settings::Settings;
 pub use signal::{Effect, Interval};
 pub use stream::{Point, StreamKind};
-pub use transfer::Rows;
 pub use virtual_memory::{Access, GRANULARITY};
 pub use worker::{HostFunction, in_host_function};

@@ -2,7 +2,7 @@
 
 use crate::pages::{self, Pages};
 use crate::worker::Work;
-use crate::{Access, Address, Handle, Reason, Result, State, require};
+use crate::{Access, Address, Handle, Reason, Rect, Result, State, require};
 use std::any::Any;
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -83,8 +83,8 @@ impl Region {
 pub struct Span {
     /// Where they are.
     pub place: Place,
-    pub(crate) host: u64,
-    pub(crate) bytes: u64,
+    /// The rows, at their host addresses.
+    pub(crate) host: Rect,
     pub(crate) leases: Vec<Lease>,
 }
 
@@ -222,12 +222,14 @@ impl State {
             .collect()
     }
 
-    /// Checks `bytes` at an address, as `device` understands it. Only mappings may be spanned.
-    pub fn span(&self, device: usize, at: Address, bytes: u64, access: Access) -> Result<Span> {
+    /// Checks rows at addresses as `device` understands them. Only mappings may be spanned.
+    pub fn span(&self, device: usize, rect: Rect, access: Access) -> Result<Span> {
+        rect.check_pitches()?;
+        let (at, bytes) = (rect.start, rect.extent());
         let Some((first, offset)) = self.region_at(device, at.0) else {
             let is_host = self.range_at(device, at.0).is_none() && pages::is_mapped(at.0, bytes);
             require(is_host, "there is no memory at this address")?;
-            return Ok(Span { place: Place::Pageable, host: at.0, bytes, leases: Vec::new() });
+            return Ok(Span { place: Place::Pageable, host: rect, leases: Vec::new() });
         };
         let (mut leases, mut covered) = (Vec::new(), 0);
         while covered < bytes {
@@ -240,6 +242,7 @@ impl State {
             leases.push(region.lease.clone());
             covered += region.bytes - offset;
         }
-        Ok(Span { place: first.place(), host: first.host + offset, bytes, leases })
+        let host = Rect { start: Address(first.host + offset), ..rect };
+        Ok(Span { place: first.place(), host, leases })
     }
 }

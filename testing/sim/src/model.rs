@@ -3,6 +3,7 @@
 use crate::device::Device;
 use crate::event::Event;
 use crate::gate::Gate;
+use crate::graph::{Executable, Graph};
 use crate::library::Build;
 use crate::memory::{MemoryKind, Region};
 use crate::module::{Function, Module};
@@ -85,6 +86,8 @@ pub struct State {
     pub(crate) signals: BTreeMap<Handle, Signal>,
     pub(crate) modules: BTreeMap<Handle, Module>,
     pub(crate) functions: BTreeMap<Handle, Function>,
+    pub(crate) graphs: BTreeMap<Handle, Graph>,
+    pub(crate) executables: BTreeMap<Handle, Executable>,
     pub(crate) regions: BTreeMap<u64, Region>,
     pub(crate) ranges: BTreeMap<u64, Range>,
     pub(crate) physical: BTreeMap<Handle, Arc<Physical>>,
@@ -112,6 +115,8 @@ impl Model {
             signals: BTreeMap::new(),
             modules: BTreeMap::new(),
             functions: BTreeMap::new(),
+            graphs: BTreeMap::new(),
+            executables: BTreeMap::new(),
             regions: BTreeMap::new(),
             ranges: BTreeMap::new(),
             physical: BTreeMap::new(),

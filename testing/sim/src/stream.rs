@@ -144,12 +144,21 @@ impl State {
         Ok(self.streams[&handle].tail(handle))
     }
 
-    /// Takes back all that was queued after a point, since which the model has stayed locked.
-    pub fn retract(&mut self, point: Point) {
-        let stream = self.stream_mut(point.stream);
-        while stream.submitted > point.count && stream.queue.pop_back().is_some() {
-            stream.submitted -= 1;
+    /// Runs `queue`, and takes back all that it put on the stream if it fails.
+    pub fn all_or_nothing<T>(
+        &mut self,
+        handle: Handle,
+        queue: impl FnOnce(&mut Self) -> Result<T>,
+    ) -> Result<T> {
+        let before = self.stream_tail(handle)?;
+        let outcome = queue(self);
+        if outcome.is_err() {
+            let stream = self.stream_mut(handle);
+            while stream.submitted > before.count && stream.queue.pop_back().is_some() {
+                stream.submitted -= 1;
+            }
         }
+        outcome
     }
 
     fn turns_before(&self, handle: Handle) -> Result<Vec<Point>> {

@@ -3,28 +3,26 @@
 use crate::memory::ALIGNMENT;
 use crate::pages::Pages;
 use crate::worker::Work;
-use crate::{Access, Address, Handle, Place, Point, Result, Span, State, require};
+use crate::{Access, Address, Handle, Place, Point, Rect, Result, Span, State, require};
 use std::sync::Arc;
 
-/// The shape of a fill.
-#[derive(Clone, Copy, Debug)]
-pub struct Rows {
-    /// Patterns in each row.
-    pub width: u64,
-    /// How many rows.
-    pub height: u64,
-    /// Bytes from one row's start to the next.
-    pub pitch: u64,
+/// # Safety
+/// Both are in host memory that is alive, and they have one shape.
+unsafe fn copy_rows(to: Rect, from: Rect) {
+    for (target, source) in to.rows().zip(from.rows()) {
+        // SAFETY: the caller guarantees that both rows are alive and this long.
+        unsafe { (target as *mut u8).copy_from(source as _, to.width as usize) };
+    }
 }
 
 impl Span {
     /// A copy of the bytes as they are now, in the driver's own memory.
     pub fn staged(&self) -> Result<Self> {
-        let pages = Pages::new(self.bytes, ALIGNMENT)?;
-        let host = pages.start;
-        // SAFETY: the span was checked, and the pages are as long.
-        unsafe { (host as *mut u8).copy_from(self.host as _, self.bytes as usize) };
-        Ok(Self { host, leases: vec![Arc::new(pages)], ..*self })
+        let pages = Pages::new(self.host.extent(), ALIGNMENT)?;
+        let host = Rect { start: Address(pages.start), ..self.host };
+        // SAFETY: the span was checked, and the pages cover the same shape.
+        unsafe { copy_rows(host, self.host) };
+        Ok(Self { place: self.place, host, leases: vec![Arc::new(pages)] })
     }
 }
 
@@ -35,11 +33,17 @@ fn side(place: Place) -> &'static str {
     }
 }
 
+pub(crate) fn check_copy(to: &Span, from: &Span) -> Result {
+    let shape = |Span { host, .. }: &Span| [host.width, host.height, host.depth];
+    require(shape(to) == shape(from), "the source and the target differ in shape")?;
+    require(!to.host.overlaps(&from.host), "the source and the target overlap")
+}
+
 impl State {
-    /// Queues a copy between spans of one size.
+    /// Queues a copy between spans of one shape.
     pub fn copy(&mut self, stream: Handle, to: Span, from: Span) -> Result<Point> {
-        let (device, bytes) = (self.stream_device(stream)?, to.bytes.min(from.bytes));
-        require(to.host.abs_diff(from.host) >= bytes, "the source and the target overlap")?;
+        let (device, bytes) = (self.stream_device(stream)?, to.host.bytes());
+        check_copy(&to, &from)?;
         self.log(|| {
             let pageable = [to.place, from.place].contains(&Place::Pageable);
             let direction = format!("{}-to-{}", side(from.place), side(to.place));
@@ -47,33 +51,39 @@ impl State {
         });
         // SAFETY: both spans were checked. The leases keep the model's memory alive, and the
         // driver's contract obliges the caller to do so for its own.
-        let run = move || unsafe { (to.host as *mut u8).copy_from(from.host as _, bytes as usize) };
+        let run = move || unsafe { copy_rows(to.host, from.host) };
         let leases = to.leases.into_iter().chain(from.leases).collect();
         self.enqueue(stream, Work::Device { run: Box::new(run), leases })
     }
 
-    /// Queues a fill. The address and the pitch must be multiples of the pattern's size.
-    pub fn fill(&mut self, stream: Handle, to: Address, pattern: &[u8], rows: Rows) -> Result {
-        let (device, unit) = (self.stream_device(stream)?, pattern.len() as u64);
-        let row = rows.width.saturating_mul(unit);
-        if row == 0 || rows.height == 0 {
+    /// The address and the pitch must be multiples of the pattern's size.
+    pub(crate) fn check_fill(&self, device: usize, to: Rect, pattern: &[u8]) -> Result<Span> {
+        let unit = pattern.len() as u64;
+        require(to.start.0.is_multiple_of(unit), "the address is not aligned to the pattern")?;
+        let is_aligned = to.height == 1 || to.pitch.is_multiple_of(unit);
+        require(is_aligned, "the pitch is not aligned to the pattern")?;
+        let span = self.span(device, to, Access::Write)?;
+        require(span.place != Place::Pageable, "the device cannot reach pageable memory")?;
+        self.check_reach(device, to.start.0)?;
+        Ok(span)
+    }
+
+    /// Queues a fill of rows that each hold whole patterns.
+    pub fn fill(&mut self, stream: Handle, to: Rect, pattern: &[u8]) -> Result {
+        let (device, unit) = (self.stream_device(stream)?, pattern.len());
+        if to.is_empty() {
             return Ok(());
         }
-        require(to.0.is_multiple_of(unit), "the address is not aligned to the pattern")?;
-        let rows_fit = rows.height == 1 || (rows.pitch >= row && rows.pitch.is_multiple_of(unit));
-        require(rows_fit, "the pitch is below the width or not aligned to the pattern")?;
-        let bytes = rows.pitch.saturating_mul(rows.height - 1).saturating_add(row);
-        let Span { place, host, leases, .. } = self.span(device, to, bytes, Access::Write)?;
-        require(place != Place::Pageable, "the device cannot reach pageable memory")?;
-        self.check_reach(device, to.0)?;
-        self.log(|| format!("fill device={device} pattern={unit} bytes={}", row * rows.height));
-        let tile = pattern.repeat(rows.width.min(4096) as usize);
+        let Span { host, leases, .. } = self.check_fill(device, to, pattern)?;
+        self.log(|| format!("fill device={device} pattern={unit} bytes={}", to.bytes()));
+        let width = to.width as usize;
+        let tile = pattern.repeat((width / unit).min(4096));
         let run = move || {
-            for start in (0..rows.height).map(|index| host + index * rows.pitch) {
-                for done in (0..row).step_by(tile.len()) {
-                    let length = tile.len().min((row - done) as usize);
+            for row in host.rows() {
+                for done in (0..width).step_by(tile.len()) {
+                    let length = tile.len().min(width - done);
                     // SAFETY: every row is inside the span, which the leases keep alive.
-                    unsafe { ((start + done) as *mut u8).copy_from(tile.as_ptr(), length) };
+                    unsafe { (row as *mut u8).add(done).copy_from(tile.as_ptr(), length) };
                 }
             }
         };

@@ -5,3 +5,5 @@ mod rig;
 mod driver;
 mod kernels;
 mod ordering;
+mod regions;
+mod regular;

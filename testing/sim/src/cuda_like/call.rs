@@ -2,7 +2,10 @@
 
 use super::{code, context};
 use crate::image::Image;
-use crate::{Address, Handle, Limits, Reason, Result, State, Verdict, in_host_function, model};
+use crate::{
+    Address, Claim, Handle, Limits, Reason, Result, State, Verdict, in_host_function, model,
+    require,
+};
 use std::cell::Cell;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
@@ -58,14 +61,21 @@ pub struct Call {
     sticky: Cell<Option<u32>>,
 }
 
-/// Runs an exported function's body, and gives its result code.
+/// Runs an exported function's body, and gives its result code. Only one thread at a time may use
+/// the objects in `exclusive`.
 pub fn enter(
     dialect: fn() -> Dialect,
     name: &'static str,
     role: Role,
+    exclusive: &[Handle],
     body: impl FnOnce(&Call) -> Result,
 ) -> u32 {
     let answer = catch_unwind(AssertUnwindSafe(|| {
+        let claim = Claim::new(exclusive);
+        let body = |call: &Call| {
+            require(claim.is_some(), "another thread is using this graph")?;
+            body(call)
+        };
         let verdict = model().admit(name);
         let call = Call { dialect: dialect(), role, sticky: Cell::new(None) };
         let code = match verdict {

@@ -2,17 +2,18 @@
 
 /// Exports C functions. Each row is `Role name(parameters) => body(arguments);`, where the body
 /// also gets the [`Call`](crate::cuda_like::Call) first. The crate's root must have a function
-/// `dialect`.
+/// `dialect`. Handles that only one thread at a time may use follow the parameters, in brackets.
 #[macro_export]
 #[expect(clippy::crate_in_macro_def, reason = "the dialect is the calling face's")]
 macro_rules! exports {
-    ($($role:ident $name:ident($($parameter:ident: $type:ty),*)
+    ($($role:ident $name:ident($($parameter:ident: $type:ty),*) $([$($alone:ident),*])?
         => $($body:ident)::+($($argument:expr),*);)*) => {$(
         #[unsafe(no_mangle)]
         #[allow(unused_unsafe, clippy::macro_metavars_in_unsafe)]
         unsafe extern "C" fn $name($($parameter: $type),*) -> u32 {
             let role = $crate::cuda_like::Role::$role;
-            $crate::cuda_like::enter(crate::dialect, stringify!($name), role, |call| {
+            let exclusive = &[$($($alone),*)?];
+            $crate::cuda_like::enter(crate::dialect, stringify!($name), role, exclusive, |call| {
                 // SAFETY: a body asks no more than the vendor's documentation asks of C callers.
                 unsafe { $($body)::+(call, $($argument),*) }
             })
@@ -23,20 +24,20 @@ macro_rules! exports {
 /// Exports all that CUDA and HIP have in common, under the names of `cuda` or `hip`.
 #[macro_export]
 macro_rules! shared_exports {
-    (@cuda $($role:ident $cuda:ident $hip:ident $parameters:tt
+    (@cuda $($role:ident $cuda:ident $hip:ident $parameters:tt $([$alone:ident])?
         => $($body:ident)::+($($argument:tt)*);)*) => {
-        $crate::exports! { $($role $cuda $parameters => $($body)::+($($argument)*);)* }
+        $crate::exports! { $($role $cuda $parameters $([$alone])? => $($body)::+($($argument)*);)* }
     };
-    (@hip $($role:ident $cuda:ident $hip:ident $parameters:tt
+    (@hip $($role:ident $cuda:ident $hip:ident $parameters:tt $([$alone:ident])?
         => $($body:ident)::+($($argument:tt)*);)*) => {
-        $crate::exports! { $($role $hip $parameters => $($body)::+($($argument)*);)* }
+        $crate::exports! { $($role $hip $parameters $([$alone])? => $($body)::+($($argument)*);)* }
     };
     ($face:ident) => {
         mod shared {
             use ::std::ffi::c_char;
             use $crate::cuda_like::transfer::{ACROSS, DOWNLOAD, UPLOAD, copy, fill};
             use $crate::cuda_like::virtual_memory::{self as vm, Grant, Properties};
-            use $crate::cuda_like::{device, memory, module, stream};
+            use $crate::cuda_like::{device, graph, memory, module, stream};
             use $crate::{Address, Geometry, Handle, In, Out};
 
             #[unsafe(no_mangle)]
@@ -186,6 +187,17 @@ macro_rules! shared_exports {
                     },
                     on, pointers, extra
                 );
+
+                Plain cuGraphCreate hipGraphCreate(out: Out<Handle>, flags: u32)
+                    => graph::create(out, flags);
+                Release cuGraphDestroy hipGraphDestroy(it: Handle) [it] => graph::destroy(it);
+                Plain cuGraphInstantiateWithFlags hipGraphInstantiateWithFlags
+                    (out: Out<Handle>, of: Handle, flags: u64) [of]
+                    => graph::instantiate(out, of, flags);
+                Plain cuGraphLaunch hipGraphLaunch(it: Handle, on: Handle) [it]
+                    => graph::launch(it, on);
+                Release cuGraphExecDestroy hipGraphExecDestroy(it: Handle) [it]
+                    => graph::destroy_executable(it);
             }
         }
     };

@@ -7,6 +7,7 @@ mod code;
 pub mod context;
 pub mod device;
 mod exports;
+pub mod graph;
 pub mod memory;
 pub mod module;
 pub mod stream;

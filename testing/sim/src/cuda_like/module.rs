@@ -2,7 +2,9 @@
 
 use super::{Call, Vendor};
 use crate::image::Kernel;
-use crate::{Address, Function, Geometry, Handle, In, Out, Reason, Result, State, model, require};
+use crate::{
+    Address, Function, Geometry, Handle, In, KernelCall, Out, Reason, Result, State, model, require,
+};
 use std::ffi::c_char;
 
 const DYNAMIC_MEMORY_ATTRIBUTE: u32 = 8;
@@ -187,6 +189,21 @@ unsafe fn unpack(call: &Call, kernel: &Kernel, extra: In<usize>) -> Result<Vec<u
     Ok(unsafe { std::slice::from_raw_parts(buffer as *const u8, bytes) }.to_vec())
 }
 
+/// Copies a kernel's arguments from `kernelParams` or from `extra`.
+///
+/// # Safety
+/// The one that is not null describes them.
+pub(super) unsafe fn arguments(
+    call: &Call,
+    kernel: &Kernel,
+    pointers: In<In<u8>>,
+    extra: In<usize>,
+) -> Result<Vec<u8>> {
+    require(pointers.is_null() || extra.is_null(), "both kernelParams and extra are given")?;
+    // SAFETY: the caller guarantees that the one which is not null describes the arguments.
+    unsafe { if extra.is_null() { gather(kernel, pointers) } else { unpack(call, kernel, extra) } }
+}
+
 /// Queues a kernel.
 ///
 /// # Safety
@@ -202,14 +219,13 @@ pub unsafe fn launch(
     let mut state = model().lock();
     let (stream, _) = call.stream(&mut state, stream)?;
     let kernel = &state.function(handle)?.program.kernel;
-    require(pointers.is_null() || extra.is_null(), "both kernelParams and extra are given")?;
     if !pointers.is_null() && matches!(call.dialect.vendor, Vendor::Amd(..6)) {
         return Err(Reason::InvalidValue.violation("HIP 5 does not implement kernelParams"));
     }
-    // SAFETY: the caller's contract.
-    unsafe {
-        let arguments =
-            if extra.is_null() { gather(kernel, pointers) } else { unpack(call, kernel, extra) }?;
-        state.launch(stream, handle, geometry, &call.dialect.limits, arguments)
-    }
+    // SAFETY: the caller guarantees that `pointers` or `extra` holds this kernel's arguments.
+    let launch = unsafe {
+        let arguments = arguments(call, kernel, pointers, extra)?;
+        KernelCall::new(handle, geometry, call.dialect.limits, arguments)
+    };
+    state.launch(stream, launch)
 }

@@ -1,7 +1,7 @@
 //! Calls that copy and fill.
 
 use super::Call;
-use crate::{Access, Address, Handle, Place, Result, Rows, model, require};
+use crate::{Access, Address, Handle, Place, Rect, Result, Span, State, model, require};
 
 /// What a call says about one end of a copy.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -39,6 +39,27 @@ impl Side {
     }
 }
 
+/// Checks that the target and the source are where the route says, and gives them in that order.
+pub(super) fn check_route(
+    call: &Call,
+    state: &State,
+    current: usize,
+    [to, from]: [Rect; 2],
+    route: Route,
+) -> Result<[Span; 2]> {
+    let end = |side: Side, rect, access| {
+        let device = if let Side::Peer(peer) = side { state.device(peer)? } else { current };
+        let span = state.span(device, rect, access)?;
+        require(side.admits(span.place), "the memory is not where the call says it is")?;
+        if let Place::Device(owner) = span.place {
+            call.touch(state, owner)?;
+        }
+        Ok(span)
+    };
+    let from = end(route[0], from, Access::Read)?;
+    Ok([end(route[1], to, Access::Write)?, from])
+}
+
 /// Copies on a stream or, with `None`, as the calls without `Async` in their names do.
 pub fn copy(
     call: &Call,
@@ -48,21 +69,17 @@ pub fn copy(
     stream: Option<Handle>,
     route: Route,
 ) -> Result {
+    copy_rect(call, [Rect::linear(to, bytes), Rect::linear(from, bytes)], stream, route)
+}
+
+/// Like [`copy`], for rows. `ends` holds the target, then the source.
+pub fn copy_rect(call: &Call, ends: [Rect; 2], stream: Option<Handle>, route: Route) -> Result {
     let mut state = model().lock();
     let (queue, current) = call.stream(&mut state, stream.unwrap_or(0))?;
-    if bytes == 0 {
+    if ends[0].is_empty() {
         return Ok(());
     }
-    let end = |side: Side, address, access| {
-        let device = if let Side::Peer(peer) = side { state.device(peer)? } else { current };
-        let span = state.span(device, address, bytes, access)?;
-        require(side.admits(span.place), "the memory is not where the call says it is")?;
-        if let Place::Device(owner) = span.place {
-            call.touch(&state, owner)?;
-        }
-        Ok(span)
-    };
-    let (mut from, to) = (end(route[0], from, Access::Read)?, end(route[1], to, Access::Write)?);
+    let [to, mut from] = check_route(call, &state, current, ends, route)?;
     let blocks = match (stream, from.place, to.place) {
         (Some(_), Place::Pageable, _) | (Some(_), _, Place::Pageable) => {
             call.is_hip() || state.settings.block_pageable
@@ -85,13 +102,26 @@ pub fn copy(
 }
 
 /// Fills rows with a pattern.
-pub fn fill_rows(call: &Call, to: Address, pattern: &[u8], rows: Rows, stream: Handle) -> Result {
+pub fn fill_rect(call: &Call, to: Rect, pattern: &[u8], stream: Handle) -> Result {
     let mut state = model().lock();
     let (stream, _) = call.stream(&mut state, stream)?;
-    state.fill(stream, to, pattern, rows)
+    state.fill(stream, to, pattern)
+}
+
+/// Fills `height` rows with `width` patterns each.
+pub fn fill_2d(
+    call: &Call,
+    to: Address,
+    pitch: u64,
+    pattern: &[u8],
+    [width, height]: [u64; 2],
+    stream: Handle,
+) -> Result {
+    let to = Rect::plane(to, pitch, width.saturating_mul(pattern.len() as u64), height);
+    fill_rect(call, to, pattern, stream)
 }
 
 /// Fills with `count` patterns.
 pub fn fill(call: &Call, to: Address, pattern: &[u8], count: u64, stream: Handle) -> Result {
-    fill_rows(call, to, pattern, Rows { width: count, height: 1, pitch: 0 }, stream)
+    fill_2d(call, to, 0, pattern, [count, 1], stream)
 }

@@ -1,60 +1,11 @@
-//! Each test shows one way in which the simulated driver is stricter than a lucky real one.
+//! Contexts, memory, streams, launches and failure.
 
-use offload_sim::{Face, Simulator, call, make};
+use crate::rig::*;
+use offload_sim::{call, make};
 use std::ffi::CStr;
 use std::sync::atomic::{AtomicU32, Ordering::SeqCst};
-use std::time::Duration;
 
 const GRANULE: u64 = 2 << 20;
-const PTX: &CStr = c".version 8.0 .target sm_80 .global .u32 counter = 41;
-    .entry store(.param .u32 value, .param .u64 out) {
-        .reg .u32 sum, count; .reg .u64 at;
-        ld.param.u32 sum, [value]; ld.param.u64 at, [out]; ld.global.u32 count, [counter];
-        add.u32 sum, sum, count; st.global.u32 [at], sum;
-        add.u32 count, count, 1; st.global.u32 [counter], count; ret;
-    }";
-
-/// A driver with device 0 current, and a stream on it.
-fn driver() -> (Simulator, u64) {
-    let cuda = Simulator::private(Face::Cuda).unwrap();
-    assert_eq!(call!(cuda.cuInit(0)), 0);
-    let stream = enter(&cuda, 0);
-    (cuda, stream)
-}
-
-fn enter(cuda: &Simulator, device: u32) -> u64 {
-    assert_eq!(call!(cuda.cuCtxSetCurrent(make!(cuda.cuDevicePrimaryCtxRetain(device)))), 0);
-    make!(cuda.cuStreamCreate(1))
-}
-
-fn read(cuda: &Simulator, address: u64) -> u32 {
-    assert_eq!(call!(cuda.cuCtxSynchronize()), 0);
-    make!(cuda.cuMemcpyDtoH_v2(address, 4)) as u32
-}
-
-/// The module and its kernel.
-fn load(cuda: &Simulator) -> (u64, u64) {
-    let module = make!(cuda.cuModuleLoadData(PTX.as_ptr()));
-    (module, make!(cuda.cuModuleGetFunction(module, c"store".as_ptr())))
-}
-
-fn launch(cuda: &Simulator, kernel: u64, stream: u64, out: u64, [bytes, end]: [u64; 2]) -> u32 {
-    let arguments = [100, out];
-    let extra = [1, arguments.as_ptr() as u64, 2, &raw const bytes as u64, end];
-    call!(cuda.cuLaunchKernel(kernel, 1, 1, 1, 1, 1, 1, 0, stream, 0, extra.as_ptr()))
-}
-
-#[track_caller]
-fn assert_violations(cuda: &Simulator, expected: &[&str]) {
-    let found = cuda.violations();
-    assert_eq!(found.len(), expected.len(), "{found:?}");
-    assert!(found.iter().zip(expected).all(|(line, part)| line.contains(part)), "{found:?}");
-}
-
-fn eventually(holds: impl Fn() -> bool) {
-    let pause = || std::thread::sleep(Duration::from_millis(1));
-    assert!((0..10_000).inspect(|_| pause()).any(|_| holds()));
-}
 
 #[test]
 fn a_wrong_or_missing_context_is_refused() {

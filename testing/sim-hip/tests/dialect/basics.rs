@@ -1,18 +1,7 @@
-//! Where HIP differs from CUDA, and its versions from each other.
+//! Launches, errors and code objects.
 
-use offload_sim::{Face, Simulator, call, make};
-
-fn runtime(major: u32) -> Simulator {
-    let hip = Simulator::private(Face::Hip).unwrap();
-    hip.set_hip_version(major);
-    hip
-}
-
-/// Made from `kernel.c`, by the command in it.
-fn kernel(hip: &Simulator) -> u64 {
-    let module = make!(hip.hipModuleLoadData(include_bytes!("kernel.hsaco").as_ptr()));
-    make!(hip.hipModuleGetFunction(module, c"store".as_ptr()))
-}
+use crate::rig::*;
+use offload_sim::{call, make};
 
 #[test]
 fn a_launch_needs_hips_terminator_and_under_four_billion_threads() {
@@ -64,7 +53,7 @@ fn a_pageable_copy_is_synchronous() {
 #[test]
 fn a_code_object_for_another_processor_is_refused() {
     let (hip, mut module) = (runtime(7), 0_u64);
-    let mut image = include_bytes!("kernel.hsaco").to_vec();
+    let mut image = include_bytes!("../kernel.hsaco").to_vec();
     let target = image.windows(6).position(|text| text == b"gfx942").unwrap();
     image[target..][..6].copy_from_slice(b"gfx90a");
     assert_eq!(call!(hip.hipModuleLoadData(&raw mut module, image.as_ptr())), 209);

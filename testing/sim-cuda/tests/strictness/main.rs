@@ -1,0 +1,6 @@
+//! Each test shows one way in which the simulated driver is stricter than a lucky real one.
+
+mod basics;
+mod graphs;
+mod pitched;
+mod rig;
