@@ -1,7 +1,9 @@
 //! The ready-made GPU pool, on streams that are another library's.
 
 use offload_backings::{AmdgpuBackend, CudaBackend, GpuMemory, GpuPool, Stream, StreamFreeError};
-use offload_hal::{DevicePtr, Endpoint, EventKind, HostPtr, Memory, MemoryKind, Place, Queue};
+use offload_hal::{
+    Command, DevicePtr, Endpoint, EventKind, HostPtr, Memory, MemoryKind, Place, Queue,
+};
 use offload_mem::{Address, AllocError, Contents, PoolOptions, SleepError};
 use offload_rt::{ErrorKind, Result};
 use offload_sim::Face;
@@ -77,7 +79,7 @@ impl User {
 
     fn fill(&mut self, block: Address, size: u64, byte: u8) -> Result<()> {
         // SAFETY: the tests pass live blocks, and free them on this stream.
-        unsafe { self.queue.fill(place(block), &[byte], size) }
+        unsafe { self.queue.submit(&Command::Fill { to: place(block), pattern: &[byte], size }) }
     }
 
     fn wait(&mut self) -> Result<()> {
@@ -95,7 +97,7 @@ impl User {
         let mut bytes = vec![0; size as usize];
         let to = Endpoint::Pageable(HostPtr::new(bytes.as_mut_ptr()).unwrap());
         // SAFETY: the block is live, and dropping the stream waits for the copy.
-        unsafe { self.queue.copy(to, Endpoint::Place(place(block)), size) }?;
+        unsafe { self.queue.submit(&Command::Copy { to, from: place(block).into(), size }) }?;
         drop(self);
         Ok(bytes)
     }

@@ -25,9 +25,9 @@ fn is_over(end: &Event) -> bool {
 
 impl Loans {
     pub(crate) fn add(&self, base: DevicePtr, end: Event) {
-        let (mut all, new) = (lock(&self.by_block), end.ticket());
+        let (mut all, new) = (lock(&self.by_block), end.sync_point());
         let ends = all.entry(base).or_default();
-        ends.retain(|old| match old.ticket() {
+        ends.retain(|old| match old.sync_point() {
             old if old.queue == new.queue => old.seq > new.seq,
             _ => !is_over(old),
         });
