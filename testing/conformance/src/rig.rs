@@ -104,6 +104,11 @@ impl RigQueue {
     pub(crate) fn hold(&self) -> Hold {
         self.controls.hold()
     }
+
+    /// See [`QueueControls::hold_next_command`].
+    pub(crate) fn hold_next_command(&self) -> Hold {
+        self.controls.hold_next_command()
+    }
 }
 
 impl std::ops::Deref for RigQueue {

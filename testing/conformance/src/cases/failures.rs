@@ -6,7 +6,7 @@ use std::panic::resume_unwind;
 
 cases!(
     failing_each_driver_call_in_turn_leaks_nothing,
-    a_failed_submit_leaves_no_ticket_to_wait_for,
+    a_failed_submit_leaves_no_operation_to_wait_for,
     memory_is_quarantined_after_a_failed_wait,
     a_failed_clean_up_is_reported_with_its_cause,
     a_panicking_callback_is_an_error_that_names_its_queue_and_operations,
@@ -61,7 +61,7 @@ fn failing_each_driver_call_in_turn_leaks_nothing(workshop: &Workshop) -> Result
     unreachable!("the day has an end")
 }
 
-fn a_failed_submit_leaves_no_ticket_to_wait_for(workshop: &Workshop) -> Result<()> {
+fn a_failed_submit_leaves_no_operation_to_wait_for(workshop: &Workshop) -> Result<()> {
     let rig = workshop.rig()?;
     let queue = rig.queue()?;
     let mut buffer = queue.zeros::<u8>(1)?;

@@ -14,10 +14,13 @@ macro_rules! cases {
 mod completion;
 mod cuda;
 mod failures;
+mod graphs;
 mod in_flight;
 mod launches;
 mod ownership;
+mod pitched;
 mod pressure;
+mod ranges;
 mod reclaim;
 mod refusals;
 mod teardown;
@@ -31,10 +34,13 @@ pub(crate) fn all() -> impl Iterator<Item = Case> {
     let files = [
         completion::CASES,
         failures::CASES,
+        graphs::CASES,
         in_flight::CASES,
         launches::CASES,
         ownership::CASES,
+        pitched::CASES,
         pressure::CASES,
+        ranges::CASES,
         reclaim::CASES,
         refusals::CASES,
         teardown::CASES,

@@ -12,7 +12,13 @@ use std::time::Duration;
 
 /// The switch that holds one queue.
 #[derive(Clone, Debug, Default)]
-pub struct QueueControls(Arc<Mutex<Vec<Receiver<()>>>>);
+pub struct QueueControls(Arc<Mutex<Holds>>);
+
+#[derive(Debug, Default)]
+struct Holds {
+    before_any_call: Vec<Receiver<()>>,
+    before_a_command: Vec<Receiver<()>>,
+}
 
 /// Keeps a queue's later work, or a call, from starting until it is dropped.
 #[derive(Debug)]
@@ -33,7 +39,15 @@ impl QueueControls {
     /// Holds whatever is submitted from now on.
     pub fn hold(&self) -> Hold {
         let (hold, receiver) = Hold::new();
-        self.0.lock().unwrap().push(receiver);
+        self.0.lock().unwrap().before_any_call.push(receiver);
+        hold
+    }
+
+    /// Holds the next command and what follows it, as if that command took long. An event that is
+    /// recorded before it is not held.
+    pub fn hold_next_command(&self) -> Hold {
+        let (hold, receiver) = Hold::new();
+        self.0.lock().unwrap().before_a_command.push(receiver);
         hold
     }
 }
@@ -64,7 +78,7 @@ impl HostileQueue {
         submit: impl FnOnce(&mut dyn Queue) -> Result<()>,
     ) -> Result<()> {
         self.device.controls.enter(call)?;
-        let holds = std::mem::take(&mut *self.holds.0.lock().unwrap());
+        let holds = std::mem::take(&mut self.holds.0.lock().unwrap().before_any_call);
         for release in holds.into_iter().map(Mutex::new) {
             self.delay(move || _ = release.lock().unwrap().recv())?;
         }
@@ -80,6 +94,10 @@ impl HostileQueue {
 // SAFETY: every operation goes to the inner queue in order, at most with a delay before it.
 unsafe impl Queue for HostileQueue {
     unsafe fn submit(&mut self, command: &Command<'_>) -> Result<()> {
+        {
+            let Holds { before_any_call, before_a_command } = &mut *self.holds.0.lock().unwrap();
+            before_any_call.append(before_a_command);
+        }
         let device = Arc::clone(&self.device);
         device.with_real_command(command, |call, real, footprint| {
             // SAFETY: the caller guarantees that the command is valid, and `real` names the same.
