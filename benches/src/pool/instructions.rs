@@ -1,7 +1,6 @@
 //! Counting instructions, by running this program again under valgrind.
 
-use super::{pressure, scaling};
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 use std::process::Command;
 
 const VARIABLE: &str = "OFFLOAD_BENCH_PLAY";
@@ -21,15 +20,7 @@ pub fn per_step(work: &str, steps: usize) -> Result<f64> {
     Ok((count(steps)? - count(0)?) / steps as f64)
 }
 
-/// What this program does under valgrind. Says whether it did.
-pub fn play_if_asked() -> Result<bool> {
-    let Ok(request) = std::env::var(VARIABLE) else { return Ok(false) };
-    match Vec::from_iter(request.split(' '))[..] {
-        ["churn", live, steps] => scaling::play(live.parse()?, steps.parse()?),
-        ["pressure", work, backing, blocks, steps] => {
-            pressure::play(work, backing, blocks.parse()?, steps.parse()?)?
-        }
-        _ => bail!("{VARIABLE} is `{request}`"),
-    }
-    Ok(true)
+/// The work and the number of steps that [`per_step`] asks of this process, if it started it.
+pub fn request() -> Option<String> {
+    std::env::var(VARIABLE).ok()
 }

@@ -7,11 +7,9 @@ mod scaling;
 mod umf;
 mod workload;
 
-pub use instructions::play_if_asked;
-
 use crate::report::Report;
 use crate::timing::{medians, per_operation};
-use anyhow::Result;
+use anyhow::{Result, bail};
 use rivals::{Allocator, Mimalloc, OffsetAllocator, our_pool};
 use std::collections::BTreeMap;
 use std::hint::black_box;
@@ -47,6 +45,19 @@ pub fn run(report: &mut Report, umf_folder: &Path) -> Result<()> {
         report.skip("instruction counts", error);
     }
     Ok(())
+}
+
+/// Plays a workload if this process was started to count its instructions. Says whether it did.
+pub fn play_if_asked() -> Result<bool> {
+    let Some(request) = instructions::request() else { return Ok(false) };
+    match Vec::from_iter(request.split(' '))[..] {
+        ["churn", live, steps] => scaling::play(live.parse()?, steps.parse()?),
+        ["pressure", work, backing, blocks, steps] => {
+            pressure::play(work, backing, blocks.parse()?, steps.parse()?)?
+        }
+        _ => bail!("`{request}` is not a workload"),
+    }
+    Ok(true)
 }
 
 const PAIRS: &str = "allocate and free 4 KiB";

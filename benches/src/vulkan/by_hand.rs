@@ -1,12 +1,10 @@
 //! Hand-written ash: one command buffer, one fence, mapped memory, and no checks.
 
-use super::{BATCH, LARGE_BYTES, PAGE, Rival, SAXPY, SMALL};
+use super::workload::{BATCH, LARGE_BYTES, PAGE, Rival, SAXPY, SMALL};
 use anyhow::{Context, Result};
 use offload_rt::raw::Allocation;
 use offload_rt::vulkan::NativeDevice;
-use offload_rt::vulkan::ash::vk::{
-    self, AccessFlags as Access, Handle, PipelineStageFlags as Stage,
-};
+use offload_rt::vulkan::ash::vk::{self, AccessFlags, Handle, PipelineStageFlags};
 use offload_rt::{Device, MemoryKind};
 
 const PAGE_BYTES: usize = 4 * PAGE;
@@ -103,15 +101,15 @@ impl<'a> ByHand<'a> {
 
     fn barrier(&self) {
         let memory = [vk::MemoryBarrier::default()
-            .src_access_mask(Access::MEMORY_WRITE)
-            .dst_access_mask(Access::MEMORY_READ | Access::MEMORY_WRITE)];
-        let work = Stage::COMPUTE_SHADER | Stage::TRANSFER;
+            .src_access_mask(AccessFlags::MEMORY_WRITE)
+            .dst_access_mask(AccessFlags::MEMORY_READ | AccessFlags::MEMORY_WRITE)];
+        let work = PipelineStageFlags::COMPUTE_SHADER | PipelineStageFlags::TRANSFER;
         // SAFETY: the buffer is recording.
         unsafe {
             self.native.device().cmd_pipeline_barrier(
                 self.commands,
                 work,
-                work | Stage::HOST,
+                work | PipelineStageFlags::HOST,
                 Default::default(),
                 &memory,
                 &[],
@@ -149,9 +147,9 @@ impl<'a> ByHand<'a> {
     fn copy(&self, to: &Allocation, from: &Allocation) {
         let region =
             vk::BufferCopy { src_offset: from.offset, dst_offset: to.offset, size: to.size };
-        let [to, from] = [to, from].map(|side| vk::Buffer::from_raw(side.handle));
+        let [to, from] = [to, from].map(|block| vk::Buffer::from_raw(block.handle));
         self.execute(|| {
-            // SAFETY: the buffer is recording, and the sides are equally long.
+            // SAFETY: the buffer is recording, and both blocks are equally long.
             unsafe { self.native.device().cmd_copy_buffer(self.commands, from, to, &[region]) };
             self.barrier();
         });

@@ -3,6 +3,7 @@
 mod by_hand;
 mod ours;
 mod with_wgpu;
+mod workload;
 
 use crate::report::Report;
 use crate::timing::{cpu_time_per_operation, medians, repeat};
@@ -13,28 +14,7 @@ use offload_rt::{Context, Options};
 use ours::Ours;
 use std::sync::Arc;
 use with_wgpu::WithWgpu;
-
-/// Floats in 4 KiB.
-const PAGE: usize = 1024;
-/// Items of a small dispatch, and threads of a block.
-const SMALL: usize = 64;
-const BATCH: usize = 1000;
-const LARGE_BYTES: usize = 64 << 20;
-const SAXPY: &[u8] = include_bytes!("../../../testing/conformance/kernels/vulkan/saxpy.spv");
-
-/// Every dispatch is `y += a * x` over the first `SMALL` items. Each method returns once its work
-/// is complete.
-trait Rival {
-    fn dispatch(&mut self);
-    /// Uploads `x`, dispatches with `a` = 1, and reads `y`.
-    fn round_trip(&mut self, x: &[f32; PAGE], y: &mut [f32; PAGE]);
-    /// `BATCH` dispatches, each with another `a`.
-    fn launches(&mut self);
-    /// `BATCH` dispatches, each on a new buffer with a copy of `x`.
-    fn temporaries(&mut self, x: &[f32; PAGE]);
-    /// Through staging memory, into a device buffer and out again.
-    fn up_and_down(&mut self, from: &[u8], to: &mut [u8]);
-}
+use workload::{BATCH, LARGE_BYTES, PAGE, Rival, SMALL};
 
 pub fn run(report: &mut Report) -> Result<()> {
     let device = match Context::new().device("vulkan") {
@@ -75,7 +55,9 @@ pub fn run(report: &mut Report) -> Result<()> {
             medians([&mut || trial(&mut ours), &mut || trial(&mut raw), &mut || trial(&mut wgpu)]);
         for ((peer, theirs), target) in [("ash", raw), ("wgpu", wgpu)].into_iter().zip(targets) {
             let row = report.add(work, "µs", ours / 1e3).beside(peer, theirs / 1e3);
-            target.into_iter().for_each(|least| row.ratio_at_least(least));
+            if let Some(least) = target {
+                row.ratio_at_least(least);
+            }
         }
     };
     let cpu_time =

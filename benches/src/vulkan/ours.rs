@@ -1,6 +1,6 @@
 //! Through the safe API, with no batching by hand.
 
-use super::{BATCH, LARGE_BYTES, PAGE, Rival, SAXPY, SMALL};
+use super::workload::{BATCH, LARGE_BYTES, PAGE, Rival, SAXPY, SMALL};
 use anyhow::Result;
 use offload_rt::{Buffer, Device, Image, Kernel, Len, Queue, Reads, Scalar, Signature, Writes};
 

@@ -1,6 +1,6 @@
 //! wgpu at its best: immediates, one pass for a batch, and staging buffers reused by hand.
 
-use super::{BATCH, LARGE_BYTES, PAGE, Rival, SMALL};
+use super::workload::{BATCH, LARGE_BYTES, PAGE, Rival, SMALL};
 use anyhow::{Context, Result};
 use wgpu::BufferUsages as Usage;
 use wgpu::util::DeviceExt;
