@@ -2,6 +2,7 @@
 
 mod cuda;
 mod drop_in;
+mod graphs;
 mod host;
 mod liboffload;
 mod memory;
@@ -46,6 +47,7 @@ enum Group {
     Memory,
     Vulkan,
     Cuda,
+    Graphs,
     Portable,
     Openmp,
     Liboffload,
@@ -66,6 +68,7 @@ fn main() -> Result<()> {
         Group::Openmp => openmp::run(&mut report, &options.libraries),
         Group::Liboffload => liboffload::run(&mut report, &options.libraries),
         Group::Cuda => cuda::run(&mut report),
+        Group::Graphs => graphs::run(&mut report),
         Group::Pool => pool::run(&mut report, &options.umf),
         Group::Memory => memory::run(&mut report, &options.offloadctl, &options.traces),
     });

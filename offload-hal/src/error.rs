@@ -93,6 +93,19 @@ impl Error {
         error
     }
 
+    /// This error as the [fault](ErrorKind::Fault) of a queue that had already accepted the work.
+    /// The loss of the device stays what it is.
+    #[must_use]
+    pub fn into_fault(self, call: &'static str) -> Self {
+        if self.kind() == ErrorKind::DeviceLost {
+            return self;
+        }
+        let native_code = self.native_code();
+        let mut fault = Self::caused_by(ErrorKind::Fault, call, self);
+        fault.0.native_code = native_code;
+        fault
+    }
+
     /// Adds the driver's own result code.
     #[must_use]
     pub fn with_native_code(mut self, code: i64) -> Self {

@@ -19,12 +19,12 @@ static HEAP_ALLOCATIONS: AtomicU64 = AtomicU64::new(0);
 unsafe impl GlobalAlloc for CountingHeap {
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
         HEAP_ALLOCATIONS.fetch_add(1, Relaxed);
-        // SAFETY: the caller's contract.
+        // SAFETY: the caller guarantees that the size is not zero.
         unsafe { System.alloc(layout) }
     }
 
     unsafe fn dealloc(&self, pointer: *mut u8, layout: Layout) {
-        // SAFETY: the caller's contract.
+        // SAFETY: the caller guarantees that the block came from here, with this layout.
         unsafe { System.dealloc(pointer, layout) }
     }
 }
@@ -37,6 +37,7 @@ cases!(
     a_child_forked_later_gets_errors_and_fresh_devices,
     exit_with_live_handles_and_running_work_is_silent,
     a_steady_loop_allocates_nothing_on_the_heap,
+    steady_replays_allocate_nothing_on_the_heap,
     idle_workers_sleep,
     a_rayon_pool_smaller_than_the_device_cannot_starve_its_kernels,
     without_a_vulkan_driver_there_is_a_reason_and_the_cpu,
@@ -90,6 +91,11 @@ fn a_child_forked_later_gets_errors_and_fresh_devices() -> Result<()> {
     let context = Context::new();
     let (device, default) = (context.device("host")?, Device::open("host")?);
     let ((queue, buffer), kernel) = (exercise(&device)?, increment(&device)?);
+    let mut builder = device.graph();
+    let temporary = builder.temporary(1)?;
+    builder.launch(&kernel, 1, (temporary,))?;
+    let mut graph = builder.finish()?;
+    queue.replay(&mut graph, &[])?;
     let (release, blocked) = std::sync::mpsc::channel::<()>();
     queue.callback(move || _ = blocked.recv())?;
     let (download, event) = (queue.download(&buffer)?, queue.event()?);
@@ -98,11 +104,13 @@ fn a_child_forked_later_gets_errors_and_fresh_devices() -> Result<()> {
         let is_settled = |it: &String| it.contains("sleeping") && !it.contains("offload-waiter");
         other_threads().iter().all(is_settled)
     }));
-    let mut handles = Some((download, buffer, kernel, queue, device, context));
+    let mut handles = Some((graph, download, buffer, kernel, queue, device, context));
     in_a_child(|| {
-        let (download, mut buffer, kernel, queue, device, context) = handles.take().unwrap();
+        let (mut graph, download, mut buffer, kernel, queue, device, context) =
+            handles.take().unwrap();
         let results = [
             queue.launch(&kernel, 1, (&mut buffer,)),
+            queue.replay(&mut graph, &[]),
             queue.synchronize(),
             download.progress().map(drop),
             device.pinned::<u8>(1).map(drop),
@@ -110,8 +118,8 @@ fn a_child_forked_later_gets_errors_and_fresh_devices() -> Result<()> {
             Device::open("host")?.queue()?.wait_for(&event),
             context.shutdown(),
         ];
-        assert_eq!(results.map(|result| result.unwrap_err().kind()), [ErrorKind::Forked; 7]);
-        drop((download, buffer, kernel, queue, device, context));
+        assert_eq!(results.map(|result| result.unwrap_err().kind()), [ErrorKind::Forked; 8]);
+        drop((graph, download, buffer, kernel, queue, device, context));
         exercise(&Device::open("host")?).map(drop)
     });
     drop(release);
@@ -135,15 +143,35 @@ fn a_steady_loop_allocates_nothing_on_the_heap() -> Result<()> {
         }
         queue.synchronize()
     };
-    // Warming up ends when the threads have started and the backlog has had its greatest length.
+    until_it_allocates_nothing(|| {
+        [1000, 1, 300].into_iter().cycle().take(90).try_for_each(&mut batch)
+    })
+}
+
+fn steady_replays_allocate_nothing_on_the_heap() -> Result<()> {
+    let device = Device::open("host")?;
+    let (queue, mut builder) = (device.queue()?, device.graph());
+    let out = builder.parameter(1)?;
+    builder.launch(&increment(&device)?, 1, (out,))?;
+    let (mut graph, mut small) = (builder.finish()?, queue.zeros(2)?);
+    until_it_allocates_nothing(|| {
+        for at in 0..1000 {
+            queue.replay(&mut graph, &[out.lend_mut(small.slice_mut(at % 2..=at % 2)?)])?;
+        }
+        queue.synchronize()
+    })
+}
+
+/// Warming up ends when the threads have started and the backlog has had its greatest length.
+fn until_it_allocates_nothing(mut run: impl FnMut() -> Result<()>) -> Result<()> {
     for _ in 0..50 {
         let before = HEAP_ALLOCATIONS.load(Relaxed);
-        [1000, 1, 300].into_iter().cycle().take(90).try_for_each(&mut batch)?;
+        run()?;
         if HEAP_ALLOCATIONS.load(Relaxed) == before {
             return Ok(());
         }
     }
-    panic!("every run of 78,000 launches allocated");
+    panic!("each of 50 runs allocated");
 }
 
 fn idle_workers_sleep() -> Result<()> {

@@ -82,21 +82,39 @@ impl<'a> ByHand<'a> {
 
     /// Records, submits and waits.
     fn execute(&self, record: impl FnOnce()) {
-        let (ash, commands) = (self.native.device(), [self.commands]);
-        let once = vk::CommandBufferBeginInfo::default()
-            .flags(vk::CommandBufferUsageFlags::ONE_TIME_SUBMIT);
+        self.record(vk::CommandBufferUsageFlags::ONE_TIME_SUBMIT, record);
+        self.submit_and_wait();
+    }
+
+    fn record(&self, flags: vk::CommandBufferUsageFlags, record: impl FnOnce()) {
+        let (ash, begin) =
+            (self.native.device(), vk::CommandBufferBeginInfo::default().flags(flags));
         // SAFETY: the last submit has been waited for.
         unsafe {
             ash.reset_command_pool(self.pool, Default::default()).unwrap();
-            ash.begin_command_buffer(self.commands, &once).unwrap();
+            ash.begin_command_buffer(self.commands, &begin).unwrap();
             ash.cmd_bind_pipeline(self.commands, vk::PipelineBindPoint::COMPUTE, self.pipeline);
             record();
             ash.end_command_buffer(self.commands).unwrap();
-            let submit = [vk::SubmitInfo::default().command_buffers(&commands)];
+        }
+    }
+
+    fn submit_and_wait(&self) {
+        let (ash, commands) = (self.native.device(), [self.commands]);
+        let submit = [vk::SubmitInfo::default().command_buffers(&commands)];
+        // SAFETY: the buffer has been recorded, and is not pending.
+        unsafe {
             self.native.with_queue(|queue| ash.queue_submit(queue, &submit, self.fence)).unwrap();
             ash.wait_for_fences(&[self.fence], true, u64::MAX).unwrap();
             ash.reset_fences(&[self.fence]).unwrap();
         }
+    }
+
+    /// Records `count` dispatches once, with `a` and `x` of one.
+    pub fn record_launches(self, count: usize) -> Recorded<'a> {
+        self.store(1, &[1.0; PAGE]);
+        self.record(Default::default(), || (0..count).for_each(|_| self.saxpy(1.0, 1)));
+        Recorded(self)
     }
 
     fn barrier(&self) {
@@ -153,6 +171,22 @@ impl<'a> ByHand<'a> {
             unsafe { self.native.device().cmd_copy_buffer(self.commands, from, to, &[region]) };
             self.barrier();
         });
+    }
+}
+
+/// A command buffer that is submitted again and again.
+pub struct Recorded<'a>(ByHand<'a>);
+
+impl Recorded<'_> {
+    pub fn replay(&self) {
+        self.0.submit_and_wait();
+    }
+
+    /// Replays it, and gives the first `y`.
+    pub fn first_result(&self) -> f32 {
+        self.replay();
+        // SAFETY: the page is mapped, and the dispatches are over.
+        unsafe { (*self.0.page(0))[0] }
     }
 }
 

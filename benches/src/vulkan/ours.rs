@@ -4,9 +4,18 @@ use super::workload::{BATCH, LARGE_BYTES, PAGE, Rival, SAXPY, SMALL};
 use anyhow::Result;
 use offload_rt::{Buffer, Device, Image, Kernel, Len, Queue, Reads, Scalar, Signature, Writes};
 
+type Saxpy = Kernel<(Scalar<f32>, Reads<f32>, Writes<f32>)>;
+
+pub fn saxpy(device: &Device) -> offload_rt::Result<Saxpy> {
+    let parameters = (Scalar::new(), Reads::new(Len::ITEMS), Writes::new(Len::ITEMS));
+    let signature = Signature::new(parameters).block([SMALL as u32, 1, 1]);
+    // SAFETY: this is what the kernel does.
+    unsafe { device.load(Image::Binary(SAXPY))?.kernel("saxpy", signature) }
+}
+
 pub struct Ours {
     queue: Queue,
-    saxpy: Kernel<(Scalar<f32>, Reads<f32>, Writes<f32>)>,
+    saxpy: Saxpy,
     x: Buffer<f32>,
     y: Buffer<f32>,
     staged_queue: Queue,
@@ -16,10 +25,7 @@ pub struct Ours {
 impl Ours {
     /// `staged` is the same device with its memory unmapped, as on a discrete card.
     pub fn new(device: &Device, staged: &Device) -> Result<Self> {
-        let parameters = (Scalar::new(), Reads::new(Len::ITEMS), Writes::new(Len::ITEMS));
-        let signature = Signature::new(parameters).block([SMALL as u32, 1, 1]);
-        // SAFETY: this is what the kernel does.
-        let saxpy = unsafe { device.load(Image::Binary(SAXPY))?.kernel("saxpy", signature) }?;
+        let saxpy = saxpy(device)?;
         let (queue, staged_queue) = (device.queue()?, staged.queue()?);
         let (x, y, large) =
             (queue.zeros(PAGE)?, queue.zeros(PAGE)?, staged_queue.zeros(LARGE_BYTES)?);

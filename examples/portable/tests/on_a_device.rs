@@ -73,6 +73,40 @@ fn a_reduction_covers_every_item_once(mut rig: Rig) -> Result<()> {
     Ok(())
 }
 
+fn a_graph_has_reduction_buffers_of_its_own(mut rig: Rig) -> Result<()> {
+    let (kernel, mut builder) = (rig.kernel("summarize")?, rig.device.graph());
+    let (out, sums) = (builder.temporary(256)?, builder.parameter(2)?);
+    for (index, count) in [1000, 5000].into_iter().enumerate() {
+        builder.launch(&kernel, count, (1, out))?;
+        builder.copy(sums.slice(index..=index)?, out.slice(..1)?)?;
+    }
+    let mut graph = builder.finish()?;
+    for first in [0, 2, 4] {
+        rig.queue.replay(&mut graph, &[sums.lend_mut(rig.out.slice_mut(first..first + 2)?)])?;
+    }
+    assert_eq!(
+        rig.queue.download(rig.out.slice(..6)?)?.wait()?,
+        [500 * 1001, 2500 * 5001].repeat(3)
+    );
+    Ok(())
+}
+
+fn a_graph_keeps_its_mailbox_and_each_replay_is_answered(mut rig: Rig) -> Result<()> {
+    let mailbox = rig.device.mailbox().handler(1, |words| words.iter().sum()).open()?;
+    let (launch, mut builder) =
+        (Launch::from(10).with(Environment::new().mailbox(&mailbox)), rig.device.graph());
+    let out = builder.parameter(256)?;
+    builder.fill(out, 0)?;
+    builder.launch(&rig.kernel("call_for_each")?, launch, (1, out))?;
+    drop(mailbox);
+    let mut graph = builder.finish()?;
+    for _ in 0..3 {
+        rig.queue.replay(&mut graph, &[out.lend_mut(&mut rig.out)])?;
+        assert_eq!(rig.queue.download(rig.out.slice(..1)?)?.wait()?, [45 + 6 * 10]);
+    }
+    Ok(())
+}
+
 fn past_the_limit_of_block_memory_the_policy_decides(mut rig: Rig) -> Result<()> {
     let too_much = rig.device.properties().max_block_memory + 4;
     let mut with = |bytes, policy| {
@@ -233,6 +267,8 @@ fn main() {
         the_thread_exists_only_with_a_mailbox_and_sleeps_unobserved,
         a_forgotten_environment_is_harmless_after_a_shutdown,
         a_wrong_signature_is_refused_at_load,
+        a_graph_has_reduction_buffers_of_its_own,
+        a_graph_keeps_its_mailbox_and_each_replay_is_answered,
     ];
     let trials = cases.map(|(name, case)| {
         Trial::ignorable_test(name, move || {

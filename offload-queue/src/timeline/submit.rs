@@ -106,7 +106,7 @@ impl Timeline {
                         return Err(error);
                     }
                     Err(cause) => {
-                        self.note_fault(next, Error::caused_by(ErrorKind::Fault, "replay", cause));
+                        self.note_fault(next, cause.into_fault("replay"));
                         break;
                     }
                 }

@@ -4,6 +4,7 @@
 
 mod back_pressure;
 mod device;
+mod ranges;
 mod stragglers;
 
 use device::{Clock, Manual, QUEUES, Truth};

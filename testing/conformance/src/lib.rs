@@ -34,6 +34,7 @@ pub use suite::trials;
 #[doc = include_str!("../../../README.md")]
 #[doc = include_str!("../../../docs/embedding-the-pool.md")]
 #[doc = include_str!("../../../docs/getting-started.md")]
+#[doc = include_str!("../../../docs/graphs.md")]
 #[doc = include_str!("../../../docs/kernels.md")]
 #[doc = include_str!("../../../docs/runtime.md")]
 mod manual {}

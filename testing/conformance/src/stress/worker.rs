@@ -3,7 +3,7 @@
 use crate::kernels::Saxpy;
 use crate::rig::Rig;
 use fastrand::Rng;
-use offload_rt::{Buffer, ErrorKind, MemoryKind, Queue, Result};
+use offload_rt::{Buffer, ErrorKind, MemoryKind, Pitch, Queue, Result};
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 const KEPT_BUFFERS: usize = 10;
@@ -62,7 +62,9 @@ impl<'a> Worker<'a> {
         let device = self.rng.usize(..2);
         let queue = self.queue(device);
         let result = match self.rng.u8(..100) {
-            0..25 => self.take().and_then(|it| self.fill(it)),
+            0..15 => self.take().and_then(|it| self.fill(it)),
+            15..20 => self.take().and_then(|it| self.fill_halves(it)),
+            20..25 => self.take().and_then(|it| self.replay(it)),
             25..45 => self.take().and_then(|it| self.combine(it)),
             45..70 => self.take().and_then(|it| self.read_back(it)),
             70..80 => self.take().map(drop),
@@ -113,6 +115,43 @@ impl<'a> Worker<'a> {
         let (start, value) = (self.rng.usize(..it.model.len()), f32::from(self.rng.u8(..)));
         self.queue(it.device).fill(it.buffer.slice_mut(start..)?, value)?;
         it.model[start..].fill(value);
+        self.kept.push(it);
+        Ok(())
+    }
+
+    /// One queue fills the left half, and another some columns of the right one.
+    fn fill_halves(&mut self, mut it: Modelled) -> Result<()> {
+        let (middle, row) = (self.rng.usize(..it.model.len()), self.rng.usize(2..2000));
+        let rows = ((it.model.len() - middle) / row).min(500);
+        let (left, right) = it.buffer.slice_mut(..)?.split_at(middle)?;
+        self.queue(it.device).fill(left, 4.0)?;
+        self.queue(it.device).fill_pitched(right, Pitch::rows(row), [row / 2, rows], 5.0)?;
+        it.model[..middle].fill(4.0);
+        for columns in it.model[middle..].chunks_mut(row).take(rows) {
+            columns[..row / 2].fill(5.0);
+        }
+        self.kept.push(it);
+        Ok(())
+    }
+
+    /// Adds a few numbers to a buffer, on any queues, with a graph that is dropped under its replays.
+    fn replay(&mut self, mut it: Modelled) -> Result<()> {
+        let (length, mut builder) = (it.model.len(), self.queue(it.device).device().graph());
+        let (value, x, y) =
+            (builder.scalar(0.0), builder.temporary(length)?, builder.parameter(length)?);
+        builder.fill(x, value)?;
+        builder.launch(&self.kernels[it.device], length, (1.0, x, y))?;
+        let mut graph = builder.finish()?;
+        for _ in 0..self.rng.u8(1..8) {
+            let added = f32::from(self.rng.u8(..6));
+            graph.set(value, added)?;
+            // A queue of its own, since a list that is refused half way is a fault of its queue.
+            self.queue(it.device)
+                .device()
+                .queue()?
+                .replay(&mut graph, &[y.lend_mut(&mut it.buffer)])?;
+            it.model.iter_mut().for_each(|y| *y += added);
+        }
         self.kept.push(it);
         Ok(())
     }
