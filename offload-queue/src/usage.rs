@@ -8,7 +8,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, PoisonError};
 
 /// When a queue has used twice this many ranges, the nearest are joined until this many are left.
-const RANGES_PER_QUEUE: usize = 16;
+const RANGES_PER_QUEUE: usize = 8;
 
 /// Values of [`Usage::only_queue`] that are no queue's number.
 const NO_QUEUE: u64 = 0;
@@ -69,7 +69,7 @@ impl ByteRange {
 /// The last uses of a piece of memory, by queue and by range. A failed write is never forgotten, so
 /// that nobody reads what it left.
 ///
-/// The record keeps at most 32 ranges for a queue, so it may order more work than it must. Calls
+/// The record keeps at most 16 ranges for a queue, so it may order more work than it must. Calls
 /// for uses that conflict must not race, which a caller's borrows usually see to.
 #[derive(Debug)]
 pub struct Usage {
@@ -219,6 +219,9 @@ impl Usage {
 
     /// Blocks until the CPU may make this access to `bytes`.
     pub fn wait(&self, bytes: ByteRange, access: Access) -> Result<()> {
+        if self.is_settled(bytes, access) {
+            return Ok(());
+        }
         Error::collect(self.unsettled(bytes, access).iter().map(|last| {
             last.timeline.outlast(last.conflict(access), None)?;
             last.timeline.outcome(last.last_write)

@@ -18,7 +18,7 @@ fn a_million_unfinished_slices_leave_a_short_record_that_covers_them_all() {
         usage.record(&queues[queue], unfinished[queue], slice(index), Access::Write);
     }
     let ranges = format!("{usage:?}").matches("ByteRange").count();
-    assert!((2..=64).contains(&ranges), "{ranges} ranges are kept");
+    assert!((2..=32).contains(&ranges), "{ranges} ranges are kept");
     assert!((0..SLICES).all(|index| !usage.is_settled(slice(index), Access::Read)));
     assert!(usage.is_settled(ByteRange::new(2 * SLICES, 2 * SLICES), Access::Write));
 }
