@@ -79,7 +79,7 @@ pub struct Fault {
 }
 
 /// Boxed, since every memory access returns one.
-pub(crate) type Outcome<T = ()> = Result<T, Box<Fault>>;
+pub(crate) type Outcome<T = ()> = std::result::Result<T, Box<Fault>>;
 
 impl FaultKind {
     #[cold]
@@ -95,3 +95,6 @@ impl fmt::Display for Fault {
 }
 
 impl std::error::Error for Fault {}
+
+/// The outcome of a step in loading a module.
+pub(crate) type Result<T> = std::result::Result<T, LoadError>;

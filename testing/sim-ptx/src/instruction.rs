@@ -118,25 +118,25 @@ pub(crate) enum BarrierRole {
     Wait,
     /// The thread is counted, and goes on.
     Arrive,
-    Reduce(Tally, Register, Predicate),
+    Reduce(VoteMode, Register, Predicate),
 }
 
 /// What to make of one predicate from each thread.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Tally {
+pub(crate) enum VoteMode {
     Count,
     All,
     Any,
     Uniform,
 }
 
-impl Tally {
-    pub(crate) fn of(self, ayes: u32, voters: u32) -> u64 {
+impl VoteMode {
+    pub(crate) fn of(self, true_votes: u32, voters: u32) -> u64 {
         match self {
-            Self::Count => ayes.into(),
-            Self::All => (ayes == voters).into(),
-            Self::Any => (ayes > 0).into(),
-            Self::Uniform => (ayes == 0 || ayes == voters).into(),
+            Self::Count => true_votes.into(),
+            Self::All => (true_votes == voters).into(),
+            Self::Any => (true_votes > 0).into(),
+            Self::Uniform => (true_votes == 0 || true_votes == voters).into(),
         }
     }
 }
@@ -159,7 +159,7 @@ pub(crate) enum ExchangeKind {
     Synchronize,
     Shuffle(Shuffle),
     Ballot,
-    Vote(Tally),
+    Vote(VoteMode),
     MatchAny(Integer),
     MatchAll(Integer),
     Reduce(Reduction, Integer),

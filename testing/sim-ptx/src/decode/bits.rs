@@ -1,7 +1,7 @@
 //! Logic, shifts and bit fields.
 
-use super::Result;
 use super::decoder::Decoder;
+use crate::error::Result;
 use crate::instruction::Operation;
 use crate::types::{Integer, Type};
 

@@ -1,7 +1,7 @@
 //! Comparisons and selections.
 
-use super::Result;
 use super::decoder::{Decoder, compute};
+use crate::error::Result;
 use crate::float::Format;
 use crate::instruction::Operation;
 use crate::registers::Register;

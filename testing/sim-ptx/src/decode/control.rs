@@ -1,10 +1,10 @@
 //! Branches, calls, barriers, and the instructions at which a warp's lanes meet.
 
-use super::Result;
 use super::decoder::Decoder;
 use super::names::Symbol;
+use crate::error::Result;
 use crate::instruction::{
-    Barrier, BarrierRole, Call, Exchange, ExchangeKind, Operation, Pc, Reduction, Shuffle, Tally,
+    Barrier, BarrierRole, Call, Exchange, ExchangeKind, Operation, Pc, Reduction, Shuffle, VoteMode,
 };
 use crate::registers::{Register, Source, lanes};
 use crate::syntax::Operand;
@@ -84,12 +84,12 @@ impl<'a> Decoder<'_, 'a> {
             operands if self.take("arrive") => (BarrierRole::Arrive, operands),
             [to, operands @ .., vote] if self.take("red") => {
                 self.take_scalar()?;
-                let tally = self.require(&[
-                    ("popc", Tally::Count),
-                    ("and", Tally::All),
-                    ("or", Tally::Any),
+                let mode = self.require(&[
+                    ("popc", VoteMode::Count),
+                    ("and", VoteMode::All),
+                    ("or", VoteMode::Any),
                 ])?;
-                (BarrierRole::Reduce(tally, self.target(to)?, self.predicate(vote)?), operands)
+                (BarrierRole::Reduce(mode, self.target(to)?, self.predicate(vote)?), operands)
             }
             _ => return Err(self.lacking()),
         };
@@ -138,13 +138,13 @@ impl<'a> Decoder<'_, 'a> {
     fn exchange_kind(&mut self) -> Result<ExchangeKind> {
         // The forms without it are gone since Volta.
         self.require(&[("sync", ())])?;
-        let tallies = [("all", Tally::All), ("any", Tally::Any), ("uni", Tally::Uniform)];
+        let modes = [("all", VoteMode::All), ("any", VoteMode::Any), ("uni", VoteMode::Uniform)];
         let opcode = self.opcode;
         Ok(match opcode {
             "bar" if self.take("warp") => ExchangeKind::Synchronize,
             "elect" => ExchangeKind::Elect,
             "shfl" if self.take("b32") => ExchangeKind::Shuffle(self.require(&SHUFFLES)?),
-            "vote" if self.take("pred") => ExchangeKind::Vote(self.require(&tallies)?),
+            "vote" if self.take("pred") => ExchangeKind::Vote(self.require(&modes)?),
             "vote" if self.take("ballot") && self.take("b32") => ExchangeKind::Ballot,
             "match" if self.take("any") => ExchangeKind::MatchAny(self.take_integer()?),
             "match" if self.take("all") => ExchangeKind::MatchAll(self.take_integer()?),

@@ -1,9 +1,9 @@
 //! Moves, and conversions of numbers and addresses.
 
-use super::Result;
 use super::decoder::{Decoder, compute};
 use super::float::ROUNDINGS;
 use crate::address::{self, Space};
+use crate::error::Result;
 use crate::float::Format;
 use crate::instruction::Operation;
 use crate::registers::{Register, Source};

@@ -1,10 +1,11 @@
 //! One instruction's modifiers and operands. Each family of opcodes takes the modifiers that it
 //! implements, and one that is left over refuses the instruction.
 
+use super::linker::{Linker, Uses};
 use super::names::{Names, Symbol};
-use super::{Linker, Result, Uses};
 use crate::LoadError;
 use crate::address::FUNCTIONS;
+use crate::error::Result;
 use crate::instruction::{Instruction, Operation, Predicate};
 use crate::registers::{Register, SPECIALS, Source};
 use crate::syntax::{self, Operand};

@@ -1,8 +1,8 @@
 //! Arithmetic on floats. An approximate instruction gives the nearest result here, which is within
 //! the error that the ISA allows it, and better than a GPU's.
 
-use super::Result;
 use super::decoder::Decoder;
+use crate::error::Result;
 use crate::float::{Arithmetic, Format, from_single, single};
 use crate::instruction::Operation;
 use crate::types::Type;

@@ -1,7 +1,7 @@
 //! Arithmetic on integers.
 
-use super::Result;
 use super::decoder::{Decoder, compute};
+use crate::error::Result;
 use crate::instruction::Operation;
 use crate::registers::{Register, Source};
 use crate::types::{Integer, Type};

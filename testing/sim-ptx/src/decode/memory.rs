@@ -1,9 +1,9 @@
 //! Loads, stores, atomics, fences and the stack.
 
-use super::Result;
 use super::decoder::{Decoder, compute};
 use super::names::Symbol;
 use crate::address::{SHARED, Space};
+use crate::error::Result;
 use crate::float::{Arithmetic, Format};
 use crate::instruction::{Access, Atomic, AtomicKind, Instruction, Operation, Reduction, Update};
 use crate::race::{Scope, Semantics};

@@ -1,8 +1,8 @@
 //! What the names inside a function stand for, and the layout of its frame.
 
-use super::Result;
 use crate::LoadError;
 use crate::address::{ARGUMENT_BYTES, ARGUMENTS, Space};
+use crate::error::Result;
 use crate::instruction::{Function, Pc};
 use crate::registers::Register;
 use crate::syntax::{self, Statement, Variable};

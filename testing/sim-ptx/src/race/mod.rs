@@ -2,66 +2,25 @@
 //!
 //! Two accesses race if they overlap, one writes, neither happens before the other, and they are not
 //! both atomic within each other's scope. Order comes from barriers, `bar.warp.sync`, and a release
-//! that an acquire observes. Running in lockstep gives none, so the verdict does not depend on luck
+//! that an acquire observes. Running in lockstep gives none, so the result does not depend on luck
 //! in the schedule.
 //!
 //! It never reports accesses that are ordered. It can miss a race with a read or an atomic, since
 //! only two of those are kept for a word, and it does not compare one launch with another.
 
+mod access;
 mod clock;
 mod shadow;
 
+pub(crate) use access::{AtomicAccess, Reach, Scope, Semantics};
 pub(crate) use clock::Clock;
 use clock::Tick;
 use rustc_hash::FxHashMap;
 pub(crate) use shadow::Kind;
 use shadow::{Cell, Record, Shadow};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Scope {
-    Block,
-    Device,
-    System,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Semantics {
-    Weak,
-    Relaxed,
-    Acquire,
-    Release,
-    AcquireRelease,
-}
-
-impl Semantics {
-    fn acquires(self) -> bool {
-        matches!(self, Self::Acquire | Self::AcquireRelease)
-    }
-
-    fn releases(self) -> bool {
-        matches!(self, Self::Release | Self::AcquireRelease)
-    }
-}
-
-/// Who else can see a word.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Reach {
-    Block,
-    Device,
-    Host,
-}
-
-/// An atomic or volatile access, as far as it passes order on.
-#[derive(Clone, Copy)]
-pub(crate) struct Signal {
-    pub(crate) address: u64,
-    pub(crate) reach: Reach,
-    pub(crate) semantics: Semantics,
-    pub(crate) scope: Scope,
-}
-
 /// An earlier access that a new one races with.
-pub(crate) struct Rival {
+pub(crate) struct Conflict {
     pub(crate) block: u64,
     pub(crate) thread: usize,
     pub(crate) kind: Kind,
@@ -125,7 +84,7 @@ impl BlockOrder {
 }
 
 /// An access under way, to compare with the earlier ones.
-struct Witness<'a> {
+struct NewAccess<'a> {
     blocks: &'a [u64],
     block: u64,
     last_barrier: Tick,
@@ -134,7 +93,7 @@ struct Witness<'a> {
     access: Record,
 }
 
-impl Witness<'_> {
+impl NewAccess<'_> {
     #[inline]
     fn block_of(&self, earlier: Record) -> u64 {
         self.blocks[earlier.tick as usize]
@@ -211,24 +170,24 @@ impl Order {
         thread: usize,
         (reach, address, bytes): (Reach, u64, u64),
         kind: Kind,
-    ) -> Result<(), Rival> {
+    ) -> Result<(), Conflict> {
         let BlockOrder { number, now, last_barrier, known, threads, shared } = block;
         let access = Record { tick: *now, thread: thread as u16, kind };
         let (blocks, block, last_barrier) = (&self.blocks[..], *number, *last_barrier);
-        let witness = Witness { blocks, block, last_barrier, known, threads, access };
+        let new = NewAccess { blocks, block, last_barrier, known, threads, access };
         let shadow = if reach == Reach::Block { shared } else { &mut self.global };
         for cell in shadow.cells(address, bytes) {
             for earlier in [cell.write, cell.since[0], cell.since[1]] {
-                if witness.races_with(earlier) {
+                if new.races_with(earlier) {
                     let Record { thread, kind, .. } = earlier;
-                    return Err(Rival {
-                        block: witness.block_of(earlier),
+                    return Err(Conflict {
+                        block: new.block_of(earlier),
                         thread: thread.into(),
                         kind,
                     });
                 }
             }
-            witness.record_in(cell);
+            new.record_in(cell);
         }
         Ok(())
     }
@@ -258,7 +217,9 @@ impl Order {
         clock.raise(key(block.number, ALL_THREADS), block.last_barrier);
         let mut own = Clock::default();
         for thread in threads {
-            block.threads.get(&thread).inspect(|thread| clock.join(&thread.known));
+            if let Some(thread) = block.threads.get(&thread) {
+                clock.join(&thread.known);
+            }
             own.raise(key(block.number, thread), block.now);
         }
         clock.join(&own);
@@ -289,11 +250,16 @@ impl Order {
 
     /// The reading half of an atomic or volatile access.
     #[inline]
-    pub(crate) fn observe(&mut self, block: &mut BlockOrder, thread: usize, signal: Signal) {
+    pub(crate) fn observe(
+        &mut self,
+        block: &mut BlockOrder,
+        thread: usize,
+        atomic_access: AtomicAccess,
+    ) {
         if self.words.is_empty() {
             return;
         }
-        let Signal { address, reach, semantics, scope } = signal;
+        let AtomicAccess { address, reach, semantics, scope } = atomic_access;
         let found = [
             self.words.get(&(address, block.number)),
             self.words.get(&(address, ALL_BLOCKS)),
@@ -315,8 +281,13 @@ impl Order {
 
     /// The writing half of an atomic or volatile access, which has been remembered already.
     #[inline]
-    pub(crate) fn announce(&mut self, block: &mut BlockOrder, thread: usize, signal: Signal) {
-        let Signal { address, reach, semantics, scope } = signal;
+    pub(crate) fn announce(
+        &mut self,
+        block: &mut BlockOrder,
+        thread: usize,
+        atomic_access: AtomicAccess,
+    ) {
+        let AtomicAccess { address, reach, semantics, scope } = atomic_access;
         let own = semantics.releases().then(|| self.snapshot(block, thread));
         let fenced = block.threads.get(&thread).map(|thread| &thread.fenced);
         for level in 0..=(scope as usize).min(reach as usize) {

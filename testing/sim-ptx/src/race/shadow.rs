@@ -1,6 +1,6 @@
 //! What is remembered of the accesses to some memory.
 
-use super::Scope;
+use super::access::Scope;
 use super::clock::Tick;
 use rustc_hash::FxHashMap;
 

@@ -1,31 +1,14 @@
-//! A block that has started: its warps, and what they share.
+//! What the warps of a block share, and the release of its barriers.
 
 use super::barrier::Barriers;
-use super::turn::Turn;
+use super::grid::Grid;
+use super::storage::Storage;
 use super::warp::Warp;
-use super::{Grid, volume};
 use crate::error::Outcome;
+use crate::instruction::{Barrier, BarrierRole, Operation};
 use crate::race::BlockOrder;
-use crate::registers::LANES;
-use crate::variables::SharedLayout;
+use crate::registers::lanes;
 use crate::{Fault, FaultKind};
-
-/// Fresh memory holds this, so that nobody can rely on zeros.
-pub(super) const POISON: u8 = 0xA5;
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Progress {
-    Working,
-    /// It seems to spin until something else has run.
-    Waiting,
-    Finished,
-}
-
-/// One variable in block memory.
-pub(super) struct Storage {
-    pub(super) bytes: Vec<u8>,
-    pub(super) is_written: Vec<bool>,
-}
 
 pub(super) struct BlockState {
     pub(super) number: u64,
@@ -38,81 +21,67 @@ pub(super) struct BlockState {
     pub(super) unwritten_read: Option<Box<Fault>>,
 }
 
-pub(super) struct Block<'a> {
-    pub(super) warps: Vec<Warp<'a>>,
-    state: BlockState,
-}
-
 impl BlockState {
+    pub(super) fn release_barriers(
+        &mut self,
+        grid: &mut Grid<'_>,
+        warps: &mut [Warp<'_>],
+    ) -> Outcome {
+        while let Some(at) = self.barriers.0.iter().position(|it| it.is_complete(warps)) {
+            let pending = self.barriers.0.swap_remove(at);
+            if pending.threads.is_none() {
+                self.check_reads()?;
+                grid.order.barrier(&mut self.order);
+            }
+            let voters = pending.arrived.iter().map(|mask| mask.count_ones()).sum();
+            for (warp, waiting) in warps.iter_mut().zip(pending.waiting) {
+                warp.at_barrier &= !waiting;
+                for lane in lanes(waiting) {
+                    if let Operation::Barrier(Barrier {
+                        role: BarrierRole::Reduce(mode, target, _),
+                        ..
+                    }) = grid.module.code[warp.pcs[lane] as usize].operation
+                    {
+                        warp.set(lane, target, mode.of(pending.true_votes, voters));
+                    }
+                    self.order.learn(warp.thread(lane), &pending.known);
+                    warp.pcs[lane] += 1;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// For a block in which every thread that is left waits.
+    #[cold]
+    pub(super) fn explain_deadlock(&self, grid: &Grid<'_>, warps: &[Warp<'_>]) -> Box<Fault> {
+        let threads =
+            || warps.iter().flat_map(|warp| lanes(warp.present).map(move |lane| (warp, lane)));
+        let line_of = |(warp, lane): (&Warp<'_>, usize)| {
+            (warp.alive >> lane & 1 == 1).then(|| grid.module.code[warp.pcs[lane] as usize].line)
+        };
+        let waiter = threads()
+            .find(|&thread| line_of(thread).is_some())
+            .expect("the block has not finished");
+        let cause = match threads().find(|&thread| line_of(thread) != line_of(waiter)) {
+            None => "too few threads take part".into(),
+            Some(absent @ (warp, lane)) => {
+                let other = grid.describe_thread(self.number, warp.thread(lane));
+                line_of(absent).map_or(format!("{other} has exited"), |line| {
+                    format!("{other} waits on line {line}")
+                })
+            }
+        };
+        let (thread, line) = (waiter.0.thread(waiter.1), line_of(waiter).unwrap_or(0));
+        grid.fault(
+            FaultKind::DivergentBarrier,
+            (self.number, thread),
+            line,
+            &format!("waits, and {cause}"),
+        )
+    }
+
     pub(super) fn check_reads(&mut self) -> Outcome {
         self.unwritten_read.take().map_or(Ok(()), Err)
-    }
-}
-
-impl<'a> Block<'a> {
-    pub(super) fn start(
-        grid: &mut Grid<'a>,
-        number: u64,
-        spare: &mut Vec<Warp<'a>>,
-    ) -> Outcome<Self> {
-        let count = volume(grid.launch.block).div_ceil(LANES as u64) as usize;
-        let mut warps = std::mem::take(spare);
-        *spare = warps.split_off(count.min(warps.len()));
-        while warps.len() < count {
-            warps.push(Warp::new(grid, warps.len()));
-        }
-        warps.iter_mut().try_for_each(|warp| warp.start(grid, number))?;
-        let storage = |(slot, variable): (usize, &crate::variables::Shared)| {
-            let bytes = match slot {
-                SharedLayout::DYNAMIC => grid.launch.dynamic_memory as usize,
-                _ if grid.kernel.shared.contains(&slot) => variable.bytes as usize,
-                _ => 0,
-            };
-            Storage { bytes: vec![POISON; bytes], is_written: vec![false; bytes] }
-        };
-        let state = BlockState {
-            number,
-            memory: grid.module.shared.0.iter().enumerate().map(storage).collect(),
-            order: grid.order.start_block(number),
-            barriers: Barriers::default(),
-            unwritten_read: None,
-        };
-        Ok(Self { warps, state })
-    }
-
-    /// Gives each warp that can run a turn.
-    pub(super) fn run_round(&mut self, grid: &mut Grid<'a>) -> Outcome<Progress> {
-        let outcome = self.give_turns(grid);
-        // Whatever else went wrong after such a read, it is the likely cause.
-        match &outcome {
-            Ok(Progress::Working | Progress::Waiting) => {}
-            Err(fault) if fault.kind == FaultKind::Race => {}
-            _ => self.state.check_reads()?,
-        }
-        outcome
-    }
-
-    fn give_turns(&mut self, grid: &mut Grid<'a>) -> Outcome<Progress> {
-        let mut order: [usize; 32] = std::array::from_fn(|index| index);
-        let order = &mut order[..self.warps.len()];
-        grid.random.shuffle(order);
-        let mut progress = Progress::Waiting;
-        for &index in &*order {
-            let warp = &mut self.warps[index];
-            if warp.unblocked() == 0 {
-                continue;
-            }
-            if Turn::take(grid, &mut self.state, warp)? == Progress::Working {
-                progress = Progress::Working;
-            }
-            self.state.release_barriers(grid, &mut self.warps)?;
-        }
-        if self.warps.iter().all(|warp| warp.alive == 0) {
-            return Ok(Progress::Finished);
-        }
-        if self.warps.iter().all(|warp| warp.unblocked() == 0) {
-            return Err(self.state.explain_deadlock(grid, &self.warps));
-        }
-        Ok(progress)
     }
 }

@@ -2,6 +2,7 @@
 //! through the same instruction: each waits for the members that it names.
 
 use super::turn::Turn;
+use super::warp::Arrival;
 use crate::FaultKind;
 use crate::error::Outcome;
 use crate::instruction::{Exchange, ExchangeKind, Pc, Shuffle};
@@ -10,21 +11,6 @@ use crate::registers::{LANES, Mask, lanes, select};
 
 /// What a shuffle gives from a lane that does not take part, for which the ISA defines nothing.
 const UNDEFINED: u64 = 0xA5A5_A5A5;
-
-/// What a waiting lane has brought.
-#[derive(Clone, Copy, Default)]
-pub(super) struct Arrival<'a> {
-    exchange: Option<&'a Exchange>,
-    members: Mask,
-    inputs: [u64; 3],
-}
-
-impl Arrival<'_> {
-    fn meets(&self, other: &Self) -> bool {
-        self.members == other.members
-            && self.exchange.map(|it| it.kind) == other.exchange.map(|it| it.kind)
-    }
-}
 
 /// The lane that a shuffle reads, unless that is out of range.
 fn source_lane(shuffle: Shuffle, lane: usize, operand: u64, bounds: u64) -> Option<usize> {
@@ -39,38 +25,39 @@ fn source_lane(shuffle: Shuffle, lane: usize, operand: u64, bounds: u64) -> Opti
     (source <= limit).then_some(source)
 }
 
-/// The value and the predicate that one of the lanes in `party` gets.
+/// The value and the predicate that one of the lanes in `participants` gets.
 fn outputs(
     kind: ExchangeKind,
     arrivals: &[Arrival<'_>; LANES],
-    party: Mask,
+    participants: Mask,
     lane: usize,
 ) -> [u64; 2] {
     let value = |lane: usize| arrivals[lane].inputs[0];
-    let ballot = || select(party, |lane| value(lane) & 1 == 1);
+    let ballot = || select(participants, |lane| value(lane) & 1 == 1);
     let equal = |of: crate::types::Integer| {
-        select(party, |other| of.truncate(value(other) ^ value(lane)) == 0)
+        select(participants, |other| of.truncate(value(other) ^ value(lane)) == 0)
     };
     match kind {
         ExchangeKind::Synchronize => [0; 2],
         ExchangeKind::Shuffle(shuffle) => {
             let [_, operand, bounds] = arrivals[lane].inputs;
             match source_lane(shuffle, lane, operand, bounds) {
-                Some(source) if party >> source & 1 == 1 => [value(source), 1],
+                Some(source) if participants >> source & 1 == 1 => [value(source), 1],
                 Some(_) => [UNDEFINED, 1],
                 None => [value(lane), 0],
             }
         }
         ExchangeKind::Ballot => [ballot().into(), 0],
-        ExchangeKind::Vote(tally) => [tally.of(ballot().count_ones(), party.count_ones()), 0],
+        ExchangeKind::Vote(mode) => [mode.of(ballot().count_ones(), participants.count_ones()), 0],
         ExchangeKind::MatchAny(of) => [equal(of).into(), 0],
-        ExchangeKind::MatchAll(of) if equal(of) == party => [party.into(), 1],
+        ExchangeKind::MatchAll(of) if equal(of) == participants => [participants.into(), 1],
         ExchangeKind::MatchAll(_) => [0; 2],
-        ExchangeKind::Reduce(reduction, of) => {
-            [lanes(party).map(value).reduce(|a, b| reduction.apply(of, a, b)).unwrap_or(0), 0]
-        }
+        ExchangeKind::Reduce(reduction, of) => [
+            lanes(participants).map(value).reduce(|a, b| reduction.apply(of, a, b)).unwrap_or(0),
+            0,
+        ],
         ExchangeKind::Elect => {
-            let leader = party.trailing_zeros();
+            let leader = participants.trailing_zeros();
             [leader.into(), (leader as usize == lane).into()]
         }
     }
@@ -86,8 +73,8 @@ impl<'a> Turn<'_, 'a> {
         for lane in lanes(mask) {
             let members = self.read(exchange.members)[lane] as Mask;
             if members >> lane & 1 == 0 {
-                let deed = format!("is not among the members that it names, {members:#x}");
-                return Err(self.fault(FaultKind::DivergentBarrier, lane, &deed));
+                let what = format!("is not among the members that it names, {members:#x}");
+                return Err(self.fault(FaultKind::DivergentBarrier, lane, &what));
             }
             let mut inputs = exchange.inputs.map(|input| self.read(input)[lane]);
             inputs[0] ^= u64::from(exchange.is_negated);
@@ -98,37 +85,37 @@ impl<'a> Turn<'_, 'a> {
         Ok(())
     }
 
-    /// Lets each party go on whose members have all come, or exited.
+    /// Lets each set of lanes go on whose members have all come, or exited.
     pub(super) fn complete_exchanges(&mut self) {
         let mut unseen = self.warp.at_exchange;
         while let Some(first) = lanes(unseen).next() {
             let arrivals = &self.warp.arrivals;
-            let party = select(unseen, |lane| arrivals[lane].meets(&arrivals[first]));
-            unseen &= !party;
-            if party == arrivals[first].members & self.warp.alive {
-                self.complete(party);
+            let participants = select(unseen, |lane| arrivals[lane].meets(&arrivals[first]));
+            unseen &= !participants;
+            if participants == arrivals[first].members & self.warp.alive {
+                self.complete(participants);
             }
         }
     }
 
-    fn complete(&mut self, party: Mask) {
+    fn complete(&mut self, participants: Mask) {
         let warp = &mut *self.warp;
         let mut known = None;
-        for lane in lanes(party) {
+        for lane in lanes(participants) {
             let exchange = warp.arrivals[lane].exchange.expect("the lane has arrived");
-            let words = outputs(exchange.kind, &warp.arrivals, party, lane);
+            let words = outputs(exchange.kind, &warp.arrivals, participants, lane);
             exchange.outputs.into_iter().zip(words).for_each(|(to, word)| warp.set(lane, to, word));
             warp.pcs[lane] += 1;
             if exchange.kind == ExchangeKind::Synchronize {
                 let known = known.get_or_insert_with(|| {
                     let (threads, mut known) =
-                        (lanes(party).map(|it| warp.thread(it)), Clock::default());
+                        (lanes(participants).map(|it| warp.thread(it)), Clock::default());
                     self.grid.order.publish(&mut self.block.order, threads, &mut known);
                     known
                 });
                 self.block.order.learn(warp.thread(lane), known);
             }
         }
-        warp.at_exchange &= !party;
+        warp.at_exchange &= !participants;
     }
 }

@@ -4,7 +4,7 @@ use super::turn::Turn;
 use crate::address::{self, ARGUMENT_BYTES, ARGUMENTS, LOCAL, SHARED, SLOT_BYTES};
 use crate::error::Outcome;
 use crate::instruction::{Access, Atomic, AtomicKind};
-use crate::race::{Kind, Reach, Rival, Semantics, Signal};
+use crate::race::{AtomicAccess, Conflict, Kind, Reach, Semantics};
 use crate::registers::{Mask, Register, Source};
 use crate::{Fault, FaultKind, Residence};
 use std::sync::atomic::Ordering::{Release, SeqCst};
@@ -88,16 +88,16 @@ impl Place {
         if self.bytes == 16 {
             let _alone = WIDE.lock().unwrap_or_else(PoisonError::into_inner);
             let found = u128::from(self.read(1, 8)) << 64 | u128::from(self.read(0, 8));
-            let halves =
-                |new: &u128| (0..2).for_each(|at| self.write(at, 8, (new >> (64 * at)) as u64));
-            return (found, update(found).inspect(halves).is_some());
+            let Some(new) = update(found) else { return (found, false) };
+            self.write(0, 8, new as u64);
+            self.write(1, 8, (new >> 64) as u64);
+            return (found, true);
         }
         if !self.is_global() {
             let found = self.read(0, self.bytes).into();
-            return (
-                found,
-                update(found).inspect(|&new| self.write(0, self.bytes, new as u64)).is_some(),
-            );
+            let Some(new) = update(found) else { return (found, false) };
+            self.write(0, self.bytes, new as u64);
+            return (found, true);
         }
         by_size!(self.bytes, Word, Cell => {
             // SAFETY: the place is one aligned, writable word.
@@ -224,7 +224,7 @@ impl Turn<'_, '_> {
             (reach, place.address, place.bytes),
             kind,
         );
-        checked.map_err(|rival| self.race(lane, place, purpose, &rival))
+        checked.map_err(|conflict| self.race(lane, place, purpose, &conflict))
     }
 
     /// Notes a read of block memory in which a whole element was never written. Part of one may
@@ -262,9 +262,13 @@ impl Turn<'_, '_> {
                     access.element.extend(place.read(index, access.element_bytes())),
                 );
             }
-            if let Some(signal) = signal(access, place) {
+            if let Some(atomic_access) = as_atomic(access, place) {
                 self.has_polled = true;
-                self.grid.order.observe(&mut self.block.order, self.warp.thread(lane), signal);
+                self.grid.order.observe(
+                    &mut self.block.order,
+                    self.warp.thread(lane),
+                    atomic_access,
+                );
             }
             self.check_order(access, lane, place, Use::Read)?;
             self.check_written(access, lane, place);
@@ -280,9 +284,13 @@ impl Turn<'_, '_> {
                 place.write(index, access.element_bytes(), self.read(source)[lane]);
             }
             self.mark_written(place);
-            if let Some(signal) = signal(access, place) {
+            if let Some(atomic_access) = as_atomic(access, place) {
                 self.grid.order.overwrite(&self.block.order, place.address);
-                self.grid.order.announce(&mut self.block.order, self.warp.thread(lane), signal);
+                self.grid.order.announce(
+                    &mut self.block.order,
+                    self.warp.thread(lane),
+                    atomic_access,
+                );
             }
         }
         Ok(())
@@ -307,8 +315,8 @@ impl Turn<'_, '_> {
                 self.warp.set(lane, target, (found >> (64 * index)) as u64);
             }
             self.mark_written(place);
-            let Some(signal) = signal(access, place) else { continue };
-            self.grid.order.observe(&mut self.block.order, self.warp.thread(lane), signal);
+            let Some(atomic_access) = as_atomic(access, place) else { continue };
+            self.grid.order.observe(&mut self.block.order, self.warp.thread(lane), atomic_access);
             self.check_order(
                 access,
                 lane,
@@ -316,7 +324,11 @@ impl Turn<'_, '_> {
                 if has_written { Use::Update } else { Use::Read },
             )?;
             if has_written {
-                self.grid.order.announce(&mut self.block.order, self.warp.thread(lane), signal);
+                self.grid.order.announce(
+                    &mut self.block.order,
+                    self.warp.thread(lane),
+                    atomic_access,
+                );
             }
         }
         Ok(())
@@ -348,10 +360,10 @@ impl Turn<'_, '_> {
     }
 
     #[cold]
-    fn race(&self, lane: usize, place: Place, purpose: Use, rival: &Rival) -> Box<Fault> {
-        let other = self.grid.describe_thread(rival.block, rival.thread);
-        let verb = if rival.kind.writes { "wrote" } else { "read" };
-        let manner = if rival.kind.scope.is_some() { " atomically" } else { "" };
+    fn race(&self, lane: usize, place: Place, purpose: Use, conflict: &Conflict) -> Box<Fault> {
+        let other = self.grid.describe_thread(conflict.block, conflict.thread);
+        let verb = if conflict.kind.writes { "wrote" } else { "read" };
+        let manner = if conflict.kind.scope.is_some() { " atomically" } else { "" };
         let why = format!("where {other} {verb}{manner}, and nothing orders the two");
         self.bad_access(FaultKind::Race, lane, (place.address, place.bytes), purpose, &why)
     }
@@ -359,9 +371,9 @@ impl Turn<'_, '_> {
 
 /// What an access passes on, unless it is plain or private.
 #[inline]
-fn signal(access: &Access, place: Place) -> Option<Signal> {
+fn as_atomic(access: &Access, place: Place) -> Option<AtomicAccess> {
     let (&Access { semantics, scope, .. }, reach) = (access, place.reach?);
-    (semantics != Semantics::Weak).then_some(Signal {
+    (semantics != Semantics::Weak).then_some(AtomicAccess {
         address: place.address,
         reach,
         semantics,

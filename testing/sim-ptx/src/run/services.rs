@@ -42,8 +42,8 @@ impl Turn<'_, '_> {
             }
             (Service::AssertFail, [condition, file, line, _]) => {
                 let (condition, file) = (self.text(lane, condition)?, self.text(lane, file)?);
-                let deed = format!("fails the assertion `{condition}` at {file}:{}", line as u32);
-                return Err(self.fault(FaultKind::Assertion, lane, &deed));
+                let what = format!("fails the assertion `{condition}` at {file}:{}", line as u32);
+                return Err(self.fault(FaultKind::Assertion, lane, &what));
             }
         };
         let result = result.and_then(|it| self.warp.stacks[lane].get(it.start, it.end - it.start));

@@ -1,6 +1,6 @@
 //! One thread's local memory and calls.
 
-use super::block::POISON;
+use super::storage::POISON;
 use crate::instruction::{Function, Pc};
 use std::ops::Range;
 
@@ -63,8 +63,9 @@ impl<'a> Stack<'a> {
     }
 
     pub(super) fn allocate(&mut self, bytes: u64, align: u64) -> Option<u64> {
-        self.grow(bytes, align.next_power_of_two())
-            .inspect(|&start| self.live.push(start..start + bytes))
+        let start = self.grow(bytes, align.next_power_of_two())?;
+        self.live.push(start..start + bytes);
+        Some(start)
     }
 
     /// Gives the start of the new frame.

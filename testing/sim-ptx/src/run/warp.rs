@@ -1,12 +1,27 @@
 //! The state of a warp. Each lane has its own place in the code, as on Volta and later.
 
-use super::exchange::Arrival;
+use super::grid::Grid;
+use super::launch::{position, volume};
 use super::stack::{Caller, Stack};
-use super::{Grid, position, volume};
 use crate::FaultKind;
 use crate::error::Outcome;
-use crate::instruction::{Callee, Function, Pc};
+use crate::instruction::{Callee, Exchange, Function, Pc};
 use crate::registers::{LANES, Mask, Register, Registers, Row, SPECIALS, lanes, select};
+
+/// What a lane that waits at a shuffle or a vote has brought.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Arrival<'a> {
+    pub(super) exchange: Option<&'a Exchange>,
+    pub(super) members: Mask,
+    pub(super) inputs: [u64; 3],
+}
+
+impl Arrival<'_> {
+    pub(super) fn meets(&self, other: &Self) -> bool {
+        self.members == other.members
+            && self.exchange.map(|it| it.kind) == other.exchange.map(|it| it.kind)
+    }
+}
 
 pub(super) struct Warp<'a> {
     /// Its number in its block.

@@ -1,7 +1,8 @@
 //! A function's statements.
 
-use super::tokens::{Result, Tokens};
-use super::{Instruction, Operand, Statement};
+use super::tokens::Tokens;
+use super::tree::{Instruction, Operand, Statement};
+use crate::error::Result;
 use crate::types::Type;
 
 impl<'a> Tokens<'a> {

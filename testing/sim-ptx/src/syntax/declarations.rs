@@ -1,9 +1,10 @@
 //! A module's directives, variables and function headers.
 
-use super::tokens::{Result, Tokens};
-use super::{Function, Initial, Literal, Tree, Variable};
+use super::tokens::Tokens;
+use super::tree::{Function, Initial, Literal, Tree, Variable};
 use crate::LoadError;
 use crate::address::Space;
+use crate::error::Result;
 use crate::types::Type;
 
 /// Keeps the sizes in a damaged text from overflowing.

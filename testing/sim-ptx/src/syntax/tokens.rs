@@ -1,9 +1,8 @@
 //! Words and marks, each with its line.
 
-use super::Literal;
+use super::tree::Literal;
 use crate::LoadError;
-
-pub(super) type Result<T> = std::result::Result<T, LoadError>;
+use crate::error::Result;
 
 pub(super) struct Tokens<'a> {
     /// In reverse, so that the next one is the last.
