@@ -1,6 +1,6 @@
 //! Primary contexts, the only kind here. Each device's has one handle for good.
 
-use offload_sim::cuda_like::transfer::{self, Side};
+use offload_sim::cuda_like::transfer::{self, CopyEnd};
 use offload_sim::cuda_like::{Call, context as stack, device};
 use offload_sim::{Address, Handle, Out, Reason, Result, model, require};
 use std::collections::BTreeMap;
@@ -11,13 +11,13 @@ const DEFAULT_LIMITS: [u64; 7] = [1024, 1 << 20, 8 << 20, 2, 2048, 64, 0];
 
 /// What the client has set since the last reset. It changes nothing in the model.
 #[derive(Default)]
-struct Choices {
+struct ContextSettings {
     flags: u32,
     limits: BTreeMap<usize, u64>,
 }
 
-fn choices() -> MutexGuard<'static, BTreeMap<usize, Choices>> {
-    static CHOICES: Mutex<BTreeMap<usize, Choices>> = Mutex::new(BTreeMap::new());
+fn context_settings() -> MutexGuard<'static, BTreeMap<usize, ContextSettings>> {
+    static CHOICES: Mutex<BTreeMap<usize, ContextSettings>> = Mutex::new(BTreeMap::new());
     CHOICES.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
@@ -43,7 +43,7 @@ fn peer(context: Handle) -> Result<i32> {
 
 pub(crate) fn retain(call: &Call, out: Out<Handle>, ordinal: i32) -> Result {
     let mut state = model().lock();
-    let device = call.touch(&state, state.device(ordinal)?)?;
+    let device = call.check_usable(&state, state.device(ordinal)?)?;
     out.set(handle_of(device))?;
     state.retain(device);
     Ok(())
@@ -51,10 +51,10 @@ pub(crate) fn retain(call: &Call, out: Out<Handle>, ordinal: i32) -> Result {
 
 pub(crate) fn release(call: &Call, ordinal: i32) -> Result {
     let mut state = model().lock();
-    let device = call.touch(&state, state.device(ordinal)?)?;
+    let device = call.check_usable(&state, state.device(ordinal)?)?;
     state.release(device)?;
     if !state.is_retained(device) {
-        choices().remove(&device);
+        context_settings().remove(&device);
     }
     Ok(())
 }
@@ -62,14 +62,14 @@ pub(crate) fn release(call: &Call, ordinal: i32) -> Result {
 pub(crate) fn state(_: &Call, ordinal: i32, flags: Out<u32>, active: Out<i32>) -> Result {
     let state = model().lock();
     let device = state.device(ordinal)?;
-    flags.set(choices().entry(device).or_default().flags)?;
+    flags.set(context_settings().entry(device).or_default().flags)?;
     active.set(state.is_retained(device).into())
 }
 
 pub(crate) fn set_flags(_: &Call, ordinal: i32, flags: u32) -> Result {
     let device = model().lock().device(ordinal)?;
     require(flags <= 0xFF && (flags & 7).count_ones() <= 1, "the flags are unknown or conflict")?;
-    choices().entry(device).or_default().flags = flags;
+    context_settings().entry(device).or_default().flags = flags;
     Ok(())
 }
 
@@ -98,7 +98,7 @@ pub(crate) fn pop(_: &Call, out: Out<Handle>) -> Result {
 fn with_limit(call: &Call, limit: usize, act: impl FnOnce(&mut u64)) -> Result {
     let device = call.device(&model().lock())?;
     let default = DEFAULT_LIMITS.get(limit).ok_or(Reason::UnsupportedLimit.expected("unknown"))?;
-    act(choices().entry(device).or_default().limits.entry(limit).or_insert(*default));
+    act(context_settings().entry(device).or_default().limits.entry(limit).or_insert(*default));
     Ok(())
 }
 
@@ -125,6 +125,6 @@ pub(crate) fn copy_between(
     bytes: u64,
     stream: Handle,
 ) -> Result {
-    let route = [Side::Peer(peer(source)?), Side::Peer(peer(target)?)];
-    transfer::copy(call, to, from, bytes, Some(stream), route)
+    let direction = [CopyEnd::Peer(peer(source)?), CopyEnd::Peer(peer(target)?)];
+    transfer::copy(call, to, from, bytes, Some(stream), direction)
 }

@@ -40,8 +40,8 @@ pub(crate) fn kernel_node(parameters: In<KernelParameters>) -> Result<KernelNode
 }
 
 pub(crate) fn add_copy(call: &Call, place: Placement, copy: In<Copy3D>, context: Handle) -> Result {
-    let (ends, route) = copy.get()?.read()?;
-    graph::add_copy(call, place, live_device(context)?, ends, route)
+    let (ends, direction) = copy.get()?.read()?;
+    graph::add_copy(call, place, live_device(context)?, ends, direction)
 }
 
 pub(crate) fn add_fill(

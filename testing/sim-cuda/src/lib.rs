@@ -2,6 +2,9 @@
 //! the driver's names in a folder on `LD_LIBRARY_PATH`, or load a private copy with
 //! `offload_sim::Simulator`.
 //!
+//! `exports` lists the functions. Most are `offload_sim::cuda_like`'s; the other files hold what is
+//! CUDA's own: contexts, attributes, error names, and the structures of copies and graphs.
+//!
 //! ```
 //! # use offload_sim_cuda as _;
 //! unsafe extern "C" {

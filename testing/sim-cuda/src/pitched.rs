@@ -2,7 +2,7 @@
 
 use crate::device::LARGEST_PITCH;
 use offload_sim::cuda_like::Call;
-use offload_sim::cuda_like::transfer::{self, Route, Side};
+use offload_sim::cuda_like::transfer::{self, CopyEnd, Direction};
 use offload_sim::{Address, Handle, In, MemoryKind, Reason, Rect, Result, model, require};
 
 /// What `cuMemAllocPitch` rounds a pitch up to.
@@ -58,12 +58,12 @@ pub(crate) struct Copy2D {
 }
 
 impl End3D {
-    fn read(self, [width, height, depth]: [u64; 3]) -> Result<(Rect, Side)> {
+    fn read(self, [width, height, depth]: [u64; 3]) -> Result<(Rect, CopyEnd)> {
         let Self { origin: [x, y, z], location, pitch, .. } = self;
-        let (start, side) = match location.memory_type {
-            1 => (location.host, Side::Host),
-            2 => (location.device, Side::Device),
-            4 => (location.device, Side::Any),
+        let (start, stated) = match location.memory_type {
+            1 => (location.host, CopyEnd::Host),
+            2 => (location.device, CopyEnd::Device),
+            4 => (location.device, CopyEnd::Any),
             _ => {
                 return Err(
                     Reason::InvalidValue.violation("the memory type is unknown or an array")
@@ -81,7 +81,7 @@ impl End3D {
             require(self.height >= height.saturating_add(y), "a slice is lower than the rows")?;
         }
         let slice_pitch = pitch.saturating_mul(self.height);
-        Ok((Rect { start, width, height, depth, pitch, slice_pitch }.moved_by(self.origin), side))
+        Ok((Rect { start, width, height, depth, pitch, slice_pitch }.moved_by(self.origin), stated))
     }
 }
 
@@ -93,7 +93,7 @@ impl From<End2D> for End3D {
 
 impl Copy3D {
     /// The target and the source, and where the caller says that they are.
-    pub(crate) fn read(self) -> Result<([Rect; 2], Route)> {
+    pub(crate) fn read(self) -> Result<([Rect; 2], Direction)> {
         let ((to, target), (from, source)) =
             (self.to.read(self.shape)?, self.from.read(self.shape)?);
         Ok(([to, from], [source, target]))
@@ -101,13 +101,13 @@ impl Copy3D {
 }
 
 pub(crate) fn copy_3d(call: &Call, copy: In<Copy3D>, stream: Handle) -> Result {
-    let (ends, route) = copy.get()?.read()?;
-    transfer::copy_rect(call, ends, Some(stream), route)
+    let (ends, direction) = copy.get()?.read()?;
+    transfer::copy_rect(call, ends, Some(stream), direction)
 }
 
 pub(crate) fn copy_2d(call: &Call, copy: In<Copy2D>, stream: Handle) -> Result {
     let Copy2D { from, to, shape: [width, height] } = copy.get()?;
-    let (ends, route) =
+    let (ends, direction) =
         Copy3D { from: from.into(), to: to.into(), shape: [width, height, 1] }.read()?;
     let state = model().lock();
     let device = call.device(&state)?;
@@ -120,5 +120,5 @@ pub(crate) fn copy_2d(call: &Call, copy: In<Copy2D>, stream: Handle) -> Result {
         return Err(Reason::InvalidValue.expected("the pitch is not one from cuMemAllocPitch"));
     }
     drop(state);
-    transfer::copy_rect(call, ends, Some(stream), route)
+    transfer::copy_rect(call, ends, Some(stream), direction)
 }

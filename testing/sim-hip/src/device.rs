@@ -33,13 +33,13 @@ pub(crate) fn select(_: &Call, ordinal: i32) -> Result {
 }
 
 /// A number's attribute, its offsets in the old and the R0600 properties, and its value.
-type Fact = (u32, [Option<usize>; 2], u32);
+type Property = (u32, [Option<usize>; 2], u32);
 
-fn facts(device: usize) -> Vec<Fact> {
+fn property_table(device: usize) -> Vec<Property> {
     let both = |attribute, old, new, value| (attribute, [Some(old), Some(new)], value);
     let recent = |attribute, new, value| (attribute, [None, Some(new)], value);
     let block_memory = LIMITS.block_memory as u32;
-    let mut facts = vec![
+    let mut table = vec![
         both(3, 388, 400, 1),                   // maps host memory
         both(5, 308, 348, 2_100_000),           // clock, in kHz
         both(8, 360, 576, 1),                   // concurrent kernels
@@ -67,10 +67,10 @@ fn facts(device: usize) -> Vec<Fact> {
         (89, [None; 2], 1), // virtual memory
     ];
     for (axis, at) in [(0, 0), (1, 4), (2, 8)] {
-        facts.push(both(26 + axis, 284 + at, 324 + at, LIMITS.block[axis as usize]));
-        facts.push(both(29 + axis, 296 + at, 336 + at, LIMITS.grid[axis as usize]));
+        table.push(both(26 + axis, 284 + at, 324 + at, LIMITS.block[axis as usize]));
+        table.push(both(29 + axis, 296 + at, 336 + at, LIMITS.grid[axis as usize]));
     }
-    facts
+    table
 }
 
 pub(crate) fn attribute(call: &Call, out: Out<i32>, attribute: u32, ordinal: i32) -> Result {
@@ -85,10 +85,15 @@ pub(crate) fn attribute(call: &Call, out: Out<i32>, attribute: u32, ordinal: i32
     if !is_known {
         return Err(Reason::InvalidValue.expected("the attribute is unknown"));
     }
-    out.set(facts(device).iter().find(|fact| fact.0 == attribute).map_or(0, |fact| fact.2 as i32))
+    out.set(
+        property_table(device)
+            .iter()
+            .find(|property| property.0 == attribute)
+            .map_or(0, |property| property.2 as i32),
+    )
 }
 
-/// One version of `hipDeviceProp_t`: its column among the facts, and its other offsets.
+/// One version of `hipDeviceProp_t`: its column in the table of properties, and its other offsets.
 struct Layout {
     column: usize,
     uuid: Option<usize>,
@@ -101,13 +106,15 @@ fn describe<const BYTES: usize>(call: &Call, ordinal: i32, layout: Layout) -> Re
     let device = state.device(ordinal)?;
     let mut properties = [0; BYTES];
     let mut put = |offset: Option<usize>, bytes: &[u8]| {
-        offset.inspect(|&at| properties[at..at + bytes.len()].copy_from_slice(bytes));
+        if let Some(at) = offset {
+            properties[at..at + bytes.len()].copy_from_slice(bytes);
+        }
     };
     put(Some(0), call.dialect.device_name.as_bytes());
     put(layout.uuid, &device::uuid_of(device));
     put(Some(layout.total_memory), &state.settings.bytes_per_device.to_le_bytes());
     put(Some(layout.target), TARGET.as_bytes());
-    for (_, offsets, value) in facts(device) {
+    for (_, offsets, value) in property_table(device) {
         put(offsets[layout.column], &value.to_le_bytes());
     }
     Ok(properties)

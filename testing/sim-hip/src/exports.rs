@@ -3,9 +3,9 @@
 use crate::device::{attribute, old_properties, properties, select};
 use crate::graph::{FillParameters, KernelParameters, kernel_node};
 use crate::graph::{add_copy, add_fill, add_linear_copy};
-use crate::transfer::{Copy3D, Extent, PitchedPointer, copy_2d, copy_3d, fill_3d, route};
+use crate::transfer::{Copy3D, Extent, PitchedPointer, copy_2d, copy_3d, direction, fill_3d};
 use offload_sim::cuda_like::graph::{self, Placement};
-use offload_sim::cuda_like::transfer::{Side, copy, fill, fill_2d};
+use offload_sim::cuda_like::transfer::{CopyEnd, copy, fill, fill_2d};
 use offload_sim::cuda_like::{device, module, stream};
 use offload_sim::{Address, Handle, In, Out, Rect};
 
@@ -21,12 +21,12 @@ offload_sim::exports! {
     Release hipDeviceDisablePeerAccess(peer: i32) => device::disable_peer(peer);
 
     Plain hipMemcpy(to: Address, from: Address, bytes: u64, kind: u32)
-        => copy(to, from, bytes, None, route(kind)?);
+        => copy(to, from, bytes, None, direction(kind)?);
     Plain hipMemcpyAsync(to: Address, from: Address, bytes: u64, kind: u32, on: Handle)
-        => copy(to, from, bytes, Some(on), route(kind)?);
+        => copy(to, from, bytes, Some(on), direction(kind)?);
     Plain hipMemcpyPeerAsync
         (to: Address, target: i32, from: Address, source: i32, bytes: u64, on: Handle)
-        => copy(to, from, bytes, Some(on), [source, target].map(Side::Peer));
+        => copy(to, from, bytes, Some(on), [source, target].map(CopyEnd::Peer));
     Plain hipMemsetAsync(to: Address, value: i32, bytes: u64, on: Handle)
         => fill(to, &[value as u8], bytes, on);
     Plain hipMemset2DAsync(to: Address, pitch: u64, value: i32, width: u64, height: u64, on: Handle)

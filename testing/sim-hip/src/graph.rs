@@ -1,6 +1,6 @@
 //! HIP's structures for the nodes of a graph. A node belongs to the device that is current.
 
-use crate::transfer::{Copy3D, allocation_bytes, route};
+use crate::transfer::{Copy3D, allocation_bytes, direction};
 use offload_sim::cuda_like::Call;
 use offload_sim::cuda_like::graph::{self, FillNode, KernelNode, Placement};
 use offload_sim::{Address, Geometry, Handle, In, Rect, Result, model, require};
@@ -42,11 +42,11 @@ pub(crate) fn kernel_node(parameters: In<KernelParameters>) -> Result<KernelNode
 }
 
 pub(crate) fn add_copy(call: &Call, place: Placement, copy: In<Copy3D>) -> Result {
-    let (ends @ [to, from], route) = copy.get()?.read(call)?;
+    let (ends @ [to, from], direction) = copy.get()?.read(call)?;
     let known = allocation_bytes(call, to.start)?.or(allocation_bytes(call, from.start)?);
     let has_gaps = ends.iter().any(|end| end.extent() > end.bytes());
     require(known.is_some() || !has_gaps, "a node between pageable ends ignores their pitches")?;
-    graph::add_copy(call, place, current_device(call)?, ends, route)
+    graph::add_copy(call, place, current_device(call)?, ends, direction)
 }
 
 pub(crate) fn add_linear_copy(
@@ -57,7 +57,7 @@ pub(crate) fn add_linear_copy(
     kind: u32,
 ) -> Result {
     let ends = ends.map(|start| Rect::linear(start, bytes));
-    graph::add_copy(call, place, current_device(call)?, ends, route(kind)?)
+    graph::add_copy(call, place, current_device(call)?, ends, direction(kind)?)
 }
 
 pub(crate) fn add_fill(call: &Call, place: Placement, parameters: In<FillParameters>) -> Result {

@@ -2,6 +2,9 @@
 //! as HIP 5, 6 or 7. Link it under the runtime's names in a folder on `LD_LIBRARY_PATH`, or load a
 //! private copy with `offload_sim::Simulator`.
 //!
+//! `exports` lists the functions. Most are `offload_sim::cuda_like`'s; the other files hold what is
+//! HIP's own: device properties, the last error, and the structures of copies and graphs.
+//!
 //! ```
 //! # use offload_sim_hip as _;
 //! unsafe extern "C" {

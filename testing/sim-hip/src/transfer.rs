@@ -3,7 +3,9 @@
 
 use crate::device::LARGEST_PITCH;
 use offload_sim::cuda_like::Call;
-use offload_sim::cuda_like::transfer::{self, ACROSS, DOWNLOAD, INFERRED, Route, Side, UPLOAD};
+use offload_sim::cuda_like::transfer::{
+    self, ACROSS, CopyEnd, DOWNLOAD, Direction, INFERRED, UPLOAD,
+};
 use offload_sim::{Address, Handle, In, Reason, Rect, Result, model, require};
 
 const INVALID_PITCH: Reason = Reason::Other(12);
@@ -45,9 +47,10 @@ pub(crate) struct Copy3D {
 }
 
 /// Reads a `hipMemcpyKind`.
-pub(crate) fn route(kind: u32) -> Result<Route> {
-    let route = [[Side::Host; 2], UPLOAD, DOWNLOAD, ACROSS, INFERRED].get(kind as usize).copied();
-    route.ok_or(Reason::InvalidValue.violation("the kind of copy is unknown"))
+pub(crate) fn direction(kind: u32) -> Result<Direction> {
+    let direction =
+        [[CopyEnd::Host; 2], UPLOAD, DOWNLOAD, ACROSS, INFERRED].get(kind as usize).copied();
+    direction.ok_or(Reason::InvalidValue.violation("the kind of copy is unknown"))
 }
 
 /// The size of the allocation around an address, if the runtime knows it.
@@ -100,9 +103,9 @@ impl End {
 
 impl Copy3D {
     /// The target and the source, and where the caller says that they are.
-    pub(crate) fn read(self, call: &Call) -> Result<([Rect; 2], Route)> {
+    pub(crate) fn read(self, call: &Call) -> Result<([Rect; 2], Direction)> {
         let ends = [self.to.read(call, self.extent)?, self.from.read(call, self.extent)?];
-        Ok((ends, route(self.kind)?))
+        Ok((ends, direction(self.kind)?))
     }
 }
 
@@ -111,12 +114,12 @@ pub(crate) fn copy_2d(call: &Call, ends: [Rect; 2], kind: u32, stream: Handle) -
         check_pitch(end.pitch, end.width)?;
         require(end.pitch <= LARGEST_PITCH, "the pitch is above hipDeviceAttributeMaxPitch")?;
     }
-    transfer::copy_rect(call, ends, Some(stream), route(kind)?)
+    transfer::copy_rect(call, ends, Some(stream), direction(kind)?)
 }
 
 pub(crate) fn copy_3d(call: &Call, copy: In<Copy3D>, stream: Handle) -> Result {
-    let (ends, route) = copy.get()?.read(call)?;
-    transfer::copy_rect(call, ends, Some(stream), route)
+    let (ends, direction) = copy.get()?.read(call)?;
+    transfer::copy_rect(call, ends, Some(stream), direction)
 }
 
 pub(crate) fn fill_3d(

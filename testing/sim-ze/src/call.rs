@@ -2,7 +2,7 @@
 
 use crate::code;
 use crate::driver;
-use offload_sim::{Claim, Handle, Reason, Result, Verdict, model};
+use offload_sim::{Admission, Claim, Handle, Reason, Result, model};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::{Duration, Instant};
 
@@ -49,13 +49,13 @@ pub(crate) fn enter(
     let guarded = catch_unwind(AssertUnwindSafe(|| {
         let claim = Claim::new(exclusive);
         match (model().admit(name), &claim) {
-            (Verdict::Deinitialized, _) => code::UNINITIALIZED,
+            (Admission::Deinitialized, _) => code::UNINITIALIZED,
             (_, None) => {
                 let in_use = Reason::Other(code::OBJECT_IN_USE);
                 answer(Err(in_use.violation("another thread is in this list or kernel")))
             }
-            (Verdict::Proceed, _) => answer(run(role, body)),
-            (Verdict::Fail(code), _) => {
+            (Admission::Proceed, _) => answer(run(role, body)),
+            (Admission::Fail(code), _) => {
                 if role == Role::Release {
                     answer(run(role, body));
                 }

@@ -45,12 +45,16 @@ pub(crate) fn of(reason: Reason) -> u32 {
     }
 }
 
-/// Checks a rule whose breach has a code of its own.
-pub(crate) fn demand(holds: bool, code: u32, breach: &'static str) -> Result {
+/// Like `require`, for a rule whose breach has a code of its own.
+pub(crate) fn require_or(holds: bool, code: u32, breach: &'static str) -> Result {
     if holds { Ok(()) } else { Err(Reason::Other(code).violation(breach)) }
 }
 
 /// Checks an enumeration, or flags whose known bits are the lowest.
 pub(crate) fn check_known(value: u32, greatest: u32) -> Result {
-    demand(value <= greatest, INVALID_ENUMERATION, "a flag or an enumeration's value is unknown")
+    require_or(
+        value <= greatest,
+        INVALID_ENUMERATION,
+        "a flag or an enumeration's value is unknown",
+    )
 }

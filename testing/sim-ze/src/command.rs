@@ -1,118 +1,122 @@
-//! Appending to a list of either kind, and the commands that use no memory of their own.
+//! A command as it is appended to a list: its events, and what it does between them.
 
-use crate::action::{Action, Command, Events};
-use crate::code::{INVALID_LIST_TYPE, INVALID_SIZE, UNSUPPORTED_FEATURE, demand};
-use crate::driver;
-use crate::immediate::Queued;
-use crate::list::ListKind;
-use crate::objects::{Objects, locked};
+use crate::code::{INVALID_SYNCHRONIZATION, require_or};
+use crate::order::{Dependency, MemoryUse};
 use crate::structure::array;
-use offload_sim::{Handle, In, Result, State, require};
+use offload_sim::{EventAction, Handle, HostFunction, In, Recorded, Result, State, SyncPoint};
+use std::sync::Arc;
 
-/// Queues a command on an immediate list, or records it in a regular one and gives `None`.
-fn append(
-    objects: &mut Objects,
-    state: &mut State,
-    handle: Handle,
-    events: Events,
-    action: Action,
-) -> Result<Option<Queued>> {
-    let list = objects.lists.get(handle)?;
-    let reset = if let Action::Reset(event) = action { Some(event) } else { None };
-    for &event in events.waits.iter().chain(&events.signal).chain(&reset) {
-        objects.pool_of(event)?.check_user(list.context.handle(), list.device)?;
-    }
-    let signal = events.signal;
-    let is_timed = signal.is_some_and(|it| objects.pool_of(it).is_ok_and(|pool| pool.is_timed()));
-    let command = Command { events, action, is_timed };
-    let immediate = match &mut objects.lists.get_mut(handle)?.kind {
-        ListKind::Regular(regular) => return regular.record(state, command).map(|()| None),
-        ListKind::Immediate(immediate) => immediate,
-    };
+/// The events around a command.
+#[derive(Clone, Default)]
+pub(crate) struct Events {
+    pub(crate) signal: Option<Handle>,
+    pub(crate) waits: Vec<Handle>,
+}
 
-    let kernels: Vec<_> = command.work().iter().filter_map(|work| work.kernel).collect();
-    for &kernel in &kernels {
-        objects.kernels.get(kernel)?;
+impl Events {
+    /// # Safety
+    /// `waits` has `count` elements.
+    pub(crate) unsafe fn new(signal: Handle, count: u32, waits: In<Handle>) -> Result<Self> {
+        // SAFETY: the caller guarantees that `waits` has `count` elements.
+        let waits = unsafe { array(count, waits) }?;
+        require_or(
+            !waits.contains(&signal),
+            INVALID_SYNCHRONIZATION,
+            "it waits for its own event",
+        )?;
+        Ok(Self { signal: (signal != 0).then_some(signal), waits })
     }
-    let is_own = |event| objects.events.get(event).is_ok_and(|it| it.signaller == Some(handle));
-    let queued = immediate.queue(state, &command, &command.chain(is_own))?;
-    if let Some(event) = signal.or(reset) {
-        objects.events.get_mut(event)?.signaller = signal.map(|_| handle);
-    }
-    for kernel in kernels {
-        let launches = &mut objects.kernels.get_mut(kernel)?.launches;
-        if launches.insert(queued.stream, queued.done).is_none() {
-            launches.retain(|_, &mut done| !state.has_passed(done));
+}
+
+/// A check that runs on the stream just before a kernel.
+pub(crate) type Check = Arc<dyn Fn() + Send + Sync>;
+
+/// A copy, a fill or a launch.
+pub(crate) struct Work {
+    pub(crate) command: Recorded,
+    pub(crate) uses: Vec<MemoryUse>,
+    /// The kernel, which must live until the launch has finished.
+    pub(crate) kernel: Option<Handle>,
+    pub(crate) check: Option<Check>,
+}
+
+/// What a command does between its waits and its signal.
+pub(crate) enum Action {
+    /// No work, so it has ended once it has started.
+    Mark,
+    Barrier,
+    Reset(Handle),
+    Work(Work),
+    /// Runs the commands of regular lists, which are in the order in which they are to run.
+    Execute(Vec<Arc<Command>>),
+}
+
+pub(crate) struct Command {
+    pub(crate) events: Events,
+    pub(crate) action: Action,
+    /// Whether the event that it signals keeps its start and end times.
+    pub(crate) is_timed: bool,
+}
+
+impl Command {
+    /// What it waits for. `is_own` says whether its own list signals an event.
+    pub(crate) fn dependency(&self, is_own: impl Fn(Handle) -> bool) -> Dependency<'_> {
+        let waits = &self.events.waits;
+        match self.action {
+            // With events, a barrier waits for those alone.
+            Action::Barrier if waits.is_empty() => Dependency::Barrier,
+            _ if waits.iter().all(|&event| is_own(event)) => Dependency::Own(waits),
+            _ => Dependency::Foreign,
         }
     }
-    Ok(Some(queued))
-}
 
-/// Appends the action that `make` gives, under the same lock. Gives where it went, if it was queued.
-pub(crate) fn append_with(
-    list: Handle,
-    events: Events,
-    make: impl FnOnce(&Objects, &mut State) -> Result<Action>,
-) -> Result<Option<Queued>> {
-    locked(|objects, state| {
-        let action = make(objects, state)?;
-        append(objects, state, list, events, action)
-    })
-}
-
-/// Like [`append_with`], and then waits if the list is synchronous.
-pub(crate) fn run(
-    list: Handle,
-    events: Events,
-    make: impl FnOnce(&Objects, &mut State) -> Result<Action>,
-) -> Result {
-    append_with(list, events, make)?.map_or(Ok(()), Queued::wait_if_blocking)
-}
-
-pub(crate) fn barrier(list: Handle, events: Events) -> Result {
-    run(list, events, |_, _| Ok(Action::Barrier))
-}
-
-pub(crate) fn wait(list: Handle, events: Events) -> Result {
-    require(!events.waits.is_empty(), "there is no event to wait for")?;
-    run(list, events, |_, _| Ok(Action::Mark))
-}
-
-pub(crate) fn signal(list: Handle, event: Handle) -> Result {
-    run(list, Events { signal: Some(event), waits: Vec::new() }, |_, _| Ok(Action::Mark))
-}
-
-pub(crate) fn reset(list: Handle, event: Handle) -> Result {
-    run(list, Events::default(), |_, _| Ok(Action::Reset(event)))
-}
-
-/// Runs regular lists, one after another, as one command of an immediate list.
-///
-/// # Safety
-/// `lists` has `count` elements.
-pub(crate) unsafe fn execute(on: Handle, events: Events, count: u32, lists: In<Handle>) -> Result {
-    demand(driver::can_append_lists(), UNSUPPORTED_FEATURE, "this call needs version 1.9")?;
-    demand(count > 0, INVALID_SIZE, "there is no list to execute")?;
-    // SAFETY: the caller guarantees that `lists` has `count` elements.
-    let lists = unsafe { array(count, lists) }?;
-    let queued = locked(|objects, state| {
-        let target = objects.lists.get(on)?;
-        target.immediate()?;
-        let (context, device, group) = (target.context.handle(), target.device, target.group);
-        let mut commands = Vec::new();
-        for (index, handle) in lists.iter().enumerate() {
-            require(!lists[..index].contains(handle), "a list is named twice")?;
-            let list = objects.lists.get_mut(*handle)?;
-            list.context.check_is(context)?;
-            require(list.device == device, "the list is another device's")?;
-            demand(list.group == group, INVALID_LIST_TYPE, "the list is another queue group's")?;
-            commands.extend_from_slice(list.regular()?.commands_to_execute(state)?);
+    /// Its work, or that of the lists which it runs.
+    pub(crate) fn work(&self) -> Vec<&Work> {
+        match &self.action {
+            Action::Work(work) => vec![work],
+            Action::Execute(commands) => commands.iter().flat_map(|it| it.work()).collect(),
+            Action::Mark | Action::Barrier | Action::Reset(_) => Vec::new(),
         }
-        let queued = append(objects, state, on, events, Action::Execute(commands))?;
-        for &handle in &lists {
-            objects.lists.get_mut(handle)?.regular()?.execution = queued.as_ref().map(|it| it.done);
+    }
+
+    /// The memory that it uses. `None` if it is of a kind that does no work.
+    pub(crate) fn uses(&self) -> Option<Vec<MemoryUse>> {
+        let does_work = matches!(self.action, Action::Work(_) | Action::Execute(_));
+        does_work.then(|| self.work().iter().flat_map(|work| &work.uses).copied().collect())
+    }
+
+    /// Gives the points at which the command starts and its work is done.
+    pub(crate) fn queue_on(&self, state: &mut State, stream: Handle) -> Result<[SyncPoint; 2]> {
+        let Events { signal, waits } = &self.events;
+        for &event in waits {
+            state.queue_event_action(stream, event, EventAction::Wait)?;
         }
-        Result::Ok(queued)
-    });
-    queued?.map_or(Ok(()), Queued::wait_if_blocking)
+        if let Some(event) = *signal
+            && self.is_timed
+            && !matches!(self.action, Action::Mark)
+        {
+            state.queue_event_action(stream, event, EventAction::Start)?;
+        }
+        let started = state.stream_tail(stream)?;
+        match &self.action {
+            Action::Mark | Action::Barrier => {}
+            Action::Reset(event) => state.queue_event_action(stream, *event, EventAction::Clear)?,
+            Action::Work(work) => {
+                if let Some(check) = work.check.clone() {
+                    state.call_host(stream, HostFunction::Skippable(Box::new(move || check())))?;
+                }
+                state.replay(stream, &work.command)?;
+            }
+            Action::Execute(commands) => {
+                for command in commands {
+                    command.queue_on(state, stream)?;
+                }
+            }
+        }
+        let done = state.stream_tail(stream)?;
+        if let Some(event) = *signal {
+            state.queue_event_action(stream, event, EventAction::Set)?;
+        }
+        Ok([started, done])
+    }
 }

@@ -1,25 +1,15 @@
-//! Contexts, each of which holds every device.
+//! The calls about contexts.
 
 use crate::code::check_known;
 use crate::driver;
-use crate::objects::{Objects, Parent, locked};
+use crate::objects::context::Context;
+use crate::objects::locked;
+use crate::objects::parent::Parent;
 use crate::structure::{Tagged, structures};
-use offload_sim::{Handle, Out, Result, Tally};
+use offload_sim::{Handle, Out, Result};
 
 structures! {
     Description = 0xd { flags: u32 }
-}
-
-pub(crate) struct Context {
-    this: Parent,
-    _tally: Tally,
-}
-
-impl Objects {
-    /// Checks a handle, and gives what a new child of that context holds.
-    pub(crate) fn context(&self, handle: Handle) -> Result<Parent> {
-        Ok(self.contexts.get(handle)?.this.clone())
-    }
 }
 
 pub(crate) fn create(driver: Handle, description: Tagged<Description>, out: Out<Handle>) -> Result {
@@ -27,8 +17,8 @@ pub(crate) fn create(driver: Handle, description: Tagged<Description>, out: Out<
     check_known(description.read()?.flags, 1)?;
     out.fill(|| {
         locked(|objects, state| {
-            let (handle, _tally) = (state.new_handle(), state.tally("context"));
-            Ok(objects.contexts.insert(handle, Context { this: Parent::new(handle), _tally }))
+            let (handle, _count) = (state.new_handle(), state.count_live("context"));
+            Ok(objects.contexts.insert(handle, Context { this: Parent::new(handle), _count }))
         })
     })
 }

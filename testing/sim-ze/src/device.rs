@@ -57,11 +57,11 @@ pub(crate) fn index(device: Handle) -> Result<usize> {
 }
 
 /// # Safety
-/// As for [`enumerate`].
+/// `out` is null or has `count` elements.
 pub(crate) unsafe fn get(driver: Handle, count: Option<&mut u32>, out: Out<Handle>) -> Result {
     driver::check(driver)?;
     let devices: Vec<_> = handles(&model().lock()).collect();
-    // SAFETY: the caller's contract.
+    // SAFETY: the caller guarantees that `out` is null or has `count` elements.
     unsafe { enumerate(count, out, &devices) }
 }
 
@@ -120,7 +120,7 @@ pub(crate) fn modules(device: Handle, out: Tagged<Modules>) -> Result {
 }
 
 /// # Safety
-/// As for [`enumerate`].
+/// `out` is null or has `count` elements.
 pub(crate) unsafe fn queue_groups(
     device: Handle,
     count: Option<&mut u32>,
@@ -130,12 +130,12 @@ pub(crate) unsafe fn queue_groups(
     const COPY: u32 = 2;
     index(device)?;
     let group = |flags, queues| QueueGroup { flags, largest_pattern: LARGEST_PATTERN, queues };
-    // SAFETY: the caller's contract.
+    // SAFETY: the caller guarantees that `out` is null or has `count` elements.
     unsafe { out.enumerate(count, &[group(COPY, QUEUES[0]), group(COMPUTE | COPY, QUEUES[1])]) }
 }
 
 /// # Safety
-/// As for [`enumerate`].
+/// `out` is null or has `count` elements.
 pub(crate) unsafe fn memories(
     device: Handle,
     count: Option<&mut u32>,
@@ -144,7 +144,7 @@ pub(crate) unsafe fn memories(
     index(device)?;
     let bytes = model().lock().settings.bytes_per_device;
     let memory = Memory { flags: 0, megahertz: 2000, bus_bits: 256, bytes, name: padded("DDR") };
-    // SAFETY: the caller's contract.
+    // SAFETY: the caller guarantees that `out` is null or has `count` elements.
     unsafe { out.enumerate(count, &[memory]) }
 }
 

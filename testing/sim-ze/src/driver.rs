@@ -1,6 +1,8 @@
 //! The one driver: its start, its version and its extensions.
 
-use crate::code::{INVALID_ENUMERATION, INVALID_NULL_HANDLE, UNINITIALIZED, check_known, demand};
+use crate::code::{
+    INVALID_ENUMERATION, INVALID_NULL_HANDLE, UNINITIALIZED, check_known, require_or,
+};
 use crate::structure::{Body, Tagged, enumerate, padded, structures};
 use offload_sim::{Handle, Out, Reason, Result, model};
 use std::sync::atomic::{AtomicU32, Ordering};
@@ -47,12 +49,12 @@ fn build() -> u32 {
 }
 
 pub(crate) fn check(driver: Handle) -> Result {
-    demand(driver == DRIVER, INVALID_NULL_HANDLE, "this is not the driver's handle")
+    require_or(driver == DRIVER, INVALID_NULL_HANDLE, "this is not the driver's handle")
 }
 
 pub(crate) fn check_initialized() -> Result {
     let is_initialized = INITIALIZED_IN.load(Ordering::Acquire) == std::process::id();
-    demand(is_initialized, UNINITIALIZED, "this process has not initialised the driver")
+    require_or(is_initialized, UNINITIALIZED, "this process has not initialised the driver")
 }
 
 pub(crate) fn initialize(flags: u32) -> Result {
@@ -64,7 +66,9 @@ pub(crate) fn initialize(flags: u32) -> Result {
     }
     state.settings.shared_fate = true;
     // Peers need no enabling here. Pairs that are enabled already, or are no pairs, are refused.
-    (0..devices * devices).for_each(|pair| _ = state.enable_peer(pair / devices, pair % devices));
+    for pair in 0..devices * devices {
+        _ = state.enable_peer(pair / devices, pair % devices);
+    }
     drop(state);
     model().prepare_for_exit();
     INITIALIZED_IN.store(std::process::id(), Ordering::Release);
@@ -72,7 +76,7 @@ pub(crate) fn initialize(flags: u32) -> Result {
 }
 
 /// # Safety
-/// As for [`enumerate`].
+/// `out` is null or has `count` elements.
 pub(crate) unsafe fn initialize_and_get(
     count: Option<&mut u32>,
     out: Out<Handle>,
@@ -82,16 +86,16 @@ pub(crate) unsafe fn initialize_and_get(
         return Err(Reason::NotInitialized.expected("the driver is older than this call"));
     }
     let flags = kinds.read()?.flags;
-    demand(flags != 0, INVALID_ENUMERATION, "no kind of driver is asked for")?;
+    require_or(flags != 0, INVALID_ENUMERATION, "no kind of driver is asked for")?;
     let drivers: &[_] = if flags & GPU == 0 { &[] } else { initialize(GPU).map(|()| &[DRIVER])? };
-    // SAFETY: the caller's contract.
+    // SAFETY: the caller guarantees that `out` is null or has `count` elements.
     unsafe { enumerate(count, out, drivers) }
 }
 
 /// # Safety
-/// As for [`enumerate`].
+/// `out` is null or has `count` elements.
 pub(crate) unsafe fn get(count: Option<&mut u32>, out: Out<Handle>) -> Result {
-    // SAFETY: the caller's contract.
+    // SAFETY: the caller guarantees that `out` is null or has `count` elements.
     unsafe { enumerate(count, out, &[DRIVER]) }
 }
 
@@ -110,7 +114,7 @@ pub(crate) fn properties(driver: Handle, out: Tagged<Properties>) -> Result {
 }
 
 /// # Safety
-/// As for [`enumerate`].
+/// `out` is null or has `count` elements.
 pub(crate) unsafe fn extensions(
     driver: Handle,
     count: Option<&mut u32>,
@@ -122,6 +126,6 @@ pub(crate) unsafe fn extensions(
     if can_append_lists() {
         extensions.push(extension("ZE_experimental_immediate_command_list_append"));
     }
-    // SAFETY: the caller's contract.
+    // SAFETY: the caller guarantees that `out` is null or has `count` elements.
     unsafe { enumerate(count, out, &extensions) }
 }

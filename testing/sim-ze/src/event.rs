@@ -1,65 +1,23 @@
-//! Events and their pools. An event is one of the model's signals.
+//! The calls about events and their pools. An event is one of the model's manual events.
 
 use crate::call::deadline;
-use crate::code::{INVALID_SIZE, INVALID_SYNCHRONIZATION, check_known, demand};
-use crate::device::{self, TICK_NANOSECONDS};
-use crate::objects::{Objects, Parent, locked};
+use crate::code::{INVALID_SIZE, INVALID_SYNCHRONIZATION, check_known, require_or};
+use crate::device;
+use crate::device::TICK_NANOSECONDS;
+use crate::objects::event::{Event, Pool};
+use crate::objects::locked;
+use crate::objects::parent::Parent;
 use crate::structure::{Tagged, array, structures};
-use offload_sim::{Handle, In, Interval, Out, Result, Tally, model, require};
+use offload_sim::{Handle, In, Interval, Out, Result, model, require};
 use std::collections::BTreeSet;
 use std::sync::OnceLock;
 use std::time::Instant;
 
-const HOST_VISIBLE: u32 = 1;
-const KERNEL_TIMESTAMP: u32 = 4;
-const MAPPED_TIMESTAMP: u32 = 8;
 const HOST_SCOPE: u32 = 4;
 
 structures! {
     PoolDescription = 0x10 { flags: u32, count: u32 }
     Description = 0x11 { index: u32, signal_scope: u32, wait_scope: u32 }
-}
-
-pub(crate) struct Pool {
-    this: Parent,
-    context: Parent,
-    description: PoolDescription,
-    /// Those that may use its events. Empty means all.
-    devices: Vec<usize>,
-    taken: BTreeSet<u32>,
-    _tally: Tally,
-}
-
-pub(crate) struct Event {
-    pool: Parent,
-    description: Description,
-    /// The list that last promised to signal it.
-    pub(crate) signaller: Option<Handle>,
-    _tally: Tally,
-}
-
-impl Pool {
-    pub(crate) fn is_timed(&self) -> bool {
-        self.description.flags & (KERNEL_TIMESTAMP | MAPPED_TIMESTAMP) != 0
-    }
-
-    /// Checks that a list of this context and device may refer to the pool's events.
-    pub(crate) fn check_user(&self, context: Handle, device: usize) -> Result {
-        self.context.check_is(context)?;
-        let is_visible = self.devices.is_empty() || self.devices.contains(&device);
-        demand(is_visible, INVALID_SYNCHRONIZATION, "the event's pool is for other devices")
-    }
-
-    fn check_host_visible(&self) -> Result {
-        let is_visible = self.description.flags & HOST_VISIBLE != 0;
-        demand(is_visible, INVALID_SYNCHRONIZATION, "the event's pool is not HOST_VISIBLE")
-    }
-}
-
-impl Objects {
-    pub(crate) fn pool_of(&self, event: Handle) -> Result<&Pool> {
-        self.pools.get(self.events.get(event)?.pool.handle())
-    }
 }
 
 /// # Safety
@@ -71,19 +29,21 @@ pub(crate) unsafe fn create_pool(
     devices: In<Handle>,
     out: Out<Handle>,
 ) -> Result {
-    let description = description.read()?;
-    check_known(description.flags, 15)?;
-    demand(description.count > 0, INVALID_SIZE, "the pool's count is zero")?;
-    // SAFETY: the caller's contract.
+    let PoolDescription { flags, count: capacity } = description.read()?;
+    check_known(flags, 15)?;
+    require_or(capacity > 0, INVALID_SIZE, "the pool's count is zero")?;
+    // SAFETY: the caller guarantees that `devices` has `count` elements.
     let devices = unsafe { array(count, devices) }?;
     let devices = devices.into_iter().map(device::index).collect::<Result<_>>()?;
     out.fill(|| {
         locked(|objects, state| {
             let (context, handle) = (objects.context(context)?, state.new_handle());
-            let (this, taken, _tally) = (Parent::new(handle), BTreeSet::new(), state.tally("pool"));
-            Ok(objects
-                .pools
-                .insert(handle, Pool { this, context, description, devices, taken, _tally }))
+            let (this, taken, _count) =
+                (Parent::new(handle), BTreeSet::new(), state.count_live("pool"));
+            Ok(objects.pools.insert(
+                handle,
+                Pool { this, context, flags, count: capacity, devices, taken, _count },
+            ))
         })
     })
 }
@@ -96,28 +56,25 @@ pub(crate) fn destroy_pool(pool: Handle) -> Result {
 }
 
 pub(crate) fn create(pool: Handle, description: Tagged<Description>, out: Out<Handle>) -> Result {
-    let description = description.read()?;
-    check_known(description.signal_scope | description.wait_scope, 7)?;
+    let Description { index, signal_scope, wait_scope } = description.read()?;
+    check_known(signal_scope | wait_scope, 7)?;
     out.fill(|| {
         locked(|objects, state| {
             let pool = objects.pools.get_mut(pool)?;
-            require(
-                description.index < pool.description.count,
-                "the index is past the pool's end",
-            )?;
-            require(pool.taken.insert(description.index), "another event has this index")?;
-            let (pool, _tally) = (pool.this.clone(), state.tally("event"));
-            let event = Event { pool, description, signaller: None, _tally };
-            Ok(objects.events.insert(state.create_signal(), event))
+            require(index < pool.count, "the index is past the pool's end")?;
+            require(pool.taken.insert(index), "another event has this index")?;
+            let (pool, _count) = (pool.this.clone(), state.count_live("event"));
+            let event = Event { pool, index, signal_scope, signalled_by: None, _count };
+            Ok(objects.events.insert(state.create_manual_event(), event))
         })
     })
 }
 
 pub(crate) fn destroy(event: Handle) -> Result {
     locked(|objects, state| {
-        state.destroy_signal(event)?;
+        state.destroy_manual_event(event)?;
         let event = objects.events.remove(event)?;
-        objects.pools.get_mut(event.pool.handle())?.taken.remove(&event.description.index);
+        objects.pools.get_mut(event.pool.handle())?.taken.remove(&event.index);
         Ok(())
     })
 }
@@ -125,16 +82,16 @@ pub(crate) fn destroy(event: Handle) -> Result {
 pub(crate) fn signal(event: Handle) -> Result {
     locked(|objects, state| {
         objects.pool_of(event)?.check_host_visible()?;
-        state.set_signal(event)?;
-        objects.events.get_mut(event)?.signaller = None;
+        state.set_manual_event(event)?;
+        objects.events.get_mut(event)?.signalled_by = None;
         Ok(())
     })
 }
 
 pub(crate) fn reset(event: Handle) -> Result {
     locked(|objects, state| {
-        state.clear_signal(event)?;
-        objects.events.get_mut(event)?.signaller = None;
+        state.clear_manual_event(event)?;
+        objects.events.get_mut(event)?.signalled_by = None;
         Ok(())
     })
 }
@@ -142,10 +99,10 @@ pub(crate) fn reset(event: Handle) -> Result {
 pub(crate) fn synchronize(event: Handle, nanoseconds: u64) -> Result {
     locked(|objects, _| {
         objects.pool_of(event)?.check_host_visible()?;
-        let flushes = objects.events.get(event)?.description.signal_scope & HOST_SCOPE != 0;
-        demand(flushes, INVALID_SYNCHRONIZATION, "the event's signal scope lacks HOST")
+        let flushes = objects.events.get(event)?.signal_scope & HOST_SCOPE != 0;
+        require_or(flushes, INVALID_SYNCHRONIZATION, "the event's signal scope lacks HOST")
     })?;
-    model().wait_for_signal(0, event, deadline(nanoseconds)).map(drop)
+    model().wait_for_manual_event(0, event, deadline(nanoseconds)).map(drop)
 }
 
 /// The timer wraps just after the first moment that anyone asks about.
@@ -161,9 +118,9 @@ pub(crate) fn timestamp(event: Handle, out: Out<[u64; 4]>) -> Result {
     /// The start of a bare signal, whose duration is undefined.
     const POISON: u64 = 0xA5A5_A5A5;
     let is_timed = locked(|objects, _| objects.pool_of(event).map(Pool::is_timed))?;
-    demand(is_timed, INVALID_SYNCHRONIZATION, "the event's pool lacks KERNEL_TIMESTAMP")?;
+    require_or(is_timed, INVALID_SYNCHRONIZATION, "the event's pool lacks KERNEL_TIMESTAMP")?;
     out.fill(|| {
-        let Interval { start, end } = model().wait_for_signal(0, event, deadline(0))?;
+        let Interval { start, end } = model().wait_for_manual_event(0, event, deadline(0))?;
         let (start, end) = (start.map_or(POISON, ticks), ticks(end));
         Ok([start, end, start, end])
     })

@@ -1,11 +1,11 @@
 //! The exported functions.
 
-use crate::action::Events;
 use crate::call::{Role, enter};
+use crate::command::Events;
 use crate::memory::{self, OnDevice, OnHost, Request};
 use crate::structure::Tagged;
 use crate::virtual_memory as vm;
-use crate::{command, context, device, driver, event, kernel, launch, list, module, transfer};
+use crate::{append, context, device, driver, event, kernel, launch, list, module, transfer};
 use offload_sim::{Address, Handle, In, Out};
 use std::ffi::c_char;
 
@@ -19,14 +19,15 @@ macro_rules! exports {
         #[inline(never)]
         #[allow(non_snake_case, unused_unsafe)]
         pub(crate) unsafe extern "C" fn $name($($parameter: $type),*) -> u32 {
-            // SAFETY: a body asks no more than the specification asks of C callers.
+            // SAFETY: the C caller passes pointers that are valid for the sizes and counts which
+            // the specification states, and a body relies on nothing else.
             enter(stringify!($name), Role::$role, &[$($($alone),*)?], || unsafe { $body })
         }
 
         const _: () = {
             #[unsafe(export_name = stringify!($name))]
             unsafe extern "C" fn exported($($parameter: $type),*) -> u32 {
-                // SAFETY: the contract is the same.
+                // SAFETY: the C caller's pointers are valid, and are passed on unchanged.
                 unsafe { $name($($parameter),*) }
             }
         };
@@ -132,14 +133,14 @@ exports! {
         signal: Handle, count: u32, waits: In<Handle>) [on, kernel]
         => launch::launch(on, Events::new(signal, count, waits)?, kernel, grid);
     Plain zeCommandListAppendBarrier(on: Handle, signal: Handle, count: u32, waits: In<Handle>) [on]
-        => command::barrier(on, Events::new(signal, count, waits)?);
+        => append::barrier(on, Events::new(signal, count, waits)?);
     Plain zeCommandListAppendWaitOnEvents(on: Handle, count: u32, waits: In<Handle>) [on]
-        => command::wait(on, Events::new(0, count, waits)?);
-    Plain zeCommandListAppendSignalEvent(on: Handle, it: Handle) [on] => command::signal(on, it);
-    Plain zeCommandListAppendEventReset(on: Handle, it: Handle) [on] => command::reset(on, it);
+        => append::wait(on, Events::new(0, count, waits)?);
+    Plain zeCommandListAppendSignalEvent(on: Handle, it: Handle) [on] => append::signal(on, it);
+    Plain zeCommandListAppendEventReset(on: Handle, it: Handle) [on] => append::reset(on, it);
     Plain zeCommandListImmediateAppendCommandListsExp(on: Handle, list_count: u32,
         lists: In<Handle>, signal: Handle, count: u32, waits: In<Handle>) [on]
-        => command::execute(on, Events::new(signal, count, waits)?, list_count, lists);
+        => append::execute(on, Events::new(signal, count, waits)?, list_count, lists);
 
     Plain zeEventPoolCreate(context: Handle, like: Tagged<event::PoolDescription>, count: u32,
         devices: In<Handle>, out: Out<Handle>)

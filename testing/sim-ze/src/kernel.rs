@@ -1,14 +1,15 @@
-//! Kernels, which hold the arguments and the group size of their next launch.
+//! The calls that make kernels and prepare their next launch.
 
-use crate::code::{self, check_known, demand};
+use crate::code;
+use crate::code::{check_known, require_or};
 use crate::device::LIMITS;
-use crate::objects::{Parent, locked};
-use crate::spirv::{Parameter, Signature};
+use crate::objects::kernel::{Argument, Kernel};
+use crate::objects::locked;
+use crate::spirv::Parameter;
 use crate::structure::{Tagged, structures};
-use offload_sim::{Handle, In, Out, Point, Reason, Result, Tally, require};
+use offload_sim::{Handle, In, Out, Reason, Result, require};
 use std::collections::BTreeMap;
 use std::ffi::c_char;
-use std::sync::Arc;
 
 structures! {
     Description = 0x1d { flags: u32, name: In<c_char> }
@@ -17,25 +18,6 @@ structures! {
         required_subgroup_size: u32, largest_subgroup: u32, most_subgroups: u32,
         local_memory: u32, private_memory: u32, spill_memory: u32, uuid: [u8; 32],
     }
-}
-
-#[derive(Clone)]
-pub(crate) enum Argument {
-    Bytes(Vec<u8>),
-    /// The size of block memory.
-    Local(u64),
-}
-
-pub(crate) struct Kernel {
-    pub(crate) module: Parent,
-    pub(crate) function: Handle,
-    pub(crate) signature: Arc<Signature>,
-    pub(crate) arguments: Vec<Option<Argument>>,
-    pub(crate) group: Option<[u32; 3]>,
-    pub(crate) indirect_access: u32,
-    /// The last launch on each stream that may still run one.
-    pub(crate) launches: BTreeMap<Handle, Point>,
-    _tally: Tally,
 }
 
 pub(crate) fn create(module: Handle, description: Tagged<Description>, out: Out<Handle>) -> Result {
@@ -56,7 +38,7 @@ pub(crate) fn create(module: Handle, description: Tagged<Description>, out: Out<
                 group: None,
                 indirect_access: 0,
                 launches: BTreeMap::new(),
-                _tally: state.tally("kernel"),
+                _count: state.count_live("kernel"),
             };
             Ok(objects.kernels.insert(state.new_handle(), kernel))
         })
@@ -67,7 +49,7 @@ pub(crate) fn destroy(kernel: Handle) -> Result {
     locked(|objects, state| {
         let is_idle =
             objects.kernels.get(kernel)?.launches.values().all(|&it| state.has_passed(it));
-        demand(is_idle, code::OBJECT_IN_USE, "the kernel has unfinished launches")?;
+        require_or(is_idle, code::OBJECT_IN_USE, "the kernel has unfinished launches")?;
         objects.kernels.remove(kernel).map(drop)
     })
 }
@@ -107,7 +89,7 @@ pub(crate) unsafe fn set_argument(
         let argument = match (parameter, parameter.bytes()) {
             (_, None) => {
                 require(value.is_null(), "a Workgroup argument takes a null value")?;
-                demand(bytes > 0, code::INVALID_ARGUMENT_SIZE, "the size is zero")?;
+                require_or(bytes > 0, code::INVALID_ARGUMENT_SIZE, "the size is zero")?;
                 Argument::Local(bytes as u64)
             }
             (_, Some(wanted)) if wanted != bytes => {
@@ -115,7 +97,7 @@ pub(crate) unsafe fn set_argument(
                 return Err(Reason::Other(code::INVALID_ARGUMENT_SIZE).violation(breach));
             }
             (Parameter::Pointer(_), _) if value.is_null() => Argument::Bytes(vec![0; bytes]),
-            // SAFETY: the caller's contract.
+            // SAFETY: the caller guarantees that `value` is null or has `bytes` bytes.
             _ => Argument::Bytes(unsafe { value.bytes(bytes) }?),
         };
         kernel.arguments[index as usize] = Some(argument);
@@ -129,9 +111,13 @@ pub(crate) fn set_group(kernel: Handle, group: [u32; 3]) -> Result {
         let kernel = objects.kernels.get_mut(kernel)?;
         let fits =
             (1..=state.function(kernel.function)?.most_threads(&LIMITS).into()).contains(&threads);
-        demand(fits, code::INVALID_GROUP_SIZE, "the group is empty, or too large for the kernel")?;
+        require_or(
+            fits,
+            code::INVALID_GROUP_SIZE,
+            "the group is empty, or too large for the kernel",
+        )?;
         let agrees = kernel.signature.required_group.is_none_or(|required| required == group);
-        demand(agrees, code::INVALID_GROUP_SIZE, "the kernel requires another group size")?;
+        require_or(agrees, code::INVALID_GROUP_SIZE, "the kernel requires another group size")?;
         kernel.group = Some(group);
         Ok(())
     })
@@ -139,7 +125,7 @@ pub(crate) fn set_group(kernel: Handle, group: [u32; 3]) -> Result {
 
 /// Suggests only sizes that divide the global ones, so a prime gets groups of one.
 pub(crate) fn suggest_group(kernel: Handle, global: [u32; 3], out: [Out<u32>; 3]) -> Result {
-    demand(!global.contains(&0), code::INVALID_GLOBAL_WIDTH, "a global size is zero")?;
+    require_or(!global.contains(&0), code::INVALID_GLOBAL_WIDTH, "a global size is zero")?;
     let required =
         locked(|objects, _| objects.kernels.get(kernel).map(|it| it.signature.required_group))?;
     let mut room = LIMITS.block_threads;

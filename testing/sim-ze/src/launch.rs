@@ -1,12 +1,12 @@
 //! Launches, and the memory that a kernel may reach.
 
-use crate::action::{Action, Check, Events, Work};
-use crate::code::{INVALID_GROUP_SIZE, INVALID_LIST_TYPE, demand};
-use crate::command;
+use crate::append;
+use crate::code::{INVALID_GROUP_SIZE, INVALID_LIST_TYPE, require_or};
+use crate::command::{Action, Check, Events, Work};
 use crate::device::{COMPUTE_GROUP, LIMITS};
-use crate::kernel::{Argument, Kernel};
+use crate::objects::kernel::{Argument, Kernel};
 use crate::objects::{Objects, locked};
-use crate::order::Touch;
+use crate::order::MemoryUse;
 use crate::spirv::Parameter;
 use offload_sim::{Address, Command, Geometry, Handle, In, KernelCall, MemoryKind, Reason, Rect};
 use offload_sim::{Result, State, model, require};
@@ -23,7 +23,7 @@ struct Arguments {
     packed: Vec<u8>,
     local_memory: u64,
     /// The first byte behind each pointer, as nothing says how many are used.
-    touches: Vec<Touch>,
+    uses: Vec<MemoryUse>,
     /// The words of the arguments that are not pointers.
     values: Vec<u64>,
 }
@@ -43,7 +43,7 @@ fn gather(kernel: &Kernel, state: &mut State) -> Result<Arguments> {
                     for word in words.filter(|&word| word != 0) {
                         // SAFETY: `launch` refuses a pointer outside the driver's own allocations.
                         let rect = Rect::linear(unsafe { Address::new(word) }, 1);
-                        all.touches.push(Touch { rect, access });
+                        all.uses.push(MemoryUse { rect, access });
                     }
                 } else {
                     all.values.extend(words);
@@ -100,20 +100,20 @@ pub(crate) unsafe fn launch(
     handle: Handle,
     grid: In<[u32; 3]>,
 ) -> Result {
-    command::run(list, events, |objects, state| {
+    append::run(list, events, |objects, state| {
         let (list, kernel) = (objects.lists.get(list)?, objects.kernels.get(handle)?);
         let (module, context) =
             (objects.modules.get(kernel.module.handle())?, list.context.handle());
         module.context.check_is(context)?;
-        demand(
+        require_or(
             list.group == COMPUTE_GROUP,
             INVALID_LIST_TYPE,
             "the list's queue group only copies",
         )?;
         let unset = Reason::Other(INVALID_GROUP_SIZE).violation("the group size is not set");
         let block = kernel.group.ok_or(unset)?;
-        let Arguments { packed, local_memory, touches, values } = gather(kernel, state)?;
-        let pointers: Vec<_> = touches.iter().map(|touch| touch.rect.start).collect();
+        let Arguments { packed, local_memory, uses, values } = gather(kernel, state)?;
+        let pointers: Vec<_> = uses.iter().map(|used| used.rect.start).collect();
         for start in pointers.iter().map(|pointer| pointer.value()) {
             // A pointer to an allocation's end is the pointer of an empty slice.
             let found = objects.allocation_at(start).or_else(|| objects.allocation_at(start - 1));
@@ -134,6 +134,6 @@ pub(crate) unsafe fn launch(
             locked(|objects, state| check_residency(objects, state, &pointers, &values, flags))
         };
         let check = (flags != ALL_INDIRECT).then(|| Arc::new(check) as Check);
-        Ok(Action::Work(Work { command, touches, kernel: Some(handle), check }))
+        Ok(Action::Work(Work { command, uses, kernel: Some(handle), check }))
     })
 }

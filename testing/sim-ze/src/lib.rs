@@ -4,6 +4,9 @@
 //!
 //! SPIR-V runs on PoCL where `OFFLOAD_SIM_POCL` names it. Otherwise a registered CPU build stands in.
 //!
+//! `exports` lists the functions, and `tables` hands them to a loader. Each is written in the file
+//! for its subject, on the `objects` that this crate keeps beside the model's.
+//!
 //! Every context holds all devices, so they are lost together and never share an address.
 //!
 //! ```
@@ -17,7 +20,7 @@
 //! assert_eq!([zeInit(0), zeDriverGet(&mut count, None), count], [0, 0, 1]);
 //! ```
 
-mod action;
+mod append;
 mod call;
 mod code;
 mod command;
@@ -26,7 +29,6 @@ mod device;
 mod driver;
 mod event;
 mod exports;
-mod immediate;
 mod kernel;
 mod launch;
 mod list;
@@ -35,7 +37,6 @@ mod module;
 mod objects;
 mod order;
 mod pocl;
-mod regular;
 mod spirv;
 mod structure;
 mod tables;

@@ -1,63 +1,24 @@
 //! The calls that make, close, reset and destroy command lists of both kinds.
 
 use crate::call::deadline;
-use crate::code::{INVALID_ENUMERATION, UNSUPPORTED_FEATURE, check_known, demand};
-use crate::device::{self, QUEUES};
-use crate::driver;
-use crate::immediate::Immediate;
-use crate::objects::{Parent, locked};
-use crate::regular::Regular;
+use crate::code::{INVALID_ENUMERATION, UNSUPPORTED_FEATURE, check_known, require_or};
+use crate::device::QUEUES;
+use crate::objects::immediate::Immediate;
+use crate::objects::list::{List, ListKind};
+use crate::objects::locked;
+use crate::objects::regular::Regular;
 use crate::structure::{Tagged, structures};
-use offload_sim::{Handle, Out, Reason, Result, State, model, require};
+use crate::{device, driver};
+use offload_sim::{Handle, Out, Result, State, model, require};
 
 structures! {
     QueueDescription = 0xe { group: u32, queue: u32, flags: u32, mode: u32, priority: u32 }
     Description = 0xf { group: u32, flags: u32 }
 }
 
-pub(crate) enum ListKind {
-    Immediate(Immediate),
-    Regular(Regular),
-}
-
-pub(crate) struct List {
-    pub(crate) context: Parent,
-    pub(crate) device: usize,
-    /// The ordinal of its queue group.
-    pub(crate) group: u32,
-    pub(crate) kind: ListKind,
-}
-
-impl List {
-    pub(crate) fn immediate(&self) -> Result<&Immediate> {
-        match &self.kind {
-            ListKind::Immediate(immediate) => Ok(immediate),
-            ListKind::Regular(_) => {
-                Err(Reason::InvalidValue.violation("the list is not immediate"))
-            }
-        }
-    }
-
-    pub(crate) fn regular(&mut self) -> Result<&mut Regular> {
-        match &mut self.kind {
-            ListKind::Regular(regular) => Ok(regular),
-            ListKind::Immediate(_) => {
-                Err(Reason::InvalidValue.violation("the list is not regular"))
-            }
-        }
-    }
-
-    fn check_idle(&self, state: &State) -> Result {
-        match &self.kind {
-            ListKind::Immediate(immediate) => immediate.check_idle(state),
-            ListKind::Regular(regular) => regular.check_idle(state),
-        }
-    }
-}
-
 fn check_in_order(is_in_order: bool) -> Result {
     let is_known = !is_in_order || driver::has_in_order_lists();
-    demand(is_known, INVALID_ENUMERATION, "IN_ORDER needs version 1.7")
+    require_or(is_known, INVALID_ENUMERATION, "IN_ORDER needs version 1.7")
 }
 
 fn insert(
@@ -107,7 +68,7 @@ pub(crate) fn create_regular(
     require(!is_in_order || flags & RELAXED_ORDERING == 0, "IN_ORDER excludes RELAXED_ORDERING")?;
     require((group as usize) < QUEUES.len(), "the device has no queue group of this ordinal")?;
     let kind =
-        |state: &mut State| ListKind::Regular(Regular::new(is_in_order, state.tally("list")));
+        |state: &mut State| ListKind::Regular(Regular::new(is_in_order, state.count_live("list")));
     out.fill(|| insert(context, device, group, kind))
 }
 
@@ -145,7 +106,7 @@ pub(crate) fn reset(list: Handle) -> Result {
 
 pub(crate) fn synchronize(list: Handle, nanoseconds: u64) -> Result {
     let exists = driver::minor_version() >= 6 || driver::has_in_order_lists();
-    demand(exists, UNSUPPORTED_FEATURE, "this call needs version 1.6")?;
+    require_or(exists, UNSUPPORTED_FEATURE, "this call needs version 1.6")?;
     let tails = locked(|objects, state| objects.lists.get(list)?.immediate()?.tails(state))?;
     model().wait_until(tails, deadline(nanoseconds))
 }

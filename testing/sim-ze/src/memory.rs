@@ -1,9 +1,11 @@
-//! Allocations, and whose context an address is in.
+//! The calls that allocate and free memory.
 
-use crate::code::{self, check_known, demand};
-use crate::device::{self, LARGEST_ALLOCATION};
-use crate::objects::{Objects, Parent, locked};
+use crate::code::{check_known, require_or};
+use crate::device::LARGEST_ALLOCATION;
+use crate::objects::locked;
+use crate::objects::memory::Allocation;
 use crate::structure::{Tagged, structures};
+use crate::{code, device};
 use offload_sim::{Address, Handle, MemoryKind, Out, Reason, Result, require};
 
 /// What an allocation gets that asks for less.
@@ -13,34 +15,6 @@ structures! {
     OnDevice = 0x15 { flags: u32, ordinal: u32 }
     OnHost = 0x16 { flags: u32 }
     RelaxedLimits = 0x2_0001 { flags: u32 }
-}
-
-/// Memory that was allocated, a module's variable, or a reserved range (as `Mapping`).
-pub(crate) struct Allocation {
-    pub(crate) context: Parent,
-    pub(crate) device: usize,
-    pub(crate) kind: MemoryKind,
-    pub(crate) bytes: u64,
-}
-
-impl Allocation {
-    /// Whether only the relaxed limits allowed it.
-    pub(crate) fn is_oversized(&self) -> bool {
-        self.kind != MemoryKind::Mapping && self.bytes > LARGEST_ALLOCATION
-    }
-}
-
-impl Objects {
-    /// The allocation around an address, and its start.
-    pub(crate) fn allocation_at(&self, address: u64) -> Option<(u64, &Allocation)> {
-        let (&start, allocation) = self.allocations.range(..=address).next_back()?;
-        (address - start < allocation.bytes).then_some((start, allocation))
-    }
-
-    /// Checks that an address, if the driver knows it, belongs to this context.
-    pub(crate) fn check_address(&self, context: Handle, address: Address) -> Result {
-        self.allocation_at(address.value()).map_or(Ok(()), |(_, it)| it.context.check_is(context))
-    }
 }
 
 /// What the three ways to allocate have in common.
@@ -73,9 +47,9 @@ fn host_limit(description: Tagged<OnHost>) -> Result<u64> {
 
 fn allocate(request: Request, device: usize, kind: MemoryKind, limit: u64) -> Result {
     let Request { context, bytes, alignment, out } = request;
-    demand(bytes > 0, code::UNSUPPORTED_SIZE, "the size is zero")?;
+    require_or(bytes > 0, code::UNSUPPORTED_SIZE, "the size is zero")?;
     let is_valid = alignment == 0 || alignment.is_power_of_two();
-    demand(is_valid, code::UNSUPPORTED_ALIGNMENT, "the alignment is no power of two")?;
+    require_or(is_valid, code::UNSUPPORTED_ALIGNMENT, "the alignment is no power of two")?;
     if bytes > limit {
         return Err(Reason::Other(code::UNSUPPORTED_SIZE).expected("it is past maxMemAllocSize"));
     }

@@ -1,61 +1,22 @@
-//! Modules, their build logs and their native binaries.
+//! The calls about modules, their build logs and their native binaries.
 
-use crate::code::{self, check_known, demand};
-use crate::memory::Allocation;
-use crate::objects::{Parent, locked};
-use crate::spirv::{self, Signature};
-use crate::structure::{Tagged, hand_out, structures};
-use crate::{device, pocl};
-use offload_sim::{Handle, In, MemoryKind, Out, Reason, Result, Tally, model};
-use std::collections::BTreeMap;
+use crate::code::{check_known, require_or};
+use crate::objects::locked;
+use crate::objects::memory::Allocation;
+use crate::objects::module::{Log, Module, Source};
+use crate::objects::parent::Parent;
+use crate::structure::{Tagged, copy_out, structures};
+use crate::{code, device, pocl, spirv};
+use offload_sim::{Handle, In, MemoryKind, Out, Reason, Result, model};
 use std::ffi::c_char;
-use std::hash::{DefaultHasher, Hasher};
 use std::sync::Arc;
 
 const LARGE_BUFFERS: &str = "-ze-opt-greater-than-4GB-buffer-required";
-const NATIVE_MAGIC: &[u8] = b"\x7fELFoffload-sim-ze";
 
 structures! {
     Description = 0x1b {
         format: u32, bytes: usize, input: In<u8>, options: In<c_char>, constant_count: In<u32>,
     }
-}
-
-/// What a module is built from.
-pub(crate) struct Source {
-    spirv: Vec<u8>,
-    pub(crate) has_large_buffers: bool,
-}
-
-impl Source {
-    /// The magic, the option, the SPIR-V, and a checksum of them all.
-    fn to_native(&self) -> Vec<u8> {
-        let mut native = [NATIVE_MAGIC, &[self.has_large_buffers.into()], &self.spirv].concat();
-        let mut checksum = DefaultHasher::new();
-        checksum.write(&native);
-        native.extend(checksum.finish().to_le_bytes());
-        native
-    }
-
-    fn from_native(native: &[u8]) -> Option<Self> {
-        let (content, _) = native.strip_prefix(NATIVE_MAGIC)?.split_last_chunk::<8>()?;
-        let (&option, spirv) = content.split_first()?;
-        let source = Self { spirv: spirv.into(), has_large_buffers: option == 1 };
-        (source.to_native() == native).then_some(source)
-    }
-}
-
-pub(crate) struct Module {
-    pub(crate) this: Parent,
-    pub(crate) context: Parent,
-    pub(crate) source: Source,
-    pub(crate) signatures: BTreeMap<String, Arc<Signature>>,
-    globals: Vec<u64>,
-}
-
-pub(crate) struct Log {
-    text: String,
-    _tally: Tally,
 }
 
 /// # Safety
@@ -64,8 +25,8 @@ unsafe fn source(description: Description) -> Result<Source> {
     const NATIVE: u32 = 1;
     let Description { format, bytes, input, options, constant_count } = description;
     check_known(format, NATIVE)?;
-    demand(bytes > 0, code::INVALID_SIZE, "the input's size is zero")?;
-    // SAFETY: the caller's contract.
+    require_or(bytes > 0, code::INVALID_SIZE, "the input's size is zero")?;
+    // SAFETY: the caller guarantees that `input` has `bytes` bytes.
     let input = unsafe { input.bytes(bytes) }?;
     if format == NATIVE {
         let foreign = Reason::Other(code::INVALID_NATIVE_BINARY);
@@ -115,7 +76,7 @@ pub(crate) unsafe fn create(
 ) -> Result {
     let (device, description) = (device::index(device)?, description.read()?);
     let context = locked(|objects, _| objects.context(context))?;
-    // SAFETY: the caller's contract.
+    // SAFETY: the caller guarantees that the description's pointers are valid.
     let outcome = out.fill(|| build(context, device, unsafe { source(description) }?));
     let text = match &outcome {
         Err(fault) if fault.is_violation => return outcome,
@@ -124,7 +85,7 @@ pub(crate) unsafe fn create(
     };
     if !log.is_null() {
         log.offer(locked(|objects, state| {
-            objects.logs.insert(state.new_handle(), Log { text, _tally: state.tally("log") })
+            objects.logs.insert(state.new_handle(), Log { text, _count: state.count_live("log") })
         }));
     }
     outcome
@@ -153,22 +114,22 @@ pub(crate) fn global(module: Handle, name: In<c_char>, size: Out<u64>, out: Out<
 }
 
 /// # Safety
-/// As for [`hand_out`].
+/// `out` is null or has `size` bytes.
 pub(crate) unsafe fn native_binary(
     module: Handle,
     size: Option<&mut usize>,
     out: Out<u8>,
 ) -> Result {
     let native = locked(|objects, _| objects.modules.get(module).map(|it| it.source.to_native()))?;
-    // SAFETY: the caller's contract.
-    unsafe { hand_out(size, out, &native) }
+    // SAFETY: the caller guarantees that `out` is null or has `size` bytes.
+    unsafe { copy_out(size, out, &native) }
 }
 
 /// # Safety
-/// As for [`hand_out`].
+/// `out` is null or has `size` bytes.
 pub(crate) unsafe fn log_text(log: Handle, size: Option<&mut usize>, out: Out<u8>) -> Result {
-    // SAFETY: the caller's contract.
-    locked(|objects, _| unsafe { hand_out(size, out, objects.logs.get(log)?.text.as_bytes()) })
+    // SAFETY: the caller guarantees that `out` is null or has `size` bytes.
+    locked(|objects, _| unsafe { copy_out(size, out, objects.logs.get(log)?.text.as_bytes()) })
 }
 
 pub(crate) fn destroy_log(log: Handle) -> Result {

@@ -1,7 +1,7 @@
 //! Pointers to the structures that begin with `stype` and `pNext`, and to counted arrays. Safe
 //! code cannot make them, so the contract of the exported function vouches for them.
 
-use crate::code::{INVALID_NULL_POINTER, demand};
+use crate::code::{INVALID_NULL_POINTER, require_or};
 use offload_sim::{In, Out, Reason, Result, require};
 
 /// The fields of a structure after `stype` and `pNext`.
@@ -36,8 +36,8 @@ pub(crate) struct Tagged<T>(*mut Layout<T>);
 
 impl<T: Body> Tagged<T> {
     fn header(&self) -> Result<Layout<()>> {
-        demand(!self.0.is_null(), INVALID_NULL_POINTER, "a structure is null")?;
-        // SAFETY: the type's invariant.
+        require_or(!self.0.is_null(), INVALID_NULL_POINTER, "a structure is null")?;
+        // SAFETY: it is not null, and every structure begins with this header.
         Ok(unsafe { self.0.cast::<Layout<()>>().read_unaligned() })
     }
 
@@ -60,14 +60,14 @@ impl<T: Body> Tagged<T> {
         self.check_tag(T::TYPE)?;
         let next = self.header()?.next;
         let extension = (!next.is_null()).then(|| Tagged(next.cast::<Layout<E>>()).read());
-        // SAFETY: the type's invariant, and the tag says that it is a `T`.
+        // SAFETY: the pointer is to a whole structure, and its tag says that it is a `T`.
         Ok((unsafe { (&raw const (*self.0).body).read_unaligned() }, extension.transpose()?))
     }
 
     pub(crate) fn read(&self) -> Result<T> {
         self.check_tag(T::TYPE)?;
         self.check_unchained()?;
-        // SAFETY: the type's invariant, and the tag says that it is a `T`.
+        // SAFETY: the pointer is to a whole structure, and its tag says that it is a `T`.
         Ok(unsafe { (&raw const (*self.0).body).read_unaligned() })
     }
 
@@ -80,7 +80,7 @@ impl<T: Body> Tagged<T> {
     /// Fills an output, and ignores whatever is chained to it.
     pub(crate) fn write_head(&self, tag: u32, body: T) -> Result {
         self.check_tag(tag)?;
-        // SAFETY: the type's invariant, and the tag says that it is a `T`.
+        // SAFETY: the pointer is to a whole structure, and its tag says that it is a `T`.
         unsafe { (&raw mut (*self.0).body).write_unaligned(body) };
         Ok(())
     }
@@ -92,7 +92,7 @@ impl<T: Body> Tagged<T> {
     /// Like [`enumerate`], for an array of structures.
     ///
     /// # Safety
-    /// As there.
+    /// The array is null or has `count` elements.
     pub(crate) unsafe fn enumerate(&self, count: Option<&mut u32>, items: &[T]) -> Result {
         let mut places = offered(count, self.0.is_null(), items)?.iter().enumerate();
         places.try_for_each(|(index, &item)| Self(self.0.wrapping_add(index)).write(item))
@@ -117,7 +117,7 @@ pub(crate) unsafe fn enumerate<T: Copy>(
     items: &[T],
 ) -> Result {
     for (index, &item) in offered(count, out.is_null(), items)?.iter().enumerate() {
-        // SAFETY: the caller's contract.
+        // SAFETY: the caller guarantees that `out` has `count` elements, and no more are offered.
         unsafe { out.at(index) }.offer(item);
     }
     Ok(())
@@ -127,12 +127,14 @@ pub(crate) unsafe fn enumerate<T: Copy>(
 ///
 /// # Safety
 /// `out` is null or has `size` bytes.
-pub(crate) unsafe fn hand_out(size: Option<&mut usize>, out: Out<u8>, bytes: &[u8]) -> Result {
+pub(crate) unsafe fn copy_out(size: Option<&mut usize>, out: Out<u8>, bytes: &[u8]) -> Result {
     let size = present(size)?;
     if !out.is_null() {
         require(*size >= bytes.len(), "the buffer is smaller than the size that a query gives")?;
-        // SAFETY: the caller's contract.
-        bytes.iter().enumerate().for_each(|(index, &byte)| unsafe { out.at(index) }.offer(byte));
+        for (index, &byte) in bytes.iter().enumerate() {
+            // SAFETY: the caller guarantees that `out` has `size` bytes, which was found enough.
+            unsafe { out.at(index) }.offer(byte);
+        }
     }
     *size = bytes.len();
     Ok(())
@@ -141,7 +143,7 @@ pub(crate) unsafe fn hand_out(size: Option<&mut usize>, out: Out<u8>, bytes: &[u
 /// # Safety
 /// The array has `count` elements.
 pub(crate) unsafe fn array<T: Copy>(count: u32, items: In<T>) -> Result<Vec<T>> {
-    // SAFETY: the caller's contract.
+    // SAFETY: the caller guarantees that the array has `count` elements.
     (0..count as usize).map(|index| unsafe { items.at(index) }).collect()
 }
 

@@ -20,7 +20,7 @@ unsafe fn fill(version: u32, table: Out<*const ()>, slots: &[Slot]) -> u32 {
         return UNSUPPORTED_VERSION;
     }
     for &Slot(index, function, _) in slots.iter().filter(|slot| version >= version_one(slot.2)) {
-        // SAFETY: the caller's contract.
+        // SAFETY: the caller guarantees that the table has every slot of its version.
         unsafe { table.at(index) }.offer(function);
     }
     0
@@ -31,7 +31,7 @@ macro_rules! tables {
         #[unsafe(no_mangle)]
         unsafe extern "C" fn $name(version: u32, table: Out<*const ()>) -> u32 {
             let slots = [$(Slot($index, exports::$function as *const (), 0 $(+ $minor)?)),*];
-            // SAFETY: the specification asks the same of the loader.
+            // SAFETY: the loader passes a table that is as long as that of `version`.
             unsafe { fill(version, table, &slots) }
         }
     )*};

@@ -1,11 +1,11 @@
 //! Copies and fills.
 
-use crate::action::{Action, Events, Work};
-use crate::code::{INVALID_SIZE, OVERLAPPING_REGIONS, demand};
-use crate::command;
+use crate::append;
+use crate::code::{INVALID_SIZE, OVERLAPPING_REGIONS, require_or};
+use crate::command::{Action, Events, Work};
 use crate::device::LARGEST_PATTERN;
 use crate::objects::{Objects, locked};
-use crate::order::Touch;
+use crate::order::MemoryUse;
 use offload_sim::{Access, Address, Command, Handle, In, MemoryKind, Rect, Result, State};
 use offload_sim::{model, require};
 
@@ -43,27 +43,27 @@ fn action(
     state: &State,
     list: Handle,
     command: Command,
-    touches: Vec<Touch>,
+    uses: Vec<MemoryUse>,
 ) -> Result<Action> {
     let list = objects.lists.get(list)?;
-    for touch in &touches {
-        objects.check_address(list.context.handle(), touch.rect.start)?;
+    for used in &uses {
+        objects.check_address(list.context.handle(), used.rect.start)?;
     }
     let command = state.record_command(list.device, command)?;
-    Ok(Action::Work(Work { command, touches, kernel: None, check: None }))
+    Ok(Action::Work(Work { command, uses, kernel: None, check: None }))
 }
 
 fn copy_rect(list: Handle, events: Events, to: Rect, from: Rect) -> Result {
     let mut blocks = false;
-    let queued = command::append_with(list, events, |objects, state| {
+    let queued = append::append_with(list, events, |objects, state| {
         let device = objects.lists.get(list)?.device;
         let is_pageable = [to, from].iter().any(|end| state.describe(device, end.start).is_none());
         blocks = is_pageable && state.settings.block_pageable;
-        let touches = vec![
-            Touch { rect: to, access: Access::Write },
-            Touch { rect: from, access: Access::Read },
+        let uses = vec![
+            MemoryUse { rect: to, access: Access::Write },
+            MemoryUse { rect: from, access: Access::Read },
         ];
-        action(objects, state, list, Command::Copy { to, from }, touches)
+        action(objects, state, list, Command::Copy { to, from }, uses)
     });
     let Some(mut queued) = queued? else { return Ok(()) };
     queued.blocks |= blocks;
@@ -71,7 +71,7 @@ fn copy_rect(list: Handle, events: Events, to: Rect, from: Rect) -> Result {
 }
 
 pub(crate) fn copy(list: Handle, events: Events, to: Address, from: Address, bytes: u64) -> Result {
-    demand(bytes > 0, INVALID_SIZE, "the size is zero")?;
+    require_or(bytes > 0, INVALID_SIZE, "the size is zero")?;
     wait_as_a_copy_on_the_cpu_would(list, to, from, bytes)?;
     copy_rect(list, events, Rect::linear(to, bytes), Rect::linear(from, bytes))
 }
@@ -87,7 +87,7 @@ pub(crate) fn rect(
     let (origin @ [x, y, z], [width, height, depth]) =
         (origin.map(u64::from), shape.map(u64::from));
     let (pitch, slice_pitch) = (u64::from(pitch), u64::from(slice_pitch));
-    demand(width > 0 && height > 0, INVALID_SIZE, "the region is empty")?;
+    require_or(width > 0 && height > 0, INVALID_SIZE, "the region is empty")?;
     require(pitch >= x + width, "the pitch is below the width plus x")?;
     if depth == 0 {
         require(z == 0, "a region of two dimensions has no z")?;
@@ -98,7 +98,7 @@ pub(crate) fn rect(
 }
 
 pub(crate) fn copy_region(list: Handle, events: Events, to: Rect, from: Rect) -> Result {
-    demand(!to.overlaps(&from), OVERLAPPING_REGIONS, "the source and the target overlap")?;
+    require_or(!to.overlaps(&from), OVERLAPPING_REGIONS, "the source and the target overlap")?;
     copy_rect(list, events, to, from)
 }
 
@@ -113,14 +113,14 @@ pub(crate) unsafe fn fill(
     bytes: u64,
 ) -> Result {
     let is_valid = unit.is_power_of_two() && unit <= LARGEST_PATTERN;
-    demand(is_valid, INVALID_SIZE, "the pattern's size is no power of two within the limit")?;
+    require_or(is_valid, INVALID_SIZE, "the pattern's size is no power of two within the limit")?;
     let is_whole = bytes > 0 && bytes.is_multiple_of(unit as u64);
-    demand(is_whole, INVALID_SIZE, "the size is zero or no multiple of the pattern's")?;
-    // SAFETY: the caller's contract.
+    require_or(is_whole, INVALID_SIZE, "the size is zero or no multiple of the pattern's")?;
+    // SAFETY: the caller guarantees that `pattern` has `unit` bytes.
     let pattern = unsafe { pattern.bytes(unit) }?;
     let to = Rect::linear(to, bytes);
-    let touches = vec![Touch { rect: to, access: Access::Write }];
-    command::run(list, events, |objects, state| {
-        action(objects, state, list, Command::Fill { to, pattern }, touches)
+    let uses = vec![MemoryUse { rect: to, access: Access::Write }];
+    append::run(list, events, |objects, state| {
+        action(objects, state, list, Command::Fill { to, pattern }, uses)
     })
 }

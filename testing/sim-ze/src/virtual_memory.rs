@@ -1,8 +1,8 @@
 //! Reserved addresses and physical memory. Addresses are the same on all devices, so the model is
 //! asked about those of the first.
 
-use crate::code::{OBJECT_IN_USE, check_known, demand};
-use crate::memory::Allocation;
+use crate::code::{OBJECT_IN_USE, check_known, require_or};
+use crate::objects::memory::Allocation;
 use crate::objects::{Objects, locked};
 use crate::structure::{Tagged, structures};
 use crate::{device, driver};
@@ -77,7 +77,7 @@ pub(crate) fn destroy(context: Handle, physical: Handle) -> Result {
     supported(context, |objects, state| {
         objects.physical.get(physical)?.check_is(context)?;
         let is_unmapped = !state.is_mapped(physical);
-        demand(is_unmapped, OBJECT_IN_USE, "the memory is still mapped")?;
+        require_or(is_unmapped, OBJECT_IN_USE, "the memory is still mapped")?;
         state.release_physical(physical)?;
         objects.physical.remove(physical).map(drop)
     })

@@ -1,7 +1,7 @@
 //! Detects two threads inside an object that is not thread-safe.
 
 use crate::Handle;
-use crate::model::lock;
+use crate::sync::lock;
 use std::sync::Mutex;
 
 static CLAIMED: Mutex<Vec<Handle>> = Mutex::new(Vec::new());

@@ -260,7 +260,7 @@ impl Simulator {
 macro_rules! call {
     ($simulator:ident.$name:ident($($argument:expr),*)) => {{
         let arguments = [$($argument as u64),*];
-        // SAFETY: the macro's documented condition, which a test meets by inspection.
+        // SAFETY: the macro's user guarantees that the pointers are valid for the function.
         unsafe { $crate::Simulator::call(&$simulator, stringify!($name), &arguments) }
     }};
 }

@@ -1,8 +1,8 @@
 //! What gives a loaded module's kernels their behaviour.
 
 use crate::image::Kernel;
-use crate::memory::{Lease, Region};
-use crate::{Access, Geometry, Place, Result};
+use crate::objects::memory::AllocationView;
+use crate::{Geometry, Result};
 use std::fmt::Debug;
 
 /// The executable side of one loaded module, with that module's variables.
@@ -30,29 +30,5 @@ pub struct Launch<'a> {
     /// The arguments, laid out as the image says.
     pub arguments: &'a [u8],
     /// The memory that the arguments pointed into when the launch was queued.
-    pub(crate) windows: &'a [Window],
-}
-
-/// One allocation as a device sees it. It counts as in use while this lives.
-#[derive(Clone, Debug)]
-pub(crate) struct Window {
-    pub(crate) start: u64,
-    pub(crate) bytes: u64,
-    pub(crate) host: u64,
-    pub(crate) place: Place,
-    pub(crate) access: Access,
-    pub(crate) lease: Lease,
-}
-
-impl Window {
-    pub(crate) fn new(device: usize, start: u64, region: &Region) -> Self {
-        let (bytes, host, lease) = (region.bytes, region.host, region.lease.clone());
-        let access =
-            if region.allows(device, Access::Write) { Access::Write } else { Access::Read };
-        Self { start, bytes, host, place: region.place(), access, lease }
-    }
-
-    pub(crate) fn contains(&self, address: u64) -> bool {
-        address.wrapping_sub(self.start) < self.bytes
-    }
+    pub(crate) views: &'a [AllocationView],
 }

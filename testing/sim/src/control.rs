@@ -2,7 +2,7 @@
 //! `char *offload_sim_control(const char *command)`, whose reply the caller gives to `free`.
 //! The reply to a bad command starts with `error:`.
 //!
-//! | Command | Effect |
+//! | Command | EventAction |
 //! |---|---|
 //! | `private` | Before any other use: ignore the environment. |
 //! | `kernels PATH` | Register a CPU build. |
@@ -13,15 +13,16 @@
 //! | `instructions` | Reply with the number of PTX instructions that threads have executed. |
 //! | `fail-after CALLS CODE`, `fail-next NAME TIMES CODE` | Inject failures. |
 //! | `stop-failing` | Cancel them, and reply with the number injected so far. |
-//! | `block NAME`, `unblock NAME` | Stop calls at the door. They nest. |
+//! | `block NAME`, `unblock NAME` | Make calls wait before they run. They nest. |
 //! | `hold`, `unhold` | Stop streams from starting work. They nest. |
 //! | `lose DEVICE CODE`, `deinitialize` | End a device, or the driver. |
 //! | `calls`, `handles` | Reply with lines of `NAME COUNT`. |
 //! | `violations` | Reply with a line for each. |
 
-use crate::gate::Failure;
+use crate::interceptor::Failure;
 use crate::library::Build;
-use crate::model::{lock, model_with};
+use crate::model::model_with;
+use crate::sync::lock;
 use crate::{In, model};
 use std::collections::BTreeMap;
 use std::ffi::c_char;
@@ -40,9 +41,9 @@ fn table(counts: &BTreeMap<&str, u64>) -> String {
     counts.iter().map(|(name, count)| format!("{name} {count}\n")).collect()
 }
 
-fn obey(command: &str) -> Result<String, String> {
+fn execute(command: &str) -> Result<String, String> {
     let model = if command == "private" { model_with(|_| None) } else { model() };
-    let gate = &model.gate;
+    let interceptor = &model.interceptor;
     match *command.split(' ').collect::<Vec<_>>() {
         ["private"] => {}
         ["kernels", ref path @ ..] => {
@@ -61,35 +62,36 @@ fn obey(command: &str) -> Result<String, String> {
         ["cap", bytes] => model.lock().settings.bytes_per_device = number(bytes)?,
         ["fail-after", calls, code] => {
             let failure = failure(calls, code)?;
-            gate.edit(|plan| plan.fail_after = Some(failure));
+            interceptor.edit(|plan| plan.fail_after = Some(failure));
         }
         ["fail-next", call, times, code] => {
             let failure = failure(times, code)?;
-            gate.edit(|plan| plan.fail_next.insert(call.into(), failure));
+            interceptor.edit(|plan| plan.fail_next.insert(call.into(), failure));
         }
         ["stop-failing"] => {
-            return Ok(gate.edit(|plan| {
+            return Ok(interceptor.edit(|plan| {
                 (plan.fail_after, plan.fail_next) = Default::default();
                 plan.injected.to_string()
             }));
         }
-        ["block", call] => gate.edit(|plan| plan.blocked.push(call.into())),
+        ["block", call] => interceptor.edit(|plan| plan.blocked.push(call.into())),
         ["unblock", call] => {
-            let removed = gate.edit(|plan| plan.blocked.extract_if(.., |it| it == call).next());
+            let removed =
+                interceptor.edit(|plan| plan.blocked.extract_if(.., |it| it == call).next());
             removed.ok_or("it is not blocked")?;
         }
         ["hold"] => model.lock().holds += 1,
         ["unhold"] => {
             let mut state = model.lock();
             state.holds = state.holds.checked_sub(1).ok_or("the streams are not held")?;
-            state.wake_everyone();
+            state.wake_all();
         }
         ["lose", device, code] => {
             let device = model.lock().device(number(device)?).map_err(|fault| fault.message)?;
             model.lose_device(device, number(code)?);
         }
-        ["deinitialize"] => gate.deinitialize(),
-        ["calls"] => return Ok(gate.edit(|plan| table(&plan.calls))),
+        ["deinitialize"] => interceptor.deinitialize(),
+        ["calls"] => return Ok(interceptor.edit(|plan| table(&plan.calls))),
         ["handles"] => return Ok(table(&model.lock().handles())),
         ["violations"] => return Ok(lock(&model.violations).join("\n")),
         _ => return Err(format!("unknown command `{command}`")),
@@ -99,7 +101,7 @@ fn obey(command: &str) -> Result<String, String> {
 
 /// The body of a face's `offload_sim_control`.
 pub fn reply_to(command: In<c_char>) -> *mut c_char {
-    let outcome = std::panic::catch_unwind(|| obey(&command.text().map_err(|it| it.message)?));
+    let outcome = std::panic::catch_unwind(|| execute(&command.text().map_err(|it| it.message)?));
     let outcome = outcome.unwrap_or_else(|_| Err("the simulator panicked".into()));
     let reply = outcome.unwrap_or_else(|reason| format!("error: {reason}")) + "\0";
     // SAFETY: the reply ends in NUL.

@@ -1,6 +1,6 @@
 //! Runs PTX on the interpreter, over the model's memory.
 
-use crate::code::Window;
+use crate::objects::memory::AllocationView;
 use crate::{Access, Address, Code, Fault, Launch, MemoryKind, Place, Reason, Result, model};
 use offload_sim_ptx::{self as ptx, Allocation, FaultKind, Residence};
 use std::io::Write;
@@ -12,30 +12,30 @@ pub(crate) struct Interpreted(pub(crate) ptx::Module);
 struct Memory<'a> {
     launch: &'a Launch<'a>,
     /// What the kernel has reached by other ways than its arguments. It is in use until the end.
-    reached: Vec<Window>,
+    reached: Vec<AllocationView>,
     pinned: Residence,
 }
 
-// SAFETY: a window's lease keeps its bytes, and is held until the launch ends or frees them. Its
+// SAFETY: a view's lease keeps its bytes, and is held until the launch ends or frees them. Its
 // two addresses have the same alignment.
 unsafe impl ptx::Device for Memory<'_> {
     fn find(&mut self, address: u64) -> std::result::Result<Allocation, String> {
         // A stream-ordered free may have taken an argument's memory out of the model by now.
-        let window = match self.launch.windows.iter().find(|window| window.contains(address)) {
-            Some(window) => window,
-            None => match model().lock().window(self.launch.device, address) {
-                Ok(Some(window)) => self.reached.push_mut(window),
+        let view = match self.launch.views.iter().find(|view| view.contains(address)) {
+            Some(view) => view,
+            None => match model().lock().view(self.launch.device, address) {
+                Ok(Some(view)) => self.reached.push_mut(view),
                 Ok(None) => return Err("outside any allocation".into()),
                 Err(fault) => return Err(format!("but {}", fault.message)),
             },
         };
-        let residence = match window.place {
-            _ if window.access == Access::Read => Residence::ReadOnly,
+        let residence = match view.place {
+            _ if view.access == Access::Read => Residence::ReadOnly,
             Place::Device(_) => Residence::Device,
             Place::Managed => Residence::Host,
             Place::Pinned | Place::Pageable => self.pinned,
         };
-        Ok(Allocation { start: window.start, bytes: window.bytes, host: window.host, residence })
+        Ok(Allocation { start: view.start, bytes: view.bytes, host: view.host, residence })
     }
 
     fn allocate(&mut self, bytes: u64) -> u64 {
@@ -43,7 +43,7 @@ unsafe impl ptx::Device for Memory<'_> {
     }
 
     fn free(&mut self, address: u64) -> std::result::Result<(), String> {
-        self.reached.retain(|window| window.start != address);
+        self.reached.retain(|view| view.start != address);
         let freed =
             model().lock().free(self.launch.device, Address(address), &[MemoryKind::Device], None);
         freed.map_err(|fault| fault.message.into())

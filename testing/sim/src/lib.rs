@@ -7,6 +7,11 @@
 //! A test steers a copy of its own through [`Simulator`]. A whole process is steered by the
 //! environment (see [`Settings`]) or by text commands (see [`control`]).
 //!
+//! A face is written against [`Model`], which [`model()`] gives. It guards the [`State`] that owns
+//! every object, and each operation on that gives a [`Fault`] for the face to turn into its own
+//! result code. [`cuda_like`] holds the calls that CUDA and HIP share, and [`image`] reads the
+//! vendors' code images.
+//!
 //! The image decides which kernels exist, and where their arguments lie:
 //!
 //! ```
@@ -19,48 +24,47 @@
 mod claim;
 mod client;
 mod code;
-mod command;
 pub mod control;
 pub mod cuda_like;
-mod device;
-mod event;
 mod fault;
-mod gate;
-mod graph;
+mod geometry;
+mod handle;
 pub mod image;
+mod interceptor;
 mod interpreter;
-mod launch;
+mod lease;
 mod library;
-mod memory;
 mod model;
-mod module;
+mod objects;
+mod operations;
 mod pages;
 mod pointer;
 mod rect;
 mod settings;
-mod signal;
 mod stand_in;
-mod stream;
-mod transfer;
-mod virtual_memory;
-mod worker;
+mod state;
+mod sync;
 
 pub use claim::Claim;
 pub use client::{Face, Guard, Simulator};
 pub use code::{Code, Launch};
-pub use command::{Command, Recorded};
-pub use event::Timing;
 pub use fault::{Fault, Reason, Result, require};
-pub use gate::Verdict;
-pub use launch::{Geometry, KernelCall, Limits};
+pub use geometry::{Geometry, Limits};
+pub use handle::{Handle, LiveCount, unknown_handle};
+pub use interceptor::Admission;
 pub use library::Library;
-pub use memory::{MemoryKind, Place, Span};
-pub use model::{Handle, Model, State, Tally, model};
-pub use module::{Function, Program};
+pub use model::{Model, model};
+pub use objects::command::{Command, KernelCall, Recorded};
+pub use objects::event::Timing;
+pub use objects::manual_event::{EventAction, Interval};
+pub use objects::memory::{Access, MemoryKind, Place, Span};
+pub use objects::module::{Function, Program};
+pub use objects::stream::StreamKind;
+pub use objects::sync_point::SyncPoint;
+pub use objects::work::HostFunction;
+pub use operations::virtual_memory::GRANULARITY;
+pub use operations::worker::in_host_function;
 pub use pointer::{Address, In, Out};
 pub use rect::Rect;
 pub use settings::Settings;
-pub use signal::{Effect, Interval};
-pub use stream::{Point, StreamKind};
-pub use virtual_memory::{Access, GRANULARITY};
-pub use worker::{HostFunction, in_host_function};
+pub use state::State;

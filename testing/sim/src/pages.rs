@@ -22,7 +22,7 @@ fn poison_for(bytes: u64) -> &'static [u8] {
 /// With `MAP_FIXED`, the addresses are the model's own.
 unsafe fn map(at: u64, bytes: u64, flags: i32, file: i32, offset: u64) -> Result<u64> {
     let access = libc::PROT_READ | libc::PROT_WRITE;
-    // SAFETY: the caller's contract.
+    // SAFETY: the caller guarantees that a fixed mapping replaces only the model's own pages.
     match unsafe { libc::mmap(at as _, bytes as usize, access, flags, file, offset as i64) } {
         libc::MAP_FAILED => Err(exhausted(std::io::Error::last_os_error())),
         start => Ok(start as u64),

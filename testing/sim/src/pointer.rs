@@ -42,17 +42,17 @@ impl<T: Copy> In<T> {
 
     /// Reads the one value.
     pub fn get(self) -> Result<T> {
-        // SAFETY: the type's invariant.
+        // SAFETY: an `In` that is not null points to at least one value.
         unsafe { self.at(0) }
     }
 
     /// Reads from an array.
     ///
     /// # Safety
-    /// The call's contract promises that many elements.
+    /// The array has an element at this index.
     pub unsafe fn at(self, index: usize) -> Result<T> {
         require(!self.is_null(), "an input pointer is null")?;
-        // SAFETY: the caller's contract.
+        // SAFETY: the caller guarantees that the array has this element.
         Ok(unsafe { self.0.add(index).read_unaligned() })
     }
 }
@@ -61,10 +61,10 @@ impl In<u8> {
     /// Copies a buffer.
     ///
     /// # Safety
-    /// The call's contract promises that many bytes.
+    /// The buffer has `length` bytes.
     pub unsafe fn bytes(self, length: usize) -> Result<Vec<u8>> {
         require(!self.is_null(), "an input pointer is null")?;
-        // SAFETY: the caller's contract.
+        // SAFETY: the caller guarantees that the buffer has `length` bytes.
         Ok(unsafe { std::slice::from_raw_parts(self.0, length) }.to_vec())
     }
 }
@@ -73,7 +73,7 @@ impl In<c_char> {
     /// Reads a C string.
     pub fn text(self) -> Result<String> {
         require(!self.is_null(), "a string is null")?;
-        // SAFETY: the type's invariant.
+        // SAFETY: an `In<c_char>` that is not null points to a C string.
         Ok(unsafe { CStr::from_ptr(self.0) }.to_string_lossy().into_owned())
     }
 }
@@ -92,7 +92,7 @@ impl<T> Out<T> {
     /// A place in an array.
     ///
     /// # Safety
-    /// The array is not null, and the call's contract promises that many elements.
+    /// The array is not null, and has an element at this index.
     pub unsafe fn at(&self, index: usize) -> Self {
         Self(self.0.wrapping_add(index))
     }
@@ -112,7 +112,7 @@ impl<T> Out<T> {
     /// Stores a result that the caller may decline with null.
     pub fn offer(self, value: T) {
         if !self.0.is_null() {
-            // SAFETY: the type's invariant.
+            // SAFETY: an `Out` that is not null points to room for a value.
             unsafe { self.0.write_unaligned(value) };
         }
     }

@@ -13,16 +13,16 @@ struct BlockRange {
     end: u64,
     grid: [u32; 3],
     block: [u32; 3],
-    block_memory: *mut Line,
+    block_memory: *mut CacheLine,
     block_memory_bytes: u64,
 }
 
 #[repr(C, align(64))]
 #[derive(Clone, Copy)]
-struct Line([u8; 64]);
+struct CacheLine([u8; 64]);
 
-fn lines(bytes: usize) -> Vec<Line> {
-    vec![Line([0xA5; 64]); bytes / 64 + 1]
+fn lines(bytes: usize) -> Vec<CacheLine> {
+    vec![CacheLine([0xA5; 64]); bytes / 64 + 1]
 }
 
 /// A fresh copy of a registered build, if one has all kernels of the image.
@@ -51,15 +51,15 @@ impl StandIn {
 }
 
 /// The arguments, with each word that looks like a device address replaced by its host address.
-fn host_arguments(launch: &Launch<'_>) -> Vec<Line> {
+fn host_arguments(launch: &Launch<'_>) -> Vec<CacheLine> {
     let mut arguments = launch.arguments.to_vec();
     for parameter in &launch.kernel.parameters {
         let Ok(word) = <&mut [u8; 8]>::try_from(&mut arguments[parameter.clone()]) else {
             continue;
         };
         let address = u64::from_ne_bytes(*word);
-        if let Some(window) = launch.windows.iter().find(|window| window.contains(address)) {
-            *word = (window.host + (address - window.start)).to_ne_bytes();
+        if let Some(view) = launch.views.iter().find(|view| view.contains(address)) {
+            *word = (view.host + (address - view.start)).to_ne_bytes();
         }
     }
     let mut aligned = lines(arguments.len());
@@ -98,9 +98,11 @@ impl Code for StandIn {
             block_memory: block_memory.as_mut_ptr(),
             block_memory_bytes: geometry.dynamic_memory,
         };
-        // SAFETY: a registered build exports grid kernels, and the caller vouches for the arguments.
+        // SAFETY: a registered build exports grid kernels, and the caller guarantees that this one
+        // may be run with these arguments.
         unsafe {
-            let kernel: unsafe extern "C" fn(&BlockRange, *const Line) = std::mem::transmute(entry);
+            let kernel: unsafe extern "C" fn(&BlockRange, *const CacheLine) =
+                std::mem::transmute(entry);
             kernel(&range, host_arguments(launch).as_ptr());
         }
         Ok(())

@@ -111,7 +111,8 @@ impl Code for Loaded {
             // Only the sum of such sizes is known here, and no kernel can tell that it has more.
             Parameter::Local => Argument::Local(launch.geometry.dynamic_memory),
         });
-        // SAFETY: the caller vouches for the arguments. This driver's addresses are the host's.
+        // SAFETY: the caller guarantees that the kernel may be run with these arguments. This
+        // driver's addresses are the host's.
         unsafe { self.cpu.run(kernel, launch.geometry, arguments) }
     }
 }

@@ -187,7 +187,8 @@ impl Cpu {
         let global = [0, 1, 2].map(|axis| grid[axis] as usize * block[axis] as usize);
         let local = block.map(|threads| threads as usize);
         let kernel = kernel.0.lock().unwrap_or_else(PoisonError::into_inner);
-        // SAFETY: the caller vouches for the arguments, and the lock keeps others from the kernel.
+        // SAFETY: the caller guarantees that the kernel may be run with these arguments, and the
+        // lock keeps others from the kernel.
         unsafe {
             for (index, argument) in (0..).zip(arguments) {
                 let status = match argument {

@@ -1,50 +1,45 @@
 //! One pass over a module's instructions.
 
+use super::error::{damaged, ensure};
 use super::types::Types;
-use super::{damaged, ensure};
 use offload_sim::Result;
+use spirv::{AddressingModel, Decoration, ExecutionMode, ExecutionModel, LinkageType, MemoryModel};
+use spirv::{Op, StorageClass};
 use std::collections::{BTreeMap, BTreeSet};
 
-// Opcodes.
-pub(super) const MEMORY_MODEL: u32 = 14;
-pub(super) const ENTRY_POINT: u32 = 15;
-const EXECUTION_MODE: u32 = 16;
-const TYPE_VOID: u32 = 19;
-const TYPE_BOOL: u32 = 20;
-const TYPE_INT: u32 = 21;
-const TYPE_FLOAT: u32 = 22;
-const TYPE_VECTOR: u32 = 23;
-const TYPE_ARRAY: u32 = 28;
-const TYPE_STRUCT: u32 = 30;
-pub(super) const TYPE_POINTER: u32 = 32;
-const TYPE_FORWARD_POINTER: u32 = 39;
-const CONSTANT: u32 = 43;
-const CONSTANT_COMPOSITE: u32 = 44;
-const SPEC_CONSTANT: u32 = 50;
-pub(super) const FUNCTION: u32 = 54;
-pub(super) const FUNCTION_PARAMETER: u32 = 55;
-pub(super) const FUNCTION_END: u32 = 56;
-const FUNCTION_CALL: u32 = 57;
-const VARIABLE: u32 = 59;
-const DECORATE: u32 = 71;
-const GROUP_DECORATE: u32 = 74;
-/// The access chains and the casts, whose first operand is the pointer that they start from.
-const DERIVE_POINTER: [u32; 7] = [65, 66, 67, 70, 121, 122, 124];
-const ATOMIC_EXCHANGE: u32 = 229;
-const ATOMIC_XOR: u32 = 242;
-const ATOMIC_FLOAT_MIN: u32 = 5614;
-const ATOMIC_FLOAT_MAX: u32 = 5615;
-const ATOMIC_FLOAT_ADD: u32 = 6035;
+// A pattern cannot hold a cast, so the operands that are matched have names here.
+const PHYSICAL_64: u32 = AddressingModel::Physical64 as u32;
+const OPENCL: u32 = MemoryModel::OpenCL as u32;
+const KERNEL: u32 = ExecutionModel::Kernel as u32;
+const LOCAL_SIZE: u32 = ExecutionMode::LocalSize as u32;
+const PACKED: u32 = Decoration::CPacked as u32;
+const PARAMETER_ATTRIBUTE: u32 = Decoration::FuncParamAttr as u32;
+const LINKAGE: u32 = Decoration::LinkageAttributes as u32;
+const EXPORT: u32 = LinkageType::Export as u32;
 
-// Operands.
-const PHYSICAL_64: u32 = 2;
-const OPENCL: u32 = 2;
-pub(super) const KERNEL: u32 = 6;
-const LOCAL_SIZE: u32 = 17;
-const PACKED: u32 = 10;
-const PARAMETER_ATTRIBUTE: u32 = 38;
-const LINKAGE: u32 = 41;
-const EXPORT: u32 = 0;
+/// Whether it is an access chain or a cast, whose first operand is the pointer that it starts from.
+fn derives_pointer(opcode: Op) -> bool {
+    matches!(
+        opcode,
+        Op::AccessChain
+            | Op::InBoundsAccessChain
+            | Op::PtrAccessChain
+            | Op::InBoundsPtrAccessChain
+            | Op::PtrCastToGeneric
+            | Op::GenericCastToPtr
+            | Op::Bitcast
+    )
+}
+
+/// Whether it is an atomic that both reads and writes.
+fn updates_atomically(opcode: Op) -> bool {
+    (Op::AtomicExchange..=Op::AtomicXor).contains(&opcode)
+        || matches!(opcode, Op::AtomicFMinEXT | Op::AtomicFMaxEXT | Op::AtomicFAddEXT)
+}
+
+fn storage_class(word: u32) -> Result<StorageClass> {
+    StorageClass::from_u32(word).ok_or_else(|| damaged("a storage class is unknown"))
+}
 
 #[derive(Default)]
 pub(super) struct Function {
@@ -68,7 +63,7 @@ impl Function {
 pub(super) struct Variable {
     pub(super) id: u32,
     pub(super) of_type: u32,
-    pub(super) class: u32,
+    pub(super) class: StorageClass,
     pub(super) pointee: u32,
     pub(super) initial: Option<u32>,
 }
@@ -100,7 +95,7 @@ impl Declarations {
         while let Some(first) = words.first() {
             let (opcode, length) = (first & 0xffff, (first >> 16) as usize);
             ensure((1..=words.len()).contains(&length), "an instruction is cut short")?;
-            ensure(matches!(opcode, 0..=403 | 4096..=6600), "an opcode is unknown")?;
+            let opcode = Op::from_u32(opcode).ok_or_else(|| damaged("an opcode is unknown"))?;
             match all.open.take() {
                 Some(open) => all.define(open, opcode, &words[1..length])?,
                 None => all.declare(opcode, &words[1..length])?,
@@ -122,27 +117,23 @@ impl Declarations {
     fn define(
         &mut self,
         (id, mut function): (u32, Function),
-        opcode: u32,
+        opcode: Op,
         operands: &[u32],
     ) -> Result {
         match (opcode, operands) {
-            (FUNCTION_END, _) => {
+            (Op::FunctionEnd, _) => {
                 self.functions.insert(id, function);
                 return Ok(());
             }
-            (FUNCTION, _) => return Err(damaged("a function starts inside another")),
-            (FUNCTION_PARAMETER, &[of_type, id]) => function.parameters.push((id, of_type)),
-            (FUNCTION_CALL, &[_, _, callee, ..]) => function.callees.push(callee),
-            (_, &[_, id, from, ..]) if DERIVE_POINTER.contains(&opcode) => {
+            (Op::Function, _) => return Err(damaged("a function starts inside another")),
+            (Op::FunctionParameter, &[of_type, id]) => function.parameters.push((id, of_type)),
+            (Op::FunctionCall, &[_, _, callee, ..]) => function.callees.push(callee),
+            (_, &[_, id, from, ..]) if derives_pointer(opcode) => {
                 function.origins.insert(id, function.origin(from));
             }
-            (
-                ATOMIC_EXCHANGE..=ATOMIC_XOR
-                | ATOMIC_FLOAT_MIN
-                | ATOMIC_FLOAT_MAX
-                | ATOMIC_FLOAT_ADD,
-                &[_, _, pointer, ..],
-            ) => _ = function.updated.insert(function.origin(pointer)),
+            (_, &[_, _, pointer, ..]) if updates_atomically(opcode) => {
+                function.updated.insert(function.origin(pointer));
+            }
             _ => {}
         }
         function.operands.extend(operands);
@@ -151,52 +142,58 @@ impl Declarations {
     }
 
     /// Takes an instruction outside functions.
-    fn declare(&mut self, opcode: u32, operands: &[u32]) -> Result {
+    fn declare(&mut self, opcode: Op, operands: &[u32]) -> Result {
         let types = &mut self.types;
         match (opcode, operands) {
-            (MEMORY_MODEL, [PHYSICAL_64, OPENCL]) => self.is_opencl = true,
-            (ENTRY_POINT, [KERNEL, id, name @ ..]) => self.entries.push((*id, text(name)?)),
-            (ENTRY_POINT, _) => return Err(damaged("an entry point is no Kernel")),
-            (EXECUTION_MODE, &[id, LOCAL_SIZE, x, y, z]) => _ = self.groups.insert(id, [x, y, z]),
-            (DECORATE, &[id, PACKED]) => types.packed.push(id),
-            (DECORATE, &[id, PARAMETER_ATTRIBUTE, which]) => {
+            (Op::MemoryModel, [PHYSICAL_64, OPENCL]) => self.is_opencl = true,
+            (Op::EntryPoint, [KERNEL, id, name @ ..]) => self.entries.push((*id, text(name)?)),
+            (Op::EntryPoint, _) => return Err(damaged("an entry point is no Kernel")),
+            (Op::ExecutionMode, &[id, LOCAL_SIZE, x, y, z]) => {
+                _ = self.groups.insert(id, [x, y, z])
+            }
+            (Op::Decorate, &[id, PACKED]) => types.packed.push(id),
+            (Op::Decorate, &[id, PARAMETER_ATTRIBUTE, which]) => {
                 _ = self.attributes.insert((id, which))
             }
-            (DECORATE, [id, LINKAGE, name @ .., EXPORT]) => {
+            (Op::Decorate, [id, LINKAGE, name @ .., EXPORT]) => {
                 _ = self.exports.insert(*id, text(name)?)
             }
-            (GROUP_DECORATE, [group, targets @ ..]) => {
+            (Op::GroupDecorate, [group, targets @ ..]) => {
                 let shared: Vec<_> =
                     self.attributes.range((*group, 0)..=(*group, u32::MAX)).copied().collect();
                 for (_, which) in shared {
                     self.attributes.extend(targets.iter().map(|&target| (target, which)));
                 }
             }
-            (TYPE_VOID, &[id]) => self.void = Some(id),
+            (Op::TypeVoid, &[id]) => self.void = Some(id),
             // It has no size, but clang puts one in the struct that compare-exchange gives.
-            (TYPE_BOOL, &[id]) => types.scalar(id, 8)?,
-            (TYPE_INT | TYPE_FLOAT, &[id, bits, ..]) => types.scalar(id, bits)?,
-            (TYPE_VECTOR, &[id, component, count]) => types.vector(id, component, count)?,
-            (TYPE_ARRAY, &[id, element, length]) => types.array(id, element, length)?,
-            (TYPE_STRUCT, [id, members @ ..]) => types.structure(*id, members)?,
-            (TYPE_POINTER, &[id, class, pointee]) => types.point(id, class, pointee)?,
-            (TYPE_FORWARD_POINTER, &[id, class]) => types.point(id, class, 0)?,
-            (CONSTANT | SPEC_CONSTANT, [of, id, words @ ..]) => types.constant(*of, *id, words)?,
-            (CONSTANT_COMPOSITE, [of, id, parts @ ..]) => types.composite(*of, *id, parts)?,
-            (VARIABLE, &[of_type, id, class, ref initial @ ..]) => {
+            (Op::TypeBool, &[id]) => types.scalar(id, 8)?,
+            (Op::TypeInt | Op::TypeFloat, &[id, bits, ..]) => types.scalar(id, bits)?,
+            (Op::TypeVector, &[id, component, count]) => types.vector(id, component, count)?,
+            (Op::TypeArray, &[id, element, length]) => types.array(id, element, length)?,
+            (Op::TypeStruct, [id, members @ ..]) => types.structure(*id, members)?,
+            (Op::TypePointer, &[id, class, pointee]) => {
+                types.point(id, storage_class(class)?, pointee)?
+            }
+            (Op::TypeForwardPointer, &[id, class]) => types.point(id, storage_class(class)?, 0)?,
+            (Op::Constant | Op::SpecConstant, [of, id, words @ ..]) => {
+                types.constant(*of, *id, words)?
+            }
+            (Op::ConstantComposite, [of, id, parts @ ..]) => types.composite(*of, *id, parts)?,
+            (Op::Variable, &[of_type, id, class, ref initial @ ..]) => {
                 let (_, pointee) = types
                     .pointer(of_type)
                     .ok_or_else(|| damaged("a variable has no pointer type"))?;
                 self.variables.push(Variable {
                     id,
                     of_type,
-                    class,
+                    class: storage_class(class)?,
                     pointee,
                     initial: initial.first().copied(),
                 });
             }
-            (FUNCTION, &[_, id, _, _]) => self.open = Some((id, Function::default())),
-            (FUNCTION | FUNCTION_PARAMETER | FUNCTION_END, _) => {
+            (Op::Function, &[_, id, _, _]) => self.open = Some((id, Function::default())),
+            (Op::Function | Op::FunctionParameter | Op::FunctionEnd, _) => {
                 return Err(damaged("a function is malformed"));
             }
             _ => {}

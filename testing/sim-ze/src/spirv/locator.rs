@@ -1,21 +1,15 @@
 //! OpenCL has no call that finds a module's variables. So the module gains a kernel that does.
 
-use super::Contents;
-use super::declarations::{
-    ENTRY_POINT, FUNCTION, FUNCTION_END, FUNCTION_PARAMETER, KERNEL, MEMORY_MODEL, TYPE_POINTER,
-};
+use super::contents::Contents;
+use spirv::{ExecutionModel, Op, StorageClass};
 
 /// It has a parameter for each of the module's variables, through which it stores the address.
 pub(crate) const LOCATOR: &str = "offload_sim_locate";
 
 const HEADER_WORDS: usize = 5;
-const TYPE_FUNCTION: u32 = 33;
-const STORE: u32 = 62;
-const LABEL: u32 = 248;
-const RETURN: u32 = 253;
 
-fn instruction(opcode: u32, operands: &[u32]) -> Vec<u32> {
-    [&[(operands.len() as u32 + 1) << 16 | opcode], operands].concat()
+fn instruction(opcode: Op, operands: &[u32]) -> Vec<u32> {
+    [&[(operands.len() as u32 + 1) << 16 | opcode as u32], operands].concat()
 }
 
 impl Contents {
@@ -25,11 +19,11 @@ impl Contents {
         let starts = std::iter::successors(Some(HEADER_WORDS), |&at| {
             Some(at + (words.get(at)? >> 16) as usize)
         });
-        let first = |opcode| {
-            starts.clone().find(|&at| words.get(at).is_some_and(|it| it & 0xffff == opcode))
+        let first = |opcode: Op| {
+            starts.clone().find(|&at| words.get(at).is_some_and(|it| it & 0xffff == opcode as u32))
         };
         let (Some(model), Some(functions), Some(void), false) =
-            (first(MEMORY_MODEL), first(FUNCTION), self.void, variables.is_empty())
+            (first(Op::MemoryModel), first(Op::Function), self.void, variables.is_empty())
         else {
             return words.clone();
         };
@@ -39,34 +33,36 @@ impl Contents {
 
         let mut name = LOCATOR.as_bytes().to_vec();
         name.resize((name.len() + 1).next_multiple_of(4), 0);
-        let mut entry = vec![KERNEL, kernel];
+        let mut entry = vec![ExecutionModel::Kernel as u32, kernel];
         entry.extend(name.as_chunks().0.iter().map(|&word| u32::from_le_bytes(word)));
         // From version 1.4 on, an entry point lists every variable that it uses.
         entry.extend(variables.iter().map(|variable| variable.id).filter(|_| version >= 0x1_0400));
 
         let (mut declarations, mut head, mut stores) = (Vec::new(), Vec::new(), Vec::new());
         for ((variable, of), parameter) in variables.iter().zip(types.clone()).zip(parameters) {
-            declarations
-                .extend(instruction(TYPE_POINTER, &[of, super::CROSS_WORKGROUP, variable.of_type]));
-            head.extend(instruction(FUNCTION_PARAMETER, &[of, parameter]));
-            stores.extend(instruction(STORE, &[parameter, variable.id]));
+            declarations.extend(instruction(
+                Op::TypePointer,
+                &[of, StorageClass::CrossWorkgroup as u32, variable.of_type],
+            ));
+            head.extend(instruction(Op::FunctionParameter, &[of, parameter]));
+            stores.extend(instruction(Op::Store, &[parameter, variable.id]));
         }
         let function_type =
             Vec::from_iter([signature, void].into_iter().chain(types.take(variables.len())));
         let entries = model + 3;
         let mut all = [
             &words[..entries],
-            &instruction(ENTRY_POINT, &entry),
+            &instruction(Op::EntryPoint, &entry),
             &words[entries..functions],
             &declarations,
-            &instruction(TYPE_FUNCTION, &function_type),
+            &instruction(Op::TypeFunction, &function_type),
             &words[functions..],
-            &instruction(FUNCTION, &[void, kernel, 0, signature]),
+            &instruction(Op::Function, &[void, kernel, 0, signature]),
             &head,
-            &instruction(LABEL, &[label]),
+            &instruction(Op::Label, &[label]),
             &stores,
-            &instruction(RETURN, &[]),
-            &instruction(FUNCTION_END, &[]),
+            &instruction(Op::Return, &[]),
+            &instruction(Op::FunctionEnd, &[]),
         ]
         .concat();
         all[3] = bound + 3 + 2 * count;

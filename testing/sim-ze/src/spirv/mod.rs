@@ -1,97 +1,40 @@
 //! A reader for OpenCL-flavoured SPIR-V. It finds what a module declares, and of the code checks
 //! only the framing.
 
+mod contents;
 mod declarations;
+mod error;
 mod locator;
 mod types;
 
 use crate::device::{ARGUMENT_BYTES, LIMITS, SPIRV_MINOR};
+use contents::Variable;
+pub(crate) use contents::{Contents, Parameter, Signature};
 use declarations::{Declarations, Function};
+use error::{damaged, ensure};
 pub(crate) use locator::LOCATOR;
 use offload_sim::image::{Global, Image, Kernel};
-use offload_sim::{Access, Fault, Reason, Result};
+use offload_sim::{Access, Result};
+use spirv::{FunctionParameterAttribute, MAGIC_NUMBER, StorageClass};
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
-use types::Layout;
-
-const MAGIC: u32 = 0x0723_0203;
-
-// Storage classes.
-const UNIFORM_CONSTANT: u32 = 0;
-const WORKGROUP: u32 = 4;
-const CROSS_WORKGROUP: u32 = 5;
-const FUNCTION: u32 = 7;
-
-/// What a kernel takes in one position.
-#[derive(Clone, Copy, Debug)]
-pub(crate) enum Parameter {
-    Value(Layout),
-    Pointer(Access),
-    /// Block memory, which is not among the bytes of the arguments.
-    Local,
-}
-
-impl Parameter {
-    fn layout(self) -> Option<Layout> {
-        match self {
-            Self::Value(layout) => Some(layout),
-            Self::Pointer(_) => Some(Layout::POINTER),
-            Self::Local => None,
-        }
-    }
-
-    pub(crate) fn bytes(self) -> Option<usize> {
-        self.layout().map(|layout| layout.bytes)
-    }
-}
-
-#[derive(Debug)]
-pub(crate) struct Signature {
-    pub(crate) parameters: Vec<Parameter>,
-    /// The indices of the pointers that the kernel itself plainly applies atomics to.
-    pub(crate) updated_atomically: Vec<usize>,
-    pub(crate) required_group: Option<[u32; 3]>,
-}
-
-/// A variable in global memory.
-pub(crate) struct Variable {
-    id: u32,
-    of_type: u32,
-    /// Unless it is hidden.
-    pub(crate) name: Option<String>,
-    pub(crate) bytes: usize,
-}
-
-/// What a module holds, beyond what the model wants to know.
-pub(crate) struct Contents {
-    words: Vec<u32>,
-    void: Option<u32>,
-    pub(crate) signatures: BTreeMap<String, Arc<Signature>>,
-    pub(crate) variables: Vec<Variable>,
-}
-
-fn damaged(what: impl std::fmt::Display) -> Fault {
-    Reason::InvalidImage.expected(format!("invalid SPIR-V: {what}"))
-}
-
-fn ensure(holds: bool, what: &str) -> Result {
-    if holds { Ok(()) } else { Err(damaged(what)) }
-}
 
 impl Declarations {
     fn parameter(&self, id: u32, of_type: u32) -> Result<Parameter> {
-        const BY_VALUE: u32 = 2;
-        const NO_WRITE: u32 = 6;
-        let has = |attribute| self.attributes.contains(&(id, attribute));
+        let has = |attribute: FunctionParameterAttribute| {
+            self.attributes.contains(&(id, attribute as u32))
+        };
         Ok(match self.types.pointer(of_type) {
             None => Parameter::Value(self.types.layout(of_type)?),
-            Some((FUNCTION, pointee)) if has(BY_VALUE) => {
+            Some((StorageClass::Function, pointee)) if has(FunctionParameterAttribute::ByVal) => {
                 Parameter::Value(self.types.layout(pointee)?)
             }
-            Some((WORKGROUP, _)) => Parameter::Local,
-            Some((UNIFORM_CONSTANT, _)) => Parameter::Pointer(Access::Read),
-            Some((CROSS_WORKGROUP, _)) if has(NO_WRITE) => Parameter::Pointer(Access::Read),
-            Some((CROSS_WORKGROUP, _)) => Parameter::Pointer(Access::Write),
+            Some((StorageClass::Workgroup, _)) => Parameter::Local,
+            Some((StorageClass::UniformConstant, _)) => Parameter::Pointer(Access::Read),
+            Some((StorageClass::CrossWorkgroup, _)) if has(FunctionParameterAttribute::NoWrite) => {
+                Parameter::Pointer(Access::Read)
+            }
+            Some((StorageClass::CrossWorkgroup, _)) => Parameter::Pointer(Access::Write),
             Some(_) => {
                 return Err(damaged("a kernel takes a pointer that is not to global memory"));
             }
@@ -108,8 +51,10 @@ impl Declarations {
                 pending.push(self.function(*callee)?);
             }
         }
-        let used =
-            self.variables.iter().filter(|it| it.class == WORKGROUP && mentioned.contains(&it.id));
+        let used = self
+            .variables
+            .iter()
+            .filter(|it| it.class == StorageClass::Workgroup && mentioned.contains(&it.id));
         used.map(|variable| Ok(self.types.layout(variable.pointee)?.bytes as u64)).sum()
     }
 
@@ -138,13 +83,20 @@ impl Declarations {
             let (name, bytes) = (self.exports.get(&id).cloned(), self.types.layout(pointee)?.bytes);
             Ok(Variable { id, of_type, name, bytes })
         };
-        self.variables.iter().filter(|it| it.class == CROSS_WORKGROUP).map(describe).collect()
+        self.variables
+            .iter()
+            .filter(|it| it.class == StorageClass::CrossWorkgroup)
+            .map(describe)
+            .collect()
     }
 
     fn globals(&self) -> Result<Vec<Global>> {
         let mut globals = Vec::new();
         for variable in &self.variables {
-            let is_global = matches!(variable.class, UNIFORM_CONSTANT | CROSS_WORKGROUP);
+            let is_global = matches!(
+                variable.class,
+                StorageClass::UniformConstant | StorageClass::CrossWorkgroup
+            );
             if let Some(name) = self.exports.get(&variable.id).filter(|_| is_global) {
                 let bytes = self.types.layout(variable.pointee)?.bytes;
                 let mut initial =
@@ -162,7 +114,7 @@ pub(crate) fn read(bytes: &[u8]) -> Result<(Image, Contents)> {
     let (words, rest) = bytes.as_chunks();
     ensure(rest.is_empty(), "it ends inside a word")?;
     let words: Vec<_> = words.iter().map(|&word| u32::from_le_bytes(word)).collect();
-    let [MAGIC, version, _generator, bound, 0, ref instructions @ ..] = words[..] else {
+    let [MAGIC_NUMBER, version, _generator, bound, 0, ref instructions @ ..] = words[..] else {
         return Err(damaged("it has no header"));
     };
     let is_known = version >> 16 == 1 && version >> 8 & 0xff <= SPIRV_MINOR;

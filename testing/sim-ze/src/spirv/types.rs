@@ -1,7 +1,8 @@
 //! Types with OpenCL C's layout, and the bytes of constants.
 
-use super::{damaged, ensure};
+use super::error::{damaged, ensure};
 use offload_sim::Result;
+use spirv::StorageClass;
 use std::collections::BTreeMap;
 use std::ops::Range;
 
@@ -37,7 +38,7 @@ pub(super) fn place(members: impl IntoIterator<Item = Layout>) -> Vec<Range<usiz
 pub(super) struct Types {
     layouts: BTreeMap<u32, Layout>,
     /// Storage class and pointee.
-    pointers: BTreeMap<u32, (u32, u32)>,
+    pointers: BTreeMap<u32, (StorageClass, u32)>,
     /// The bytes from one element of an array or vector to the next.
     strides: BTreeMap<u32, usize>,
     members: BTreeMap<u32, Vec<Range<usize>>>,
@@ -51,7 +52,7 @@ impl Types {
         self.layouts.get(&id).copied().ok_or_else(|| damaged(format!("%{id} is no sized type")))
     }
 
-    pub(super) fn pointer(&self, id: u32) -> Option<(u32, u32)> {
+    pub(super) fn pointer(&self, id: u32) -> Option<(StorageClass, u32)> {
         self.pointers.get(&id).copied()
     }
 
@@ -100,7 +101,7 @@ impl Types {
         self.define(id, Layout { bytes, alignment })
     }
 
-    pub(super) fn point(&mut self, id: u32, class: u32, pointee: u32) -> Result {
+    pub(super) fn point(&mut self, id: u32, class: StorageClass, pointee: u32) -> Result {
         self.pointers.insert(id, (class, pointee));
         self.define(id, Layout::POINTER)
     }

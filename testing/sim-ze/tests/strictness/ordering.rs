@@ -43,12 +43,12 @@ fn an_unchained_command_overtakes_unless_the_list_is_in_order() {
 fn an_event_is_signalled_and_reset_explicitly() {
     let ze = simulator();
     let rig = Rig::new(&ze);
-    let (list, memory, gate, done) = (rig.list(IN_ORDER), rig.memory(), rig.event(), rig.event());
-    assert_eq!(rig.fill(list, memory, 1, done, &[gate]), 0);
+    let (list, memory, start, done) = (rig.list(IN_ORDER), rig.memory(), rig.event(), rig.event());
+    assert_eq!(rig.fill(list, memory, 1, done, &[start]), 0);
     assert_eq!(call!(ze.zeEventHostSynchronize(done, 5_000_000)), NOT_READY);
     refused!(ze.zeEventHostReset(done), "pending");
-    refused!(ze.zeEventDestroy(gate), "pending");
-    ok!(ze.zeEventHostSignal(gate));
+    refused!(ze.zeEventDestroy(start), "pending");
+    ok!(ze.zeEventHostSignal(start));
     ok!(ze.zeEventHostSynchronize(done, FOREVER));
     refused!(ze, rig.fill(list, memory, 2, done, &[]), "without a reset");
     ok!(ze.zeCommandListAppendEventReset(list, done));

@@ -1,45 +1,13 @@
 //! The way into and out of every exported function.
 
-use super::{code, context};
-use crate::image::Image;
-use crate::{
-    Address, Claim, Handle, Limits, Reason, Result, State, Verdict, in_host_function, model,
-    require,
-};
+use super::{Dialect, Vendor, code, context};
+use crate::{Admission, Claim, Handle, Reason, Result, State, in_host_function, model, require};
 use std::cell::Cell;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 /// It guards no data: the model has its own lock.
 static INITIALIZED: AtomicBool = AtomicBool::new(false);
-
-/// Whose documentation applies where the two disagree.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Vendor {
-    /// CUDA's.
-    Nvidia,
-    /// HIP's, of this major version.
-    Amd(u32),
-}
-
-/// What sets a face apart.
-#[derive(Clone, Copy, Debug)]
-pub struct Dialect {
-    /// Whose rules apply.
-    pub vendor: Vendor,
-    /// The name of each device.
-    pub device_name: &'static str,
-    /// The driver's version, in the vendor's encoding.
-    pub version: i32,
-    /// How many multiprocessors each device has.
-    pub multiprocessors: i32,
-    /// What a launch may ask for.
-    pub limits: Limits,
-    /// Reads an image for the device.
-    pub read_image: fn(Address) -> Result<Image>,
-    /// Sees the result of each call.
-    pub observe: fn(Vendor, u32),
-}
 
 /// How a call relates to initialisation and to failure.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -76,12 +44,12 @@ pub fn enter(
             require(claim.is_some(), "another thread is using this graph")?;
             body(call)
         };
-        let verdict = model().admit(name);
+        let admission = model().admit(name);
         let call = Call { dialect: dialect(), role, sticky: Cell::new(None) };
-        let code = match verdict {
-            Verdict::Proceed => call.run(name, body),
-            Verdict::Deinitialized => code::DEINITIALIZED,
-            Verdict::Fail(code) => {
+        let code = match admission {
+            Admission::Proceed => call.run(name, body),
+            Admission::Deinitialized => code::DEINITIALIZED,
+            Admission::Fail(code) => {
                 if role == Role::Release {
                     call.run(name, body);
                 }
@@ -148,7 +116,7 @@ impl Call {
     }
 
     /// Fails if the device is lost, unless this call must give something back first.
-    pub fn touch(&self, state: &State, device: usize) -> Result<usize> {
+    pub fn check_usable(&self, state: &State, device: usize) -> Result<usize> {
         match state.check_health(device).map_err(|fault| (fault.reason, fault)) {
             Err((Reason::Lost(code), _)) if self.role == Role::Release => {
                 self.sticky.set(Some(code))
@@ -159,7 +127,7 @@ impl Call {
     }
 
     /// The calling thread's device, lost or not.
-    pub fn bound(&self, state: &State) -> Result<usize> {
+    pub fn current_device(&self, state: &State) -> Result<usize> {
         match context::current() {
             device if self.is_hip() => Ok(device.unwrap_or(0)),
             Some(device) if state.is_retained(device) => Ok(device),
@@ -170,23 +138,24 @@ impl Call {
 
     /// The calling thread's device, which must be in working order.
     pub fn device(&self, state: &State) -> Result<usize> {
-        self.touch(state, self.bound(state)?)
+        self.check_usable(state, self.current_device(state)?)
     }
 
     /// Checks that an object's device is the calling thread's.
-    pub fn own(&self, state: &State, owner: usize) -> Result<usize> {
-        let current = self.bound(state)?;
+    pub fn check_current(&self, state: &State, owner: usize) -> Result<usize> {
+        let current = self.current_device(state)?;
         if current != owner {
             let breach = format!("the context of device {current} is current, not that of {owner}");
             return Err(Reason::InvalidContext.violation(breach));
         }
-        self.touch(state, owner)
+        self.check_usable(state, owner)
     }
 
     /// Checks a stream argument, and gives the stream and its device.
     pub fn stream(&self, state: &mut State, handle: Handle) -> Result<(Handle, usize)> {
         // Null, and the special handles for the legacy and the per-thread default stream.
-        let stream = if handle <= 2 { state.default_stream(self.bound(state)?) } else { handle };
-        Ok((stream, self.own(state, state.stream_device(stream)?)?))
+        let stream =
+            if handle <= 2 { state.default_stream(self.current_device(state)?) } else { handle };
+        Ok((stream, self.check_current(state, state.stream_device(stream)?)?))
     }
 }

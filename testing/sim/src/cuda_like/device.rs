@@ -31,7 +31,7 @@ pub fn get(_: &Call, out: Out<i32>, ordinal: i32) -> Result {
 /// `out` has `capacity` bytes.
 pub unsafe fn name(call: &Call, out: Out<c_char>, capacity: i32, device: i32) -> Result {
     model().lock().device(device)?;
-    // SAFETY: the caller's contract.
+    // SAFETY: the caller guarantees that `out` has `capacity` bytes.
     unsafe { out.set_text(call.dialect.device_name, capacity.max(0) as usize) }.map(drop)
 }
 
@@ -83,7 +83,7 @@ pub fn disable_peer(call: &Call, peer: i32) -> Result {
 
 /// Gives the calling thread's device.
 pub fn current(call: &Call, out: Out<i32>) -> Result {
-    out.set(call.bound(&model().lock())? as i32)
+    out.set(call.current_device(&model().lock())? as i32)
 }
 
 /// Waits for all work now queued on the current device.

@@ -14,7 +14,8 @@ macro_rules! exports {
             let role = $crate::cuda_like::Role::$role;
             let exclusive = &[$($($alone),*)?];
             $crate::cuda_like::enter(crate::dialect, stringify!($name), role, exclusive, |call| {
-                // SAFETY: a body asks no more than the vendor's documentation asks of C callers.
+                // SAFETY: the C caller passes pointers that are valid for the sizes and counts
+                // which the vendor documents, and a body relies on nothing else.
                 unsafe { $($body)::+(call, $($argument),*) }
             })
         }

@@ -3,12 +3,12 @@
 //! What is said of HIP here comes from its source (`hipamd/src/hip_graph*` in ROCm's `clr`), as its
 //! header gives no rules.
 
-use super::transfer::{Route, check_route};
+use super::transfer::{Direction, check_direction};
 use super::{Call, Vendor, module};
-use crate::graph::{Executable, Graph};
-use crate::model::unknown;
-use crate::worker::Work;
-use crate::{Address, Command, Geometry, Handle, In, KernelCall, Out, Point, Reason, Recorded};
+use crate::objects::graph::{Executable, Graph};
+use crate::objects::work::Work;
+use crate::unknown_handle;
+use crate::{Address, Command, Geometry, Handle, In, KernelCall, Out, Reason, Recorded, SyncPoint};
 use crate::{Rect, Result, State, model, require};
 
 /// Where a new node goes: the parameters that every call to add one begins with.
@@ -75,11 +75,11 @@ pub struct FillNode {
 }
 
 fn graph(state: &mut State, handle: Handle) -> Result<&mut Graph> {
-    state.graphs.get_mut(&handle).ok_or_else(|| unknown("graph", handle))
+    state.graphs.get_mut(&handle).ok_or_else(|| unknown_handle("graph", handle))
 }
 
 fn executable(state: &mut State, handle: Handle) -> Result<&mut Executable> {
-    state.executables.get_mut(&handle).ok_or_else(|| unknown("executable graph", handle))
+    state.executables.get_mut(&handle).ok_or_else(|| unknown_handle("executable graph", handle))
 }
 
 /// Makes an empty graph, which belongs to no context.
@@ -87,15 +87,15 @@ pub fn create(_: &Call, out: Out<Handle>, flags: u32) -> Result {
     require(flags == 0, "the flags must be zero")?;
     let mut state = model().lock();
     out.fill(|| {
-        let (handle, tally) = (state.new_handle(), state.tally("graph"));
-        state.graphs.insert(handle, Graph::new(tally));
+        let (handle, count) = (state.new_handle(), state.count_live("graph"));
+        state.graphs.insert(handle, Graph::new(count));
         Ok(handle)
     })
 }
 
 /// Destroys a graph and its nodes. Its executable graphs stay.
 pub fn destroy(_: &Call, handle: Handle) -> Result {
-    model().lock().graphs.remove(&handle).map(drop).ok_or_else(|| unknown("graph", handle))
+    model().lock().graphs.remove(&handle).map(drop).ok_or_else(|| unknown_handle("graph", handle))
 }
 
 /// # Safety
@@ -114,7 +114,7 @@ unsafe fn check_hip_extra(call: &Call, extra: In<usize>) -> Result {
 unsafe fn record_kernel(call: &Call, state: &mut State, node: KernelNode) -> Result<Recorded> {
     let KernelNode { function, geometry, pointers, extra } = node;
     let owner = state.function(function)?.device;
-    let device = call.own(state, owner)?;
+    let device = call.check_current(state, owner)?;
     let kernel = &state.function(function)?.program.kernel;
     // SAFETY: the caller guarantees that `pointers` or `extra` holds this kernel's arguments.
     let launch = unsafe {
@@ -144,11 +144,11 @@ pub fn add_copy(
     place: Placement,
     device: usize,
     [to, from]: [Rect; 2],
-    route: Route,
+    direction: Direction,
 ) -> Result {
     require(!to.is_empty(), "a copy node cannot be empty")?;
     let state = &mut *model().lock();
-    check_route(call, state, call.touch(state, device)?, [to, from], route)?;
+    check_direction(call, state, call.check_usable(state, device)?, [to, from], direction)?;
     let command = state.record_command(device, Command::Copy { to, from })?;
     place.add(state, command)
 }
@@ -162,7 +162,7 @@ pub fn add_fill(call: &Call, place: Placement, device: usize, node: FillNode) ->
     let pattern = value.to_le_bytes()[..element_bytes as usize].to_vec();
     let state = &mut *model().lock();
     let command =
-        state.record_command(call.touch(state, device)?, Command::Fill { to, pattern })?;
+        state.record_command(call.check_usable(state, device)?, Command::Fill { to, pattern })?;
     place.add(state, command)
 }
 
@@ -174,11 +174,11 @@ pub fn instantiate(call: &Call, out: Out<Handle>, source: Handle, flags: u64) ->
     let state = &mut *model().lock();
     let (device, commands) = (call.device(state)?, graph(state, source)?.schedule());
     for (_, command) in &commands {
-        call.own(state, command.device)?;
+        call.check_current(state, command.device)?;
     }
     out.fill(|| {
-        let (handle, _tally) = (state.new_handle(), state.tally("executable"));
-        let made = Executable { device, graph: source, commands, last_launch: None, _tally };
+        let (handle, _count) = (state.new_handle(), state.count_live("executable"));
+        let made = Executable { device, graph: source, commands, last_launch: None, _count };
         state.executables.insert(handle, made);
         Ok(handle)
     })
@@ -204,7 +204,7 @@ pub unsafe fn set_kernel(
 
 /// CUDA orders a launch after the executable's previous one, whatever their streams. HIP does
 /// nothing of the kind, so there the caller must.
-fn follow_launch(call: &Call, state: &mut State, stream: Handle, previous: Point) -> Result {
+fn follow_launch(call: &Call, state: &mut State, stream: Handle, previous: SyncPoint) -> Result {
     if !call.is_hip() {
         return state.follow(stream, Some(previous));
     }
@@ -242,7 +242,7 @@ pub fn launch(call: &Call, handle: Handle, stream: Handle) -> Result {
 pub fn destroy_executable(call: &Call, handle: Handle) -> Result {
     let state = &mut *model().lock();
     let &mut Executable { device, last_launch, .. } = executable(state, handle)?;
-    call.own(state, device)?;
+    call.check_current(state, device)?;
     let is_pending = last_launch.is_some_and(|point| !state.has_passed(point));
     if is_pending && matches!(call.dialect.vendor, Vendor::Amd(..7)) {
         return Err(

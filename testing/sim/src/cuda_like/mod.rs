@@ -6,6 +6,7 @@ mod call;
 mod code;
 pub mod context;
 pub mod device;
+mod dialect;
 mod exports;
 pub mod graph;
 pub mod memory;
@@ -14,5 +15,6 @@ pub mod stream;
 pub mod transfer;
 pub mod virtual_memory;
 
-pub use call::{Call, Dialect, Role, Vendor, enter};
+pub use call::{Call, Role, enter};
 pub use code::error_name;
+pub use dialect::{Dialect, Vendor};

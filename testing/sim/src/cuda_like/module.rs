@@ -31,7 +31,7 @@ pub unsafe fn load_with_options(
     const ERROR_LOG: u32 = 5;
     const ERROR_LOG_BYTES: u32 = 6;
     require(count == 0 || !values.0.is_null(), "the option values are null")?;
-    // SAFETY: the caller's contract.
+    // SAFETY: the caller guarantees that `options` has `count` elements.
     let options = (0..count as usize).map(|index| unsafe { options.at(index) });
     let options = options.collect::<Result<Vec<_>>>()?;
     let value = |key| options.iter().position(|&it| it == key).map(|at| values.0.wrapping_add(at));
@@ -40,7 +40,8 @@ pub unsafe fn load_with_options(
         && !call.is_hip()
     {
         let text = outcome.as_ref().err().map_or("", |fault| &fault.message);
-        // SAFETY: the caller's contract. The size travels both ways in place of a pointer.
+        // SAFETY: the caller guarantees that `values` has `count` elements, and that the log has
+        // the stated size. That size travels both ways in place of a pointer.
         unsafe {
             *size = Out(*log as *mut c_char).set_text(text, *size as u32 as usize).unwrap_or(0)
         };
@@ -51,14 +52,14 @@ pub unsafe fn load_with_options(
 /// Unloads a module, without waiting.
 pub fn unload(call: &Call, module: Handle) -> Result {
     let mut state = model().lock();
-    call.own(&state, state.module_device(module)?)?;
+    call.check_current(&state, state.module_device(module)?)?;
     state.unload_module(module)
 }
 
 /// Finds a kernel.
 pub fn find_function(call: &Call, out: Out<Handle>, module: Handle, name: In<c_char>) -> Result {
     let state = model().lock();
-    call.own(&state, state.module_device(module)?)?;
+    call.check_current(&state, state.module_device(module)?)?;
     out.set(state.find_function(module, &name.text()?)?)
 }
 
@@ -71,7 +72,7 @@ pub fn find_global(
     name: In<c_char>,
 ) -> Result {
     let state = model().lock();
-    call.own(&state, state.module_device(module)?)?;
+    call.check_current(&state, state.module_device(module)?)?;
     let (address, length) = state.find_global(module, &name.text()?)?;
     at.offer(address);
     bytes.offer(length);
@@ -80,7 +81,7 @@ pub fn find_global(
 
 fn function<'a>(call: &Call, state: &'a mut State, handle: Handle) -> Result<&'a mut Function> {
     let owner = state.function(handle)?.device;
-    call.own(state, owner)?;
+    call.check_current(state, owner)?;
     state.function(handle)
 }
 
@@ -149,7 +150,7 @@ unsafe fn gather(kernel: &Kernel, pointers: In<In<u8>>) -> Result<Vec<u8>> {
     let mut arguments = vec![0; kernel.argument_bytes()];
     for (index, parameter) in kernel.parameters.iter().enumerate() {
         for (offset, byte) in arguments[parameter.clone()].iter_mut().enumerate() {
-            // SAFETY: the caller's contract.
+            // SAFETY: the caller guarantees that each parameter has a pointer to its whole value.
             *byte = unsafe { pointers.at(index)?.at(offset) }?;
         }
     }
@@ -162,7 +163,7 @@ unsafe fn unpack(call: &Call, kernel: &Kernel, extra: In<usize>) -> Result<Vec<u
     let terminator = if call.is_hip() { 3 } else { 0 };
     let (mut buffer, mut size) = (0, 0);
     for index in (0..).step_by(2) {
-        // SAFETY: the caller's contract.
+        // SAFETY: the caller guarantees that the list goes on until its terminator.
         let word = |offset: usize| unsafe { extra.at(index + offset) };
         match word(0)? {
             1 => buffer = word(1)?,
@@ -175,7 +176,7 @@ unsafe fn unpack(call: &Call, kernel: &Kernel, extra: In<usize>) -> Result<Vec<u
         }
     }
     require(size != 0, "`extra` gives no size")?;
-    // SAFETY: the caller's contract.
+    // SAFETY: the caller guarantees that the value after key 2 points to a size.
     let mut bytes = unsafe { *(size as *const usize) };
     // HIP's samples pass the size of a struct, with its trailing padding.
     if call.is_hip() && bytes == kernel.argument_bytes().next_multiple_of(8) {
@@ -185,7 +186,7 @@ unsafe fn unpack(call: &Call, kernel: &Kernel, extra: In<usize>) -> Result<Vec<u
         return Ok(Vec::new());
     }
     require(buffer != 0 && bytes <= 1 << 16, "`extra` gives no buffer, or an absurd size")?;
-    // SAFETY: the caller's contract.
+    // SAFETY: the caller guarantees that the buffer has that size.
     Ok(unsafe { std::slice::from_raw_parts(buffer as *const u8, bytes) }.to_vec())
 }
 

@@ -1,7 +1,7 @@
 //! Calls about streams and events.
 
 use super::Call;
-use crate::{Handle, HostFunction, Out, Point, Reason, Result, State, StreamKind, Timing};
+use crate::{Handle, HostFunction, Out, Reason, Result, State, StreamKind, SyncPoint, Timing};
 use crate::{model, require};
 
 /// `CUhostFn`.
@@ -9,7 +9,7 @@ pub type HostFn = Option<extern "C" fn(data: usize)>;
 /// `CUstreamCallback`.
 pub type Callback = Option<extern "C" fn(stream: Handle, status: u32, data: usize)>;
 
-fn ready(state: &mut State, points: impl IntoIterator<Item = Point>) -> Result {
+fn ready(state: &mut State, points: impl IntoIterator<Item = SyncPoint>) -> Result {
     let passed = points.into_iter().all(|point| state.poll(point));
     passed.then_some(()).ok_or(Reason::NotReady.expected("work is pending"))
 }
@@ -29,11 +29,11 @@ pub fn create(call: &Call, out: Out<Handle>, flags: u32) -> Result {
 /// Destroys a stream, without waiting.
 pub fn destroy(call: &Call, stream: Handle) -> Result {
     let mut state = model().lock();
-    call.own(&state, state.stream_device(stream)?)?;
+    call.check_current(&state, state.stream_device(stream)?)?;
     state.destroy_stream(stream)
 }
 
-fn tails(call: &Call, state: &mut State, stream: Handle) -> Result<Vec<Point>> {
+fn tails(call: &Call, state: &mut State, stream: Handle) -> Result<Vec<SyncPoint>> {
     let (stream, _) = call.stream(state, stream)?;
     state.stream_tails(stream)
 }
@@ -43,7 +43,7 @@ pub fn query(call: &Call, stream: Handle) -> Result {
     let mut state = model().lock();
     // LLVM's library asks from threads that have no context, which real drivers allow.
     let tails = match state.stream_device(stream) {
-        Ok(device) => call.touch(&state, device).and_then(|_| state.stream_tails(stream)),
+        Ok(device) => call.check_usable(&state, device).and_then(|_| state.stream_tails(stream)),
         Err(_) => tails(call, &mut state, stream),
     }?;
     ready(&mut state, tails)
@@ -56,7 +56,7 @@ pub fn synchronize(call: &Call, stream: Handle) -> Result {
 }
 
 /// Waits, and counts it if a real driver would have kept a core busy meanwhile.
-fn spin_until(points: Vec<Point>) -> Result {
+fn spin_until(points: Vec<SyncPoint>) -> Result {
     if !points.iter().all(|&point| model().lock().has_passed(point)) {
         model().count("spin");
     }
@@ -111,7 +111,7 @@ pub fn create_event(call: &Call, out: Out<Handle>, flags: u32) -> Result {
 /// Destroys an event, without waiting.
 pub fn destroy_event(call: &Call, event: Handle) -> Result {
     let mut state = model().lock();
-    call.own(&state, state.event_device(event)?)?;
+    call.check_current(&state, state.event_device(event)?)?;
     state.destroy_event(event)
 }
 
@@ -123,8 +123,8 @@ pub fn record(call: &Call, event: Handle, stream: Handle) -> Result {
 }
 
 /// Events may be looked at while another device is current.
-fn capture(call: &Call, state: &State, event: Handle) -> Result<Option<Point>> {
-    call.touch(state, state.event_device(event)?)?;
+fn capture(call: &Call, state: &State, event: Handle) -> Result<Option<SyncPoint>> {
+    call.check_usable(state, state.event_device(event)?)?;
     state.event_point(event)
 }
 
@@ -138,7 +138,7 @@ pub fn query_event(call: &Call, event: Handle) -> Result {
 /// Waits for an event.
 pub fn synchronize_event(call: &Call, event: Handle) -> Result {
     let state = model().lock();
-    call.bound(&state)?;
+    call.current_device(&state)?;
     let point = capture(call, &state, event)?;
     let lets_sleep = state.events[&event].lets_sleep;
     drop(state);
@@ -148,8 +148,8 @@ pub fn synchronize_event(call: &Call, event: Handle) -> Result {
 /// Gives the milliseconds between two events of one device.
 pub fn elapsed(call: &Call, out: Out<f32>, start: Handle, end: Handle) -> Result {
     let state = model().lock();
-    call.bound(&state)?;
-    if call.touch(&state, state.event_device(start)?)? != state.event_device(end)? {
+    call.current_device(&state)?;
+    if call.check_usable(&state, state.event_device(start)?)? != state.event_device(end)? {
         return Err(Reason::InvalidHandle.violation("the events are on different devices"));
     }
     let (start, end) = (state.event_time(start)?, state.event_time(end)?);

@@ -5,7 +5,7 @@ use crate::{Access, Address, Handle, Place, Rect, Result, Span, State, model, re
 
 /// What a call says about one end of a copy.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Side {
+pub enum CopyEnd {
     /// Nothing.
     Any,
     /// It is host memory.
@@ -17,17 +17,17 @@ pub enum Side {
 }
 
 /// A copy's direction: from, then to.
-pub type Route = [Side; 2];
+pub type Direction = [CopyEnd; 2];
 /// Wherever the addresses are.
-pub const INFERRED: Route = [Side::Any, Side::Any];
+pub const INFERRED: Direction = [CopyEnd::Any, CopyEnd::Any];
 /// Host to device.
-pub const UPLOAD: Route = [Side::Host, Side::Device];
+pub const UPLOAD: Direction = [CopyEnd::Host, CopyEnd::Device];
 /// Device to host.
-pub const DOWNLOAD: Route = [Side::Device, Side::Host];
+pub const DOWNLOAD: Direction = [CopyEnd::Device, CopyEnd::Host];
 /// Device to device.
-pub const ACROSS: Route = [Side::Device, Side::Device];
+pub const ACROSS: Direction = [CopyEnd::Device, CopyEnd::Device];
 
-impl Side {
+impl CopyEnd {
     fn admits(self, place: Place) -> bool {
         match (self, place) {
             (Self::Host, Place::Device(_)) | (Self::Device | Self::Peer(_), Place::Pageable) => {
@@ -39,25 +39,25 @@ impl Side {
     }
 }
 
-/// Checks that the target and the source are where the route says, and gives them in that order.
-pub(super) fn check_route(
+/// Checks that the target and the source are where the call says, and gives them in that order.
+pub(super) fn check_direction(
     call: &Call,
     state: &State,
     current: usize,
     [to, from]: [Rect; 2],
-    route: Route,
+    direction: Direction,
 ) -> Result<[Span; 2]> {
-    let end = |side: Side, rect, access| {
-        let device = if let Side::Peer(peer) = side { state.device(peer)? } else { current };
+    let check = |end: CopyEnd, rect, access| {
+        let device = if let CopyEnd::Peer(peer) = end { state.device(peer)? } else { current };
         let span = state.span(device, rect, access)?;
-        require(side.admits(span.place), "the memory is not where the call says it is")?;
+        require(end.admits(span.place), "the memory is not where the call says it is")?;
         if let Place::Device(owner) = span.place {
-            call.touch(state, owner)?;
+            call.check_usable(state, owner)?;
         }
         Ok(span)
     };
-    let from = end(route[0], from, Access::Read)?;
-    Ok([end(route[1], to, Access::Write)?, from])
+    let from = check(direction[0], from, Access::Read)?;
+    Ok([check(direction[1], to, Access::Write)?, from])
 }
 
 /// Copies on a stream or, with `None`, as the calls without `Async` in their names do.
@@ -67,19 +67,24 @@ pub fn copy(
     from: Address,
     bytes: u64,
     stream: Option<Handle>,
-    route: Route,
+    direction: Direction,
 ) -> Result {
-    copy_rect(call, [Rect::linear(to, bytes), Rect::linear(from, bytes)], stream, route)
+    copy_rect(call, [Rect::linear(to, bytes), Rect::linear(from, bytes)], stream, direction)
 }
 
 /// Like [`copy`], for rows. `ends` holds the target, then the source.
-pub fn copy_rect(call: &Call, ends: [Rect; 2], stream: Option<Handle>, route: Route) -> Result {
+pub fn copy_rect(
+    call: &Call,
+    ends: [Rect; 2],
+    stream: Option<Handle>,
+    direction: Direction,
+) -> Result {
     let mut state = model().lock();
     let (queue, current) = call.stream(&mut state, stream.unwrap_or(0))?;
     if ends[0].is_empty() {
         return Ok(());
     }
-    let [to, mut from] = check_route(call, &state, current, ends, route)?;
+    let [to, mut from] = check_direction(call, &state, current, ends, direction)?;
     let blocks = match (stream, from.place, to.place) {
         (Some(_), Place::Pageable, _) | (Some(_), _, Place::Pageable) => {
             call.is_hip() || state.settings.block_pageable

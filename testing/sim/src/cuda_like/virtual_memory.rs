@@ -78,7 +78,7 @@ pub fn reserve(
 /// Gives reserved addresses back.
 pub fn unreserve(call: &Call, address: Address, bytes: u64) -> Result {
     let (space, mut state) = (begin(call, 0)?, model().lock());
-    call.touch(&state, space)?;
+    call.check_usable(&state, space)?;
     state.unreserve(space, address, bytes)
 }
 
@@ -86,7 +86,7 @@ pub fn unreserve(call: &Call, address: Address, bytes: u64) -> Result {
 pub fn create(call: &Call, out: Out<Handle>, bytes: u64, of: In<Properties>, flags: u64) -> Result {
     begin(call, flags)?;
     let mut state = model().lock();
-    let device = call.touch(&state, of.get()?.device(&state)?)?;
+    let device = call.check_usable(&state, of.get()?.device(&state)?)?;
     out.fill(|| state.create_physical(device, bytes))
 }
 
@@ -95,7 +95,7 @@ pub fn release(call: &Call, handle: Handle) -> Result {
     begin(call, 0)?;
     let mut state = model().lock();
     let owner = state.release_physical(handle)?;
-    call.touch(&state, owner).map(drop)
+    call.check_usable(&state, owner).map(drop)
 }
 
 /// Maps physical memory.
@@ -109,7 +109,7 @@ pub fn map(
 ) -> Result {
     let (space, mut state) = (begin(call, flags)?, model().lock());
     require(offset == 0, "the offset must be zero")?;
-    call.touch(&state, state.physical_device(handle)?)?;
+    call.check_usable(&state, state.physical_device(handle)?)?;
     state.map(space, at, bytes, handle)
 }
 
@@ -119,7 +119,7 @@ pub fn unmap(call: &Call, address: Address, bytes: u64) -> Result {
     let mappings = state.mappings(space, address, bytes)?;
     require(!call.is_hip() || mappings.len() == 1, "HIP cannot unmap several mappings at once")?;
     let owner = state.unmap(space, &mappings)?;
-    call.touch(&state, owner).map(drop)
+    call.check_usable(&state, owner).map(drop)
 }
 
 /// Sets what devices may do with whole mappings.
@@ -137,7 +137,7 @@ pub unsafe fn set_access(
     require(count > 0, "no access is described")?;
     let mappings = state.mappings(space, at, bytes)?;
     for index in 0..count {
-        // SAFETY: the caller's contract.
+        // SAFETY: the caller guarantees that `grants` has `count` elements.
         let Grant { location, flags } = unsafe { grants.at(index) }?;
         let access = match flags {
             0 => Access::None,
@@ -145,7 +145,7 @@ pub unsafe fn set_access(
             3 => Access::Write,
             _ => return Err(Reason::InvalidValue.violation("the access flags are unknown")),
         };
-        let user = call.touch(&state, location.device(&state)?)?;
+        let user = call.check_usable(&state, location.device(&state)?)?;
         state.grant(space, &mappings, user, access);
     }
     Ok(())

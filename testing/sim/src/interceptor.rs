@@ -1,13 +1,12 @@
-//! The door that every call passes, where it is counted and may be blocked or made to fail.
+//! Sees every call before it runs: counts it, and blocks or fails it if a test has asked for that.
 
-use crate::Model;
-use crate::model::{lock, sleep};
+use crate::sync::{lock, sleep};
 use std::collections::BTreeMap;
 use std::sync::{Condvar, Mutex};
 
 /// What a test has decided for a call.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Verdict {
+pub enum Admission {
     /// It runs.
     Proceed,
     /// It answers this code.
@@ -17,8 +16,8 @@ pub enum Verdict {
 }
 
 #[derive(Debug, Default)]
-pub(crate) struct Gate {
-    plan: Mutex<Plan>,
+pub(crate) struct Interceptor {
+    plan: Mutex<FaultPlan>,
     changed: Condvar,
 }
 
@@ -29,7 +28,7 @@ pub(crate) struct Failure {
 }
 
 #[derive(Debug, Default)]
-pub(crate) struct Plan {
+pub(crate) struct FaultPlan {
     pub(crate) calls: BTreeMap<&'static str, u64>,
     /// One entry for each guard.
     pub(crate) blocked: Vec<String>,
@@ -41,11 +40,32 @@ pub(crate) struct Plan {
     deinitialized: bool,
 }
 
-impl Gate {
-    pub(crate) fn edit<T>(&self, change: impl FnOnce(&mut Plan) -> T) -> T {
+impl Interceptor {
+    pub(crate) fn edit<T>(&self, change: impl FnOnce(&mut FaultPlan) -> T) -> T {
         let outcome = change(&mut lock(&self.plan));
         self.changed.notify_all();
         outcome
+    }
+
+    /// Counts a call that is never made to fail, and waits while it is blocked.
+    pub(crate) fn count(&self, call: &'static str) {
+        let mut plan = lock(&self.plan);
+        *plan.calls.entry(call).or_default() += 1;
+        while plan.blocked.iter().any(|blocked| blocked == call) {
+            plan = sleep(&self.changed, plan);
+        }
+    }
+
+    /// Counts a call, waits while it is blocked, and says whether it may run.
+    pub(crate) fn admit(&self, call: &'static str) -> Admission {
+        self.count(call);
+        let mut plan = lock(&self.plan);
+        if plan.deinitialized {
+            return Admission::Deinitialized;
+        }
+        let failure = plan.failure_for(call);
+        plan.injected += u64::from(failure.is_some());
+        failure.map_or(Admission::Proceed, Admission::Fail)
     }
 
     pub(crate) fn deinitialize(&self) {
@@ -53,7 +73,7 @@ impl Gate {
     }
 }
 
-impl Plan {
+impl FaultPlan {
     fn failure_for(&mut self, call: &str) -> Option<u32> {
         if let Some(due) = self.fail_after.take_if(|failure| failure.count == 0) {
             return Some(due.code);
@@ -64,28 +84,5 @@ impl Plan {
         let named = self.fail_next.get_mut(call)?;
         named.count = named.count.checked_sub(1)?;
         Some(named.code)
-    }
-}
-
-impl Model {
-    /// Counts a call that is never made to fail, and waits while it is blocked.
-    pub fn count(&self, call: &'static str) {
-        let mut plan = lock(&self.gate.plan);
-        *plan.calls.entry(call).or_default() += 1;
-        while plan.blocked.iter().any(|blocked| blocked == call) {
-            plan = sleep(&self.gate.changed, plan);
-        }
-    }
-
-    /// Counts a call, waits while it is blocked, and decides its fate.
-    pub fn admit(&self, call: &'static str) -> Verdict {
-        self.count(call);
-        let mut plan = lock(&self.gate.plan);
-        if plan.deinitialized {
-            return Verdict::Deinitialized;
-        }
-        let failure = plan.failure_for(call);
-        plan.injected += u64::from(failure.is_some());
-        failure.map_or(Verdict::Proceed, Verdict::Fail)
     }
 }

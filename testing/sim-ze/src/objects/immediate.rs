@@ -1,17 +1,17 @@
 //! Immediate command lists, which queue each command as it is appended.
 
-use crate::action::Command;
-use crate::code::{OBJECT_IN_USE, demand};
-use crate::order::{Chain, Open, Unordered};
-use offload_sim::{Handle, Point, Result, State, StreamKind, model};
+use crate::code::{OBJECT_IN_USE, require_or};
+use crate::command::Command;
+use crate::order::{Dependency, Pending, PendingCommands};
+use offload_sim::{Handle, Result, State, StreamKind, SyncPoint, model};
 
 /// What a list without `IN_ORDER` needs to let a command overtake: a second stream.
 struct Overlap {
     /// The stream that the last command did not go to.
     spare: Handle,
     /// When the last command starts, which no later one may precede.
-    started: Option<Point>,
-    unordered: Unordered,
+    started: Option<SyncPoint>,
+    pending: PendingCommands,
 }
 
 pub(crate) struct Immediate {
@@ -26,8 +26,8 @@ pub(crate) struct Immediate {
 pub(crate) struct Queued {
     pub(crate) stream: Handle,
     /// When its work is done, which is before its event is signalled.
-    pub(crate) done: Point,
-    end: Point,
+    pub(crate) done: SyncPoint,
+    end: SyncPoint,
     pub(crate) blocks: bool,
 }
 
@@ -49,7 +49,7 @@ impl Immediate {
         let overlap = (!is_in_order).then(|| Overlap {
             spare: state.create_stream(device, StreamKind::Helper),
             started: None,
-            unordered: Unordered::default(),
+            pending: PendingCommands::default(),
         });
         Self { is_synchronous, stream, overlap }
     }
@@ -62,13 +62,13 @@ impl Immediate {
         self.overlap.iter().map(|overlap| overlap.spare).chain([self.stream])
     }
 
-    pub(crate) fn tails(&self, state: &State) -> Result<Vec<Point>> {
+    pub(crate) fn tails(&self, state: &State) -> Result<Vec<SyncPoint>> {
         self.streams().map(|stream| state.stream_tail(stream)).collect()
     }
 
     pub(crate) fn check_idle(&self, state: &State) -> Result {
         let is_idle = self.tails(state)?.into_iter().all(|tail| state.has_passed(tail));
-        demand(is_idle, OBJECT_IN_USE, "the list has unfinished commands")
+        require_or(is_idle, OBJECT_IN_USE, "the list has unfinished commands")
     }
 
     /// Queues the whole command, or nothing.
@@ -76,14 +76,14 @@ impl Immediate {
         &mut self,
         state: &mut State,
         command: &Command,
-        chain: &Chain,
+        dependency: &Dependency,
     ) -> Result<Queued> {
-        let touches = command.touches();
+        let uses = command.uses();
         let (mut stream, mut after) = (self.stream, None);
         if let Some(overlap) = &self.overlap {
-            if overlap.unordered.admit(state, chain, touches.as_deref().unwrap_or(&[]))? {
+            if overlap.pending.admit(state, dependency, uses.as_deref().unwrap_or(&[]))? {
                 (stream, after) = (overlap.spare, overlap.started);
-            } else if matches!(chain, Chain::Barrier) {
+            } else if matches!(dependency, Dependency::Barrier) {
                 after = Some(state.stream_tail(overlap.spare)?);
             }
         }
@@ -99,10 +99,10 @@ impl Immediate {
             if stream == overlap.spare {
                 std::mem::swap(&mut overlap.spare, &mut self.stream);
             }
-            overlap.started = Some(if touches.is_some() { started } else { end });
+            overlap.started = Some(if uses.is_some() { started } else { end });
             let signal = command.events.signal;
-            let open = touches.map(|touches| Open { touches, signal, end: Some(done) });
-            overlap.unordered.record(state, chain, open);
+            let queued = uses.map(|uses| Pending { uses, signal, end: Some(done) });
+            overlap.pending.record(state, dependency, queued);
         }
         Ok(Queued { stream, done, end, blocks: self.is_synchronous })
     }

@@ -1,40 +1,10 @@
-//! Copies, fills and launches as values, which a graph or a command list records and replays.
+//! Recording commands, and replaying them.
 
-use crate::memory::Lease;
-use crate::transfer::check_copy;
-use crate::{Access, Handle, KernelCall, MemoryKind, Rect, Result, Span, State, require};
-use std::any::Any;
-use std::sync::{Arc, Weak};
-
-/// Work for a device, with a copy of all its parameters.
-#[derive(Clone, Debug)]
-pub enum Command {
-    /// A copy between rows of one shape.
-    Copy {
-        /// The target.
-        to: Rect,
-        /// The source.
-        from: Rect,
-    },
-    /// A fill.
-    Fill {
-        /// The target, whose rows hold whole patterns.
-        to: Rect,
-        /// The bytes to repeat.
-        pattern: Vec<u8>,
-    },
-    /// A kernel's launch.
-    Launch(KernelCall),
-}
-
-/// A command that has been checked for later runs. It keeps nothing alive, as with a real driver.
-#[derive(Clone, Debug)]
-pub struct Recorded {
-    pub(crate) device: usize,
-    pub(crate) command: Command,
-    /// Each address that the command names, and the memory that was there.
-    memory: Vec<(u64, Weak<dyn Any + Send + Sync>)>,
-}
+use super::transfer::check_copy;
+use crate::lease::Lease;
+use crate::require;
+use crate::{Access, Command, Handle, MemoryKind, Recorded, Rect, Result, Span, State};
+use std::sync::Arc;
 
 impl State {
     fn spans(&self, device: usize, to: Rect, from: Rect) -> Result<(Span, Span)> {
@@ -66,7 +36,7 @@ impl State {
                 vec![to.start.0]
             }
             Command::Launch(call) => {
-                self.check_launch(device, call)?.iter().map(|window| window.start).collect()
+                self.check_launch(device, call)?.iter().map(|view| view.start).collect()
             }
         };
         let lease_at = |address| self.region_at(device, address).map(|(region, _)| &region.lease);

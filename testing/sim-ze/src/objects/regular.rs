@@ -1,9 +1,9 @@
 //! Regular command lists, which record commands for an immediate list to run later.
 
-use crate::action::{Action, Command, Events};
-use crate::code::{OBJECT_IN_USE, demand};
-use crate::order::{Open, Unordered};
-use offload_sim::{Handle, Point, Result, State, Tally, require};
+use crate::code::{OBJECT_IN_USE, require_or};
+use crate::command::{Action, Command, Events};
+use crate::order::{Pending, PendingCommands};
+use offload_sim::{Handle, LiveCount, Result, State, SyncPoint, require};
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
@@ -13,31 +13,31 @@ pub(crate) struct Regular {
     /// Where a command goes that waits for nothing: ahead of all the work that it may overtake.
     front: usize,
     /// Absent if the list is in order.
-    unordered: Option<Unordered>,
+    pending: Option<PendingCommands>,
     /// The events that its commands signal.
     signals: BTreeSet<Handle>,
     is_closed: bool,
     /// When its latest execution ends.
-    pub(crate) execution: Option<Point>,
-    _tally: Tally,
+    pub(crate) execution: Option<SyncPoint>,
+    _count: LiveCount,
 }
 
 impl Regular {
-    pub(crate) fn new(is_in_order: bool, tally: Tally) -> Self {
+    pub(crate) fn new(is_in_order: bool, tally: LiveCount) -> Self {
         Self {
             commands: Vec::new(),
             front: 0,
-            unordered: (!is_in_order).then(Unordered::default),
+            pending: (!is_in_order).then(PendingCommands::default),
             signals: BTreeSet::new(),
             is_closed: false,
             execution: None,
-            _tally: tally,
+            _count: tally,
         }
     }
 
     pub(crate) fn check_idle(&self, state: &State) -> Result {
         let is_idle = self.execution.is_none_or(|end| state.has_passed(end));
-        demand(is_idle, OBJECT_IN_USE, "the list is still executing")
+        require_or(is_idle, OBJECT_IN_USE, "the list is still executing")
     }
 
     pub(crate) fn close(&mut self) {
@@ -49,22 +49,22 @@ impl Regular {
         self.commands.clear();
         self.signals.clear();
         (self.front, self.is_closed) = (0, false);
-        if let Some(unordered) = &mut self.unordered {
-            *unordered = Unordered::default();
+        if let Some(pending) = &mut self.pending {
+            *pending = PendingCommands::default();
         }
     }
 
     pub(crate) fn record(&mut self, state: &State, mut command: Command) -> Result {
         require(!self.is_closed, "the list is closed")?;
-        let Some(unordered) = &mut self.unordered else {
+        let Some(pending) = &mut self.pending else {
             self.commands.push(Arc::new(command));
             return Ok(());
         };
-        let chain = command.chain(|event| self.signals.contains(&event));
-        let (touches, signal) = (command.touches(), command.events.signal);
-        let does_work = touches.is_some();
-        unordered.admit(state, &chain, touches.as_deref().unwrap_or(&[]))?;
-        unordered.record(state, &chain, touches.map(|touches| Open { touches, signal, end: None }));
+        let dependency = command.dependency(|event| self.signals.contains(&event));
+        let (uses, signal) = (command.uses(), command.events.signal);
+        let does_work = uses.is_some();
+        pending.admit(state, &dependency, uses.as_deref().unwrap_or(&[]))?;
+        pending.record(state, &dependency, uses.map(|uses| Pending { uses, signal, end: None }));
         self.signals.extend(signal);
 
         // Commands start in order, so the waits of this one hold up every later one too.

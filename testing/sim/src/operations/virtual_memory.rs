@@ -1,39 +1,14 @@
 //! Reserved addresses, physical memory, and the mappings between them.
 
-use crate::device::Charge;
-use crate::memory::{Region, check_unused, key};
-use crate::model::unknown;
-use crate::pages::{Extent, Pages};
-use crate::{Address, Handle, MemoryKind, Reason, Result, State, require};
+use super::memory::key;
+use crate::lease::check_unused;
+use crate::objects::memory::{Physical, Range, Region};
+use crate::pages::Pages;
+use crate::{Access, Address, Handle, MemoryKind, Reason, Result, State, require, unknown_handle};
 use std::sync::Arc;
 
 /// The unit of every address and size here.
 pub const GRANULARITY: u64 = 2 << 20;
-
-/// What a device may do with a mapping.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Access {
-    /// Nothing, as after mapping.
-    None,
-    /// Read.
-    Read,
-    /// Read and write.
-    Write,
-}
-
-#[derive(Debug)]
-pub(crate) struct Range {
-    pub(crate) bytes: u64,
-    pages: Arc<Pages>,
-}
-
-/// Its handle and its mappings share it, so the memory returns only when all are gone.
-#[derive(Debug)]
-pub(crate) struct Physical {
-    device: usize,
-    extent: Extent,
-    _charge: Charge,
-}
 
 fn check_size(bytes: u64) -> Result {
     require(bytes > 0 && bytes.is_multiple_of(GRANULARITY), "the size is not whole granules")
@@ -41,12 +16,6 @@ fn check_size(bytes: u64) -> Result {
 
 /// `device` says whose address is meant, which matters only in equal-addresses mode.
 impl State {
-    pub(crate) fn range_at(&self, device: usize, address: u64) -> Option<(&Range, u64)> {
-        let key = key(device, address);
-        let mut before = self.ranges.range(..=key).map(|(start, range)| (range, key - start));
-        before.next_back().filter(|(range, offset)| *offset < range.bytes)
-    }
-
     /// Reserves addresses. An alignment of zero asks for the default.
     pub fn reserve(&mut self, device: usize, bytes: u64, alignment: u64) -> Result<u64> {
         self.reserve_near(device, 0, bytes, alignment)
@@ -92,7 +61,8 @@ impl State {
 
     /// Gives the handle back, and says whose it was.
     pub fn release_physical(&mut self, handle: Handle) -> Result<usize> {
-        let physical = self.physical.remove(&handle).ok_or_else(|| unknown("memory", handle))?;
+        let physical =
+            self.physical.remove(&handle).ok_or_else(|| unknown_handle("memory", handle))?;
         let (device, bytes) = (physical.device, physical.extent.bytes);
         self.log(|| format!("free device={device} kind=physical bytes={bytes}"));
         Ok(device)
@@ -105,7 +75,10 @@ impl State {
 
     /// The device that physical memory is on.
     pub fn physical_device(&self, handle: Handle) -> Result<usize> {
-        self.physical.get(&handle).map(|it| it.device).ok_or_else(|| unknown("memory", handle))
+        self.physical
+            .get(&handle)
+            .map(|it| it.device)
+            .ok_or_else(|| unknown_handle("memory", handle))
     }
 
     /// Maps the start of physical memory, with no access yet.

@@ -1,39 +1,8 @@
-//! A device's own state: its memory budget, its peers, its reset and its loss.
+//! Checking, retaining, resetting and losing a device, and charging its memory budget.
 
-use crate::model::sleep;
-use crate::{Handle, MemoryKind, Model, Reason, Result, State, require};
-use std::collections::BTreeSet;
-use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(crate) enum Health {
-    #[default]
-    Sound,
-    /// Nothing new starts, but callers see no error until what runs has ended.
-    Failing,
-    Lost(u32),
-}
-
-#[derive(Debug, Default)]
-pub(crate) struct Device {
-    pub(crate) health: Health,
-    pub(crate) retains: u64,
-    pub(crate) default_stream: Option<Handle>,
-    pub(crate) peers: BTreeSet<usize>,
-    /// A plain tally: it orders nothing, and grows only under the model's lock.
-    used: Arc<AtomicU64>,
-}
-
-/// A share of a device's memory cap, given back on drop.
-#[derive(Debug)]
-pub(crate) struct Charge(Arc<AtomicU64>, u64);
-
-impl Drop for Charge {
-    fn drop(&mut self) {
-        self.0.fetch_sub(self.1, Relaxed);
-    }
-}
+use crate::objects::device::{Charge, Health};
+use crate::sync::sleep;
+use crate::{MemoryKind, Model, Reason, Result, State, require};
 
 impl State {
     /// Checks a caller's device number. Other methods trust the index that this gives.
@@ -42,26 +11,16 @@ impl State {
         index.ok_or_else(|| Reason::InvalidDevice.violation(format!("no device {ordinal}")))
     }
 
-    /// Fails with the sticky code if the device is lost.
-    pub fn check_health(&self, device: usize) -> Result {
-        match self.devices[device].health {
-            Health::Lost(code) => Err(Reason::Lost(code).expected("the device is lost")),
-            _ => Ok(()),
-        }
-    }
-
     /// The bytes left under the cap.
     pub fn free_bytes(&self, device: usize) -> u64 {
-        self.settings.bytes_per_device.saturating_sub(self.devices[device].used.load(Relaxed))
+        self.settings.bytes_per_device.saturating_sub(self.devices[device].used_bytes())
     }
 
     pub(crate) fn charge(&self, device: usize, bytes: u64) -> Result<Charge> {
         if bytes > self.free_bytes(device) {
             return Err(Reason::OutOfMemory.expected("the device's memory is used up"));
         }
-        let used = &self.devices[device].used;
-        used.fetch_add(bytes, Relaxed);
-        Ok(Charge(used.clone(), bytes))
+        Ok(self.devices[device].charge(bytes))
     }
 
     /// Lets kernels on `device` use the memory of `peer`.
@@ -100,7 +59,9 @@ impl State {
 
     fn reset(&mut self, device: usize) {
         let left: Vec<_> = self.resettable().filter(|object| object.1 == device).collect();
-        left.into_iter().for_each(|(sort, _)| *self.forgotten.entry(sort).or_default() += 1);
+        for (sort, _) in left {
+            *self.destroyed_by_reset.entry(sort).or_default() += 1;
+        }
         self.drop_queued_work(device);
         self.streams.retain(|_, stream| stream.device != device || stream.close());
         self.events.retain(|_, event| event.device != device);
@@ -119,7 +80,7 @@ impl Model {
     /// Drops the device's queued work, and makes `code` its answer once none of its work runs.
     pub fn lose_device(&self, device: usize, code: u32) {
         let mut state = self.lock();
-        if state.devices[device].health != Health::Sound {
+        if state.devices[device].health != Health::Healthy {
             return;
         }
         let lost =

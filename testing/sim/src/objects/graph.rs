@@ -1,6 +1,6 @@
 //! Graphs of commands, and the executable snapshots that are made from them.
 
-use crate::{Command, Handle, Point, Reason, Recorded, Result, Tally, require};
+use crate::{Command, Handle, LiveCount, Reason, Recorded, Result, SyncPoint, require};
 use std::collections::BTreeMap;
 
 #[derive(Debug)]
@@ -15,7 +15,7 @@ struct Node {
 pub(crate) struct Graph {
     /// Handles grow, so the newest node is the last.
     nodes: BTreeMap<Handle, Node>,
-    _tally: Tally,
+    _count: LiveCount,
 }
 
 /// A snapshot of a graph, which outlives it.
@@ -26,13 +26,13 @@ pub(crate) struct Executable {
     /// Each node's command, in the order in which they run.
     pub(crate) commands: Vec<(Handle, Recorded)>,
     /// The end of the latest launch.
-    pub(crate) last_launch: Option<Point>,
-    pub(crate) _tally: Tally,
+    pub(crate) last_launch: Option<SyncPoint>,
+    pub(crate) _count: LiveCount,
 }
 
 impl Graph {
-    pub(crate) fn new(tally: Tally) -> Self {
-        Self { nodes: BTreeMap::new(), _tally: tally }
+    pub(crate) fn new(count: LiveCount) -> Self {
+        Self { nodes: BTreeMap::new(), _count: count }
     }
 
     pub(crate) fn add(&mut self, node: Handle, command: Recorded, after: &[Handle]) -> Result {

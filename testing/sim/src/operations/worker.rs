@@ -1,16 +1,16 @@
 //! The thread that runs one stream's work.
 
-use crate::device::Health;
-use crate::memory::{Lease, check_unused};
-use crate::model::{lock, sleep};
-use crate::{Effect, Fault, Handle, Reason, Result, State, model};
+use crate::lease::check_unused;
+use crate::objects::device::Health;
+use crate::objects::work::Work;
+use crate::sync::{lock, sleep};
+use crate::{Fault, Handle, HostFunction, Reason, Result, State, model};
 use std::cell::Cell;
-use std::fmt;
 use std::sync::{Arc, Condvar, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
-/// After this long without work a thread ends, so that forgotten streams cost none.
-const PATIENCE: Duration = Duration::from_secs(1);
+/// After this long without work a thread ends, so that unused streams cost none.
+const IDLE_TIMEOUT: Duration = Duration::from_secs(1);
 
 thread_local!(static IN_HOST_FUNCTION: Cell<bool> = const { Cell::new(false) });
 
@@ -19,78 +19,34 @@ pub fn in_host_function() -> bool {
     IN_HOST_FUNCTION.get()
 }
 
-/// A call from a stream into the client. Only one runs at a time, over all streams.
-pub enum HostFunction {
-    /// Never runs after the device is lost.
-    Skippable(Box<dyn FnOnce() + Send>),
-    /// Always runs, and is told the sticky code if there is one.
-    Reporting(Box<dyn FnOnce(Option<u32>) + Send>),
-}
-
-impl fmt::Debug for HostFunction {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.write_str("HostFunction")
-    }
-}
-
-pub(crate) enum Work {
-    Nothing,
-    Device { run: Box<dyn FnOnce() + Send>, leases: Vec<Lease> },
-    Kernel { run: Box<dyn FnOnce() -> Result + Send>, leases: Vec<Lease> },
-    Host(HostFunction),
-    Free(Lease),
-    Signal { signal: Handle, effect: Effect, _lease: Lease },
-}
-
-impl fmt::Debug for Work {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        std::mem::discriminant(self).fmt(formatter)
-    }
-}
-
-impl Work {
-    pub(crate) fn cancel(&mut self) {
-        if !matches!(self, Self::Host(HostFunction::Reporting(_))) {
-            *self = Self::Nothing;
-        }
-    }
-
-    pub(crate) fn uses(&self, lease: &Lease) -> bool {
-        let (Self::Device { leases, .. } | Self::Kernel { leases, .. }) = self else {
-            return false;
-        };
-        leases.iter().any(|it| Arc::ptr_eq(it, lease))
-    }
-
-    fn run(self, sticky: Option<u32>) -> Result {
-        static HOST_TURN: Mutex<()> = Mutex::new(());
-        match self {
-            Self::Nothing | Self::Signal { .. } => {}
-            Self::Device { run, leases: _held } => run(),
-            Self::Kernel { run, leases: _held } => return run(),
-            Self::Free(lease) => {
-                if let Err(pending) = check_unused(&lease) {
-                    model().report("stream-ordered free", &pending.message);
-                }
-            }
-            Self::Host(function) => {
-                let _turn = lock(&HOST_TURN);
-                IN_HOST_FUNCTION.set(true);
-                match function {
-                    HostFunction::Skippable(call) => call(),
-                    HostFunction::Reporting(call) => call(sticky),
-                }
-                IN_HOST_FUNCTION.set(false);
+fn run(work: Work, sticky: Option<u32>) -> Result {
+    static ONE_AT_A_TIME: Mutex<()> = Mutex::new(());
+    match work {
+        Work::Nothing | Work::ManualEvent { .. } => {}
+        Work::Device { run, leases: _held } => run(),
+        Work::Kernel { run, leases: _held } => return run(),
+        Work::Free(lease) => {
+            if let Err(pending) = check_unused(&lease) {
+                model().report("stream-ordered free", &pending.message);
             }
         }
-        Ok(())
+        Work::Host(function) => {
+            let _alone = lock(&ONE_AT_A_TIME);
+            IN_HOST_FUNCTION.set(true);
+            match function {
+                HostFunction::Skippable(call) => call(),
+                HostFunction::Reporting(call) => call(sticky),
+            }
+            IN_HOST_FUNCTION.set(false);
+        }
     }
+    Ok(())
 }
 
 enum Step {
     Run(Work, Option<u32>),
     Sleep(Arc<Condvar>),
-    Doze(Duration),
+    Delay(Duration),
     Idle,
     Done,
 }
@@ -100,19 +56,19 @@ fn next_step(state: &mut State, handle: Handle) -> Step {
     let Some(next) = stream.queue.front() else { return Step::Idle };
     let sticky = match state.devices[stream.device].health {
         Health::Lost(code) => Some(code),
-        Health::Sound if state.holds == 0 => None,
+        Health::Healthy if state.holds == 0 => None,
         _ => return Step::Sleep(stream.wake.clone()),
     };
     let early = next.due.saturating_duration_since(Instant::now());
     if stream.wanted <= stream.completed && !early.is_zero() {
-        return Step::Doze(early);
+        return Step::Delay(early);
     }
     if let Some(point) = next.after.clone().into_iter().find(|&point| !state.poll(point)) {
         return Step::Sleep(state.streams[&point.stream].progress.clone());
     }
-    if let Work::Signal { signal, effect, .. } = state.streams[&handle].queue[0].work {
+    if let Work::ManualEvent { event, action, .. } = state.streams[&handle].queue[0].work {
         // It ends under the same lock, so whoever sees its effect also sees it finished.
-        if let Some(changed) = state.apply(signal, effect) {
+        if let Some(changed) = state.apply_event_action(event, action) {
             return Step::Sleep(changed);
         }
         let stream = state.stream_mut(handle);
@@ -151,36 +107,37 @@ fn fail(handle: Handle, fault: &Fault) {
 fn serve(handle: Handle) {
     let mut state = model().lock();
     let wake = state.streams[&handle].wake.clone();
-    let doze = |state, time| wake.wait_timeout(state, time).unwrap_or_else(PoisonError::into_inner);
-    let mut bored = false;
+    let sleep_for =
+        |state, time| wake.wait_timeout(state, time).unwrap_or_else(PoisonError::into_inner);
+    let mut has_timed_out = false;
     loop {
         match next_step(&mut state, handle) {
             Step::Run(work, sticky) => {
                 drop(state);
                 // The leases end here, before anyone can learn that the work is done.
-                if let Err(fault) = work.run(sticky) {
+                if let Err(fault) = run(work, sticky) {
                     fail(handle, &fault);
                 }
                 state = model().lock();
                 let stream = state.stream_mut(handle);
-                (stream.running, bored) = (false, false);
+                (stream.running, has_timed_out) = (false, false);
                 stream.completed += 1;
                 stream.progress.notify_all();
             }
-            Step::Done => bored = false,
+            Step::Done => has_timed_out = false,
             Step::Sleep(on) => state = sleep(&on, state),
-            Step::Doze(time) => state = doze(state, time).0,
+            Step::Delay(time) => state = sleep_for(state, time).0,
             Step::Idle if state.streams[&handle].closed => {
                 state.streams.remove(&handle);
                 return;
             }
-            Step::Idle if bored => {
+            Step::Idle if has_timed_out => {
                 state.stream_mut(handle).has_worker = false;
                 return;
             }
             Step::Idle => {
-                let woken = doze(state, PATIENCE);
-                (state, bored) = (woken.0, woken.1.timed_out());
+                let woken = sleep_for(state, IDLE_TIMEOUT);
+                (state, has_timed_out) = (woken.0, woken.1.timed_out());
             }
         }
     }

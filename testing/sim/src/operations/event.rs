@@ -1,28 +1,10 @@
-//! Events, each of which captures a point in a stream.
+//! Recording and reading CUDA's and HIP's events.
 
-use crate::model::unknown;
-use crate::worker::Work;
-use crate::{Handle, Point, Reason, Result, State};
+use crate::objects::event::Event;
+use crate::objects::work::Work;
+use crate::{Handle, Reason, Result, State, SyncPoint, Timing, unknown_handle};
 use std::sync::{Arc, OnceLock};
 use std::time::Instant;
-
-/// Whether an event may be asked for its time.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Timing {
-    /// It may.
-    Enabled,
-    /// Asking is a violation.
-    Disabled,
-}
-
-#[derive(Debug)]
-pub(crate) struct Event {
-    pub(crate) device: usize,
-    timing: Timing,
-    /// A thread that waits for it sleeps. Otherwise it spins.
-    pub(crate) lets_sleep: bool,
-    capture: Option<(Point, Arc<OnceLock<Instant>>)>,
-}
 
 impl State {
     /// Makes an event that has captured nothing, and so counts as complete.
@@ -33,7 +15,7 @@ impl State {
     }
 
     fn event(&self, handle: Handle) -> Result<&Event> {
-        self.events.get(&handle).ok_or_else(|| unknown("event", handle))
+        self.events.get(&handle).ok_or_else(|| unknown_handle("event", handle))
     }
 
     /// Checks a handle, and says whose it is.
@@ -42,13 +24,13 @@ impl State {
     }
 
     /// What the latest record captured.
-    pub fn event_point(&self, handle: Handle) -> Result<Option<Point>> {
+    pub fn event_point(&self, handle: Handle) -> Result<Option<SyncPoint>> {
         Ok(self.event(handle)?.capture.as_ref().map(|capture| capture.0))
     }
 
     /// Returns at once. Waits that are already queued keep their point.
     pub fn destroy_event(&mut self, handle: Handle) -> Result {
-        self.events.remove(&handle).map(drop).ok_or_else(|| unknown("event", handle))
+        self.events.remove(&handle).map(drop).ok_or_else(|| unknown_handle("event", handle))
     }
 
     /// Captures the end of a stream, in place of any earlier capture.
@@ -65,7 +47,7 @@ impl State {
     }
 
     /// Makes a stream's later work follow a point, which may be on another device.
-    pub fn follow(&mut self, stream: Handle, point: Option<Point>) -> Result {
+    pub fn follow(&mut self, stream: Handle, point: Option<SyncPoint>) -> Result {
         self.enqueue_after(stream, Work::Nothing, point).map(drop)
     }
 

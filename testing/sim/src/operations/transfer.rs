@@ -1,9 +1,10 @@
 //! Copies and fills. They touch no byte until their stream gets to them.
 
-use crate::memory::ALIGNMENT;
+use crate::objects::memory::ALIGNMENT;
+use crate::objects::work::Work;
 use crate::pages::Pages;
-use crate::worker::Work;
-use crate::{Access, Address, Handle, Place, Point, Rect, Result, Span, State, require};
+use crate::require;
+use crate::{Access, Address, Handle, Place, Rect, Result, Span, State, SyncPoint};
 use std::sync::Arc;
 
 /// # Safety
@@ -26,7 +27,7 @@ impl Span {
     }
 }
 
-fn side(place: Place) -> &'static str {
+fn host_or_device(place: Place) -> &'static str {
     match place {
         Place::Device(_) | Place::Managed => "device",
         Place::Pinned | Place::Pageable => "host",
@@ -41,12 +42,13 @@ pub(crate) fn check_copy(to: &Span, from: &Span) -> Result {
 
 impl State {
     /// Queues a copy between spans of one shape.
-    pub fn copy(&mut self, stream: Handle, to: Span, from: Span) -> Result<Point> {
+    pub fn copy(&mut self, stream: Handle, to: Span, from: Span) -> Result<SyncPoint> {
         let (device, bytes) = (self.stream_device(stream)?, to.host.bytes());
         check_copy(&to, &from)?;
         self.log(|| {
             let pageable = [to.place, from.place].contains(&Place::Pageable);
-            let direction = format!("{}-to-{}", side(from.place), side(to.place));
+            let direction =
+                format!("{}-to-{}", host_or_device(from.place), host_or_device(to.place));
             format!("copy device={device} direction={direction} bytes={bytes} pageable={pageable}")
         });
         // SAFETY: both spans were checked. The leases keep the model's memory alive, and the

@@ -1,92 +1,16 @@
 //! Allocations, registrations, and what an address means to a device.
 
-use crate::pages::{self, Pages};
-use crate::worker::Work;
-use crate::{Access, Address, Handle, Reason, Rect, Result, State, require};
-use std::any::Any;
-use std::collections::BTreeMap;
+use crate::lease::check_unused;
+use crate::objects::memory::{ALIGNMENT, Range, Region};
+use crate::objects::work::Work;
+use crate::pages;
+use crate::pages::Pages;
+use crate::{Access, Address, Handle, MemoryKind, Place, Reason, Rect, Result, Span};
+use crate::{State, require};
 use std::sync::Arc;
 
-/// All that the vendors promise of an allocation.
-pub(crate) const ALIGNMENT: u64 = 256;
 /// The addresses that devices share in equal-addresses mode. Linux puts nothing here unasked.
 const FAKE: std::ops::Range<u64> = 0x2000_0000_0000..0x4000_0000_0000;
-
-/// Keeps memory or code alive. Queued work holds a clone, so a second owner means pending use.
-pub(crate) type Lease = Arc<dyn Any + Send + Sync>;
-
-pub(crate) fn check_unused(lease: &Lease) -> Result {
-    require(Arc::strong_count(lease) == 1, "pending work still uses it")
-}
-
-/// Where a stretch of addresses came from.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum MemoryKind {
-    /// Allocated on a device.
-    Device,
-    /// Allocated pinned on the host.
-    Host,
-    /// Allocated for use on both sides.
-    Managed,
-    /// The caller's own memory, pinned.
-    Registration,
-    /// A module's variable.
-    Global,
-    /// Physical memory mapped into a reserved range.
-    Mapping,
-}
-
-/// Which side of the bus some bytes are on.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Place {
-    /// On this device.
-    Device(usize),
-    /// Wherever they are used.
-    Managed,
-    /// Host memory that the driver knows.
-    Pinned,
-    /// Host memory that it does not.
-    Pageable,
-}
-
-#[derive(Debug)]
-pub(crate) struct Region {
-    pub(crate) kind: MemoryKind,
-    pub(crate) device: usize,
-    pub(crate) host: u64,
-    pub(crate) bytes: u64,
-    pub(crate) lease: Lease,
-    /// For a mapping, what each device has been granted.
-    pub(crate) grants: BTreeMap<usize, Access>,
-}
-
-impl Region {
-    pub(crate) fn new(kind: MemoryKind, device: usize, host: u64, bytes: u64, by: Lease) -> Self {
-        Self { kind, device, host, bytes, lease: by, grants: BTreeMap::new() }
-    }
-
-    pub(crate) fn place(&self) -> Place {
-        match self.kind {
-            MemoryKind::Host | MemoryKind::Registration => Place::Pinned,
-            MemoryKind::Managed => Place::Managed,
-            _ => Place::Device(self.device),
-        }
-    }
-
-    pub(crate) fn allows(&self, device: usize, access: Access) -> bool {
-        self.kind != MemoryKind::Mapping || self.grants.get(&device) >= Some(&access)
-    }
-}
-
-/// Bytes that have been checked for a transfer, and count as in use while this lives.
-#[derive(Debug)]
-pub struct Span {
-    /// Where they are.
-    pub place: Place,
-    /// The rows, at their host addresses.
-    pub(crate) host: Rect,
-    pub(crate) leases: Vec<Lease>,
-}
 
 /// Orders regions and ranges. Fake addresses repeat, so theirs carry the device in the top byte.
 pub(crate) fn key(device: usize, address: u64) -> u64 {
@@ -100,9 +24,9 @@ impl State {
             return host;
         }
         let first = key(device, FAKE.start);
-        let window = first..first + (FAKE.end - FAKE.start);
-        let regions = self.regions.range(window.clone()).map(|(at, region)| (at, region.bytes));
-        let ranges = self.ranges.range(window).map(|(at, range)| (at, range.bytes));
+        let view = first..first + (FAKE.end - FAKE.start);
+        let regions = self.regions.range(view.clone()).map(|(at, region)| (at, region.bytes));
+        let ranges = self.ranges.range(view).map(|(at, range)| (at, range.bytes));
         let mut taken: Vec<_> = regions.chain(ranges).collect();
         taken.sort_unstable();
         // The lowest gap, so that devices collide as often as they can.
@@ -196,6 +120,13 @@ impl State {
         }
         self.regions.remove(&host);
         Ok(())
+    }
+
+    /// The reserved range around an address, and how far into it the address is.
+    pub(crate) fn range_at(&self, device: usize, address: u64) -> Option<(&Range, u64)> {
+        let key = key(device, address);
+        let mut before = self.ranges.range(..=key).map(|(start, range)| (range, key - start));
+        before.next_back().filter(|(range, offset)| *offset < range.bytes)
     }
 
     /// The region around an address, and how far into it the address is.

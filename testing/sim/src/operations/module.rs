@@ -1,42 +1,14 @@
-//! Loaded images: their kernels and variables.
+//! Loading and unloading images, and finding their kernels and variables.
 
-use crate::image::{Global, Image, Kernel};
-use crate::memory::{ALIGNMENT, Lease, Region, check_unused};
-use crate::model::unknown;
+use crate::image::{Global, Image};
+use crate::lease::check_unused;
+use crate::objects::memory::{ALIGNMENT, Region};
+use crate::objects::module::Module;
 use crate::pages::Pages;
 use crate::stand_in::StandIn;
-use crate::{Code, Handle, MemoryKind, Model, Reason, Result, State};
+use crate::{Function, Handle, MemoryKind, Model, Program, Reason, Result, State, unknown_handle};
 use std::collections::BTreeMap;
 use std::sync::Arc;
-
-/// A kernel's description and code.
-#[derive(Debug)]
-pub struct Program {
-    /// What the image says.
-    pub kernel: Kernel,
-    pub(crate) code: Arc<dyn Code>,
-}
-
-/// A kernel in a loaded module.
-#[derive(Debug)]
-pub struct Function {
-    /// Whose module it is in.
-    pub device: usize,
-    /// What it is.
-    pub program: Arc<Program>,
-    /// The dynamic block memory that the client has opted into, in place of the default.
-    pub dynamic_memory_limit: Option<u64>,
-    pub(crate) module: Handle,
-}
-
-#[derive(Debug)]
-pub(crate) struct Module {
-    pub(crate) device: usize,
-    /// Each queued launch holds a clone.
-    pub(crate) in_use: Lease,
-    functions: BTreeMap<String, Handle>,
-    globals: BTreeMap<String, u64>,
-}
 
 fn global_in_model(device: usize, global: &Global) -> Result<Region> {
     let pages = Pages::new(global.bytes, ALIGNMENT)?;
@@ -87,7 +59,7 @@ fn named(table: &BTreeMap<String, u64>, name: &str) -> Result<u64> {
 
 impl State {
     fn module(&self, handle: Handle) -> Result<&Module> {
-        self.modules.get(&handle).ok_or_else(|| unknown("module", handle))
+        self.modules.get(&handle).ok_or_else(|| unknown_handle("module", handle))
     }
 
     /// Checks a handle, and says whose it is.
@@ -101,7 +73,9 @@ impl State {
         check_unused(&module.in_use)?;
         let globals: Vec<_> = module.globals.values().copied().collect();
         globals.iter().try_for_each(|address| check_unused(&self.regions[address].lease))?;
-        globals.iter().for_each(|address| _ = self.regions.remove(address));
+        for address in &globals {
+            self.regions.remove(address);
+        }
         self.functions.retain(|_, function| function.module != handle);
         self.modules.remove(&handle);
         Ok(())
@@ -120,6 +94,6 @@ impl State {
 
     /// Checks a handle, and gives what it names.
     pub fn function(&mut self, handle: Handle) -> Result<&mut Function> {
-        self.functions.get_mut(&handle).ok_or_else(|| unknown("function", handle))
+        self.functions.get_mut(&handle).ok_or_else(|| unknown_handle("function", handle))
     }
 }
