@@ -47,7 +47,7 @@ impl Device {
     /// # Safety
     /// Loading may run the image's constructors, so its code must be trusted.
     pub unsafe fn load(&self, image: Image<'_>) -> Result<Module> {
-        // SAFETY: the caller's contract.
+        // SAFETY: the caller trusts the image's code.
         unsafe { self.0.load(image) }.map(Module::from)
     }
 
@@ -56,7 +56,7 @@ impl Device {
     /// # Safety
     /// As [`load`](Self::load).
     pub unsafe fn load_program(&self, program: &Program<'_>) -> Result<Module> {
-        // SAFETY: the caller's contract.
+        // SAFETY: the caller trusts the code of the program's images.
         unsafe { self.0.load_program(program) }.map(Module::from)
     }
 

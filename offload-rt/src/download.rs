@@ -34,7 +34,7 @@ struct Spare<T> {
 
 // SAFETY: `Pod` types hold no pointers or cells, so any thread may own them.
 unsafe impl<T: Pod> Send for Spare<T> {}
-// SAFETY: as above.
+// SAFETY: `Pod` types hold no cells, so any thread may read them.
 unsafe impl<T: Pod> Sync for Spare<T> {}
 
 // Nothing in it is pinned.

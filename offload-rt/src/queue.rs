@@ -251,7 +251,7 @@ impl Queue {
         uses: &[BufferUse<'_>],
     ) -> Result<()> {
         uses.iter().try_for_each(|used| self.check_owner("launch", *used))?;
-        // SAFETY: the caller's contract.
+        // SAFETY: the caller vouches for the geometry and the arguments, and the uses are tracked.
         let submit = || unsafe { self.0.launch_at(Pace::RunAhead, kernel, geometry, arguments) };
         self.track(uses.iter().copied(), submit).map(drop)
     }
@@ -269,7 +269,7 @@ impl Queue {
         submit: impl FnOnce(&mut dyn offload_hal::Queue) -> Result<()>,
     ) -> Result<()> {
         uses.iter().try_for_each(|used| self.check_owner("native", *used))?;
-        // SAFETY: the caller's contract.
+        // SAFETY: the caller guarantees that `submit` uses the back end's queue as that allows.
         let submit = || unsafe { self.0.timeline.submit_native(submit) };
         self.track(uses.iter().copied(), submit).map(drop)
     }

@@ -51,7 +51,7 @@ impl Variants {
             self.make_list(values)?;
             // SAFETY: the steps were checked when they were recorded, and the caller vouches for `values`.
             if !unsafe { self.compile(queue.device(), values) }? {
-                // SAFETY: so the commands are valid, and the caller guarantees that nothing races.
+                // SAFETY: checked steps make valid commands, and the caller rules races out.
                 return unsafe { queue.replay_list(&self.list, label) };
             }
         }

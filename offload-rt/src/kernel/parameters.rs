@@ -210,7 +210,7 @@ macro_rules! parameters {
                     end = end.next_multiple_of(layout.align()) + layout.size();
                     &arguments[end - layout.size()..end]
                 };
-                // SAFETY: the caller's contract is that of each view.
+                // SAFETY: the caller passes a checked launch's arguments, and items of its own.
                 unsafe { ($($p::view(next($p::LAYOUT), items),)*) }
             }
         }

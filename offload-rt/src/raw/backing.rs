@@ -75,7 +75,7 @@ impl DeviceBacking {
         let Ok(_pass) = self.gates.release.enter("free") else { return Ok(()) };
         // First, since the driver may hand the address to another thread at once.
         self.holdings.remove(form, piece);
-        // SAFETY: the caller's contract.
+        // SAFETY: the caller guarantees that the piece is held, and that nothing uses it.
         unsafe { self.return_to_driver(form, piece) }.map_err(|error| self.failure(error))
     }
 
@@ -84,7 +84,7 @@ impl DeviceBacking {
     /// # Safety
     /// Both gates are closed, the device exists, and nothing uses the pool's memory.
     pub(super) unsafe fn give_back_the_rest(&self) -> Result<()> {
-        // SAFETY: the caller's contract.
+        // SAFETY: the pieces are the device's, and the caller guarantees that nothing uses them.
         let give_back = |(form, piece)| unsafe { self.return_to_driver(form, piece) };
         Error::collect(self.holdings.take_all().map(give_back))
     }
@@ -95,7 +95,7 @@ impl DeviceBacking {
         let _nobody_reads = self.recorder().map(|recorder| recorder.memory_stays.read());
         let (device, Chunk { address: Address(address), size, handle, .. }) =
             (self.device.hal(), piece);
-        // SAFETY: the caller's contract.
+        // SAFETY: the caller guarantees that the piece is this device's, and idle.
         unsafe {
             match form {
                 Form::Chunk => device.free(self.disclaim(piece)),

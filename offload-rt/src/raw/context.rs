@@ -112,7 +112,7 @@ impl Context {
             Some(diagnostics) => diagnostics.0.explain_free(error, pointer),
             None => error,
         })?;
-        // SAFETY: the caller's contract.
+        // SAFETY: the caller guarantees that no buffer owns the memory.
         unsafe { owner.free(pointer) }
     }
 

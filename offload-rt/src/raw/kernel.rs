@@ -66,7 +66,7 @@ impl Kernel {
     pub unsafe fn call(&self, words: &[u64]) -> Result<()> {
         self.device().started().gates.acquire.check("call")?;
         event!(kernel = &*self.name, device = %self.device(), "call");
-        // SAFETY: the caller's contract.
+        // SAFETY: the module is loaded, and the caller guarantees that the kernel takes these words.
         let call = || unsafe { self.device().state.hal().call(self.info.handle, words) };
         match &self.device().state.watch {
             Some(watch) => self.call_watched(watch, words, &call),

@@ -358,7 +358,7 @@ impl DeviceMemory {
     /// # Safety
     /// Both gates are closed, the device exists, no work is running, and no safe handle holds a block.
     pub(super) unsafe fn give_back_the_rest(&self) -> Result<()> {
-        // SAFETY: the caller's contract.
+        // SAFETY: the caller guarantees that the gates are closed, and that no block is in use.
         Error::collect(self.backings.iter().map(|backing| unsafe { backing.give_back_the_rest() }))
     }
 

@@ -51,7 +51,8 @@ impl Queue {
         if distance < size {
             return Err(overlap(to, from, size));
         }
-        // SAFETY: checked above, and the caller's contract.
+        // SAFETY: the ranges are apart, and those of the device lie within allocations. The caller
+        // keeps the host's valid, and guarantees that nothing races.
         unsafe {
             match is_direct {
                 true => self.copy_between(target, source, size).map(drop),
@@ -65,14 +66,15 @@ impl Queue {
     /// # Safety
     /// As [`copy_in_turn`](Self::copy_in_turn), with valid ranges.
     unsafe fn stage_in_turn(&self, to: Endpoint, from: Endpoint, size: u64) -> Result<()> {
-        // SAFETY: the caller's contract. Each stage is kept until its last operation is over.
+        // SAFETY: the caller keeps the host's side valid, and a staging buffer is kept until its last
+        // operation is over. The two do not overlap.
         let on_cpu = |to: HostPtr, from: HostPtr, size: u64| unsafe {
             let copy = move || to.as_ptr().copy_from_nonoverlapping(from.as_ptr(), size as usize);
             self.timeline.callback(Box::new(copy))
         };
         for (at, length) in pieces(size) {
             let stage = Stage::new(self, length)?;
-            // SAFETY: as above.
+            // SAFETY: the staging buffer is idle and holds the piece, and the caller vouches for the rest.
             unsafe {
                 let last = match from {
                     Endpoint::Place(from) => {

@@ -45,7 +45,7 @@ impl Device {
             Some(other) if other.start <= first && end <= other.end => other.start,
             Some(_) => return Err(refuse("overlap a pinned range without lying inside it")),
             None => {
-                // SAFETY: the caller's contract.
+                // SAFETY: the caller keeps the bytes allocated until they are unpinned.
                 pins.insert(first, unsafe { self.first_pin(start, size as u64) }?);
                 first
             }
@@ -81,7 +81,7 @@ impl Device {
         });
         let (address, importers) = match is_pooled {
             true => (same, Vec::new()),
-            // SAFETY: the caller's contract.
+            // SAFETY: the caller keeps the bytes allocated until they are unpinned.
             false => (unsafe { self.register_host(start, size) }?, vec![Arc::clone(&self.state)]),
         };
         let memory = Memory::new(address, size, MemoryKind::Host).with_host(Some(start));

@@ -115,13 +115,13 @@ impl<'a> Program<'a> {
 struct Together(Vec<Box<dyn hal::Module>>);
 
 /// # Safety
-/// The conditions of the HAL's `load`.
+/// Loading may run the images' constructors, so their code must be trusted.
 pub(super) unsafe fn load_together(
     device: &dyn hal::Device,
     images: &[Image<'_>],
 ) -> Result<Box<dyn hal::Module>> {
     let mut together = Together(Vec::new());
-    // SAFETY: the caller's contract. On failure, nothing has used the images that did load.
+    // SAFETY: the caller trusts the images. On failure, nothing has used those that did load.
     unsafe {
         match images
             .iter()
@@ -154,7 +154,7 @@ unsafe impl hal::Module for Together {
     }
 
     unsafe fn destroy(&mut self) -> Result<()> {
-        // SAFETY: the caller's contract.
+        // SAFETY: the caller guarantees that no work uses the module, so none uses its parts.
         Error::collect(self.0.iter_mut().map(|part| unsafe { part.destroy() }))
     }
 }

@@ -72,7 +72,7 @@ impl Queue {
                 format!("{size} bytes at {:?} and {:?} overlap", to.address, from.address);
             return Err(Error::new(ErrorKind::InvalidArgument, "copy", message));
         }
-        // SAFETY: checked above, and the caller's contract.
+        // SAFETY: the ranges lie apart within allocations, and the caller guarantees that nothing races.
         unsafe { self.copy_places(to, from, size) }.map(drop)
     }
 
@@ -85,7 +85,7 @@ impl Queue {
             return Ok(());
         }
         check_pattern(pattern, size)?;
-        // SAFETY: checked here, and the caller's contract.
+        // SAFETY: the range is whole patterns within an allocation, and the caller rules races out.
         unsafe { self.fill_place(self.resolve("fill", to, size)?, pattern, size) }.map(drop)
     }
 
@@ -100,7 +100,7 @@ impl Queue {
         geometry: &Geometry,
         arguments: Arguments<'_>,
     ) -> Result<()> {
-        // SAFETY: the caller's contract.
+        // SAFETY: the caller vouches for the geometry and the arguments.
         unsafe { self.launch_at(Pace::RunAhead, kernel, geometry, arguments) }.map(drop)
     }
 
@@ -130,7 +130,7 @@ impl Queue {
         &self,
         submit: impl FnOnce(&mut dyn offload_hal::Queue) -> Result<()>,
     ) -> Result<()> {
-        // SAFETY: the caller's contract.
+        // SAFETY: the caller guarantees that `submit` uses the back end's queue as that allows.
         unsafe { self.timeline.submit_native(submit) }.map(drop)
     }
 

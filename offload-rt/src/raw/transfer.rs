@@ -126,7 +126,7 @@ impl Queue {
             return Ok(());
         }
         let (to, from) = (self.resolve("upload", to, size)?, non_null("upload", from)?);
-        // SAFETY: checked above, and the caller's contract.
+        // SAFETY: the target lies within an allocation, and the caller lends the source.
         unsafe { self.upload_lent(&PitchedCopy::linear(to.into(), from.into(), size)) }.map(drop)
     }
 
@@ -139,7 +139,7 @@ impl Queue {
             return Ok(());
         }
         let (to, from) = (non_null("download", to)?, self.resolve("download", from, size)?);
-        // SAFETY: checked above, and the caller's contract.
+        // SAFETY: the source lies within an allocation, and the caller lends the target.
         unsafe { self.download_lent(&PitchedCopy::linear(to.into(), from.into(), size)) }.map(drop)
     }
 
@@ -156,18 +156,19 @@ impl Queue {
     ) -> Result<()> {
         const CALL: &str = "copy_from_peer";
         if size == 0 || peer == self.device() {
-            // SAFETY: the caller's contract.
+            // SAFETY: the caller guarantees that nothing races with the copy.
             return unsafe { self.copy(to, from, size) };
         }
         peer.started().gates.acquire.check(CALL)?;
         let (to, from) =
             (self.resolve(CALL, to, size)?, peer.state.memory.resolve(CALL, from, size)?);
         if self.reaches(peer) {
-            // SAFETY: checked above, and the caller's contract.
+            // SAFETY: both ranges lie within allocations, the peer is in reach, and the caller
+            // guarantees that nothing races.
             return unsafe { self.copy_across(to, peer, from, size) }.map(drop);
         }
         self.synchronize()?;
-        // SAFETY: checked above, and the caller's contract.
+        // SAFETY: both ranges lie within allocations, and the caller guarantees that nothing races.
         unsafe { self.relay(&PitchedCopy::linear(to.into(), from.into(), size), &peer.queue()?) }
             .map(drop)
     }
@@ -180,7 +181,7 @@ impl Queue {
     }
 
     /// # Safety
-    /// The conditions of the back end's `copy_from_peer`.
+    /// The queue [reaches](Self::reaches) `peer`, both ranges are valid, and nothing races with the copy.
     pub(crate) unsafe fn copy_across(
         &self,
         to: Place,
@@ -285,10 +286,10 @@ impl Queue {
     }
 
     /// # Safety
-    /// The conditions of the back end's `copy`.
+    /// Both ranges are valid and apart, and nothing races with the copy.
     #[inline]
     pub(crate) unsafe fn copy_places(&self, to: Place, from: Place, size: u64) -> Result<Seq> {
-        // SAFETY: the caller's contract.
+        // SAFETY: the caller guarantees that the copy is valid and unraced.
         unsafe { self.copy_between(Endpoint::Place(to), Endpoint::Place(from), size) }
     }
 }

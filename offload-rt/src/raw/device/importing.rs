@@ -32,7 +32,7 @@ impl Device {
         if size == 0 {
             return Ok(DevicePtr::NULL);
         }
-        // SAFETY: the caller's contract.
+        // SAFETY: the caller keeps the bytes allocated while they are registered.
         let memory = unsafe { registration.register(start, size) }?;
         match self.state.memory.imports.insert(memory, Source::Registration) {
             Ok(()) => Ok(memory.address),

@@ -12,7 +12,7 @@ impl Device {
     /// # Safety
     /// Loading may run the image's constructors, so its code must be trusted.
     pub unsafe fn load(&self, image: Image<'_>) -> Result<Module> {
-        // SAFETY: the caller's contract.
+        // SAFETY: the caller trusts the image's code.
         self.load_with(&[image], |device| unsafe { device.load(image) })
     }
 
@@ -33,7 +33,7 @@ impl Device {
     /// As [`load`](Self::load).
     pub unsafe fn load_program(&self, program: &Program<'_>) -> Result<Module> {
         let images = program.images_for(self)?;
-        // SAFETY: the caller's contract.
+        // SAFETY: the caller trusts the code of the program's images.
         self.load_with(&images, |device| unsafe { load_together(device, &images) })
     }
 

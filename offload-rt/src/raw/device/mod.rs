@@ -139,7 +139,7 @@ impl Device {
     ) -> Result<Queue> {
         let started = self.started();
         let _pass = started.gates.acquire.enter("create a queue")?;
-        // SAFETY: the caller's contract.
+        // SAFETY: the caller guarantees that `adopt` returns a queue of this device.
         Ok(Queue::new(self, unsafe { started.timelines.open_with(&self.state.shared, adopt) }?))
     }
 
@@ -157,7 +157,7 @@ impl Device {
     pub unsafe fn inherit(&self) -> Result<()> {
         let started = self.started();
         if self.properties().class == DeviceClass::Cpu && started.timelines.is_empty() {
-            // SAFETY: the caller's contract.
+            // SAFETY: the caller guarantees that the process has a single thread.
             unsafe { started.gates.inherit() };
         }
         self.check_not_inherited("inherit")

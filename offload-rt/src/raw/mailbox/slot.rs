@@ -41,7 +41,7 @@ impl Slot {
     /// # Safety
     /// The slots are allocated.
     pub(super) unsafe fn request(self) -> Option<Request> {
-        // SAFETY: the caller's contract. While a kernel waits, it leaves these fields alone.
+        // SAFETY: the caller keeps the slots allocated. A waiting kernel leaves these fields alone.
         unsafe {
             if (*self.0).waiting.load(Acquire) == 0 {
                 return None;
@@ -59,7 +59,7 @@ impl Slot {
     /// # Safety
     /// The slots are allocated, and this one has a request.
     pub(super) unsafe fn answer(self, reply: u64) {
-        // SAFETY: the caller's contract.
+        // SAFETY: the caller guarantees that the slot is allocated, and that its kernel is waiting.
         unsafe {
             (*self.0).reply = reply;
             (*self.0).waiting.store(0, Release);
