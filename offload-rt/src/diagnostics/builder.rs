@@ -1,6 +1,10 @@
 //! Choosing what to watch.
 
-use super::{AllocationFiles, Diagnostics, Observatory, Recorder, cannot_write};
+use super::collector::Collector;
+use super::handle::Diagnostics;
+use super::messages::cannot_write;
+use super::pool_ledger::AllocationFiles;
+use super::recorder::Recorder;
 use offload_diagnostics::{OutputFile, Sites, Trace};
 use offload_hal::{Process, Result};
 use std::ops::RangeInclusive;
@@ -22,7 +26,7 @@ pub struct DiagnosticsBuilder {
     recording: Option<(PathBuf, String, RangeInclusive<u64>)>,
 }
 
-/// The program may change its directory later.
+/// Paths are made absolute at the start, since the program may change its directory later.
 fn absolute(path: &Path) -> Result<PathBuf> {
     std::path::absolute(path).map_err(|cause| cannot_write(path, cause))
 }
@@ -39,15 +43,22 @@ fn emptied(mut file: OutputFile) -> Result<OutputFile> {
     Ok(file)
 }
 
-/// So that the timeline of a program that hangs or is killed lacks little.
-fn keep_flushed(all: Weak<Observatory>) {
+/// Flushes the timeline regularly, so that little is missing if the program hangs or is killed.
+fn keep_flushed(collector: Weak<Collector>) {
     let flush = move || {
-        while all.upgrade().map(|all| all.trace(Trace::flush)).is_some() {
+        while collector.upgrade().map(|collector| collector.trace(Trace::flush)).is_some() {
             std::thread::sleep(Duration::from_millis(250));
         }
     };
     // Without it, the file is only written in larger pieces.
     let _ = offload_hal::thread::spawn("offload-timeline", flush);
+}
+
+impl Diagnostics {
+    /// Starts choosing what to watch. Memory levels and labels always are.
+    pub fn builder() -> DiagnosticsBuilder {
+        DiagnosticsBuilder::default()
+    }
 }
 
 impl DiagnosticsBuilder {
@@ -111,7 +122,7 @@ impl DiagnosticsBuilder {
             let path = file.path().to_owned();
             Mutex::new(Some((Trace::new(file, origin), path)))
         };
-        let all = Arc::new(Observatory {
+        let collector = Arc::new(Collector {
             process: Process::current(),
             origin,
             sites: self.call_sites.then(Sites::default),
@@ -121,12 +132,12 @@ impl DiagnosticsBuilder {
             timeline: streamed(self.timeline)?.map(start_trace),
             allocation_files: streamed(self.allocations)?
                 .map(|it| AllocationFiles::new(it, run_began).into()),
-            accounts: Mutex::default(),
+            pools: Mutex::default(),
             devices: Mutex::default(),
         });
-        if all.timeline.is_some() {
-            keep_flushed(Arc::downgrade(&all));
+        if collector.timeline.is_some() {
+            keep_flushed(Arc::downgrade(&collector));
         }
-        Ok(Diagnostics(all))
+        Ok(Diagnostics(collector))
     }
 }

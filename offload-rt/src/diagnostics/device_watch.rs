@@ -1,11 +1,11 @@
 //! Following one device's work, for the timeline and for reports of faults.
 
-use super::Observatory;
+use super::collector::{Collector, UnfinishedWork};
 use offload_diagnostics::{Site, Track};
 use offload_hal::{Command, Properties, QueueId, Summary, SyncPoint, lock};
 use offload_queue::{Clock, Operation, Watcher};
 use std::cell::Cell;
-use std::collections::{HashMap, VecDeque};
+use std::collections::VecDeque;
 use std::fmt::Write;
 use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
@@ -16,10 +16,10 @@ const REMEMBERED_LAUNCHES: usize = 8;
 
 #[derive(Debug)]
 pub(crate) struct DeviceWatch {
-    pub(crate) all: Arc<Observatory>,
-    name: String,
+    /// Dropped before the collector, whose last act is to list the work of devices that still exist.
+    unfinished: Arc<UnfinishedWork>,
+    pub(crate) collector: Arc<Collector>,
     clock: Option<Clock>,
-    unfinished: Mutex<HashMap<SyncPoint, (Summary, Instant)>>,
     /// Newest last.
     launches: Mutex<VecDeque<Launch>>,
 }
@@ -49,41 +49,38 @@ fn own_track() -> Track {
 }
 
 impl DeviceWatch {
-    pub(crate) fn new(all: &Arc<Observatory>, name: &str, properties: &Properties) -> Arc<Self> {
+    pub(crate) fn new(
+        collector: &Arc<Collector>,
+        name: &str,
+        properties: &Properties,
+    ) -> Arc<Self> {
         let best = if properties.timing { Clock::Device } else { Clock::Host };
         let watch = Arc::new(Self {
-            all: Arc::clone(all),
-            name: name.into(),
-            clock: all.timeline.as_ref().map(|_| best),
-            unfinished: Mutex::default(),
+            collector: Arc::clone(collector),
+            clock: collector.timeline.as_ref().map(|_| best),
+            unfinished: Arc::new(UnfinishedWork {
+                device: name.into(),
+                operations: Mutex::default(),
+            }),
             launches: Mutex::default(),
         });
-        let mut devices = lock(&all.devices);
+        let mut devices = lock(&collector.devices);
         devices.retain(|device| device.strong_count() > 0);
-        devices.push(Arc::downgrade(&watch));
+        devices.push(Arc::downgrade(&watch.unfinished));
         watch
     }
 
-    /// For an operation that the calling thread has just done itself.
+    /// Shows an operation that the calling thread has just done itself, outside any queue.
     #[cold]
-    pub(crate) fn did(&self, summary: impl FnOnce() -> Summary, since: Instant) {
+    pub(crate) fn note_direct_work(&self, summary: impl FnOnce() -> Summary, since: Instant) {
         if self.clock.is_some() {
             let during = since..Instant::now();
             self.show(own_track(), &summary(), during);
         }
     }
 
-    pub(super) fn note_unfinished(&self) {
-        let unfinished = std::mem::take(&mut *lock(&self.unfinished));
-        for (sync_point, (mut work, submitted)) in unfinished {
-            work.sizes.push(("unfinished", 1));
-            self.show(Track::Queue(sync_point.queue.number()), &work, submitted..submitted);
-        }
-    }
-
     fn show(&self, track: Track, work: &Summary, during: Range<Instant>) {
-        let (row, what) = ((&*self.name, track), (work.category, &*work.name));
-        self.all.trace(|trace| trace.span(row, what, during, &work.sizes));
+        self.collector.add_span(&self.unfinished.device, track, work, during);
     }
 }
 
@@ -93,14 +90,15 @@ impl Watcher for DeviceWatch {
     }
 
     fn submitted(&self, sync_point: SyncPoint, operation: Operation<'_>) {
-        if !self.all.is_active() {
+        if !self.collector.is_active() {
             return;
         }
         if self.clock.is_some() {
-            lock(&self.unfinished).insert(sync_point, (operation.summary(), Instant::now()));
+            lock(&self.unfinished.operations)
+                .insert(sync_point, (operation.summary(), Instant::now()));
         }
-        if let Some(name) = kernels_in(operation).filter(|_| self.all.reports_misuse) {
-            let launch = (name, sync_point.queue, self.all.site());
+        if let Some(name) = kernels_in(operation).filter(|_| self.collector.reports_misuse) {
+            let launch = (name, sync_point.queue, self.collector.site());
             let mut launches = lock(&self.launches);
             if launches.len() == REMEMBERED_LAUNCHES {
                 launches.pop_front();
@@ -110,8 +108,12 @@ impl Watcher for DeviceWatch {
     }
 
     fn ran(&self, sync_point: SyncPoint, during: Range<Instant>, clock: Clock) {
-        let Some((mut work, _)) = lock(&self.unfinished).remove(&sync_point) else { return };
-        work.sizes.extend((clock == Clock::Host).then_some(("estimated", 1)));
+        let Some((mut work, _)) = lock(&self.unfinished.operations).remove(&sync_point) else {
+            return;
+        };
+        if clock == Clock::Host {
+            work.sizes.push(("estimated", 1));
+        }
         self.show(Track::Queue(sync_point.queue.number()), &work, during);
     }
 
@@ -124,11 +126,17 @@ impl Watcher for DeviceWatch {
     }
 
     fn fault_report(&self) -> Option<String> {
-        let launches = Some(lock(&self.launches).clone()).filter(|all| !all.is_empty())?;
-        let mut text = format!("  the last kernels launched on {}, newest first:", self.name);
+        let launches = lock(&self.launches).clone();
+        if launches.is_empty() {
+            return None;
+        }
+        let mut text =
+            format!("  the last kernels launched on {}, newest first:", self.unfinished.device);
         for (name, queue, site) in launches.iter().rev() {
             let _ = write!(text, "\n  {name:?} on {queue}");
-            let _ = site.as_ref().map(|site| write!(text, ", at\n{site}"));
+            if let Some(site) = site {
+                let _ = write!(text, ", at\n{site}");
+            }
         }
         Some(text)
     }

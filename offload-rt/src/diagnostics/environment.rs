@@ -15,12 +15,18 @@ static AT_EXIT: extern "C" fn() = finish;
 
 extern "C" fn finish() {
     let started = OF_PROCESS.get().and_then(Option::as_ref);
-    if let Some(Diagnostics(all)) = started.filter(|it| it.0.is_active()) {
-        if all.reports_misuse {
-            all.accounts().iter().for_each(|account| account.say_leaks(account.live_addresses()));
+    if let Some(Diagnostics(collector)) = started.filter(|it| it.0.is_active()) {
+        if collector.reports_misuse {
+            for pool in collector.pools() {
+                pool.say_leaks(pool.live_addresses());
+            }
         }
-        all.recorder.iter().for_each(|recorder| recorder.say_if_unused());
-        all.finish().unwrap_or_else(say);
+        if let Some(recorder) = &collector.recorder {
+            recorder.say_if_unused();
+        }
+        if let Err(error) = collector.finish() {
+            say(error);
+        }
     }
 }
 
@@ -49,23 +55,36 @@ fn asked_for() -> DiagnosticsBuilder {
             unsafe { builder.record(path, &kernel.to_string_lossy(), launches.unwrap_or(1..=1)) }
         }),
     ];
-    let builder = files.into_iter().fold(Diagnostics::builder(), |builder, (name, set)| {
-        variable(name).into_iter().fold(builder, set)
-    });
+    let mut builder = Diagnostics::builder();
+    for (name, set) in files {
+        if let Some(path) = variable(name) {
+            builder = set(builder, path);
+        }
+    }
     match parsed("OFFLOAD_TRACK_ALLOCATION_TRACES", parse_switch, "1 or 0") {
         Some(true) => builder.misuse_reports(),
         _ => builder,
     }
 }
 
-pub(super) fn diagnostics() -> Option<&'static Diagnostics> {
-    let start = || {
-        let builder = Some(asked_for()).filter(|builder| *builder != Diagnostics::builder())?;
-        let began = parsed("OFFLOAD_RUN_BEGAN", parse_time, "nanoseconds since 1970");
-        builder
-            .start_in_run(began.unwrap_or_else(SystemTime::now))
-            .map_err(|error| say(format_args!("diagnostics are off: {error}")))
-            .ok()
-    };
-    OF_PROCESS.get_or_init(start).as_ref().filter(|it| it.0.is_active())
+fn start() -> Option<Diagnostics> {
+    let builder = asked_for();
+    if builder == Diagnostics::builder() {
+        return None;
+    }
+    let began = parsed("OFFLOAD_RUN_BEGAN", parse_time, "nanoseconds since 1970");
+    match builder.start_in_run(began.unwrap_or_else(SystemTime::now)) {
+        Ok(diagnostics) => Some(diagnostics),
+        Err(error) => {
+            say(format_args!("diagnostics are off: {error}"));
+            None
+        }
+    }
+}
+
+impl Diagnostics {
+    /// What the environment asks for, if anything. It is finished when the process exits.
+    pub fn of_process() -> Option<&'static Self> {
+        OF_PROCESS.get_or_init(start).as_ref().filter(|it| it.0.is_active())
+    }
 }

@@ -20,7 +20,7 @@ pub(crate) struct Recorder {
     /// Only a count, hence Relaxed.
     seen: AtomicU64,
     /// Exclusive while memory is being read, and shared by calls that give memory back to a driver.
-    pub(crate) memory_stays: RwLock<()>,
+    pub(crate) unmap_lock: RwLock<()>,
 }
 
 impl Recorder {
@@ -30,7 +30,7 @@ impl Recorder {
         kernel: String,
         launches: RangeInclusive<u64>,
     ) -> Self {
-        Self { path, run_began, kernel, launches, seen: 0.into(), memory_stays: RwLock::default() }
+        Self { path, run_began, kernel, launches, seen: 0.into(), unmap_lock: RwLock::default() }
     }
 
     /// Counts a launch, and gives its file if it is chosen.

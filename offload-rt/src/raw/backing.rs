@@ -3,7 +3,7 @@
 use super::claims::Claims;
 use super::gate::Gates;
 use super::holdings::{Form, Holdings};
-use crate::diagnostics::{Observatory, Recorder};
+use crate::diagnostics::{Collector, Recorder};
 use offload_hal::{
     Device, DevicePtr, Error, ErrorKind, HostPtr, Memory, MemoryKind, Result, VirtualMemory,
 };
@@ -19,7 +19,7 @@ pub(super) struct DeviceBacking {
     pub(super) kind: MemoryKind,
     pub(super) max_chunk: u64,
     pub(super) claims: Option<Arc<Claims>>,
-    pub(super) diagnostics: Option<Arc<Observatory>>,
+    pub(super) diagnostics: Option<Arc<Collector>>,
 }
 
 fn to_chunk(memory: Memory) -> Chunk {
@@ -36,7 +36,7 @@ pub(super) fn to_memory(chunk: Chunk, kind: MemoryKind) -> Memory {
 
 impl DeviceBacking {
     pub(super) fn recorder(&self) -> Option<&Recorder> {
-        self.diagnostics.as_ref().filter(|all| all.is_active())?.recorder.as_ref()
+        self.diagnostics.as_ref().filter(|it| it.is_active())?.recorder.as_ref()
     }
 
     fn acquire(
@@ -92,7 +92,7 @@ impl DeviceBacking {
     /// # Safety
     /// The piece is the device's, and nothing uses it.
     unsafe fn return_to_driver(&self, form: Form, piece: Chunk) -> Result<()> {
-        let _nobody_reads = self.recorder().map(|recorder| recorder.memory_stays.read());
+        let _nobody_reads = self.recorder().map(|recorder| recorder.unmap_lock.read());
         let (device, Chunk { address: Address(address), size, handle, .. }) =
             (self.device.hal(), piece);
         // SAFETY: the caller guarantees that the piece is this device's, and idle.

@@ -32,8 +32,8 @@ impl<'a> Capture<'a> {
         arguments: Arguments<'_>,
     ) -> Option<Box<Self>> {
         let device = kernel.device();
-        let all = Some(&device.state.watch.as_ref()?.all).filter(|all| all.is_active())?;
-        let recorder = all.recorder.as_ref()?;
+        let collector = &device.state.watch.as_ref()?.collector;
+        let recorder = collector.recorder.as_ref().filter(|_| collector.is_active())?;
         let (path, mut recording) = (recorder.choose(kernel.name())?, Recording::default());
         recording.device = device.to_string();
         recording.architecture = device.properties().architecture.clone();
@@ -120,7 +120,7 @@ impl<'a> Capture<'a> {
         // Allocating may give memory back, so the stage comes before the lock.
         let queue = (!device.properties().unified_memory).then(|| device.queue()).transpose()?;
         let stage = queue.as_ref().map(|queue| Stage::new(queue, PIECE_BYTES)).transpose()?;
-        let stays = self.recorder.memory_stays.write().unwrap_or_else(PoisonError::into_inner);
+        let stays = self.recorder.unmap_lock.write().unwrap_or_else(PoisonError::into_inner);
         let fetch = |from: Place, length: u64| -> Result<HostPtr> {
             let Some((queue, stage)) = queue.as_ref().zip(stage.as_ref()) else {
                 return from.host.map_or_else(|| refuse("memory is not mapped"), Ok);

@@ -87,7 +87,7 @@ impl Kernel {
         let (since, result) = (Instant::now(), call());
         let (kernel, arguments) = (self.info.handle, pack.arguments());
         let launch = Command::Launch { kernel, geometry: &geometry, arguments };
-        watch.did(|| Operation::Command(&launch, Some(&self.name)).summary(), since);
+        watch.note_direct_work(|| Operation::Command(&launch, Some(&self.name)).summary(), since);
         capture.into_iter().for_each(|capture| capture.end(|| result.clone()));
         result
     }

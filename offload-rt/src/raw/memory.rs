@@ -54,8 +54,9 @@ impl DeviceMemory {
     ) -> Self {
         let max_allocation = properties.max_allocation_bytes;
         let diagnostics = settings.diagnostics.as_ref().map(|it| &it.0).filter(|it| it.is_active());
-        let watches = diagnostics
-            .map(|all| MemoryKind::ALL.map(|kind| PoolWatch::new(all, device.name(), kind)));
+        let watches = diagnostics.map(|collector| {
+            MemoryKind::ALL.map(|kind| PoolWatch::new(collector, device.name(), kind))
+        });
         let backings = MemoryKind::ALL.map(|kind| DeviceBacking {
             device: Arc::clone(device),
             gates: Arc::clone(gates),

@@ -74,7 +74,13 @@ impl Module {
     /// Sets the image that recordings of its kernels hold, for a caller who patched it for this
     /// process before loading it.
     pub fn record_as(&self, image: &[u8]) {
-        if self.device().state.watch.as_ref().is_some_and(|watch| watch.all.recorder.is_some()) {
+        if self
+            .device()
+            .state
+            .watch
+            .as_ref()
+            .is_some_and(|watch| watch.collector.recorder.is_some())
+        {
             lock(&self.0.source).get_or_insert_default().0 = image.into();
         }
     }

@@ -110,7 +110,7 @@ impl Device {
         if let Some((watch, since)) = watched {
             let kind =
                 |at: *const u8| self.pooled_block(DevicePtr(at.addr() as u64)).map(|it| it.kind);
-            watch.did(|| Summary::copy(kind(to), kind(from), bytes, rows), since);
+            watch.note_direct_work(|| Summary::copy(kind(to), kind(from), bytes, rows), since);
         }
     }
 }

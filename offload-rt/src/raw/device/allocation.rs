@@ -107,7 +107,7 @@ impl Device {
         started.gates.acquire.check("free")?;
         let freed = self.state.memory.free(holder, pointer, &started.timelines);
         freed.map_err(|error| match &self.state.watch {
-            Some(watch) => watch.all.explain_free(error, pointer),
+            Some(watch) => watch.collector.explain_free(error, pointer),
             None => error,
         })
     }
