@@ -1,7 +1,7 @@
 //! Typed, owned memory.
 
 use crate::slice::{Slice, SliceMut};
-use crate::storage::Storage;
+use crate::storage::{BufferUse, Storage};
 use crate::{MemoryKind, Pod, Result, raw};
 use offload_hal::DevicePtr;
 use offload_queue::{Access, Timeline};
@@ -144,6 +144,32 @@ impl<T: Pod, K: HostVisible> Buffer<T, K> {
         let first = self.storage.start.host.and_then(|host| NonNull::new(host.as_ptr().cast()));
         assert!(first.is_some() || self.len == 0, "the back end left host-visible memory unmapped");
         NonNull::slice_from_raw_parts(first.unwrap_or(NonNull::dangling()), self.len)
+    }
+}
+
+impl<'a, T: Pod, K: Kind> From<&'a Buffer<T, K>> for Slice<'a, T> {
+    #[inline]
+    fn from(buffer: &'a Buffer<T, K>) -> Self {
+        Self::whole(&buffer.storage, buffer.len)
+    }
+}
+
+impl<'a, T: Pod, K: Kind> From<&'a mut Buffer<T, K>> for SliceMut<'a, T> {
+    #[inline]
+    fn from(buffer: &'a mut Buffer<T, K>) -> Self {
+        Self(Slice::from(&*buffer))
+    }
+}
+
+impl<'a, T: Pod, K: Kind> From<&'a Buffer<T, K>> for BufferUse<'a> {
+    fn from(buffer: &'a Buffer<T, K>) -> Self {
+        Slice::from(buffer).as_use(Access::Read)
+    }
+}
+
+impl<'a, T: Pod, K: Kind> From<&'a mut Buffer<T, K>> for BufferUse<'a> {
+    fn from(buffer: &'a mut Buffer<T, K>) -> Self {
+        Slice::from(&*buffer).as_use(Access::Write)
     }
 }
 

@@ -48,7 +48,7 @@ impl Context {
     }
 
     /// The context behind [`Device::best`]. It is never torn down, and a forked child gets its own.
-    pub(crate) fn of_process() -> &'static Self {
+    fn of_process() -> &'static Self {
         struct Generation {
             process: Process,
             context: Context,
@@ -65,5 +65,19 @@ impl Context {
             generation = generation.in_child.get_or_init(fresh);
         }
         &generation.context
+    }
+}
+
+/// The devices of the process's own context.
+impl Device {
+    /// The device that `OFFLOAD_DEVICE` names, or else the best one found: the CPU if there is no
+    /// other.
+    pub fn best() -> Result<Self> {
+        Context::of_process().best_device()
+    }
+
+    /// The device named `BACKEND:INDEX`, or the best one of `BACKEND`.
+    pub fn open(name: &str) -> Result<Self> {
+        Context::of_process().device(name)
     }
 }

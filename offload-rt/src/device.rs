@@ -1,8 +1,8 @@
 //! A device, for the safe API.
 
 use crate::{
-    Buffer, Context, HostVisible, Image, MailboxBuilder, MemoryKind, Module, PinnedBuffer, Pod,
-    Program, Properties, Queue, Result, SharedBuffer, Stats, raw,
+    Buffer, HostVisible, Image, MailboxBuilder, MemoryKind, Module, PinnedBuffer, Pod, Program,
+    Properties, Result, SharedBuffer, Stats, raw,
 };
 use std::fmt;
 
@@ -11,25 +11,9 @@ use std::fmt;
 pub struct Device(raw::Device);
 
 impl Device {
-    /// The device that `OFFLOAD_DEVICE` names, or else the best one found: the CPU if there is no
-    /// other.
-    pub fn best() -> Result<Self> {
-        Context::of_process().best_device()
-    }
-
-    /// The device named `BACKEND:INDEX`, or the best one of `BACKEND`.
-    pub fn open(name: &str) -> Result<Self> {
-        Context::of_process().device(name)
-    }
-
     /// Its description and limits.
     pub fn properties(&self) -> &Properties {
         self.0.properties()
-    }
-
-    /// Creates an in-order queue.
-    pub fn queue(&self) -> Result<Queue> {
-        self.0.queue().map(Queue::from)
     }
 
     /// Allocates `len` zeroed elements of pinned host memory, which copies use without staging.

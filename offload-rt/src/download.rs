@@ -58,7 +58,7 @@ impl<T: Pod> Landing<T> {
 }
 
 impl<T: Pod> Download<T> {
-    pub(crate) fn start(queue: &Queue, from: Slice<'_, T>) -> Result<Self> {
+    fn start(queue: &Queue, from: Slice<'_, T>) -> Result<Self> {
         let (device, len) = (queue.0.device(), from.len());
         let landing = if device.properties().pageable_copies {
             // The vectors of dropped downloads pile up behind a queue as its frees do.
@@ -135,5 +135,12 @@ impl<T: Pod> Drop for Download<T> {
         if let Some(landing) = self.landing.take().filter(|_| !inherited) {
             landing.abandon(self.event.fence.clone());
         }
+    }
+}
+
+impl Queue {
+    /// Starts copying `from` into a new `Vec`.
+    pub fn download<'a, T: Pod>(&self, from: impl Into<Slice<'a, T>>) -> Result<Download<T>> {
+        Download::start(self, from.into())
     }
 }

@@ -1,7 +1,8 @@
 //! One safe API over accelerators and the CPU.
 //!
-//! Buffers remember which queues use them, so queues order themselves, and a buffer can be dropped
-//! while work on it is in flight. [`raw`] has the same runtime with bare pointers.
+//! A [`Device`] makes [`Queue`]s, which allocate [`Buffer`]s, launch [`Kernel`]s and replay
+//! [`Graph`]s. Buffers remember which queues use them, so queues order themselves, and a buffer can
+//! be dropped while work on it is in flight. [`raw`] has the same runtime with bare pointers.
 //!
 //! ```
 //! use offload_rt::{Device, Kernel, Reads, Scalar, Writes};
@@ -21,6 +22,15 @@
 //! # Ok::<(), offload_rt::Error>(())
 //! ```
 
+// The layers, lowest first. A file uses only those before it.
+//
+// 1. `settings` and `diagnostics`.
+// 2. `raw`: the whole runtime, on bare pointers. Its `mod.rs` lists its own layers.
+// 3. Memory that remembers its users: `storage`, `slice`, `buffer`.
+// 4. Typed handles: `kernel`, `device`, `context`, `queue`. (`kernel/per_item` needs a device.)
+// 5. Operations on buffers: `transfer`, `pitched`, `download`, `scope`, `launch`.
+// 6. `graph`, which records such operations and replays them.
+
 mod buffer;
 mod context;
 mod device;
@@ -28,6 +38,7 @@ mod diagnostics;
 mod download;
 mod graph;
 mod kernel;
+mod launch;
 mod pitched;
 mod queue;
 pub mod raw;
@@ -35,6 +46,7 @@ mod scope;
 mod settings;
 mod slice;
 mod storage;
+mod transfer;
 
 pub use buffer::{Buffer, HostVisible, Kind, OnDevice, Pinned, PinnedBuffer, Shared, SharedBuffer};
 pub use context::Context;

@@ -1,7 +1,7 @@
 //! Copies and fills of boxes in arrays of two and three dimensions.
 
-use crate::queue::host_ptr;
 use crate::raw::{self, check_apart};
+use crate::transfer::host_ptr;
 use crate::{BufferUse, Error, ErrorKind, Pod, Queue, Result, Slice, SliceMut};
 use offload_hal::{Endpoint, Extent, PitchedCopy, PitchedFill};
 use offload_queue::{Access, ByteRange};

@@ -1,7 +1,7 @@
 //! Lending slices to a queue.
 
 use crate::diagnostics::say;
-use crate::queue::{host_ptr, same_len};
+use crate::transfer::{host_ptr, same_len};
 use crate::{ErrorKind, Pod, Queue, Result, Slice, SliceMut, raw};
 use offload_hal::{PitchedCopy, Seq, is_holding_up};
 use offload_queue::Access;
@@ -29,7 +29,7 @@ pub struct Scope<'queue, 'lent> {
 
 impl<'queue, 'lent> Scope<'queue, 'lent> {
     /// The body gets only a reference, so it can neither forget nor outlive the scope.
-    pub(crate) fn run<R>(queue: &'queue Queue, body: impl FnOnce(&Self) -> Result<R>) -> Result<R> {
+    fn run<R>(queue: &'queue Queue, body: impl FnOnce(&Self) -> Result<R>) -> Result<R> {
         let scope =
             Self { queue, last: Cell::new(Seq(0)), lends: !is_holding_up(), loans: PhantomData };
         match (body(&scope), scope.outlast()) {
@@ -109,5 +109,14 @@ impl Drop for Scope<'_, '_> {
     fn drop(&mut self) {
         // Only when the body unwinds is there anything left to wait for.
         let _ = self.outlast();
+    }
+}
+
+impl Queue {
+    /// Runs `body`, which may lend slices to this queue, and waits for their transfers before it
+    /// returns or unwinds. If it can see neither their end nor the device's, it aborts the process.
+    pub fn scope<'lent, R>(&self, body: impl FnOnce(&Scope<'_, 'lent>) -> Result<R>) -> Result<R> {
+        self.0.timeline.check_can_wait("scope")?;
+        Scope::run(self, body)
     }
 }

@@ -1,7 +1,7 @@
 //! Borrowed parts of a buffer.
 
 use crate::storage::{BufferUse, Storage};
-use crate::{Buffer, Error, ErrorKind, Kind, Pod, Result};
+use crate::{Error, ErrorKind, Pod, Result};
 use offload_hal::{DevicePtr, Place};
 use offload_queue::{Access, ByteRange};
 use std::marker::PhantomData;
@@ -66,6 +66,12 @@ impl<'a, T: Pod> Slice<'a, T> {
         Ok(Self { first: self.first + range.start, len: range.len(), ..self })
     }
 
+    /// All `len` elements of a buffer of `T`.
+    #[inline]
+    pub(crate) fn whole(storage: &'a Storage, len: usize) -> Self {
+        Self { storage, first: 0, len, is_split: false, element: PhantomData }
+    }
+
     /// The elements in these bytes of a buffer of `T`.
     pub(crate) fn of(storage: &'a Storage, bytes: ByteRange) -> Self {
         let [first, len] = [bytes.start, bytes.size()].map(|bytes| bytes as usize / size_of::<T>());
@@ -117,47 +123,15 @@ impl<T: Pod> SliceMut<'_, T> {
     }
 }
 
-impl<'a, T: Pod, K: Kind> From<&'a Buffer<T, K>> for Slice<'a, T> {
-    #[inline]
-    fn from(buffer: &'a Buffer<T, K>) -> Self {
-        Self {
-            storage: &buffer.storage,
-            first: 0,
-            len: buffer.len(),
-            is_split: false,
-            element: PhantomData,
-        }
-    }
-}
-
 impl<'a, T: Pod> From<&'a SliceMut<'_, T>> for Slice<'a, T> {
     fn from(slice: &'a SliceMut<'_, T>) -> Self {
         slice.0
     }
 }
 
-impl<'a, T: Pod, K: Kind> From<&'a mut Buffer<T, K>> for SliceMut<'a, T> {
-    #[inline]
-    fn from(buffer: &'a mut Buffer<T, K>) -> Self {
-        Self(Slice::from(&*buffer))
-    }
-}
-
 impl<'a, T: Pod> From<&'a mut SliceMut<'_, T>> for SliceMut<'a, T> {
     fn from(slice: &'a mut SliceMut<'_, T>) -> Self {
         Self(slice.0)
-    }
-}
-
-impl<'a, T: Pod, K: Kind> From<&'a Buffer<T, K>> for BufferUse<'a> {
-    fn from(buffer: &'a Buffer<T, K>) -> Self {
-        Slice::from(buffer).as_use(Access::Read)
-    }
-}
-
-impl<'a, T: Pod, K: Kind> From<&'a mut Buffer<T, K>> for BufferUse<'a> {
-    fn from(buffer: &'a mut Buffer<T, K>) -> Self {
-        Slice::from(&*buffer).as_use(Access::Write)
     }
 }
 

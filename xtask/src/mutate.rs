@@ -61,7 +61,7 @@ const MUTATIONS: [Mutation; 12] = [
     },
     Mutation {
         breach: "rule 4: a failed transfer keeps its staging memory",
-        file: "offload-rt/src/raw/transfer.rs",
+        file: "offload-rt/src/raw/staging.rs",
         old: "self.queue.device().free_tracked(Holder::Runtime, &self.place, fences);",
         new: "if self.last_use.get() > Seq(0) { self.queue.device().free_tracked(Holder::Runtime, &self.place, fences) }",
         test: "run -p offload-conformance -- host failing_each_driver_call",

@@ -8,9 +8,9 @@ use super::temporaries;
 use super::variants::Variants;
 use super::{Graph, GraphArgument, GraphBuffer, GraphScalar};
 use crate::pitched::{Located, extent_of};
-use crate::queue::same_len;
 use crate::raw::{self, KeepLoaded};
 use crate::storage::Storage;
+use crate::transfer::same_len;
 use crate::{
     Buffer, Device, Error, ErrorKind, Kind, Mailbox, MemoryKind, Pitch, Pod, Queue, Result, Scalar,
 };

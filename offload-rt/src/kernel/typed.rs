@@ -1,10 +1,8 @@
 //! A kernel with its signature.
 
-use super::arguments::Bound;
 use super::signature::Terms;
-use crate::{Arguments, Launch, Parameters, Queue, Result, Signature, raw};
-use offload_hal::{ArgumentPack, Convention, Seq};
-use offload_queue::Pace;
+use crate::{Parameters, Result, Signature, raw};
+use offload_hal::Convention;
 use std::{fmt, marker::PhantomData};
 
 /// A loaded image.
@@ -59,42 +57,6 @@ impl<P: Parameters> Kernel<P> {
     pub(crate) fn terms(&self) -> &Terms {
         &self.terms
     }
-
-    #[inline]
-    pub(crate) fn submit(
-        &self,
-        queue: &Queue,
-        pace: Pace,
-        launch: Launch<'_>,
-        arguments: impl Arguments<P>,
-    ) -> Result<Seq> {
-        submit(queue, pace, &self.raw, &self.terms, launch, arguments.bind_all().as_ref())
-    }
-}
-
-fn submit(
-    queue: &Queue,
-    pace: Pace,
-    kernel: &raw::Kernel,
-    terms: &Terms,
-    launch: Launch<'_>,
-    arguments: &[Bound<'_>],
-) -> Result<Seq> {
-    let uses = arguments.iter().filter_map(|argument| match argument {
-        Bound::Buffer { used, .. } => Some(*used),
-        Bound::Scalar(_) => None,
-    });
-    uses.clone().try_for_each(|used| queue.check_owner("launch", used))?;
-    let mut pack = ArgumentPack::new();
-    terms.check_lengths(kernel, launch.items, arguments)?;
-    let mut geometry = terms.geometry(kernel, &launch)?;
-    let mut provisions = None;
-    if let Some(asked) = terms.environment(kernel, &launch, &mut geometry)? {
-        provisions.insert(queue.0.provide(kernel, &mut geometry, asked)?).push_to(&mut pack);
-    }
-    terms.pack(launch.items, arguments, &mut pack);
-    // SAFETY: the signature allows this launch, and its buffers are tracked.
-    queue.track(uses, || unsafe { queue.0.launch_at(pace, kernel, &geometry, pack.arguments()) })
 }
 
 impl<P> Clone for Kernel<P> {

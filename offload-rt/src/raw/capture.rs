@@ -1,6 +1,6 @@
 //! Recording one launch: its image, its arguments, and the device's memory before and after.
 
-use super::transfer::{PIECE_BYTES, Stage, pieces};
+use super::staging::{PIECE_BYTES, Stage, pieces};
 use super::{Device, Kernel};
 use crate::diagnostics::{Recorder, say};
 use offload_diagnostics::{Argument, OutputFile, Recording, Region};

@@ -1,15 +1,9 @@
 //! A kernel, and the checks that every launch of it passes.
 
-use super::capture::Capture;
 use super::module::KeepLoaded;
 use super::{Device, Module};
-use crate::diagnostics::{DeviceWatch, event};
-use offload_hal::{
-    ArgumentPack, Arguments, Command, Convention, Error, ErrorKind, Geometry, KernelInfo, Result,
-};
-use offload_queue::Operation;
+use offload_hal::{Arguments, Convention, Error, ErrorKind, Geometry, KernelInfo, Result};
 use std::sync::Arc;
-use std::time::Instant;
 
 /// How a kernel's threads find their items.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -31,16 +25,15 @@ pub struct Kernel {
     pub(super) module: Module,
 }
 
-impl Kernel {
-    pub(super) fn new(
-        module: &Module,
-        name: &str,
-        convention: Convention,
-        info: KernelInfo,
-    ) -> Self {
-        Self { name: name.into(), info, convention, module: module.clone() }
+impl Module {
+    /// Finds a kernel by name.
+    pub fn kernel(&self, name: &str, convention: Convention) -> Result<Kernel> {
+        let info = self.with("kernel", |module| module.kernel(name, convention))?;
+        Ok(Kernel { name: name.into(), info, convention, module: self.clone() })
     }
+}
 
+impl Kernel {
     /// Its name in the image.
     pub fn name(&self) -> &str {
         &self.name
@@ -56,40 +49,6 @@ impl Kernel {
     #[inline]
     pub fn device(&self) -> &Device {
         self.module.device()
-    }
-
-    /// Runs a [plain call](offload_hal::Convention::PlainCall) on the calling thread, outside any queue.
-    ///
-    /// # Safety
-    /// The kernel takes these words, nothing races with it, and no shutdown begins meanwhile.
-    #[inline]
-    pub unsafe fn call(&self, words: &[u64]) -> Result<()> {
-        self.device().started().gates.acquire.check("call")?;
-        event!(kernel = &*self.name, device = %self.device(), "call");
-        // SAFETY: the module is loaded, and the caller guarantees that the kernel takes these words.
-        let call = || unsafe { self.device().state.hal().call(self.info.handle, words) };
-        match &self.device().state.watch {
-            Some(watch) => self.call_watched(watch, words, &call),
-            None => call(),
-        }
-    }
-
-    #[cold]
-    fn call_watched(
-        &self,
-        watch: &DeviceWatch,
-        words: &[u64],
-        call: &dyn Fn() -> Result<()>,
-    ) -> Result<()> {
-        let (mut pack, geometry) = (ArgumentPack::new(), Geometry::linear(1, 1));
-        words.iter().for_each(|word| _ = pack.push_word(*word));
-        let capture = Capture::begin(self, &geometry, pack.arguments());
-        let (since, result) = (Instant::now(), call());
-        let (kernel, arguments) = (self.info.handle, pack.arguments());
-        let launch = Command::Launch { kernel, geometry: &geometry, arguments };
-        watch.note_direct_work(|| Operation::Command(&launch, Some(&self.name)).summary(), since);
-        capture.into_iter().for_each(|capture| capture.end(|| result.clone()));
-        result
     }
 
     /// A geometry that suits the device for `items` items, with blocks of the given shape if any.

@@ -19,6 +19,17 @@
 //! # Ok::<(), offload_rt::Error>(())
 //! ```
 
+// The layers, lowest first. A file uses only those before it.
+//
+// 1. Tables and settings: `shutdown_guard`, `children`, `claims`, `driver_allocations`, `imports`,
+//    `selector`, `built_in`, `options`.
+// 2. A device's pools: `backing`, `memory`, and `mailbox/server`, which allocates for kernels.
+// 3. What a back end owns, and its teardown: `device_state`, `pins`, `platform`.
+// 4. Handles: `device`, `lease`, `event`, `module`, `program`, `loading`, `kernel`, `queue`.
+// 5. Operations: `staging`, `transfer`, `ordered_copy`, `pitched`, `capture`, `launch`, `mailbox`,
+//    `environment`, `graph`.
+// 6. `context`, which holds one platform for each back end.
+
 mod backing;
 mod built_in;
 mod capture;
@@ -26,6 +37,7 @@ mod children;
 mod claims;
 mod context;
 mod device;
+mod device_state;
 mod environment;
 mod event;
 mod gate;
@@ -33,6 +45,9 @@ mod graph;
 mod holdings;
 mod imports;
 mod kernel;
+mod launch;
+mod lease;
+mod loading;
 mod mailbox;
 mod memory;
 mod module;
@@ -44,10 +59,12 @@ mod platform;
 mod program;
 mod queue;
 mod selector;
+mod staging;
 mod transfer;
 
 pub use context::{BackendReport, Context};
-pub use device::{Allocation, Device};
+pub use device::Device;
+pub use device::allocation::Allocation;
 pub use environment::{Environment, Overflow, Provisions};
 pub use event::{Completion, Event};
 pub use kernel::{Coverage, Kernel};
@@ -64,6 +81,6 @@ pub use queue::Queue;
 
 pub(crate) use environment::EnvironmentLayout;
 pub(crate) use graph::CompiledGraph;
+pub(crate) use lease::Lease;
 pub(crate) use module::KeepLoaded;
 pub(crate) use pitched::check_apart;
-pub(crate) use platform::Lease;

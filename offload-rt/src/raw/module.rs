@@ -1,9 +1,9 @@
 //! Loaded images. One is unloaded when its last handle is gone and no work can be using it.
 
+use super::Device;
 use super::children::{Child, DestroyOnDrop};
 use super::imports::Source;
-use super::{Device, Kernel};
-use offload_hal::{self as hal, Convention, Error, ErrorKind, Memory, Result, lock};
+use offload_hal::{self as hal, Error, ErrorKind, Memory, Result, lock};
 use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::{Arc, Mutex, PoisonError};
@@ -31,7 +31,7 @@ pub(crate) struct KeepLoaded {
     _guard: Arc<DestroyOnDrop<dyn hal::Module>>,
 }
 
-/// Before any parser sees the image.
+/// Refuses an image that is too large, before any parser sees it.
 pub(super) fn check_size(image: hal::Image<'_>) -> Result<()> {
     const MAX_BYTES: usize = 2 << 30;
     match image {
@@ -40,6 +40,19 @@ pub(super) fn check_size(image: hal::Image<'_>) -> Result<()> {
             Err(Error::new(ErrorKind::InvalidImage, "load", message))
         }
         _ => Ok(()),
+    }
+}
+
+impl Device {
+    /// Whether an image looks whole and made for this device. It loads nothing.
+    pub fn accepts(&self, image: &[u8]) -> bool {
+        check_size(hal::Image::Binary(image)).is_ok()
+            && self
+                .started()
+                .gates
+                .acquire
+                .enter("accepts")
+                .is_ok_and(|_pass| self.state.hal().accepts(image))
     }
 }
 
@@ -95,12 +108,6 @@ impl Module {
         &self.0.device
     }
 
-    /// Finds a kernel by name.
-    pub fn kernel(&self, name: &str, convention: Convention) -> Result<Kernel> {
-        let info = self.with("kernel", |module| module.kernel(name, convention))?;
-        Ok(Kernel::new(self, name, convention, info))
-    }
-
     /// Finds a global variable by name. Copies and fills can name it while the module is loaded.
     pub fn global(&self, name: &str) -> Result<Memory> {
         let memory = self.with("global", |module| module.global(name))?;
@@ -115,7 +122,7 @@ impl Module {
         Ok(memory)
     }
 
-    fn with<T>(
+    pub(super) fn with<T>(
         &self,
         call: &'static str,
         ask: impl FnOnce(&dyn hal::Module) -> Result<T>,

@@ -1,7 +1,7 @@
 //! Copies that touch the caller's memory only in their turn.
 
 use super::Queue;
-use super::transfer::{Stage, pieces};
+use super::staging::{Stage, pieces};
 use offload_hal::{DevicePtr, Endpoint, Error, ErrorKind, HostPtr, Result};
 
 /// One side of [`Queue::copy_in_turn`].

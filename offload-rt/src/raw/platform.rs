@@ -1,6 +1,6 @@
 //! One back end in one context: discovery, its open devices, and the one teardown.
 
-use super::device::DeviceState;
+use super::device_state::DeviceState;
 use super::gate::Gates;
 use super::options::PoolSettings;
 use super::pins::Pins;
@@ -25,7 +25,7 @@ pub(super) struct Started {
     slots: Result<Vec<Slot>, Unavailable>,
     /// Live handles of the safe API that can reach memory. SeqCst, with the gate: of a new lease
     /// and a shutdown, at least one sees the other.
-    leases: AtomicUsize,
+    pub(super) leases: AtomicUsize,
     stage: Mutex<Stage>,
 }
 
@@ -122,7 +122,14 @@ impl Platform {
         }
         // SAFETY: the pass keeps the teardown away, and that destroys the slots' devices first.
         let (hal, name) = (unsafe { self.backend.open(index) }?, format!("{name}:{index}"));
-        let device = DeviceState::new(hal, name, slot.properties.clone(), &self.settings, started);
+        let device = DeviceState::new(
+            hal,
+            name,
+            slot.properties.clone(),
+            &self.settings,
+            &started.gates,
+            &started.timelines,
+        );
         Ok(Arc::clone(slot.device.get_or_init(|| Arc::new(device))))
     }
 
@@ -198,30 +205,5 @@ impl Started {
             }
         }
         Error::collect(results)
-    }
-}
-
-/// A device handle that also keeps shutdown from releasing the back end's memory.
-pub(crate) struct Lease(super::Device);
-
-impl Lease {
-    #[inline]
-    pub(crate) fn new(device: &super::Device) -> Result<Self> {
-        let started = device.started();
-        started.leases.fetch_add(1, SeqCst);
-        let lease = Self(device.clone());
-        started.gates.acquire.check("allocate").map(|()| lease)
-    }
-
-    #[inline]
-    pub(crate) fn device(&self) -> &super::Device {
-        &self.0
-    }
-}
-
-impl Drop for Lease {
-    #[inline]
-    fn drop(&mut self) {
-        self.0.started().leases.fetch_sub(1, SeqCst);
     }
 }

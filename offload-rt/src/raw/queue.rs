@@ -1,12 +1,12 @@
 //! An in-order queue of operations on bare pointers.
 
-use super::capture::Capture;
-use super::{Device, Event, Kernel};
+use super::{Device, Event};
 use crate::diagnostics::event;
 use offload_hal::{
-    Arguments, Command, DevicePtr, Endpoint, Error, ErrorKind, Geometry, MemoryKind, PitchedCopy,
+    self as hal, Command, DevicePtr, Endpoint, Error, ErrorKind, MemoryKind, PitchedCopy,
     PitchedFill, Place, Progress, QueueId, Result, Seq,
 };
+use offload_mem::Holder;
 use offload_queue::{Pace, Timeline, Timestamp};
 use std::sync::Arc;
 
@@ -28,11 +28,30 @@ pub(super) fn check_pattern(pattern: &[u8], size: u64) -> Result<()> {
     Err(Error::new(ErrorKind::InvalidArgument, "fill", message))
 }
 
-impl Queue {
-    pub(super) fn new(device: &Device, timeline: Arc<Timeline>) -> Self {
-        Self { timeline, device: device.clone() }
+impl Device {
+    /// Creates an in-order queue.
+    pub fn queue(&self) -> Result<Queue> {
+        // SAFETY: the queue is the device's own, and new.
+        unsafe { self.adopt_queue(|device| device.create_queue()) }
     }
 
+    /// Takes over a queue that the back end makes of another library's stream.
+    ///
+    /// # Safety
+    /// `adopt` returns a queue of the device that it is given, and does not call the runtime.
+    pub unsafe fn adopt_queue(
+        &self,
+        adopt: impl FnOnce(&dyn hal::Device) -> Result<Box<dyn hal::Queue>>,
+    ) -> Result<Queue> {
+        let started = self.started();
+        let _pass = started.gates.acquire.enter("create a queue")?;
+        // SAFETY: the caller guarantees that `adopt` returns a queue of this device.
+        let timeline = unsafe { started.timelines.open_with(&self.state.shared, adopt) }?;
+        Ok(Queue { timeline, device: self.clone() })
+    }
+}
+
+impl Queue {
     /// Its device.
     #[inline]
     pub fn device(&self) -> &Device {
@@ -49,7 +68,7 @@ impl Queue {
     #[inline]
     pub fn allocate(&self, size: u64, align: u64) -> Result<DevicePtr> {
         let fresh = self.device.allocate_for(
-            super::Holder::User,
+            Holder::User,
             Some(&self.timeline),
             MemoryKind::Device,
             size,
@@ -89,37 +108,6 @@ impl Queue {
         unsafe { self.fill_place(self.resolve("fill", to, size)?, pattern, size) }.map(drop)
     }
 
-    /// Launches a kernel.
-    ///
-    /// # Safety
-    /// The geometry and arguments meet the kernel's own conditions, and nothing races with it.
-    #[inline]
-    pub unsafe fn launch(
-        &self,
-        kernel: &Kernel,
-        geometry: &Geometry,
-        arguments: Arguments<'_>,
-    ) -> Result<()> {
-        // SAFETY: the caller vouches for the geometry and the arguments.
-        unsafe { self.launch_at(Pace::RunAhead, kernel, geometry, arguments) }.map(drop)
-    }
-
-    /// Launches a kernel and waits for it. On the CPU it runs on the calling thread.
-    ///
-    /// # Safety
-    /// As [`launch`](Self::launch).
-    #[inline]
-    pub unsafe fn run(
-        &self,
-        kernel: &Kernel,
-        geometry: &Geometry,
-        arguments: Arguments<'_>,
-    ) -> Result<()> {
-        // SAFETY: the caller vouches for the geometry and the arguments.
-        let seq = unsafe { self.launch_at(Pace::Wait, kernel, geometry, arguments) }?;
-        self.timeline.wait_as_promised(seq)
-    }
-
     /// Lets `submit` put work on the back end's own queue, and counts that as one operation. On a
     /// stream, it first waits for any earlier callback.
     ///
@@ -128,7 +116,7 @@ impl Queue {
     /// neither unwinds nor calls the runtime.
     pub unsafe fn native(
         &self,
-        submit: impl FnOnce(&mut dyn offload_hal::Queue) -> Result<()>,
+        submit: impl FnOnce(&mut dyn hal::Queue) -> Result<()>,
     ) -> Result<()> {
         // SAFETY: the caller guarantees that `submit` uses the back end's queue as that allows.
         unsafe { self.timeline.submit_native(submit) }.map(drop)
@@ -217,6 +205,14 @@ impl Queue {
     }
 
     /// # Safety
+    /// Both ranges are valid and apart, and nothing races with the copy.
+    #[inline]
+    pub(crate) unsafe fn copy_places(&self, to: Place, from: Place, size: u64) -> Result<Seq> {
+        // SAFETY: the caller guarantees that the copy is valid and unraced.
+        unsafe { self.copy_between(Endpoint::Place(to), Endpoint::Place(from), size) }
+    }
+
+    /// # Safety
     /// The copy is valid once it is simplified, and nothing races with it.
     #[inline]
     pub(crate) unsafe fn copy_rows(&self, copy: &PitchedCopy) -> Result<Seq> {
@@ -244,41 +240,6 @@ impl Queue {
                 rows.extent.bytes(),
             )
         }
-    }
-
-    /// # Safety
-    /// As [`launch`](Self::launch).
-    #[inline]
-    pub(crate) unsafe fn launch_at(
-        &self,
-        pace: Pace,
-        kernel: &Kernel,
-        geometry: &Geometry,
-        arguments: Arguments<'_>,
-    ) -> Result<Seq> {
-        kernel.check_launch(&self.device, geometry, arguments)?;
-        if pace == Pace::Wait {
-            // Here, since the queue has by now been ordered behind the buffers' other users.
-            self.timeline.check_can_wait("run")?;
-        }
-        if geometry.grid.contains(&0) {
-            return Ok(Seq(0));
-        }
-        event!(
-            queue = self.id().number(),
-            kernel = kernel.name(),
-            blocks = geometry.blocks(),
-            "launch"
-        );
-        let capture = self.device.is_watched().then(|| Capture::begin(kernel, geometry, arguments));
-        let command = Command::Launch { kernel: kernel.info().handle, geometry, arguments };
-        // SAFETY: the launch is within the limits, the caller vouches for its arguments, and the
-        // module outlives submitted work.
-        let seq = unsafe { self.timeline.submit(&command, Some(&kernel.name), pace) };
-        if let Some(Some(capture)) = capture {
-            capture.end(|| self.timeline.wait(seq.clone()?));
-        }
-        seq
     }
 }
 

@@ -1,70 +1,11 @@
 //! Copies to and from the caller's own memory, and between devices.
 
-use super::{Device, Lease, Queue};
+use super::staging::{PIECE_BYTES, Stage};
+use super::{Device, Queue};
 use offload_hal::{
-    Command, DevicePtr, Endpoint, Error, ErrorKind, HostPtr, MemoryKind, Pitch, PitchedCopy, Place,
-    Result, Seq, Summary,
+    Command, DevicePtr, Error, ErrorKind, HostPtr, PitchedCopy, Place, Result, Seq, Summary,
 };
-use offload_mem::Holder;
-use offload_queue::{Fence, Fences};
-use std::cell::Cell;
 use std::time::Instant;
-
-/// Staged transfers go in pieces, so that the CPU's copying overlaps the device's.
-pub(super) const PIECE_BYTES: u64 = 4 << 20;
-
-/// Pinned memory for one piece. It returns to its pool after its last use, on every path.
-pub(super) struct Stage<'a> {
-    queue: &'a Queue,
-    pub(super) place: Place,
-    pub(super) host: HostPtr,
-    pub(super) last_use: Cell<Seq>,
-    /// The CPU copies to and from it, which a shutdown does not wait for.
-    _lease: Lease,
-}
-
-impl<'a> Stage<'a> {
-    pub(super) fn new(queue: &'a Queue, size: u64) -> Result<Self> {
-        let _lease = Lease::new(queue.device())?;
-        let (place, _) =
-            queue.device().allocate_tracked(Holder::Runtime, None, MemoryKind::Host, size, 1)?;
-        let host = place.host.expect("host memory is mapped");
-        Ok(Self { queue, place, host, last_use: Cell::default(), _lease })
-    }
-
-    /// The two halves of a copy that goes through it: into it, and out of it.
-    fn halves(&self, copy: &PitchedCopy) -> [PitchedCopy; 2] {
-        let (packed, PitchedCopy { extent, .. }) =
-            ((self.place.into(), Pitch::packed(copy.extent)), *copy);
-        [
-            PitchedCopy::new(packed, (copy.from, copy.from_pitch), extent),
-            PitchedCopy::new((copy.to, copy.to_pitch), packed, extent),
-        ]
-    }
-
-    /// Waits for its download, and then makes the copy out of it.
-    ///
-    /// # Safety
-    /// `unpack` is the second half of that download, and its target is writable.
-    unsafe fn deliver(self, unpack: &PitchedCopy) -> Result<()> {
-        self.queue.timeline.wait(self.last_use.get())?;
-        // SAFETY: the download is over, and the caller guarantees that the target is writable.
-        unsafe { unpack.run_on_cpu() };
-        Ok(())
-    }
-}
-
-impl Drop for Stage<'_> {
-    fn drop(&mut self) {
-        let fences = Fences::from_iter([Fence::new(&self.queue.timeline, self.last_use.get())]);
-        self.queue.device().free_tracked(Holder::Runtime, &self.place, fences);
-    }
-}
-
-/// The offset and size of each piece.
-pub(super) fn pieces(size: u64) -> impl Iterator<Item = (u64, u64)> {
-    (0..size).step_by(PIECE_BYTES as usize).map(move |at| (at, PIECE_BYTES.min(size - at)))
-}
 
 pub(super) fn non_null(call: &'static str, pointer: *const u8) -> Result<HostPtr> {
     let null = || Error::new(ErrorKind::InvalidPointer, call, "the host pointer is null");
@@ -283,13 +224,5 @@ impl Queue {
             in_flight.map_or(Ok(()), |(stage, unpack)| stage.deliver(&unpack))?;
         }
         Ok(last)
-    }
-
-    /// # Safety
-    /// Both ranges are valid and apart, and nothing races with the copy.
-    #[inline]
-    pub(crate) unsafe fn copy_places(&self, to: Place, from: Place, size: u64) -> Result<Seq> {
-        // SAFETY: the caller guarantees that the copy is valid and unraced.
-        unsafe { self.copy_between(Endpoint::Place(to), Endpoint::Place(from), size) }
     }
 }

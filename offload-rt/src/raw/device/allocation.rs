@@ -185,7 +185,7 @@ impl Device {
     }
 
     #[inline]
-    pub(in crate::raw) fn allocate_for(
+    pub(crate) fn allocate_for(
         &self,
         holder: Holder,
         queue: Option<&Arc<Timeline>>,

@@ -1,98 +1,20 @@
-//! An open device.
+//! The handle on an open device, which keeps its back end up.
 
-mod allocation;
+pub(super) mod allocation;
 mod importing;
-mod loading;
+mod pinning;
 
-pub use allocation::Allocation;
-
-use super::Queue;
-use super::children::Children;
-use super::imports::Source;
-use super::mailbox::Desk;
-use super::memory::DeviceMemory;
-use super::options::PoolSettings;
+use super::device_state::DeviceState;
 use super::platform::{Platform, Started};
-use crate::diagnostics::DeviceWatch;
-use offload_hal::{
-    self as hal, DeviceClass, Error, ErrorKind, HostRegistration, Properties, Result, lock,
-};
-use offload_queue::QueueDevice;
+use offload_hal::{self as hal, DeviceClass, Properties, Result};
 use std::fmt;
-use std::sync::{Arc, Mutex, Weak};
+use std::sync::Arc;
 
 /// An open device. It stays open until its whole back end goes down.
 #[derive(Clone)]
 pub struct Device {
     pub(super) state: Arc<DeviceState>,
     platform: Arc<Platform>,
-}
-
-pub(super) struct DeviceState {
-    pub(super) shared: Arc<QueueDevice>,
-    pub(super) memory: DeviceMemory,
-    pub(super) modules: Arc<Children<dyn hal::Module>>,
-    pub(super) graphs: Arc<Children<dyn hal::Graph>>,
-    pub(super) desks: Mutex<Vec<Weak<Desk>>>,
-    pub(super) watch: Option<Arc<DeviceWatch>>,
-    properties: Properties,
-}
-
-impl DeviceState {
-    pub(super) fn new(
-        device: Arc<dyn hal::Device>,
-        name: String,
-        properties: Properties,
-        settings: &PoolSettings,
-        Started { gates, timelines, .. }: &Started,
-    ) -> Self {
-        let diagnostics = settings.diagnostics.as_ref().filter(|it| it.0.is_active());
-        let watch = diagnostics.map(|it| DeviceWatch::new(&it.0, &name, &properties));
-        let shared = QueueDevice::watched(device, name, watch.clone().map(|watch| watch as _));
-        let memory = DeviceMemory::new(&shared, &properties, settings, gates, timelines);
-        let imports = Arc::clone(&memory.imports);
-        let modules = Children::<dyn hal::Module>::new(gates, move |number, module| {
-            imports.remove(.., |source| source == Source::Module(number));
-            // SAFETY: a child is destroyed once, when no work uses it and no handle can reach it.
-            unsafe { module.destroy() }
-        });
-        // SAFETY: a child is destroyed once, when no work uses it and no handle can reach it.
-        let graphs = Children::<dyn hal::Graph>::new(gates, |_, graph| unsafe { graph.destroy() });
-        Self { shared, memory, modules, graphs, desks: Mutex::default(), watch, properties }
-    }
-
-    pub(super) fn hal(&self) -> &dyn hal::Device {
-        self.shared.hal()
-    }
-
-    /// Releases all but live blocks and the device itself.
-    ///
-    /// # Safety
-    /// Every queue of the back end has been destroyed, and its work is over.
-    pub(super) unsafe fn release_idle(&self) -> Result<()> {
-        lock(&self.desks).iter().filter_map(Weak::upgrade).for_each(|desk| desk.close());
-        // SAFETY: the caller guarantees that all work is over. Graphs go before their kernels.
-        let (graphs, modules, events) = unsafe {
-            (self.graphs.destroy_all(), self.modules.destroy_all(), self.shared.destroy_events())
-        };
-        let registered = self.memory.imports.remove(.., |source| source == Source::Registration);
-        // SAFETY: they were registered here, and no work is running.
-        let unregister = |(memory, _)| unsafe { self.registration()?.unregister(memory) };
-        let unregistered = Error::collect(registered.into_iter().map(unregister));
-        Error::collect([graphs, modules, events, unregistered, self.memory.trim().map(drop)])
-    }
-
-    pub(super) fn release_memory(&self) -> Result<()> {
-        self.memory.free_all();
-        self.memory.trim().map(drop)
-    }
-
-    fn registration(&self) -> Result<&dyn HostRegistration> {
-        self.hal().host_registration().ok_or_else(|| {
-            let message = format!("{} cannot register host memory", self.shared.name());
-            Error::new(ErrorKind::Unsupported, "register_host", message)
-        })
-    }
 }
 
 impl Device {
@@ -121,26 +43,6 @@ impl Device {
     /// It is not used once a shutdown has begun, and what is made through it is released before then.
     pub unsafe fn hal(&self) -> &dyn hal::Device {
         self.state.hal()
-    }
-
-    /// Creates an in-order queue.
-    pub fn queue(&self) -> Result<Queue> {
-        // SAFETY: the queue is the device's own, and new.
-        unsafe { self.adopt_queue(|device| device.create_queue()) }
-    }
-
-    /// Takes over a queue that the back end makes of another library's stream.
-    ///
-    /// # Safety
-    /// `adopt` returns a queue of the device that it is given, and does not call the runtime.
-    pub unsafe fn adopt_queue(
-        &self,
-        adopt: impl FnOnce(&dyn hal::Device) -> Result<Box<dyn hal::Queue>>,
-    ) -> Result<Queue> {
-        let started = self.started();
-        let _pass = started.gates.acquire.enter("create a queue")?;
-        // SAFETY: the caller guarantees that `adopt` returns a queue of this device.
-        Ok(Queue::new(self, unsafe { started.timelines.open_with(&self.state.shared, adopt) }?))
     }
 
     /// Whether [diagnostics](crate::Diagnostics) watch it.

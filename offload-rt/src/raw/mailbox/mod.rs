@@ -7,7 +7,7 @@
 mod service;
 mod slot;
 
-use super::device::DeviceState;
+use super::device_state::DeviceState;
 use super::{Device, Lease, Queue};
 use offload_hal::thread::{self, JoinHandle};
 use offload_hal::{Error, ErrorKind, MemoryKind, Place, Process, Result, in_worker, lock};
@@ -148,7 +148,7 @@ impl MailboxBuilder {
             Office { desk: Arc::clone(&desk), slots, _locks: locks, heap_bytes, thread: None };
         let state = Arc::clone(&device.state);
         office.thread =
-            Some(thread::spawn("offload-mailbox", move || desk.serve(&state, services))?);
+            Some(thread::spawn("offload-mailbox", move || desk.serve(&state.memory, services))?);
         Ok(Mailbox { office: Arc::new(office), device: device.clone() })
     }
 }

@@ -1,7 +1,6 @@
 //! The thread that answers a mailbox.
 
 use super::slot::{self, Request, Slot};
-use crate::raw::device::DeviceState;
 use crate::raw::memory::DeviceMemory;
 use offload_hal::{
     Dependant, Error, ErrorKind, HostPtr, MemoryKind, Result, as_worker, holding_up, lock,
@@ -67,8 +66,8 @@ impl Desk {
         self.changed.notify_one();
     }
 
-    pub(super) fn serve(&self, device: &DeviceState, mut services: Services) {
-        let (memory, mut index) = (&device.memory, 0);
+    pub(super) fn serve(&self, memory: &DeviceMemory, mut services: Services) {
+        let mut index = 0;
         // A handler may hold the last handle of the back end, whose teardown joins this thread.
         as_worker(move || {
             while let Some((slot, request)) = self.next_request(&mut index) {

@@ -1,9 +1,8 @@
 //! Loading images on a device.
 
-use super::Device;
-use crate::raw::module::check_size;
-use crate::raw::program::load_together;
-use crate::raw::{Module, Program};
+use super::module::check_size;
+use super::program::load_together;
+use super::{Device, Module, Program};
 use offload_hal::{self as hal, Image, Result};
 
 impl Device {
@@ -14,17 +13,6 @@ impl Device {
     pub unsafe fn load(&self, image: Image<'_>) -> Result<Module> {
         // SAFETY: the caller trusts the image's code.
         self.load_with(&[image], |device| unsafe { device.load(image) })
-    }
-
-    /// Whether an image looks whole and made for this device. It loads nothing.
-    pub fn accepts(&self, image: &[u8]) -> bool {
-        check_size(Image::Binary(image)).is_ok()
-            && self
-                .started()
-                .gates
-                .acquire
-                .enter("accepts")
-                .is_ok_and(|_pass| self.state.hal().accepts(image))
     }
 
     /// Loads the images of `program` that fit this device.

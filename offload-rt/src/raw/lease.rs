@@ -1,0 +1,30 @@
+//! Keeping a back end's memory from being released while the CPU can reach it.
+
+use super::Device;
+use offload_hal::Result;
+use std::sync::atomic::Ordering::SeqCst;
+
+/// A device handle that also keeps shutdown from releasing the back end's memory.
+pub(crate) struct Lease(Device);
+
+impl Lease {
+    #[inline]
+    pub(crate) fn new(device: &Device) -> Result<Self> {
+        let started = device.started();
+        started.leases.fetch_add(1, SeqCst);
+        let lease = Self(device.clone());
+        started.gates.acquire.check("allocate").map(|()| lease)
+    }
+
+    #[inline]
+    pub(crate) fn device(&self) -> &Device {
+        &self.0
+    }
+}
+
+impl Drop for Lease {
+    #[inline]
+    fn drop(&mut self) {
+        self.0.started().leases.fetch_sub(1, SeqCst);
+    }
+}
