@@ -14,28 +14,28 @@ use std::task::{Context, Poll, ready};
 #[must_use = "the elements arrive only through `wait` or `.await`"]
 pub struct Download<T: Pod> {
     /// `None` once delivered.
-    landing: Option<Landing<T>>,
+    destination: Option<Destination<T>>,
     event: Event,
     completion: Option<Completion>,
 }
 
 #[derive(Debug)]
-enum Landing<T: Pod> {
-    Direct(Spare<T>),
+enum Destination<T: Pod> {
+    Direct(UnfilledVec<T>),
     Staged(PinnedBuffer<T>),
 }
 
 /// An empty vector that the device fills.
 #[derive(Debug)]
-struct Spare<T> {
+struct UnfilledVec<T> {
     vector: Vec<T>,
     len: usize,
 }
 
 // SAFETY: `Pod` types hold no pointers or cells, so any thread may own them.
-unsafe impl<T: Pod> Send for Spare<T> {}
+unsafe impl<T: Pod> Send for UnfilledVec<T> {}
 // SAFETY: `Pod` types hold no cells, so any thread may read them.
-unsafe impl<T: Pod> Sync for Spare<T> {}
+unsafe impl<T: Pod> Sync for UnfilledVec<T> {}
 
 // Nothing in it is pinned.
 impl<T: Pod> Unpin for Download<T> {}
@@ -47,12 +47,12 @@ fn vector_for<T>(len: usize) -> Result<Vec<T>> {
     Ok(vector)
 }
 
-impl<T: Pod> Landing<T> {
+impl<T: Pod> Destination<T> {
     /// Lets go of it once `fence` has passed.
     fn abandon(self, fence: Fence) {
-        if let Self::Direct(spare) = self {
-            let bytes = (spare.len * size_of::<T>()) as u64;
-            Fences::from_iter([fence]).keep_alive(spare, bytes);
+        if let Self::Direct(unfilled) = self {
+            let bytes = (unfilled.len * size_of::<T>()) as u64;
+            Fences::from_iter([fence]).keep_alive(unfilled, bytes);
         }
     }
 }
@@ -60,7 +60,7 @@ impl<T: Pod> Landing<T> {
 impl<T: Pod> Download<T> {
     fn start(queue: &Queue, from: Slice<'_, T>) -> Result<Self> {
         let (device, len) = (queue.0.device(), from.len());
-        let landing = if device.properties().pageable_copies {
+        let destination = if device.properties().pageable_copies {
             // The vectors of dropped downloads pile up behind a queue as its frees do.
             device.check_not_inherited("download")?;
             queue.0.timeline.limit_kept_values(device.pending_limit())?;
@@ -71,16 +71,16 @@ impl<T: Pod> Download<T> {
             queue.transfer("download", from.bytes(), [from.as_use(Access::Read)], || unsafe {
                 queue.0.copy_between(to, place, from.bytes())
             })?;
-            Landing::Direct(Spare { vector, len })
+            Destination::Direct(UnfilledVec { vector, len })
         } else {
-            let mut stage = Buffer::allocate(device, None, len)?;
-            queue.copy(&mut stage, from)?;
-            Landing::Staged(stage)
+            let mut staging = Buffer::allocate(device, None, len)?;
+            queue.copy(&mut staging, from)?;
+            Destination::Staged(staging)
         };
         match queue.event() {
-            Ok(event) => Ok(Self { landing: Some(landing), event, completion: None }),
+            Ok(event) => Ok(Self { destination: Some(destination), event, completion: None }),
             Err(error) => {
-                landing.abandon(queue.0.timeline.tail());
+                destination.abandon(queue.0.timeline.tail());
                 Err(error)
             }
         }
@@ -99,15 +99,15 @@ impl<T: Pod> Download<T> {
 
     /// Only once the event has completed.
     fn deliver(&mut self) -> Result<Vec<T>> {
-        match self.landing.take() {
-            Some(Landing::Direct(Spare { mut vector, len })) => {
+        match self.destination.take() {
+            Some(Destination::Direct(UnfilledVec { mut vector, len })) => {
                 // SAFETY: the copy has filled `len` elements.
                 unsafe { vector.set_len(len) };
                 Ok(vector)
             }
-            Some(Landing::Staged(stage)) => {
-                let mut vector = vector_for(stage.len())?;
-                vector.extend_from_slice(stage.read()?);
+            Some(Destination::Staged(staging)) => {
+                let mut vector = vector_for(staging.len())?;
+                vector.extend_from_slice(staging.read()?);
                 Ok(vector)
             }
             None => {
@@ -132,8 +132,8 @@ impl<T: Pod> Future for Download<T> {
 impl<T: Pod> Drop for Download<T> {
     fn drop(&mut self) {
         let inherited = self.event.device().check_not_inherited("download").is_err();
-        if let Some(landing) = self.landing.take().filter(|_| !inherited) {
-            landing.abandon(self.event.fence.clone());
+        if let Some(destination) = self.destination.take().filter(|_| !inherited) {
+            destination.abandon(self.event.fence.clone());
         }
     }
 }

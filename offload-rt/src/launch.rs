@@ -1,6 +1,6 @@
 //! Launching kernels on buffers.
 
-use crate::kernel::{Bound, Terms};
+use crate::kernel::{Bound, UntypedSignature};
 use crate::{Arguments, BufferUse, Geometry, Kernel, Launch, Parameters, Queue, Result, raw};
 use offload_hal::{ArgumentPack, Seq};
 use offload_queue::Pace;
@@ -58,7 +58,7 @@ fn submit_typed<P: Parameters>(
     launch: Launch<'_>,
     arguments: impl Arguments<P>,
 ) -> Result<Seq> {
-    submit(queue, pace, kernel.raw(), kernel.terms(), launch, arguments.bind_all().as_ref())
+    submit(queue, pace, kernel.raw(), kernel.signature(), launch, arguments.bind_all().as_ref())
 }
 
 /// Checks a launch against its signature, and submits it. It is not generic, so that all kernels
@@ -67,7 +67,7 @@ fn submit(
     queue: &Queue,
     pace: Pace,
     kernel: &raw::Kernel,
-    terms: &Terms,
+    signature: &UntypedSignature,
     launch: Launch<'_>,
     arguments: &[Bound<'_>],
 ) -> Result<Seq> {
@@ -77,13 +77,13 @@ fn submit(
     });
     uses.clone().try_for_each(|used| queue.check_owner("launch", used))?;
     let mut pack = ArgumentPack::new();
-    terms.check_lengths(kernel, launch.items, arguments)?;
-    let mut geometry = terms.geometry(kernel, &launch)?;
+    signature.check_lengths(kernel, launch.items, arguments)?;
+    let mut geometry = signature.geometry(kernel, &launch)?;
     let mut provisions = None;
-    if let Some(asked) = terms.environment(kernel, &launch, &mut geometry)? {
+    if let Some(asked) = signature.environment(kernel, &launch, &mut geometry)? {
         provisions.insert(queue.0.provide(kernel, &mut geometry, asked)?).push_to(&mut pack);
     }
-    terms.pack(launch.items, arguments, &mut pack);
+    signature.pack(launch.items, arguments, &mut pack);
     // SAFETY: the signature allows this launch, and its buffers are tracked.
     queue.track(uses, || unsafe { queue.0.launch_at(pace, kernel, &geometry, pack.arguments()) })
 }

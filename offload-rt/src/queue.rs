@@ -1,6 +1,6 @@
 //! A queue of operations on buffers, and how each operation is ordered behind its buffers' other users.
 
-use crate::storage::Tracked;
+use crate::storage::RecordUsesOnDrop;
 use crate::{BufferUse, Device, Event, Progress, Result, Timestamp, raw};
 use offload_hal::Seq;
 
@@ -113,7 +113,7 @@ impl Queue {
     ) -> Result<Seq> {
         let timeline = &self.0.timeline;
         uses.clone().try_for_each(|used| used.admit(timeline))?;
-        let mut tracked = Tracked::new(timeline, uses);
+        let mut tracked = RecordUsesOnDrop::new(timeline, uses);
         let last = submit()?;
         tracked.last = Some(last);
         Ok(last)

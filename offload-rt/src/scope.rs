@@ -32,7 +32,7 @@ impl<'queue, 'lent> Scope<'queue, 'lent> {
     fn run<R>(queue: &'queue Queue, body: impl FnOnce(&Self) -> Result<R>) -> Result<R> {
         let scope =
             Self { queue, last: Cell::new(Seq(0)), lends: !is_holding_up(), loans: PhantomData };
-        match (body(&scope), scope.outlast()) {
+        match (body(&scope), scope.wait_for_loans()) {
             (Ok(value), ended) => ended.map(|()| value),
             (Err(error), ended) => Err(error.with_cleanup(ended)),
         }
@@ -77,11 +77,13 @@ impl<'queue, 'lent> Scope<'queue, 'lent> {
     }
 
     fn lend(&self, submitted: Result<Seq>) -> Result<Seq> {
-        submitted.inspect(|seq| self.last.set(*seq))
+        let seq = submitted?;
+        self.last.set(seq);
+        Ok(seq)
     }
 
     /// Returns only when no work can touch a lent slice.
-    fn outlast(&self) -> Result<()> {
+    fn wait_for_loans(&self) -> Result<()> {
         let (timeline, last) = (&self.queue.0.timeline, self.last.get());
         for _ in 0..ATTEMPTS {
             match timeline.wait(last) {
@@ -108,7 +110,7 @@ impl<'queue, 'lent> Scope<'queue, 'lent> {
 impl Drop for Scope<'_, '_> {
     fn drop(&mut self) {
         // Only when the body unwinds is there anything left to wait for.
-        let _ = self.outlast();
+        let _ = self.wait_for_loans();
     }
 }
 

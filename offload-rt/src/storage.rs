@@ -161,7 +161,7 @@ impl BufferUse<'_> {
 }
 
 /// Records uses when it is dropped, since a transfer in pieces may fail or unwind after some of them.
-pub(crate) struct Tracked<'a, 'u, Uses: Iterator<Item = BufferUse<'u>>> {
+pub(crate) struct RecordUsesOnDrop<'a, 'u, Uses: Iterator<Item = BufferUse<'u>>> {
     timeline: &'a Arc<Timeline>,
     uses: Uses,
     before: Seq,
@@ -169,14 +169,14 @@ pub(crate) struct Tracked<'a, 'u, Uses: Iterator<Item = BufferUse<'u>>> {
     pub(crate) last: Option<Seq>,
 }
 
-impl<'a, 'u, Uses: Iterator<Item = BufferUse<'u>>> Tracked<'a, 'u, Uses> {
+impl<'a, 'u, Uses: Iterator<Item = BufferUse<'u>>> RecordUsesOnDrop<'a, 'u, Uses> {
     #[inline]
     pub(crate) fn new(timeline: &'a Arc<Timeline>, uses: Uses) -> Self {
         Self { timeline, uses, before: timeline.submitted(), last: None }
     }
 }
 
-impl<'u, Uses: Iterator<Item = BufferUse<'u>>> Drop for Tracked<'_, 'u, Uses> {
+impl<'u, Uses: Iterator<Item = BufferUse<'u>>> Drop for RecordUsesOnDrop<'_, 'u, Uses> {
     #[inline]
     fn drop(&mut self) {
         let last = self.last.unwrap_or_else(|| self.timeline.submitted());

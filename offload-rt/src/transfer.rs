@@ -1,6 +1,6 @@
 //! Allocating buffers in a queue's order, and copying and filling them.
 
-use crate::storage::Tracked;
+use crate::storage::RecordUsesOnDrop;
 use crate::{Buffer, BufferUse, Error, ErrorKind, Pod, Queue, Result, Slice, SliceMut};
 use offload_hal::{HostPtr, PitchedCopy};
 use offload_queue::Access;
@@ -107,7 +107,7 @@ impl Queue {
         source.wait()?;
         self.transfer(CALL, bytes, [target], || {
             let reader = peer.queue()?;
-            let _read = Tracked::new(&reader.timeline, [source].into_iter());
+            let _read = RecordUsesOnDrop::new(&reader.timeline, [source].into_iter());
             // SAFETY: the ranges are equally long, the source is settled, and both uses are tracked.
             unsafe {
                 self.0.relay(

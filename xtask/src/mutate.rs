@@ -78,7 +78,7 @@ const MUTATIONS: [Mutation; 12] = [
     Mutation {
         breach: "rule 5: a device goes down before its memory",
         file: "offload-rt/src/raw/platform.rs",
-        old: "results.push(unsafe { device.memory.give_back_the_rest() });",
+        old: "results.push(unsafe { device.memory.release_remaining() });",
         new: "",
         test: "run -p offload-conformance -- host shutdown_releases_memory",
         sign: "running ",

@@ -3,7 +3,7 @@
 use super::handles::{Operand, Region};
 use super::step::Values;
 use super::{GraphArguments, GraphBuilder};
-use crate::kernel::{Bound, Terms};
+use crate::kernel::{Bound, UntypedSignature};
 use crate::raw::{self, EnvironmentLayout};
 use crate::{ErrorKind, Kernel, Launch, Parameters, Result};
 use offload_hal::{ArgumentPack, Command, DevicePtr, Extent};
@@ -13,7 +13,7 @@ use smallvec::SmallVec;
 /// All of a launch but its operands.
 struct RecordedLaunch {
     kernel: raw::Kernel,
-    terms: Terms,
+    signature: UntypedSignature,
     items: u64,
     environment: Option<RecordedEnvironment>,
     /// How many of the step's operands are arguments. The environment's temporaries follow them.
@@ -37,7 +37,7 @@ impl RecordedLaunch {
             scalar => Bound::Scalar(values.bytes(scalar)),
         };
         let arguments: SmallVec<[_; 16]> = operands[..self.arguments].iter().map(bind).collect();
-        self.terms.check_lengths(&self.kernel, self.items, &arguments)?;
+        self.signature.check_lengths(&self.kernel, self.items, &arguments)?;
         if let Some(RecordedEnvironment { layout, temporaries, mailbox }) = &self.environment {
             let address = |region| values.place(region).address;
             layout.push_to(
@@ -46,7 +46,7 @@ impl RecordedLaunch {
                 *mailbox,
             );
         }
-        self.terms.pack(self.items, &arguments, pack);
+        self.signature.pack(self.items, &arguments, pack);
         Ok(())
     }
 }
@@ -78,20 +78,20 @@ impl GraphBuilder {
         launch: impl Into<Launch<'a>>,
         arguments: impl GraphArguments<P>,
     ) -> Result<()> {
-        self.record_launch(kernel.raw(), kernel.terms(), launch.into(), arguments.to_operands())
+        self.record_launch(kernel.raw(), kernel.signature(), launch.into(), arguments.to_operands())
     }
 
     fn record_launch(
         &mut self,
         kernel: &raw::Kernel,
-        terms: &Terms,
+        signature: &UntypedSignature,
         launch: Launch<'_>,
         mut operands: Vec<Operand>,
     ) -> Result<()> {
         self.check_operands("launch", &operands)?;
         check_no_aliasing(kernel, &operands)?;
-        let mut geometry = terms.geometry(kernel, &launch)?;
-        let asked = terms.environment(kernel, &launch, &mut geometry)?;
+        let mut geometry = signature.geometry(kernel, &launch)?;
+        let asked = signature.environment(kernel, &launch, &mut geometry)?;
         let layout = asked.map(|asked| asked.lay_out(kernel, &mut geometry)).transpose()?;
         let mailbox = asked.and_then(|asked| asked.mailbox);
         let slots = mailbox.map_or(Ok(DevicePtr::NULL), |it| it.slots_on(&self.device))?;
@@ -104,7 +104,7 @@ impl GraphBuilder {
         let (items, arguments) = (launch.items, operands.len());
         let mut recorded = RecordedLaunch {
             kernel: kernel.clone(),
-            terms: terms.clone(),
+            signature: signature.clone(),
             items,
             environment,
             arguments,

@@ -15,4 +15,4 @@ pub use typed::{Kernel, Module};
 
 pub(crate) use arguments::Bound;
 pub(crate) use parameters::for_tuples;
-pub(crate) use signature::Terms;
+pub(crate) use signature::UntypedSignature;

@@ -31,7 +31,7 @@ impl<P: Parameters> Kernel<P> {
                 function(unsafe { P::views(arguments, &items) });
             }
         };
-        let kernels = [HostKernel::new(name, &signature.terms.sizes(), body)];
+        let kernels = [HostKernel::new(name, &signature.untyped.sizes(), body)];
         // SAFETY: Rust functions have no constructors, and `body` keeps to the signature.
         unsafe { device.load(Image::HostFunctions(&kernels))?.kernel(name, signature) }
     }

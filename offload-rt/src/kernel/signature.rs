@@ -55,13 +55,13 @@ impl From<usize> for Launch<'_> {
 #[derive(Debug)]
 #[must_use]
 pub struct Signature<P> {
-    pub(super) terms: Terms,
+    pub(super) untyped: UntypedSignature,
     parameters: PhantomData<fn(P) -> P>,
 }
 
 /// A signature without its types.
 #[derive(Clone, Debug)]
-pub(crate) struct Terms {
+pub(crate) struct UntypedSignature {
     declarations: Vec<Declaration>,
     item_count: ItemCount,
     coverage: Coverage,
@@ -75,7 +75,7 @@ pub(crate) struct Terms {
 impl<P: Parameters> Signature<P> {
     /// A signature with this tuple of parameters.
     pub fn new(parameters: P) -> Self {
-        let terms = Terms {
+        let untyped = UntypedSignature {
             declarations: parameters.declarations(),
             item_count: ItemCount::default(),
             coverage: Coverage::default(),
@@ -84,55 +84,55 @@ impl<P: Parameters> Signature<P> {
             block_memory: 0,
             environment: None,
         };
-        Self { terms, parameters: PhantomData }
+        Self { untyped, parameters: PhantomData }
     }
 
     /// Where the kernel takes the number of items.
     pub fn item_count(mut self, position: ItemCount) -> Self {
-        self.terms.item_count = position;
+        self.untyped.item_count = position;
         self
     }
 
     /// How its threads find their items.
     pub fn coverage(mut self, coverage: Coverage) -> Self {
-        self.terms.coverage = coverage;
+        self.untyped.coverage = coverage;
         self
     }
 
     /// The only block shape that it tolerates.
     pub fn block(mut self, shape: [u32; 3]) -> Self {
-        self.terms.block = Some(shape);
+        self.untyped.block = Some(shape);
         self
     }
 
     /// How many axes its geometry may use: x alone, x and y, or all three.
     pub fn axes(mut self, count: usize) -> Self {
-        self.terms.axes = count.clamp(1, 3);
+        self.untyped.axes = count.clamp(1, 3);
         self
     }
 
     /// The least dynamic block memory that it needs.
     pub fn block_memory(mut self, bytes: u32) -> Self {
-        self.terms.block_memory = bytes;
+        self.untyped.block_memory = bytes;
         self
     }
 
     /// It takes an `offload_environment` before all else, and tolerates whatever a launch asks
     /// for there beyond what this signature needs.
     pub fn environment(self) -> Self {
-        let bytes = self.terms.environment.unwrap_or(0);
+        let bytes = self.untyped.environment.unwrap_or(0);
         self.reduction(bytes)
     }
 
     /// It takes an [environment](Self::environment), with a reduction buffer of at least this
     /// many bytes for each block.
     pub fn reduction(mut self, bytes: u32) -> Self {
-        self.terms.environment = Some(bytes);
+        self.untyped.environment = Some(bytes);
         self
     }
 }
 
-impl Terms {
+impl UntypedSignature {
     /// The size of each argument as the kernel gets it.
     pub(super) fn sizes(&self) -> Vec<usize> {
         let count_at = |position| (self.item_count == position).then_some(size_of::<u64>());

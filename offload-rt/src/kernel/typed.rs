@@ -1,6 +1,6 @@
 //! A kernel with its signature.
 
-use super::signature::Terms;
+use super::signature::UntypedSignature;
 use crate::{Parameters, Result, Signature, raw};
 use offload_hal::Convention;
 use std::{fmt, marker::PhantomData};
@@ -31,8 +31,8 @@ impl Module {
         signature: Signature<P>,
     ) -> Result<Kernel<P>> {
         let raw = self.0.kernel(name, Convention::Grid)?;
-        signature.terms.check(&raw)?;
-        Ok(Kernel { raw, terms: signature.terms, parameters: PhantomData })
+        signature.untyped.check(&raw)?;
+        Ok(Kernel { raw, signature: signature.untyped, parameters: PhantomData })
     }
 
     /// The same module, for globals and untyped kernels.
@@ -44,7 +44,7 @@ impl Module {
 /// A kernel whose launches are safe. `P` is its tuple of parameters.
 pub struct Kernel<P> {
     raw: raw::Kernel,
-    terms: Terms,
+    signature: UntypedSignature,
     parameters: PhantomData<fn(P) -> P>,
 }
 
@@ -54,14 +54,14 @@ impl<P: Parameters> Kernel<P> {
         &self.raw
     }
 
-    pub(crate) fn terms(&self) -> &Terms {
-        &self.terms
+    pub(crate) fn signature(&self) -> &UntypedSignature {
+        &self.signature
     }
 }
 
 impl<P> Clone for Kernel<P> {
     fn clone(&self) -> Self {
-        Self { raw: self.raw.clone(), terms: self.terms.clone(), parameters: PhantomData }
+        Self { raw: self.raw.clone(), signature: self.signature.clone(), parameters: PhantomData }
     }
 }
 

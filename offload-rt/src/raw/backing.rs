@@ -1,8 +1,8 @@
 //! A device as the backing of a pool.
 
 use super::claims::Claims;
-use super::gate::Gates;
-use super::holdings::{Form, Holdings};
+use super::driver_allocations::{DriverAllocations, PieceKind};
+use super::shutdown_guard::ShutdownGuards;
 use crate::diagnostics::{Collector, Recorder};
 use offload_hal::{
     Device, DevicePtr, Error, ErrorKind, HostPtr, Memory, MemoryKind, Result, VirtualMemory,
@@ -14,8 +14,8 @@ use std::sync::Arc;
 #[derive(Clone)]
 pub(super) struct DeviceBacking {
     pub(super) device: Arc<QueueDevice>,
-    pub(super) gates: Arc<Gates>,
-    pub(super) holdings: Arc<Holdings>,
+    pub(super) guards: Arc<ShutdownGuards>,
+    pub(super) allocations: Arc<DriverAllocations>,
     pub(super) kind: MemoryKind,
     pub(super) max_chunk: u64,
     pub(super) claims: Option<Arc<Claims>>,
@@ -41,11 +41,13 @@ impl DeviceBacking {
 
     fn acquire(
         &self,
-        form: Form,
+        piece_kind: PieceKind,
         call: impl FnOnce(&dyn Device) -> Result<Chunk>,
     ) -> Result<Chunk, BackingError> {
-        let piece = self.gates.acquire.enter("allocate").and_then(|_pass| {
-            call(self.device.hal()).inspect(|piece| self.holdings.add(form, *piece))
+        let piece = self.guards.acquire.enter("allocate").and_then(|_active| {
+            let piece = call(self.device.hal())?;
+            self.allocations.add(piece_kind, piece);
+            Ok(piece)
         });
         piece.map_err(|error| match error.kind() {
             ErrorKind::OutOfMemory => BackingError::OutOfMemory,
@@ -56,60 +58,62 @@ impl DeviceBacking {
     /// Gets a chunk or a range.
     fn obtain(
         &self,
-        form: Form,
+        piece_kind: PieceKind,
         size: u64,
         obtain: impl Fn(&dyn Device, u64) -> Result<Memory>,
         give_back: impl Fn(&dyn Device, Memory) -> Result<()>,
     ) -> Result<Chunk, BackingError> {
-        self.acquire(form, |device| match &self.claims {
+        self.acquire(piece_kind, |device| match &self.claims {
             Some(claims) => claims.obtain(device, size, obtain, give_back).map(to_chunk),
             None => obtain(device, size).map(to_chunk),
         })
     }
 
-    /// Once the gate has closed, it leaves the piece to [`give_back_the_rest`](Self::give_back_the_rest).
+    /// Once the guard has closed, it leaves the piece to [`release_remaining`](Self::release_remaining).
     ///
     /// # Safety
     /// The piece is held, and nothing uses it.
-    unsafe fn give_back(&self, form: Form, piece: Chunk) -> Result<(), BackingError> {
-        let Ok(_pass) = self.gates.release.enter("free") else { return Ok(()) };
-        // First, since the driver may hand the address to another thread at once.
-        self.holdings.remove(form, piece);
+    unsafe fn give_back(&self, piece_kind: PieceKind, piece: Chunk) -> Result<(), BackingError> {
+        let Ok(_active) = self.guards.release.enter("free") else { return Ok(()) };
+        // Removed first, since the driver may hand the address to another thread at once.
+        self.allocations.remove(piece_kind, piece);
         // SAFETY: the caller guarantees that the piece is held, and that nothing uses it.
-        unsafe { self.return_to_driver(form, piece) }.map_err(|error| self.failure(error))
+        unsafe { self.return_to_driver(piece_kind, piece) }.map_err(|error| self.failure(error))
     }
 
     /// Gives back whatever the pool has not, going on past errors.
     ///
     /// # Safety
-    /// Both gates are closed, the device exists, and nothing uses the pool's memory.
-    pub(super) unsafe fn give_back_the_rest(&self) -> Result<()> {
+    /// Both guards are closed, the device exists, and nothing uses the pool's memory.
+    pub(super) unsafe fn release_remaining(&self) -> Result<()> {
         // SAFETY: the pieces are the device's, and the caller guarantees that nothing uses them.
-        let give_back = |(form, piece)| unsafe { self.return_to_driver(form, piece) };
-        Error::collect(self.holdings.take_all().map(give_back))
+        let give_back = |(piece_kind, piece)| unsafe { self.return_to_driver(piece_kind, piece) };
+        Error::collect(self.allocations.take_all().map(give_back))
     }
 
     /// # Safety
     /// The piece is the device's, and nothing uses it.
-    unsafe fn return_to_driver(&self, form: Form, piece: Chunk) -> Result<()> {
-        let _nobody_reads = self.recorder().map(|recorder| recorder.unmap_lock.read());
+    unsafe fn return_to_driver(&self, piece_kind: PieceKind, piece: Chunk) -> Result<()> {
+        let _no_recording_reads = self.recorder().map(|recorder| recorder.unmap_lock.read());
         let (device, Chunk { address: Address(address), size, handle, .. }) =
             (self.device.hal(), piece);
         // SAFETY: the caller guarantees that the piece is this device's, and idle.
         unsafe {
-            match form {
-                Form::Chunk => device.free(self.disclaim(piece)),
-                Form::Extent => {
+            match piece_kind {
+                PieceKind::Chunk => device.free(self.disclaim(piece)),
+                PieceKind::Extent => {
                     self.virtual_memory(device)?.unmap(DevicePtr(address), size, handle)
                 }
-                Form::Range => self.virtual_memory(device)?.release(self.disclaim(piece)),
+                PieceKind::Range => self.virtual_memory(device)?.release(self.disclaim(piece)),
             }
         }
     }
 
     fn disclaim(&self, chunk: Chunk) -> Memory {
         let memory = to_memory(chunk, self.kind);
-        self.claims.iter().for_each(|claims| claims.release(memory));
+        if let Some(claims) = &self.claims {
+            claims.release(memory);
+        }
         memory
     }
 
@@ -131,12 +135,17 @@ impl ChunkBacking for DeviceBacking {
         }
         // SAFETY: only memory that was just allocated is freed.
         let free = |device: &dyn Device, memory| unsafe { device.free(memory) };
-        self.obtain(Form::Chunk, size, |device, size| device.allocate(self.kind, size, align), free)
+        self.obtain(
+            PieceKind::Chunk,
+            size,
+            |device, size| device.allocate(self.kind, size, align),
+            free,
+        )
     }
 
     fn free(&self, chunk: Chunk) -> Result<(), BackingError> {
         // SAFETY: the pool gives back only chunks with no live or pending block.
-        unsafe { self.give_back(Form::Chunk, chunk) }
+        unsafe { self.give_back(PieceKind::Chunk, chunk) }
     }
 }
 
@@ -149,11 +158,11 @@ impl VirtualBacking for DeviceBacking {
             Some(_) => Recorder::reserve(self.virtual_memory(device)?, self.kind, size),
             None => self.virtual_memory(device)?.reserve(self.kind, size),
         };
-        self.obtain(Form::Range, size, reserve, release)
+        self.obtain(PieceKind::Range, size, reserve, release)
     }
 
     fn map(&self, address: Address, size: u64) -> Result<u64, BackingError> {
-        let extent = self.acquire(Form::Extent, |device| {
+        let extent = self.acquire(PieceKind::Extent, |device| {
             // SAFETY: the pool maps only holes of its own ranges.
             let handle = unsafe { self.virtual_memory(device)?.map(DevicePtr(address.0), size) }?;
             Ok(Chunk { address, size, handle, mapping: 0 })
@@ -163,11 +172,11 @@ impl VirtualBacking for DeviceBacking {
 
     fn unmap(&self, address: Address, size: u64, handle: u64) -> Result<(), BackingError> {
         // SAFETY: the pool unmaps only whole extents with no live or pending block.
-        unsafe { self.give_back(Form::Extent, Chunk { address, size, handle, mapping: 0 }) }
+        unsafe { self.give_back(PieceKind::Extent, Chunk { address, size, handle, mapping: 0 }) }
     }
 
     fn release(&self, range: Chunk) -> Result<(), BackingError> {
         // SAFETY: the pool releases only ranges in which nothing is mapped.
-        unsafe { self.give_back(Form::Range, range) }
+        unsafe { self.give_back(PieceKind::Range, range) }
     }
 }

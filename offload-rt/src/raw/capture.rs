@@ -1,6 +1,6 @@
 //! Recording one launch: its image, its arguments, and the device's memory before and after.
 
-use super::staging::{PIECE_BYTES, Stage, pieces};
+use super::staging::{PIECE_BYTES, StagingBuffer, pieces};
 use super::{Device, Kernel};
 use crate::diagnostics::{Recorder, say};
 use offload_diagnostics::{Argument, OutputFile, Recording, Region};
@@ -44,8 +44,11 @@ impl<'a> Capture<'a> {
         let values = arguments.fields().iter().zip(arguments.values());
         recording.arguments = values.map(|(at, value)| Argument::new(at.offset, value)).collect();
         let mut capture = Box::new(Self { device, recorder, path, recording });
-        let saved = capture.save_input(kernel).map(|()| capture);
-        saved.map_err(|why| say(format_args!("{:?} is not recorded: {why}", kernel.name()))).ok()
+        if let Err(why) = capture.save_input(kernel) {
+            say(format_args!("{:?} is not recorded: {why}", kernel.name()));
+            return None;
+        }
+        Some(capture)
     }
 
     /// `outcome` waits for the launch.
@@ -67,7 +70,7 @@ impl<'a> Capture<'a> {
         if device.state.hal().virtual_memory(MemoryKind::Device).is_none() {
             return refuse(format!("{device} has no virtual memory, which a replay needs"));
         }
-        if lock(&device.state.desks).iter().any(|desk| desk.strong_count() > 0) {
+        if lock(&device.state.mailbox_servers).iter().any(|server| server.strong_count() > 0) {
             return refuse(format!(
                 "{device} has a mailbox, which nobody would answer in a replay"
             ));
@@ -115,24 +118,26 @@ impl<'a> Capture<'a> {
         ) -> Result<()>,
     ) -> Result<()> {
         let device = self.device;
-        device.started().timelines.tails().outlast()?;
-        let _pass = device.started().gates.acquire.enter("record")?;
-        // Allocating may give memory back, so the stage comes before the lock.
+        device.backend().timelines.tails().outlast()?;
+        let _active = device.backend().guards.acquire.enter("record")?;
+        // Allocating may give memory back, so the staging buffer is had before the lock.
         let queue = (!device.properties().unified_memory).then(|| device.queue()).transpose()?;
-        let stage = queue.as_ref().map(|queue| Stage::new(queue, PIECE_BYTES)).transpose()?;
-        let stays = self.recorder.unmap_lock.write().unwrap_or_else(PoisonError::into_inner);
+        let staging =
+            queue.as_ref().map(|queue| StagingBuffer::new(queue, PIECE_BYTES)).transpose()?;
+        let exclusive = self.recorder.unmap_lock.write().unwrap_or_else(PoisonError::into_inner);
         let fetch = |from: Place, length: u64| -> Result<HostPtr> {
-            let Some((queue, stage)) = queue.as_ref().zip(stage.as_ref()) else {
+            let Some((queue, staging)) = queue.as_ref().zip(staging.as_ref()) else {
                 return from.host.map_or_else(|| refuse("memory is not mapped"), Ok);
             };
-            // SAFETY: the stage is idle, and the source stays mapped under the lock.
-            let copied = unsafe { queue.copy_places(stage.place, from, length) }?;
-            stage.last_use.set(copied);
-            queue.timeline.wait(copied).map(|()| stage.host)
+            // SAFETY: the staging buffer is idle, and the source stays mapped under the lock.
+            let copied = unsafe { queue.copy_places(staging.place, from, length) }?;
+            staging.last_use.set(copied);
+            queue.timeline.wait(copied).map(|()| staging.host)
         };
         note(&mut self.recording, &|address, size| {
-            let is_stage = stage.as_ref().is_some_and(|stage| stage.place.address == address);
-            let found = device.state.memory.find(address).filter(|_| !is_stage);
+            let is_staging =
+                staging.as_ref().is_some_and(|staging| staging.place.address == address);
+            let found = device.state.memory.find(address).filter(|_| !is_staging);
             let Some(found) = found.filter(|it| (it.start.address, it.size) == (address, size))
             else {
                 return Ok(None);
@@ -147,7 +152,7 @@ impl<'a> Capture<'a> {
             }
             Ok(Some(bytes))
         })?;
-        drop(stays);
+        drop(exclusive);
         let save = || {
             // The lock lasts until the file has contents, which then show that it is taken.
             let is_first = !self.recording.has_output;

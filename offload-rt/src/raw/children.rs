@@ -1,6 +1,6 @@
 //! A device's objects of one kind, so that its teardown finds those that are left.
 
-use super::gate::Gates;
+use super::shutdown_guard::ShutdownGuards;
 use offload_hal::{Error, Result, lock};
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, PoisonError, RwLock};
@@ -11,7 +11,7 @@ pub(super) type Child<T> = Arc<RwLock<Option<Box<T>>>>;
 type Destroy<T> = Box<dyn Fn(u64, &mut T) -> Result<()> + Send + Sync>;
 
 pub(super) struct Children<T: ?Sized> {
-    gates: Arc<Gates>,
+    guards: Arc<ShutdownGuards>,
     destroy: Destroy<T>,
     table: Mutex<Table<T>>,
 }
@@ -33,11 +33,11 @@ pub(super) struct DestroyOnDrop<T: ?Sized> {
 impl<T: ?Sized> Children<T> {
     /// `destroy` is called once for each child, with its number, when no work uses it.
     pub(super) fn new(
-        gates: &Arc<Gates>,
+        guards: &Arc<ShutdownGuards>,
         destroy: impl Fn(u64, &mut T) -> Result<()> + Send + Sync + 'static,
     ) -> Arc<Self> {
         let table = Mutex::new(Table { live: BTreeMap::new(), next_number: 0, unreported: None });
-        Arc::new(Self { gates: Arc::clone(gates), destroy: Box::new(destroy), table })
+        Arc::new(Self { guards: Arc::clone(guards), destroy: Box::new(destroy), table })
     }
 
     /// # Safety
@@ -65,7 +65,7 @@ impl<T: ?Sized> Children<T> {
     }
 
     fn destroy(&self, number: u64) -> Result<()> {
-        let Ok(_pass) = self.gates.release.enter("destroy") else { return Ok(()) };
+        let Ok(_active) = self.guards.release.enter("destroy") else { return Ok(()) };
         let Some(child) = lock(&self.table).live.remove(&number) else { return Ok(()) };
         let child = child.write().unwrap_or_else(PoisonError::into_inner).take();
         child.map_or(Ok(()), |mut child| (self.destroy)(number, &mut child))

@@ -30,7 +30,9 @@ impl Claims {
 
     pub(super) fn release(&self, memory: Memory) {
         let mut all = lock(&self.0);
-        ranges(memory).for_each(|(first, _)| _ = all.remove(&first));
+        for (first, _) in ranges(memory) {
+            all.remove(&first);
+        }
     }
 
     /// Obtains memory that collides with none. What collides is held meanwhile, so that the driver
@@ -48,7 +50,8 @@ impl Claims {
                 Ok((memory, Ok(()))) => break Ok(memory),
                 Ok((memory, Err(rest))) => {
                     aside.push(memory);
-                    // One filler passes a long range in one call. Without it, this only takes longer.
+                    // One large allocation steps over a long range. If it fails, the loop gets
+                    // there in small steps.
                     let filler = (rest > size).then(|| obtain(device, rest / size * size));
                     aside.extend(filler.and_then(Result::ok));
                 }

@@ -116,7 +116,7 @@ impl Context {
         unsafe { owner.free(pointer) }
     }
 
-    /// Stops intake, waits for all work, and releases everything, going on past errors and
+    /// Refuses new work, waits for all work, and releases everything, going on past errors and
     /// reporting them all. If a buffer of the safe API is alive, its back end's memory and devices
     /// stay until the last handle goes.
     pub fn shutdown(&self) -> Result<()> {
@@ -125,8 +125,8 @@ impl Context {
 
     fn owner(&self, call: &'static str, pointer: DevicePtr) -> Result<Device> {
         let mut owners = self.platforms.iter().flat_map(|platform| {
-            let own = platform.if_started().filter(|started| !started.is_inherited());
-            let open = own.into_iter().flat_map(|started| started.open_devices());
+            let own = platform.state_if_started().filter(|backend| !backend.is_inherited());
+            let open = own.into_iter().flat_map(|backend| backend.open_devices());
             let holders = open.filter(|state| state.memory.find(pointer).is_some());
             holders.map(|state| Device::from_parts(platform, state))
         });

@@ -1,11 +1,11 @@
 //! What the runtime keeps for an open device. Its back end owns this, and the handles share it.
 
 use super::children::Children;
-use super::gate::Gates;
 use super::imports::Source;
-use super::mailbox::Desk;
+use super::mailbox::MailboxServer;
 use super::memory::DeviceMemory;
 use super::options::PoolSettings;
+use super::shutdown_guard::ShutdownGuards;
 use crate::diagnostics::DeviceWatch;
 use offload_hal::{self as hal, Error, ErrorKind, HostRegistration, Properties, Result, lock};
 use offload_queue::{QueueDevice, Timelines};
@@ -16,7 +16,7 @@ pub(super) struct DeviceState {
     pub(super) memory: DeviceMemory,
     pub(super) modules: Arc<Children<dyn hal::Module>>,
     pub(super) graphs: Arc<Children<dyn hal::Graph>>,
-    pub(super) desks: Mutex<Vec<Weak<Desk>>>,
+    pub(super) mailbox_servers: Mutex<Vec<Weak<MailboxServer>>>,
     pub(super) watch: Option<Arc<DeviceWatch>>,
     pub(super) properties: Properties,
 }
@@ -27,22 +27,30 @@ impl DeviceState {
         name: String,
         properties: Properties,
         settings: &PoolSettings,
-        gates: &Arc<Gates>,
+        guards: &Arc<ShutdownGuards>,
         timelines: &Arc<Timelines>,
     ) -> Self {
         let diagnostics = settings.diagnostics.as_ref().filter(|it| it.0.is_active());
         let watch = diagnostics.map(|it| DeviceWatch::new(&it.0, &name, &properties));
         let shared = QueueDevice::watched(device, name, watch.clone().map(|watch| watch as _));
-        let memory = DeviceMemory::new(&shared, &properties, settings, gates, timelines);
+        let memory = DeviceMemory::new(&shared, &properties, settings, guards, timelines);
         let imports = Arc::clone(&memory.imports);
-        let modules = Children::<dyn hal::Module>::new(gates, move |number, module| {
+        let modules = Children::<dyn hal::Module>::new(guards, move |number, module| {
             imports.remove(.., |source| source == Source::Module(number));
             // SAFETY: a child is destroyed once, when no work uses it and no handle can reach it.
             unsafe { module.destroy() }
         });
         // SAFETY: a child is destroyed once, when no work uses it and no handle can reach it.
-        let graphs = Children::<dyn hal::Graph>::new(gates, |_, graph| unsafe { graph.destroy() });
-        Self { shared, memory, modules, graphs, desks: Mutex::default(), watch, properties }
+        let graphs = Children::<dyn hal::Graph>::new(guards, |_, graph| unsafe { graph.destroy() });
+        Self {
+            shared,
+            memory,
+            modules,
+            graphs,
+            mailbox_servers: Mutex::default(),
+            watch,
+            properties,
+        }
     }
 
     pub(super) fn hal(&self) -> &dyn hal::Device {
@@ -54,8 +62,8 @@ impl DeviceState {
     /// # Safety
     /// Every queue of the back end has been destroyed, and its work is over.
     pub(super) unsafe fn release_idle(&self) -> Result<()> {
-        for desk in lock(&self.desks).iter().filter_map(Weak::upgrade) {
-            desk.close();
+        for server in lock(&self.mailbox_servers).iter().filter_map(Weak::upgrade) {
+            server.close();
         }
         // SAFETY: the caller guarantees that all work is over. Graphs go before their kernels.
         let (graphs, modules, events) = unsafe {

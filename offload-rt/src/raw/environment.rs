@@ -1,6 +1,6 @@
 //! What a launch gets besides its arguments: a reduction buffer, block memory, and a mailbox.
 
-use super::mailbox::Attendance;
+use super::mailbox::MailboxSession;
 use super::{Kernel, Mailbox, Queue};
 use offload_hal::{ArgumentPack, DevicePtr, ErrorKind, Geometry, MemoryKind, Place, Result};
 use offload_mem::Holder;
@@ -50,7 +50,8 @@ impl<'a> Environment<'a> {
         Self { mailbox: Some(mailbox), ..self }
     }
 
-    /// A kernel that needs some block memory cannot run with none, nor without the real thing.
+    /// Raises it to what a signature needs. A kernel that needs block memory gets the device's own,
+    /// or is refused.
     pub(crate) fn at_least(self, reduction: u32, block_memory: u32) -> Self {
         let overflow = if block_memory > 0 { Overflow::Fail } else { self.overflow };
         Self { reduction: self.reduction.max(reduction), overflow, ..self }
@@ -128,7 +129,7 @@ pub struct Provisions<'q> {
     queue: &'q Queue,
     layout: EnvironmentLayout,
     temporaries: [Option<Place>; 2],
-    attendance: Option<Attendance>,
+    session: Option<MailboxSession>,
 }
 
 impl Queue {
@@ -141,7 +142,7 @@ impl Queue {
     ) -> Result<Provisions<'_>> {
         let layout = asked.lay_out(kernel, geometry)?;
         let mut provisions =
-            Provisions { queue: self, layout, temporaries: [None; 2], attendance: None };
+            Provisions { queue: self, layout, temporaries: [None; 2], session: None };
         for (temporary, size) in provisions.temporaries.iter_mut().zip(layout.sizes) {
             *temporary = (size > 0).then(|| self.temporary(size)).transpose()?;
         }
@@ -149,7 +150,8 @@ impl Queue {
             // SAFETY: the block is this queue's from here on, and longer than the count.
             unsafe { self.fill_place(reduction, &[0], EnvironmentLayout::COUNT_BYTES) }?;
         }
-        provisions.attendance = asked.mailbox.map(|mailbox| mailbox.attend(self)).transpose()?;
+        provisions.session =
+            asked.mailbox.map(|mailbox| mailbox.begin_session(self)).transpose()?;
         Ok(provisions)
     }
 
@@ -160,11 +162,14 @@ impl Queue {
         mailboxes: &[Mailbox],
         submit: impl FnOnce() -> Result<T>,
     ) -> Result<T> {
-        let mut attendances = Vec::new();
-        let attend = |mailbox: &Mailbox| mailbox.attend(self).map(|it| attendances.push(it));
-        let submitted = mailboxes.iter().try_for_each(attend).and_then(|()| submit());
-        for attendance in attendances {
-            attendance.end_after(self);
+        let mut sessions = Vec::new();
+        let begin = |mailbox: &Mailbox| -> Result<()> {
+            sessions.push(mailbox.begin_session(self)?);
+            Ok(())
+        };
+        let submitted = mailboxes.iter().try_for_each(begin).and_then(|()| submit());
+        for session in sessions {
+            session.end_after(self);
         }
         submitted
     }
@@ -187,7 +192,7 @@ impl Provisions<'_> {
     /// Appends the argument that a kernel takes as `offload_environment`.
     pub fn push_to(&self, pack: &mut ArgumentPack) {
         let address = |place: Option<Place>| place.map_or(DevicePtr::NULL, |place| place.address);
-        let mailbox = address(self.attendance.as_ref().map(Attendance::slots));
+        let mailbox = address(self.session.as_ref().map(MailboxSession::slots));
         self.layout.push_to(pack, self.temporaries.map(address), mailbox);
     }
 }
@@ -201,6 +206,8 @@ impl Drop for Provisions<'_> {
                 Fences::from_iter([self.queue.timeline.tail()]),
             );
         }
-        self.attendance.take().into_iter().for_each(|attendance| attendance.end_after(self.queue));
+        if let Some(session) = self.session.take() {
+            session.end_after(self.queue);
+        }
     }
 }

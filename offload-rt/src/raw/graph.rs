@@ -37,7 +37,7 @@ impl CompiledGraph {
     ) -> Result<Option<Self>> {
         // SAFETY: the caller vouches for the commands.
         let compile = || unsafe { device.state.hal().compile(commands) };
-        let _pass = device.started().gates.acquire.enter("replay")?;
+        let _active = device.backend().guards.acquire.enter("replay")?;
         let Some(graph) = ask_driver(device, compile)? else { return Ok(None) };
         let handle = graph.handle();
         // SAFETY: `drop` keeps the guard until the last replay is over, and no other can be unfinished.
@@ -69,7 +69,7 @@ impl CompiledGraph {
         &mut self,
         changes: impl Iterator<Item = (usize, Command<'a>)>,
     ) -> Result<bool> {
-        let _pass = self.device.started().gates.acquire.enter("replay")?;
+        let _active = self.device.backend().guards.acquire.enter("replay")?;
         let mut graph = self.graph.write().unwrap_or_else(PoisonError::into_inner);
         let Some(graph) = graph.as_mut() else { return Ok(false) };
         for (index, command) in changes {
@@ -91,7 +91,7 @@ fn ask_driver<T>(device: &Device, call: impl FnOnce() -> Result<T>) -> Result<T>
 
 impl Drop for CompiledGraph {
     fn drop(&mut self) {
-        if self.device.started().is_inherited() {
+        if self.device.backend().is_inherited() {
             return std::mem::forget(self.owned.take());
         }
         Fences::from_iter(self.last_replay.take()).keep_alive(self.owned.take(), 0);

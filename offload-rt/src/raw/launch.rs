@@ -84,7 +84,7 @@ impl Kernel {
     /// The kernel takes these words, nothing races with it, and no shutdown begins meanwhile.
     #[inline]
     pub unsafe fn call(&self, words: &[u64]) -> Result<()> {
-        self.device().started().gates.acquire.check("call")?;
+        self.device().backend().guards.acquire.check("call")?;
         event!(kernel = &*self.name, device = %self.device(), "call");
         // SAFETY: the module is loaded, and the caller guarantees that the kernel takes these words.
         let call = || unsafe { self.device().state.hal().call(self.info().handle, words) };

@@ -10,10 +10,10 @@ pub(crate) struct Lease(Device);
 impl Lease {
     #[inline]
     pub(crate) fn new(device: &Device) -> Result<Self> {
-        let started = device.started();
-        started.leases.fetch_add(1, SeqCst);
+        let backend = device.backend();
+        backend.leases.fetch_add(1, SeqCst);
         let lease = Self(device.clone());
-        started.gates.acquire.check("allocate").map(|()| lease)
+        backend.guards.acquire.check("allocate").map(|()| lease)
     }
 
     #[inline]
@@ -25,6 +25,6 @@ impl Lease {
 impl Drop for Lease {
     #[inline]
     fn drop(&mut self) {
-        self.0.started().leases.fetch_sub(1, SeqCst);
+        self.0.backend().leases.fetch_sub(1, SeqCst);
     }
 }

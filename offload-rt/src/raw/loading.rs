@@ -1,7 +1,7 @@
 //! Loading images on a device.
 
 use super::module::check_size;
-use super::program::load_together;
+use super::program::load_combined;
 use super::{Device, Module, Program};
 use offload_hal::{self as hal, Image, Result};
 
@@ -22,7 +22,7 @@ impl Device {
     pub unsafe fn load_program(&self, program: &Program<'_>) -> Result<Module> {
         let images = program.images_for(self)?;
         // SAFETY: the caller trusts the code of the program's images.
-        self.load_with(&images, |device| unsafe { load_together(device, &images) })
+        self.load_with(&images, |device| unsafe { load_combined(device, &images) })
     }
 
     fn load_with(
@@ -30,7 +30,7 @@ impl Device {
         images: &[Image<'_>],
         load: impl FnOnce(&dyn hal::Device) -> Result<Box<dyn hal::Module>>,
     ) -> Result<Module> {
-        let _pass = self.started().gates.acquire.enter("load")?;
+        let _active = self.backend().guards.acquire.enter("load")?;
         self.state.shared.check()?;
         images.iter().try_for_each(|image| check_size(*image))?;
         let loaded = load(self.state.hal());

@@ -1,9 +1,9 @@
 //! One device's pools, and what its pointers mean.
 
 use super::backing::{DeviceBacking, to_memory};
-use super::gate::Gates;
 use super::imports::Imports;
 use super::options::{Growth, PoolSettings};
+use super::shutdown_guard::ShutdownGuards;
 use crate::diagnostics::{PoolWatch, event};
 use offload_diagnostics::Observed;
 use offload_hal::{
@@ -31,14 +31,14 @@ pub(super) struct DeviceMemory {
 
 /// A new block.
 #[derive(Clone, Copy)]
-pub(crate) struct Fresh {
+pub(crate) struct NewBlock {
     pub(crate) address: DevicePtr,
     /// Earlier work of the asking queue may still touch it.
     pub(crate) in_queue_order: bool,
 }
 
 /// The allocation around a pointer.
-pub(super) struct Found {
+pub(super) struct FoundBlock {
     pub(super) start: Place,
     pub(super) size: u64,
     pub(super) pooled: bool,
@@ -49,7 +49,7 @@ impl DeviceMemory {
         device: &Arc<QueueDevice>,
         properties: &Properties,
         settings: &PoolSettings,
-        gates: &Arc<Gates>,
+        guards: &Arc<ShutdownGuards>,
         timelines: &Arc<Timelines>,
     ) -> Self {
         let max_allocation = properties.max_allocation_bytes;
@@ -59,8 +59,8 @@ impl DeviceMemory {
         });
         let backings = MemoryKind::ALL.map(|kind| DeviceBacking {
             device: Arc::clone(device),
-            gates: Arc::clone(gates),
-            holdings: Arc::default(),
+            guards: Arc::clone(guards),
+            allocations: Arc::default(),
             kind,
             max_chunk: max_allocation,
             claims: settings.claims.clone(),
@@ -77,7 +77,9 @@ impl DeviceMemory {
             let watch = watches.as_ref().map(|all| Arc::clone(&all[kind as usize]));
             let watcher = watch.clone().map(|watch| watch as _);
             let backing = Observed::new(backing, move |extent| {
-                watch.iter().for_each(|it| it.note_extent(extent))
+                if let Some(watch) = &watch {
+                    watch.note_extent(extent);
+                }
             });
             let mut options = PoolOptions::new();
             if let Some(budget) = settings.budget {
@@ -146,13 +148,13 @@ impl DeviceMemory {
         align: u64,
         queue: Option<&Arc<Timeline>>,
         neighbours: impl Fn() -> Pools,
-    ) -> Result<Fresh> {
+    ) -> Result<NewBlock> {
         if !align.is_power_of_two() {
             let message = format!("alignment {align} is not a power of two");
             return Err(Error::new(ErrorKind::InvalidArgument, "allocate", message));
         }
         if size == 0 {
-            return Ok(Fresh { address: DevicePtr::NULL, in_queue_order: false });
+            return Ok(NewBlock { address: DevicePtr::NULL, in_queue_order: false });
         }
         if size > self.max_allocation {
             let report = self.pool(kind).pool().shortage(size);
@@ -171,7 +173,7 @@ impl DeviceMemory {
         let Address(address) = granted.address();
         event!(%kind, size, address, "allocate");
         let in_queue_order = matches!(granted, Granted::InQueueOrder(_));
-        Ok(Fresh { address: DevicePtr(address), in_queue_order })
+        Ok(NewBlock { address: DevicePtr(address), in_queue_order })
     }
 
     /// Other kinds and devices may draw on the same memory, so their pools give theirs back.
@@ -220,12 +222,14 @@ impl DeviceMemory {
         pointer: DevicePtr,
         timelines: &Timelines,
     ) -> Option<Result<()>> {
-        let pool = Some(self.pool(MemoryKind::Device))
-            .filter(|_| timelines.seem_idle() && self.watches.is_none())?;
+        if !timelines.seem_idle() || self.watches.is_some() {
+            return None;
+        }
+        let pool = self.pool(MemoryKind::Device);
         pool.pool().try_free_as(holder, Address(pointer.0)).map(|size| self.trim_after(pool, size))
     }
 
-    /// Quicker than finding the block.
+    /// Whether a pool has a block around `pointer`. It is quicker than finding the block.
     #[inline(always)]
     pub(super) fn holds(&self, pointer: DevicePtr) -> bool {
         self.pools.iter().any(|pool| pool.pool().lookup(Address(pointer.0)).is_some())
@@ -259,21 +263,21 @@ impl DeviceMemory {
     }
 
     #[inline(always)]
-    pub(super) fn find_pooled(&self, kind: MemoryKind, pointer: DevicePtr) -> Option<Found> {
+    pub(super) fn find_pooled(&self, kind: MemoryKind, pointer: DevicePtr) -> Option<FoundBlock> {
         let (block, chunk) = self.pool(kind).pool().locate(Address(pointer.0))?;
         let start = to_memory(chunk, kind).start().advance(block.base.0 - chunk.address.0);
-        Some(Found { start, size: block.size, pooled: true })
+        Some(FoundBlock { start, size: block.size, pooled: true })
     }
 
     #[inline]
-    pub(super) fn find_in_pools(&self, pointer: DevicePtr) -> Option<Found> {
+    pub(super) fn find_in_pools(&self, pointer: DevicePtr) -> Option<FoundBlock> {
         MemoryKind::ALL.into_iter().find_map(|kind| self.find_pooled(kind, pointer))
     }
 
     #[inline(never)]
-    pub(super) fn find(&self, pointer: DevicePtr) -> Option<Found> {
+    pub(super) fn find(&self, pointer: DevicePtr) -> Option<FoundBlock> {
         let imported =
-            |memory: Memory| Found { start: memory.start(), size: memory.size, pooled: false };
+            |memory: Memory| FoundBlock { start: memory.start(), size: memory.size, pooled: false };
         self.find_in_pools(pointer).or_else(|| self.imports.find(pointer).map(imported))
     }
 
@@ -285,7 +289,7 @@ impl DeviceMemory {
         pointer: DevicePtr,
         size: u64,
     ) -> Result<Place> {
-        if let Some(Found { start, size: whole, .. }) =
+        if let Some(FoundBlock { start, size: whole, .. }) =
             self.find_pooled(MemoryKind::Device, pointer)
             && let offset = pointer.0 - start.address.0
             && size <= whole - offset
@@ -309,13 +313,16 @@ impl DeviceMemory {
         Ok(found.start.advance(offset))
     }
 
-    /// As shared memory, whose direction the driver works out.
+    /// Takes another library's pointer for shared memory, so that the driver works out where it lies.
     #[cold]
     fn foreign(&self, call: &'static str, address: DevicePtr) -> Result<Place> {
         let host = HostPtr::new(std::ptr::with_exposed_provenance_mut(address.0 as usize));
         let place = Memory::new(address, 0, MemoryKind::Shared).with_host(host).start();
-        let taken = Some(place).filter(|_| self.takes_foreign_pointers && host.is_some());
-        taken.ok_or_else(|| unknown_pointer(call, address))
+        if self.takes_foreign_pointers && host.is_some() {
+            Ok(place)
+        } else {
+            Err(unknown_pointer(call, address))
+        }
     }
 
     /// Gives idle memory back, going on past errors.
@@ -344,9 +351,13 @@ impl DeviceMemory {
         for kind in MemoryKind::ALL {
             let (pool, watch) = (self.pool(kind).pool(), self.watch(kind));
             let live = Vec::from_iter(live_in(pool));
-            watch.inspect(|watch| watch.say_leaks(&Vec::from_iter(live.iter().map(|it| it.base))));
+            if let Some(watch) = watch {
+                watch.say_leaks(&Vec::from_iter(live.iter().map(|it| it.base)));
+            }
             for block in live {
-                watch.inspect(|watch| watch.note(block.base, BlockStep::Freeing));
+                if let Some(watch) = watch {
+                    watch.note(block.base, BlockStep::Freeing);
+                }
                 // A failure means that the block's owner freed it just now.
                 let _ = pool.free_as(block.holder, block.base);
             }
@@ -357,10 +368,10 @@ impl DeviceMemory {
     /// Gives back the memory that [`trim`](Self::trim) missed because other threads were handling it.
     ///
     /// # Safety
-    /// Both gates are closed, the device exists, no work is running, and no safe handle holds a block.
-    pub(super) unsafe fn give_back_the_rest(&self) -> Result<()> {
-        // SAFETY: the caller guarantees that the gates are closed, and that no block is in use.
-        Error::collect(self.backings.iter().map(|backing| unsafe { backing.give_back_the_rest() }))
+    /// Both guards are closed, the device exists, no work is running, and no safe handle holds a block.
+    pub(super) unsafe fn release_remaining(&self) -> Result<()> {
+        // SAFETY: the caller guarantees that the guards are closed, and that no block is in use.
+        Error::collect(self.backings.iter().map(|backing| unsafe { backing.release_remaining() }))
     }
 
     /// The address and size of each live block of any kind, and of what callers have imported.
@@ -379,9 +390,11 @@ impl DeviceMemory {
             *total = total.saturating_add(bytes);
             *total
         };
-        self.pool(MemoryKind::Device)
-            .grow_reserve(wanted)
-            .inspect_err(|_| self.shrink_reserve(bytes))
+        let grown = self.pool(MemoryKind::Device).grow_reserve(wanted);
+        if grown.is_err() {
+            self.shrink_reserve(bytes);
+        }
+        grown
     }
 
     /// It never calls the driver.

@@ -48,20 +48,20 @@ impl Device {
     pub fn accepts(&self, image: &[u8]) -> bool {
         check_size(hal::Image::Binary(image)).is_ok()
             && self
-                .started()
-                .gates
+                .backend()
+                .guards
                 .acquire
                 .enter("accepts")
-                .is_ok_and(|_pass| self.state.hal().accepts(image))
+                .is_ok_and(|_active| self.state.hal().accepts(image))
     }
 }
 
 impl Drop for Handle {
     fn drop(&mut self) {
-        let started = self.device.started();
-        match started.is_inherited() {
+        let backend = self.device.backend();
+        match backend.is_inherited() {
             true => std::mem::forget(self.unload.take()),
-            false => started.timelines.tails().keep_alive(self.unload.take(), 0),
+            false => backend.timelines.tails().keep_alive(self.unload.take(), 0),
         }
     }
 }
@@ -127,7 +127,7 @@ impl Module {
         call: &'static str,
         ask: impl FnOnce(&dyn hal::Module) -> Result<T>,
     ) -> Result<T> {
-        let _pass = self.device().started().gates.acquire.enter(call)?;
+        let _active = self.device().backend().guards.acquire.enter(call)?;
         let module = self.0.loaded.read().unwrap_or_else(PoisonError::into_inner);
         let unloaded = || Error::new(ErrorKind::ShutDown, call, "the module has been unloaded");
         ask(module.as_deref().ok_or_else(unloaded)?)

@@ -1,7 +1,7 @@
 //! Copies that touch the caller's memory only in their turn.
 
 use super::Queue;
-use super::staging::{Stage, pieces};
+use super::staging::{StagingBuffer, pieces};
 use offload_hal::{DevicePtr, Endpoint, Error, ErrorKind, HostPtr, Result};
 
 /// One side of [`Queue::copy_in_turn`].
@@ -61,7 +61,7 @@ impl Queue {
         }
     }
 
-    /// Callbacks do the CPU's part.
+    /// Copies through staging buffers. Callbacks do the CPU's part, so that it too runs in its turn.
     ///
     /// # Safety
     /// As [`copy_in_turn`](Self::copy_in_turn), with valid ranges.
@@ -73,21 +73,21 @@ impl Queue {
             self.timeline.callback(Box::new(copy))
         };
         for (at, length) in pieces(size) {
-            let stage = Stage::new(self, length)?;
+            let staging = StagingBuffer::new(self, length)?;
             // SAFETY: the staging buffer is idle and holds the piece, and the caller vouches for the rest.
             unsafe {
                 let last = match from {
                     Endpoint::Place(from) => {
-                        self.copy_places(stage.place, from.advance(at), length)
+                        self.copy_places(staging.place, from.advance(at), length)
                     }
-                    Endpoint::Pageable(from) => on_cpu(stage.host, from.offset(at), length),
+                    Endpoint::Pageable(from) => on_cpu(staging.host, from.offset(at), length),
                 }?;
-                stage.last_use.set(last);
+                staging.last_use.set(last);
                 let last = match to {
-                    Endpoint::Place(to) => self.copy_places(to.advance(at), stage.place, length),
-                    Endpoint::Pageable(to) => on_cpu(to.offset(at), stage.host, length),
+                    Endpoint::Place(to) => self.copy_places(to.advance(at), staging.place, length),
+                    Endpoint::Pageable(to) => on_cpu(to.offset(at), staging.host, length),
                 }?;
-                stage.last_use.set(last);
+                staging.last_use.set(last);
             }
         }
         Ok(())

@@ -23,7 +23,7 @@ fn resolve(
     rows: (DevicePtr, Pitch),
     extent: Extent,
 ) -> Result<Place> {
-    device.started().gates.acquire.check(call)?;
+    device.backend().guards.acquire.check(call)?;
     device.state.memory.resolve(call, rows.0, span(call, rows.1, extent)?)
 }
 

@@ -1,9 +1,9 @@
 //! One back end in one context: discovery, its open devices, and the one teardown.
 
 use super::device_state::DeviceState;
-use super::gate::Gates;
 use super::options::PoolSettings;
 use super::pins::Pins;
+use super::shutdown_guard::ShutdownGuards;
 use offload_hal::{Backend, Error, ErrorKind, Properties, Result, Unavailable, in_worker, lock};
 use offload_queue::Timelines;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
@@ -14,33 +14,34 @@ pub(super) struct Platform {
     backend: Arc<dyn Backend>,
     settings: PoolSettings,
     /// Set at first use, so that a child forked before then starts afresh.
-    started: OnceLock<Arc<Started>>,
+    state: OnceLock<Arc<BackendState>>,
 }
 
-pub(super) struct Started {
+/// What exists of a back end once its driver has been asked for its devices.
+pub(super) struct BackendState {
     backend: Arc<dyn Backend>,
-    pub(super) gates: Arc<Gates>,
+    pub(super) guards: Arc<ShutdownGuards>,
     pub(super) timelines: Arc<Timelines>,
     pub(super) pins: Pins,
-    slots: Result<Vec<Slot>, Unavailable>,
-    /// Live handles of the safe API that can reach memory. SeqCst, with the gate: of a new lease
+    slots: Result<Vec<DeviceSlot>, Unavailable>,
+    /// Live handles of the safe API that can reach memory. SeqCst, with the guard: of a new lease
     /// and a shutdown, at least one sees the other.
     pub(super) leases: AtomicUsize,
-    stage: Mutex<Stage>,
+    phase: Mutex<ShutdownPhase>,
 }
 
-struct Slot {
+struct DeviceSlot {
     properties: Properties,
     device: OnceLock<Arc<DeviceState>>,
     opening: Mutex<()>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Stage {
+enum ShutdownPhase {
     Running,
     /// Only memory and devices are left, because a safe handle can still reach that memory.
-    Quiet,
-    Over,
+    MemoryHeld,
+    Finished,
 }
 
 /// A back end is discovered and destroyed once, so only the first context to use it gets it.
@@ -59,7 +60,7 @@ fn claim(backend: &Arc<dyn Backend>) -> Result<(), Unavailable> {
 
 impl Platform {
     pub(super) fn new(backend: Arc<dyn Backend>, settings: PoolSettings) -> Arc<Self> {
-        Arc::new(Self { backend, settings, started: OnceLock::new() })
+        Arc::new(Self { backend, settings, state: OnceLock::new() })
     }
 
     pub(super) fn name(&self) -> &str {
@@ -67,42 +68,45 @@ impl Platform {
     }
 
     #[inline]
-    pub(super) fn if_started(&self) -> Option<&Arc<Started>> {
-        self.started.get()
+    pub(super) fn state_if_started(&self) -> Option<&Arc<BackendState>> {
+        self.state.get()
     }
 
     /// The first call loads the driver.
-    pub(super) fn start(&self) -> &Arc<Started> {
+    pub(super) fn start(&self) -> &Arc<BackendState> {
         self.start_with(|| claim(&self.backend).and_then(|()| self.backend.discover()))
     }
 
     fn start_with(
         &self,
         discover: impl FnOnce() -> Result<Vec<Properties>, Unavailable>,
-    ) -> &Arc<Started> {
-        self.started.get_or_init(|| {
-            let slot =
-                |properties| Slot { properties, device: OnceLock::new(), opening: Mutex::new(()) };
+    ) -> &Arc<BackendState> {
+        self.state.get_or_init(|| {
+            let slot = |properties| DeviceSlot {
+                properties,
+                device: OnceLock::new(),
+                opening: Mutex::new(()),
+            };
             let slots = discover().and_then(|found| match found.is_empty() {
                 true => Err(Unavailable::NoDevices("the driver lists none".into())),
                 false => Ok(found.into_iter().map(slot).collect()),
             });
-            Arc::new(Started {
+            Arc::new(BackendState {
                 backend: Arc::clone(&self.backend),
-                gates: Arc::new(Gates::new()),
+                guards: Arc::new(ShutdownGuards::new()),
                 timelines: Timelines::new(),
                 pins: Pins::default(),
                 slots,
                 leases: AtomicUsize::new(0),
-                stage: Mutex::new(Stage::Running),
+                phase: Mutex::new(ShutdownPhase::Running),
             })
         })
     }
 
     pub(super) fn open(&self, index: usize) -> Result<Arc<DeviceState>> {
-        let (started, name) = (self.start(), self.name());
-        let _pass = started.gates.acquire.enter("open")?;
-        let slots = started.slots.as_ref().map_err(|why| {
+        let (state, name) = (self.start(), self.name());
+        let _active = state.guards.acquire.enter("open")?;
+        let slots = state.slots.as_ref().map_err(|why| {
             Error::caused_by(ErrorKind::Unavailable, "open", why.clone())
                 .with_note(format_args!("the back end is {name}"))
         })?;
@@ -120,34 +124,34 @@ impl Platform {
         if let Some(device) = slot.device.get() {
             return Ok(Arc::clone(device));
         }
-        // SAFETY: the pass keeps the teardown away, and that destroys the slots' devices first.
+        // SAFETY: the active call keeps the teardown away, and that destroys the slots' devices first.
         let (hal, name) = (unsafe { self.backend.open(index) }?, format!("{name}:{index}"));
         let device = DeviceState::new(
             hal,
             name,
             slot.properties.clone(),
             &self.settings,
-            &started.gates,
-            &started.timelines,
+            &state.guards,
+            &state.timelines,
         );
         Ok(Arc::clone(slot.device.get_or_init(|| Arc::new(device))))
     }
 
     pub(super) fn shut_down(&self) -> Result<()> {
         let unused = || Err(Unavailable::NoDevices("the context has been shut down".into()));
-        let started = self.start_with(unused);
-        started.gates.acquire.process().check("shutdown")?;
-        started.timelines.guard_shutdown(|| started.tear_down())
+        let state = self.start_with(unused);
+        state.guards.acquire.process().check("shutdown")?;
+        state.timelines.guard_shutdown(|| state.tear_down())
     }
 }
 
 impl Drop for Platform {
     fn drop(&mut self) {
-        let Some(started) = self.started.take().filter(|started| !started.is_inherited()) else {
+        let Some(state) = self.state.take().filter(|state| !state.is_inherited()) else {
             return;
         };
         // Nobody is left to hear of errors; `Context::shutdown` reports them.
-        let tear_down = move || drop(started.tear_down());
+        let tear_down = move || drop(state.tear_down());
         if in_worker() {
             drop(offload_hal::thread::spawn("offload-teardown", tear_down));
         } else {
@@ -156,7 +160,7 @@ impl Drop for Platform {
     }
 }
 
-impl Started {
+impl BackendState {
     pub(super) fn properties(&self) -> Result<Vec<Properties>, Unavailable> {
         let slots = self.slots.as_ref().map_err(Clone::clone)?;
         Ok(slots.iter().map(|slot| slot.properties.clone()).collect())
@@ -169,35 +173,37 @@ impl Started {
 
     #[inline]
     pub(super) fn is_inherited(&self) -> bool {
-        !self.gates.acquire.process().is_current()
+        !self.guards.acquire.process().is_current()
     }
 
     fn tear_down(&self) -> Result<()> {
-        let mut stage = lock(&self.stage);
+        let mut phase = lock(&self.phase);
         let mut results = Vec::new();
-        if *stage == Stage::Running {
-            self.gates.acquire.close();
+        if *phase == ShutdownPhase::Running {
+            self.guards.acquire.close();
             results.push(self.timelines.close_all());
             if !self.timelines.are_idle() {
                 // Work may still be running, so everything that it can reach is left alone for good.
-                *stage = Stage::Over;
-                self.gates.release.close();
-                self.open_devices().for_each(|device| std::mem::forget(Arc::clone(device)));
+                *phase = ShutdownPhase::Finished;
+                self.guards.release.close();
+                for device in self.open_devices() {
+                    std::mem::forget(Arc::clone(device));
+                }
                 return Error::collect(results);
             }
             // SAFETY: every queue is destroyed, and its work is over.
             results.extend(self.open_devices().map(|device| unsafe { device.release_idle() }));
-            *stage = Stage::Quiet;
+            *phase = ShutdownPhase::MemoryHeld;
         }
-        if *stage == Stage::Quiet && self.leases.load(SeqCst) == 0 {
-            *stage = Stage::Over;
+        if *phase == ShutdownPhase::MemoryHeld && self.leases.load(SeqCst) == 0 {
+            *phase = ShutdownPhase::Finished;
             results.extend(self.open_devices().map(|device| device.release_memory()));
-            self.gates.release.close();
+            self.guards.release.close();
             for device in self.open_devices() {
-                // SAFETY: the gates are closed, all work is over, and there is no lease.
-                results.push(unsafe { device.memory.give_back_the_rest() });
+                // SAFETY: the guards are closed, all work is over, and there is no lease.
+                results.push(unsafe { device.memory.release_remaining() });
             }
-            // SAFETY: their children are gone, and the gates keep further calls away.
+            // SAFETY: their children are gone, and the guards keep further calls away.
             results.extend(self.open_devices().map(|device| unsafe { device.hal().destroy() }));
             if self.slots.is_ok() {
                 // SAFETY: every device has been destroyed.

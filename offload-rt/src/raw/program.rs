@@ -112,28 +112,29 @@ impl<'a> Program<'a> {
 }
 
 /// Several images as one module, since a Vulkan image usually has one kernel.
-struct Together(Vec<Box<dyn hal::Module>>);
+struct CombinedModule(Vec<Box<dyn hal::Module>>);
 
 /// # Safety
 /// Loading may run the images' constructors, so their code must be trusted.
-pub(super) unsafe fn load_together(
+pub(super) unsafe fn load_combined(
     device: &dyn hal::Device,
     images: &[Image<'_>],
 ) -> Result<Box<dyn hal::Module>> {
-    let mut together = Together(Vec::new());
-    // SAFETY: the caller trusts the images. On failure, nothing has used those that did load.
-    unsafe {
-        match images
-            .iter()
-            .try_for_each(|image| device.load(*image).map(|part| together.0.push(part)))
-        {
-            Ok(()) => Ok(Box::new(together)),
-            Err(error) => Err(error.with_cleanup(hal::Module::destroy(&mut together))),
+    let mut combined = CombinedModule(Vec::new());
+    for image in images {
+        // SAFETY: the caller trusts the image's code.
+        match unsafe { device.load(*image) } {
+            Ok(part) => combined.0.push(part),
+            Err(error) => {
+                // SAFETY: nothing has used the images that did load.
+                return Err(error.with_cleanup(unsafe { hal::Module::destroy(&mut combined) }));
+            }
         }
     }
+    Ok(Box::new(combined))
 }
 
-impl Together {
+impl CombinedModule {
     /// The first answer other than that there is no such name.
     fn find<T>(&self, ask: impl Fn(&dyn hal::Module) -> Result<T>) -> Result<T> {
         let (last, earlier) = self.0.split_last().expect("some image fits");
@@ -144,7 +145,7 @@ impl Together {
 }
 
 // SAFETY: every part stays loaded until `destroy`.
-unsafe impl hal::Module for Together {
+unsafe impl hal::Module for CombinedModule {
     fn kernel(&self, name: &str, convention: Convention) -> Result<KernelInfo> {
         self.find(|part| part.kernel(name, convention))
     }

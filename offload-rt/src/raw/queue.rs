@@ -43,10 +43,10 @@ impl Device {
         &self,
         adopt: impl FnOnce(&dyn hal::Device) -> Result<Box<dyn hal::Queue>>,
     ) -> Result<Queue> {
-        let started = self.started();
-        let _pass = started.gates.acquire.enter("create a queue")?;
+        let backend = self.backend();
+        let _active = backend.guards.acquire.enter("create a queue")?;
         // SAFETY: the caller guarantees that `adopt` returns a queue of this device.
-        let timeline = unsafe { started.timelines.open_with(&self.state.shared, adopt) }?;
+        let timeline = unsafe { backend.timelines.open_with(&self.state.shared, adopt) }?;
         Ok(Queue { timeline, device: self.clone() })
     }
 }
@@ -67,14 +67,14 @@ impl Queue {
     /// the block, so another queue must [wait](Self::wait_for) before it does.
     #[inline]
     pub fn allocate(&self, size: u64, align: u64) -> Result<DevicePtr> {
-        let fresh = self.device.allocate_for(
+        let block = self.device.allocate_for(
             Holder::User,
             Some(&self.timeline),
             MemoryKind::Device,
             size,
             align,
         );
-        fresh.map(|fresh| fresh.address)
+        block.map(|block| block.address)
     }
 
     /// Copies between two ranges of this device, of any kinds, that do not overlap.
@@ -168,14 +168,14 @@ impl Queue {
         pointer: DevicePtr,
         size: u64,
     ) -> Result<Place> {
-        self.device.started().gates.acquire.check(call)?;
+        self.device.backend().guards.acquire.check(call)?;
         self.device.state.memory.resolve(call, pointer, size)
     }
 
     /// Fails as a submission would, for work that the CPU does in its place.
     #[inline]
     pub(crate) fn check_usable(&self, call: &'static str) -> Result<()> {
-        self.device.started().gates.acquire.check(call)?;
+        self.device.backend().guards.acquire.check(call)?;
         self.timeline.outcome(self.timeline.submitted())?;
         self.device.state.shared.check()
     }
@@ -245,6 +245,6 @@ impl Queue {
 
 impl Drop for Queue {
     fn drop(&mut self) {
-        self.device.started().timelines.abandon(&self.timeline);
+        self.device.backend().timelines.abandon(&self.timeline);
     }
 }

@@ -10,7 +10,7 @@ use std::cell::Cell;
 pub(super) const PIECE_BYTES: u64 = 4 << 20;
 
 /// Pinned memory for one piece. It returns to its pool after its last use, on every path.
-pub(super) struct Stage<'a> {
+pub(super) struct StagingBuffer<'a> {
     queue: &'a Queue,
     pub(super) place: Place,
     pub(super) host: HostPtr,
@@ -19,7 +19,7 @@ pub(super) struct Stage<'a> {
     _lease: Lease,
 }
 
-impl<'a> Stage<'a> {
+impl<'a> StagingBuffer<'a> {
     pub(super) fn new(queue: &'a Queue, size: u64) -> Result<Self> {
         let _lease = Lease::new(queue.device())?;
         let (place, _) =
@@ -50,7 +50,7 @@ impl<'a> Stage<'a> {
     }
 }
 
-impl Drop for Stage<'_> {
+impl Drop for StagingBuffer<'_> {
     fn drop(&mut self) {
         let fences = Fences::from_iter([Fence::new(&self.queue.timeline, self.last_use.get())]);
         self.queue.device().free_tracked(Holder::Runtime, &self.place, fences);

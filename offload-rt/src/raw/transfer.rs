@@ -1,6 +1,6 @@
 //! Copies to and from the caller's own memory, and between devices.
 
-use super::staging::{PIECE_BYTES, Stage};
+use super::staging::{PIECE_BYTES, StagingBuffer};
 use super::{Device, Queue};
 use offload_hal::{
     Command, DevicePtr, Error, ErrorKind, HostPtr, PitchedCopy, Place, Result, Seq, Summary,
@@ -100,7 +100,7 @@ impl Queue {
             // SAFETY: the caller guarantees that nothing races with the copy.
             return unsafe { self.copy(to, from, size) };
         }
-        peer.started().gates.acquire.check(CALL)?;
+        peer.backend().guards.acquire.check(CALL)?;
         let (to, from) =
             (self.resolve(CALL, to, size)?, peer.state.memory.resolve(CALL, from, size)?);
         if self.reaches(peer) {
@@ -116,8 +116,8 @@ impl Queue {
 
     pub(crate) fn reaches(&self, peer: &Device) -> bool {
         self.device().shares_backend_with(peer) && {
-            let pass = self.device().started().gates.acquire.enter("copy_from_peer");
-            pass.is_ok_and(|_pass| self.device().state.hal().can_copy_from(peer.state.hal()))
+            let active = self.device().backend().guards.acquire.enter("copy_from_peer");
+            active.is_ok_and(|_active| self.device().state.hal().can_copy_from(peer.state.hal()))
         }
     }
 
@@ -142,14 +142,14 @@ impl Queue {
     pub(crate) unsafe fn relay(&self, copy: &PitchedCopy, reader: &Self) -> Result<Seq> {
         let mut last = Seq(0);
         for piece in copy.pieces(PIECE_BYTES) {
-            let stage = Stage::new(self, piece.extent.bytes())?;
-            let [download, upload] = stage.halves(&piece);
-            // SAFETY: the stage is idle and holds the piece, and the caller vouches for the boxes.
+            let staging = StagingBuffer::new(self, piece.extent.bytes())?;
+            let [download, upload] = staging.halves(&piece);
+            // SAFETY: the staging buffer is idle and holds the piece, and the caller vouches for the boxes.
             unsafe {
-                reader.download_staged(&PitchedCopy { to: stage.host.into(), ..download })?;
+                reader.download_staged(&PitchedCopy { to: staging.host.into(), ..download })?;
                 last = self.copy_rows(&upload)?;
             }
-            stage.last_use.set(last);
+            staging.last_use.set(last);
         }
         Ok(last)
     }
@@ -186,16 +186,16 @@ impl Queue {
         let (mut last, copy) = (Seq(0), copy.simplified());
         let mut pieces = copy.pieces(PIECE_BYTES).peekable();
         while let Some(piece) = pieces.next() {
-            let stage = Stage::new(self, piece.extent.bytes())?;
-            let [pack, upload] = stage.halves(&piece);
-            // SAFETY: the stage is idle and holds the piece, and the caller vouches for the boxes.
+            let staging = StagingBuffer::new(self, piece.extent.bytes())?;
+            let [pack, upload] = staging.halves(&piece);
+            // SAFETY: the staging buffer is idle and holds the piece, and the caller vouches for the boxes.
             unsafe {
                 pack.run_on_cpu();
                 last = self.copy_rows(&upload)?;
             }
-            stage.last_use.set(last);
+            staging.last_use.set(last);
             if pieces.peek().is_some() {
-                // Starts this piece, and lets its stage be reused before the last piece is done.
+                // Starts this piece, and lets its staging buffer be reused before the last piece is done.
                 self.timeline.mark()?;
             }
         }
@@ -208,20 +208,20 @@ impl Queue {
     /// Both boxes are valid, and nothing writes the source until the copy is over.
     pub(crate) unsafe fn download_staged(&self, copy: &PitchedCopy) -> Result<Seq> {
         self.timeline.check_can_wait("download")?;
-        let (mut in_flight, mut last) = (None::<(Stage<'_>, PitchedCopy)>, Seq(0));
-        // SAFETY: each stage is idle and holds its piece, and the caller vouches for the boxes.
+        let (mut in_flight, mut last) = (None::<(StagingBuffer<'_>, PitchedCopy)>, Seq(0));
+        // SAFETY: each staging buffer is idle and holds its piece, and the caller vouches for the boxes.
         unsafe {
             for piece in copy.simplified().pieces(PIECE_BYTES) {
-                let stage = Stage::new(self, piece.extent.bytes())?;
-                let [download, unpack] = stage.halves(&piece);
+                let staging = StagingBuffer::new(self, piece.extent.bytes())?;
+                let [download, unpack] = staging.halves(&piece);
                 last = self.copy_rows(&download)?;
-                stage.last_use.set(last);
+                staging.last_use.set(last);
                 self.timeline.mark()?;
-                if let Some((earlier, unpack)) = in_flight.replace((stage, unpack)) {
+                if let Some((earlier, unpack)) = in_flight.replace((staging, unpack)) {
                     earlier.deliver(&unpack)?;
                 }
             }
-            in_flight.map_or(Ok(()), |(stage, unpack)| stage.deliver(&unpack))?;
+            in_flight.map_or(Ok(()), |(staging, unpack)| staging.deliver(&unpack))?;
         }
         Ok(last)
     }

@@ -2,7 +2,7 @@
 
 use super::Device;
 use crate::diagnostics::event;
-use crate::raw::memory::{Found, Fresh, unknown_pointer};
+use crate::raw::memory::{FoundBlock, NewBlock, unknown_pointer};
 use offload_hal::{DevicePtr, HostPtr, Memory, MemoryKind, Place, Result};
 use offload_mem::{Address, Holder, Stats};
 use offload_queue::{Fences, Timeline};
@@ -49,7 +49,7 @@ impl Device {
     ) -> Result<DevicePtr> {
         match self.try_allocate(holder, kind, size, align) {
             Some(address) => Ok(address),
-            None => self.allocate_in_any_case(holder, kind, size, align),
+            None => self.allocate_slowly(holder, kind, size, align),
         }
     }
 
@@ -63,21 +63,21 @@ impl Device {
         size: u64,
         align: u64,
     ) -> Option<DevicePtr> {
-        if !self.started().gates.acquire.is_open() || self.state.shared.check().is_err() {
+        if !self.backend().guards.acquire.is_open() || self.state.shared.check().is_err() {
             return None;
         }
         self.state.memory.allocate_at_once(holder, kind, size, align)
     }
 
     #[inline(never)]
-    fn allocate_in_any_case(
+    fn allocate_slowly(
         &self,
         holder: Holder,
         kind: MemoryKind,
         size: u64,
         align: u64,
     ) -> Result<DevicePtr> {
-        self.allocate_for(holder, None, kind, size, align).map(|fresh| fresh.address)
+        self.allocate_for(holder, None, kind, size, align).map(|block| block.address)
     }
 
     /// Frees an allocation of any kind, once the work submitted so far to any queue of the back end
@@ -103,9 +103,9 @@ impl Device {
         if pointer == DevicePtr::NULL {
             return Ok(());
         }
-        let started = self.started();
-        started.gates.acquire.check("free")?;
-        let freed = self.state.memory.free(holder, pointer, &started.timelines);
+        let backend = self.backend();
+        backend.guards.acquire.check("free")?;
+        let freed = self.state.memory.free(holder, pointer, &backend.timelines);
         freed.map_err(|error| match &self.state.watch {
             Some(watch) => watch.collector.explain_free(error, pointer),
             None => error,
@@ -120,8 +120,11 @@ impl Device {
     #[doc(hidden)]
     #[inline(always)]
     pub unsafe fn try_free(&self, pointer: DevicePtr) -> Option<Result<()>> {
-        let started = Some(self.started()).filter(|started| started.gates.acquire.is_open())?;
-        self.state.memory.free_at_once(Holder::User, pointer, &started.timelines)
+        let backend = self.backend();
+        if !backend.guards.acquire.is_open() {
+            return None;
+        }
+        self.state.memory.free_at_once(Holder::User, pointer, &backend.timelines)
     }
 
     /// Whether [`pooled_block`](Self::pooled_block) would find one. It is quicker.
@@ -133,8 +136,11 @@ impl Device {
 
     /// Names the block around `pointer` in diagnostics, if they are on and there is such a block.
     pub fn set_label(&self, pointer: DevicePtr, label: &str) {
-        if let Some(block) = self.is_watched().then(|| self.pooled_block(pointer)).flatten() {
-            self.state.memory.watch(block.kind).inspect(|it| it.set_label(block.address, label));
+        if self.is_watched()
+            && let Some(block) = self.pooled_block(pointer)
+            && let Some(watch) = self.state.memory.watch(block.kind)
+        {
+            watch.set_label(block.address, label);
         }
     }
 
@@ -152,7 +158,7 @@ impl Device {
     /// leaves imports out.
     #[inline]
     pub fn pooled_block(&self, pointer: DevicePtr) -> Option<Memory> {
-        let Found { start, size, .. } = self.state.memory.find_in_pools(pointer)?;
+        let FoundBlock { start, size, .. } = self.state.memory.find_in_pools(pointer)?;
         let Place { address, host, handle, kind, .. } = start;
         Some(Memory::new(address, size, kind).with_host(host).with_handle(handle))
     }
@@ -160,7 +166,7 @@ impl Device {
     /// Reclaims what finished work held, gives all idle memory back, and says how many bytes.
     pub fn trim(&self) -> Result<u64> {
         self.check_not_inherited("trim")?;
-        self.started().timelines.reclaim();
+        self.backend().timelines.reclaim();
         self.state.memory.trim()
     }
 
@@ -168,13 +174,13 @@ impl Device {
     /// `patience` sweeps ago. It says whether a later sweep may give more back.
     pub fn sweep(&self, patience: u32) -> Result<bool> {
         self.check_not_inherited("sweep")?;
-        self.started().timelines.reclaim();
+        self.backend().timelines.reclaim();
         self.state.memory.sweep(patience)
     }
 
     /// The counts of one kind's pool. They are zero in a forked child.
     pub fn stats(&self, kind: MemoryKind) -> Stats {
-        if self.started().is_inherited() {
+        if self.backend().is_inherited() {
             return Stats::default();
         }
         self.state.memory.pool(kind).pool().stats()
@@ -192,10 +198,10 @@ impl Device {
         kind: MemoryKind,
         size: u64,
         align: u64,
-    ) -> Result<Fresh> {
-        self.started().gates.acquire.check("allocate")?;
+    ) -> Result<NewBlock> {
+        self.backend().guards.acquire.check("allocate")?;
         self.state.shared.check()?;
-        let neighbours = || self.started().open_devices().flat_map(|device| device.memory.pools());
+        let neighbours = || self.backend().open_devices().flat_map(|device| device.memory.pools());
         self.state.memory.allocate(holder, kind, size, align, queue, neighbours)
     }
 
@@ -210,7 +216,7 @@ impl Device {
         size: u64,
         align: u64,
     ) -> Result<(Place, bool)> {
-        let Fresh { address, in_queue_order } =
+        let NewBlock { address, in_queue_order } =
             self.allocate_for(holder, queue, kind, size, align)?;
         let place = match self.state.memory.find_pooled(kind, address) {
             Some(found) if size > 0 => found.start,
@@ -223,7 +229,7 @@ impl Device {
     /// Frees a block of one byte or more from `allocate_tracked`. It never calls the driver.
     #[inline]
     pub(crate) fn free_tracked(&self, holder: Holder, place: &Place, fences: Fences) {
-        if !self.started().is_inherited() {
+        if !self.backend().is_inherited() {
             event!(address = place.address.0, "free");
             // It fails only if a raw free or a shutdown has taken the block already.
             let _ = self.state.memory.pool(place.kind).free_after_as(

@@ -8,9 +8,8 @@ use offload_hal::{DevicePtr, HostPtr, Memory, Result};
 impl Device {
     /// The import, registration or global around `pointer`.
     pub fn imported(&self, pointer: DevicePtr) -> Option<Memory> {
-        self.check_not_inherited("lookup")
-            .ok()
-            .and_then(|()| self.state.memory.imports.find(pointer))
+        self.check_not_inherited("lookup").ok()?;
+        self.state.memory.imports.find(pointer)
     }
 
     /// Lets copies and fills name memory that was allocated elsewhere. It is never freed here.
@@ -18,7 +17,7 @@ impl Device {
     /// # Safety
     /// `memory` is valid on this device until it is [given up](Self::end_import).
     pub unsafe fn import(&self, memory: Memory) -> Result<DevicePtr> {
-        self.started().gates.acquire.check("import")?;
+        self.backend().guards.acquire.check("import")?;
         self.state.memory.imports.insert(memory, Source::Caller).map(|()| memory.address)
     }
 
@@ -27,7 +26,7 @@ impl Device {
     /// # Safety
     /// The bytes stay allocated until they are [given up](Self::end_import), or the back end is down.
     pub unsafe fn register_host(&self, start: HostPtr, size: u64) -> Result<DevicePtr> {
-        let _pass = self.started().gates.acquire.enter("register_host")?;
+        let _active = self.backend().guards.acquire.enter("register_host")?;
         let registration = self.state.registration()?;
         if size == 0 {
             return Ok(DevicePtr::NULL);
@@ -44,13 +43,13 @@ impl Device {
     /// Waits for the work submitted so far to the back end, then ends an import or a registration.
     /// If that work cannot be seen to end, it fails and changes nothing.
     pub fn end_import(&self, pointer: DevicePtr) -> Result<()> {
-        let started = self.started();
-        started.gates.acquire.check("end_import")?;
+        let backend = self.backend();
+        backend.guards.acquire.check("end_import")?;
         if pointer == DevicePtr::NULL {
             return Ok(());
         }
-        started.timelines.tails().outlast()?;
-        let _pass = started.gates.acquire.enter("end_import")?;
+        backend.timelines.tails().outlast()?;
+        let _active = backend.guards.acquire.enter("end_import")?;
         let by_caller = |source| !matches!(source, Source::Module(_));
         match self.state.memory.imports.remove(pointer..=pointer, by_caller)[..] {
             // SAFETY: it was registered here, and the work that could name it is over.

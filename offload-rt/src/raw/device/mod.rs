@@ -5,7 +5,7 @@ mod importing;
 mod pinning;
 
 use super::device_state::DeviceState;
-use super::platform::{Platform, Started};
+use super::platform::{BackendState, Platform};
 use offload_hal::{self as hal, DeviceClass, Properties, Result};
 use std::fmt;
 use std::sync::Arc;
@@ -57,10 +57,10 @@ impl Device {
     /// # Safety
     /// The child has a single thread. If another was in the runtime at the fork, the child uses it no further.
     pub unsafe fn inherit(&self) -> Result<()> {
-        let started = self.started();
-        if self.properties().class == DeviceClass::Cpu && started.timelines.is_empty() {
+        let backend = self.backend();
+        if self.properties().class == DeviceClass::Cpu && backend.timelines.is_empty() {
             // SAFETY: the caller guarantees that the process has a single thread.
-            unsafe { started.gates.inherit() };
+            unsafe { backend.guards.inherit() };
         }
         self.check_not_inherited("inherit")
     }
@@ -68,18 +68,18 @@ impl Device {
     /// Waits for the work submitted so far to this device's queues, dropped ones too.
     pub fn synchronize(&self) -> Result<()> {
         self.check_not_inherited("synchronize")?;
-        self.started().timelines.synchronize(&self.state.shared)
+        self.backend().timelines.synchronize(&self.state.shared)
     }
 
     #[inline]
-    pub(super) fn started(&self) -> &Started {
-        self.platform.if_started().expect("opening a device starts its back end")
+    pub(super) fn backend(&self) -> &BackendState {
+        self.platform.state_if_started().expect("opening a device starts its back end")
     }
 
     /// Locks may have been held at the fork, so a child must get no further than this.
     #[inline]
     pub(crate) fn check_not_inherited(&self, call: &'static str) -> Result<()> {
-        self.started().gates.acquire.process().check(call)
+        self.backend().guards.acquire.process().check(call)
     }
 
     pub(super) fn shares_backend_with(&self, other: &Self) -> bool {

@@ -13,7 +13,7 @@ impl Device {
     /// # Safety
     /// The bytes stay allocated until their last user has [unpinned](Self::unpin) them.
     pub unsafe fn pin(&self, start: HostPtr, size: usize) -> Result<DevicePtr> {
-        self.started().gates.acquire.check("pin")?;
+        self.backend().guards.acquire.check("pin")?;
         let first = start.as_ptr().addr();
         let refuse = |why| {
             Error::new(
@@ -24,7 +24,7 @@ impl Device {
         };
         let end = first.checked_add(size).filter(|_| size > 0);
         let end = end.ok_or_else(|| refuse("are not a range of addresses"))?;
-        let mut pins = lock(&self.started().pins.0);
+        let mut pins = lock(&self.backend().pins.0);
         let below =
             pins.range(..end).next_back().map(|(at, pin)| *at..at + pin.memory.size as usize);
         let key = match below.filter(|other| other.end > first) {
@@ -55,7 +55,7 @@ impl Device {
     /// As [`pin`](Self::pin).
     unsafe fn first_pin(&self, start: HostPtr, size: u64) -> Result<Pin> {
         let same = DevicePtr(start.as_ptr().addr() as u64);
-        let is_pooled = self.started().open_devices().any(|device| {
+        let is_pooled = self.backend().open_devices().any(|device| {
             device.memory.find_in_pools(same).is_some_and(|block| {
                 let offset = same.0 - block.start.address.0;
                 let is_reachable =
@@ -78,7 +78,7 @@ impl Device {
     /// [ends](Self::end_import) the registration.
     pub fn unpin(&self, inside: HostPtr) -> Result<()> {
         self.check_not_inherited("unpin")?;
-        let (mut pins, address) = (lock(&self.started().pins.0), inside.as_ptr().addr());
+        let (mut pins, address) = (lock(&self.backend().pins.0), inside.as_ptr().addr());
         let below = pins.range_mut(..=address).next_back();
         let Some((&first, pin)) =
             below.filter(|(at, pin)| address - **at < pin.memory.size as usize)
@@ -95,7 +95,7 @@ impl Device {
         drop(pins);
         while let Some(importer) = pin.importers.last() {
             if let Err(error) = self.sibling(importer).end_import(pin.memory.address) {
-                lock(&self.started().pins.0).insert(first, pin);
+                lock(&self.backend().pins.0).insert(first, pin);
                 return Err(error);
             }
             pin.importers.pop();

@@ -4,7 +4,7 @@
 //! that is waiting. `malloc` takes from slabs that are mapped already, and the end of a launch shows
 //! in a flag that its queue sets.
 
-mod service;
+mod server;
 mod slot;
 
 use super::device_state::DeviceState;
@@ -13,8 +13,8 @@ use offload_hal::thread::{self, JoinHandle};
 use offload_hal::{Error, ErrorKind, MemoryKind, Place, Process, Result, in_worker, lock};
 use offload_mem::{Address, Holder};
 use offload_queue::Fences;
-pub(super) use service::Desk;
-use service::Services;
+pub(super) use server::MailboxServer;
+use server::Services;
 use std::fmt;
 use std::sync::Arc;
 
@@ -22,7 +22,7 @@ use std::sync::Arc;
 /// [name it](super::Environment::mailbox). Its thread sleeps while none of them is unfinished.
 #[derive(Clone)]
 pub struct Mailbox {
-    office: Arc<Office>,
+    state: Arc<MailboxState>,
     device: Device,
 }
 
@@ -35,8 +35,8 @@ pub struct MailboxBuilder {
 }
 
 /// What lasts until the last handle is gone and the last launch is over.
-struct Office {
-    desk: Arc<Desk>,
+struct MailboxState {
+    server: Arc<MailboxServer>,
     slots: Block,
     _locks: Block,
     heap_bytes: u64,
@@ -51,8 +51,8 @@ struct Block {
 }
 
 /// Keeps the thread awake for one launch.
-pub(super) struct Attendance {
-    office: Arc<Office>,
+pub(super) struct MailboxSession {
+    state: Arc<MailboxState>,
     is_over: Block,
 }
 
@@ -134,22 +134,28 @@ impl MailboxBuilder {
             let message = format!("a running kernel on {device} cannot call the host");
             return Err(Error::new(ErrorKind::Unsupported, "mailbox", message));
         }
-        // Until the desk is listed, a shutdown could not close it.
-        let _pass = device.started().gates.acquire.enter("mailbox")?;
+        // Until the server is listed, a shutdown could not close it.
+        let _active = device.backend().guards.acquire.enter("mailbox")?;
         let locks = Block::new(&device, MemoryKind::Device, slot::LOCK_BYTES)?;
         let slots = Block::pinned(&device, slot::ALL_BYTES, &locks.place.address.0.to_ne_bytes())?;
         device.state.memory.grow_reserve(heap_bytes)?;
-        let desk = Arc::new(Desk::new(slots.host()));
-        let mut desks = lock(&device.state.desks);
-        desks.retain(|desk| desk.strong_count() > 0);
-        desks.push(Arc::downgrade(&desk));
-        drop(desks);
-        let mut office =
-            Office { desk: Arc::clone(&desk), slots, _locks: locks, heap_bytes, thread: None };
-        let state = Arc::clone(&device.state);
-        office.thread =
-            Some(thread::spawn("offload-mailbox", move || desk.serve(&state.memory, services))?);
-        Ok(Mailbox { office: Arc::new(office), device: device.clone() })
+        let server = Arc::new(MailboxServer::new(slots.host()));
+        let mut servers = lock(&device.state.mailbox_servers);
+        servers.retain(|server| server.strong_count() > 0);
+        servers.push(Arc::downgrade(&server));
+        drop(servers);
+        let mut state = MailboxState {
+            server: Arc::clone(&server),
+            slots,
+            _locks: locks,
+            heap_bytes,
+            thread: None,
+        };
+        let device_state = Arc::clone(&device.state);
+        state.thread = Some(thread::spawn("offload-mailbox", move || {
+            server.serve(&device_state.memory, services)
+        })?);
+        Ok(Mailbox { state: Arc::new(state), device: device.clone() })
     }
 }
 
@@ -158,7 +164,7 @@ impl Mailbox {
     /// with no handler, or a panic. The kernel got zero, and went on.
     pub fn check(&self) -> Result<()> {
         self.device.check_not_inherited("mailbox")?;
-        lock(&self.office.desk.failure).take().map_or(Ok(()), Err)
+        lock(&self.state.server.failure).take().map_or(Ok(()), Err)
     }
 
     /// The address of its slots, for a launch on `device`.
@@ -167,24 +173,25 @@ impl Mailbox {
             let message = format!("the mailbox is on {} and the launch on {device}", self.device);
             return Err(Error::new(ErrorKind::WrongDevice, "launch", message));
         }
-        Ok(self.office.slots.place.address)
+        Ok(self.state.slots.place.address)
     }
 
     pub(crate) fn is(&self, other: &Self) -> bool {
-        Arc::ptr_eq(&self.office, &other.office)
+        Arc::ptr_eq(&self.state, &other.state)
     }
 
-    pub(super) fn attend(&self, queue: &Queue) -> Result<Attendance> {
+    /// Has the server answer calls until the session ends.
+    pub(super) fn begin_session(&self, queue: &Queue) -> Result<MailboxSession> {
         self.slots_on(queue.device())?;
         let is_over = Block::pinned(&self.device, 4, &[])?;
-        self.office.desk.begin(is_over.host());
-        Ok(Attendance { office: Arc::clone(&self.office), is_over })
+        self.state.server.begin(is_over.host());
+        Ok(MailboxSession { state: Arc::clone(&self.state), is_over })
     }
 }
 
-impl Attendance {
+impl MailboxSession {
     pub(super) fn slots(&self) -> Place {
-        self.office.slots.place
+        self.state.slots.place
     }
 
     /// Ends with the work that `queue` has been given, whether or not anyone looks.
@@ -195,21 +202,25 @@ impl Attendance {
     }
 }
 
-impl Drop for Attendance {
+impl Drop for MailboxSession {
     fn drop(&mut self) {
         if self.is_over.process.is_current() {
-            self.office.desk.end(self.is_over.host());
+            self.state.server.end(self.is_over.host());
         }
     }
 }
 
-impl Drop for Office {
+impl Drop for MailboxState {
     fn drop(&mut self) {
         if !self.slots.process.is_current() {
             return std::mem::forget(self.thread.take());
         }
-        self.desk.close();
-        self.thread.take().filter(|_| !in_worker()).map(JoinHandle::join);
+        self.server.close();
+        if let Some(thread) = self.thread.take()
+            && !in_worker()
+        {
+            let _ = thread.join();
+        }
         self.slots.device.memory.shrink_reserve(self.heap_bytes);
     }
 }
@@ -226,8 +237,8 @@ impl fmt::Debug for MailboxBuilder {
     }
 }
 
-impl fmt::Debug for Attendance {
+impl fmt::Debug for MailboxSession {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("Attendance")
+        f.write_str("MailboxSession")
     }
 }

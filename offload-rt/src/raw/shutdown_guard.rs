@@ -6,13 +6,15 @@ use std::cell::Cell;
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicBool, AtomicUsize};
 
-/// Not a lock, since an image's constructor may come back in while it is being loaded. SeqCst: of
-/// a thread that enters and one that closes, at least one sees the other.
-pub(super) struct Gate {
+/// Counts the calls that are inside a driver, so that a shutdown can refuse new ones and wait for
+/// the rest. It is no lock, since an image's constructor may come back in while it is being loaded.
+///
+/// SeqCst: of a thread that enters and one that closes, at least one sees the other.
+pub(super) struct ShutdownGuard {
     process: ProcessCell,
     closed: AtomicBool,
     inside: AtomicUsize,
-    /// Only for `emptied`. Nobody takes it while the gate is open.
+    /// Only for `emptied`. Nobody takes it while the guard is open.
     closing: Mutex<()>,
     emptied: Condvar,
 }
@@ -22,38 +24,39 @@ struct ProcessCell(Cell<Process>);
 // SAFETY: it is written only while the process has a single thread.
 unsafe impl Sync for ProcessCell {}
 
-pub(super) struct Pass<'a>(&'a Gate);
+/// A shutdown waits until this is dropped.
+pub(super) struct ActiveCall<'a>(&'a ShutdownGuard);
 
-/// A back end's two gates, in the order that they close.
-pub(super) struct Gates {
+/// A back end's two guards, in the order that they close.
+pub(super) struct ShutdownGuards {
     /// For calls that take something from the driver.
-    pub(super) acquire: Gate,
+    pub(super) acquire: ShutdownGuard,
     /// For calls that give something back.
-    pub(super) release: Gate,
+    pub(super) release: ShutdownGuard,
 }
 
-impl Gates {
+impl ShutdownGuards {
     pub(super) fn new() -> Self {
-        let gate = || Gate {
+        let guard = || ShutdownGuard {
             process: ProcessCell(Process::current().into()),
             closed: false.into(),
             inside: 0.into(),
             closing: Mutex::new(()),
             emptied: Condvar::new(),
         };
-        Self { acquire: gate(), release: gate() }
+        Self { acquire: guard(), release: guard() }
     }
 
     /// # Safety
     /// The process has a single thread.
     pub(super) unsafe fn inherit(&self) {
-        [&self.acquire, &self.release]
-            .iter()
-            .for_each(|gate| gate.process.0.set(Process::current()));
+        for guard in [&self.acquire, &self.release] {
+            guard.process.0.set(Process::current());
+        }
     }
 }
 
-impl Gate {
+impl ShutdownGuard {
     #[inline]
     pub(super) fn process(&self) -> Process {
         self.process.0.get()
@@ -79,10 +82,10 @@ impl Gate {
         ))
     }
 
-    pub(super) fn enter(&self, call: &'static str) -> Result<Pass<'_>> {
+    pub(super) fn enter(&self, call: &'static str) -> Result<ActiveCall<'_>> {
         self.inside.fetch_add(1, SeqCst);
-        let pass = Pass(self);
-        self.check(call).map(|()| pass)
+        let active = ActiveCall(self);
+        self.check(call).map(|()| active)
     }
 
     /// Refuses new calls, and waits for those inside.
@@ -94,13 +97,13 @@ impl Gate {
     }
 }
 
-impl Drop for Pass<'_> {
+impl Drop for ActiveCall<'_> {
     fn drop(&mut self) {
-        let gate = self.0;
-        let was_last = gate.inside.fetch_sub(1, SeqCst) == 1;
-        if was_last && gate.closed.load(SeqCst) && gate.process().is_current() {
-            let _closing = lock(&gate.closing);
-            gate.emptied.notify_all();
+        let guard = self.0;
+        let was_last = guard.inside.fetch_sub(1, SeqCst) == 1;
+        if was_last && guard.closed.load(SeqCst) && guard.process().is_current() {
+            let _closing = lock(&guard.closing);
+            guard.emptied.notify_all();
         }
     }
 }

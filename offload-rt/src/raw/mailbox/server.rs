@@ -15,9 +15,9 @@ use std::sync::{Condvar, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 const MALLOC_ALIGNMENT: u64 = 16;
-/// After a call it looks for the next for this long, and then between naps.
-const LOOKOUT: Duration = Duration::from_micros(500);
-const LONGEST_NAP: Duration = Duration::from_millis(1);
+/// After a request the thread spins for the next one this long, and then sleeps between looks.
+const SPIN_TIME: Duration = Duration::from_micros(500);
+const LONGEST_SLEEP: Duration = Duration::from_millis(1);
 
 type Handler = Box<dyn FnMut([u64; 4]) -> u64 + Send>;
 type Printer = Box<dyn FnMut(&str) + Send>;
@@ -29,7 +29,7 @@ pub(super) struct Services {
 }
 
 /// Pinned memory is touched only under the lock and while a launch is listed, which keeps it allocated.
-pub(crate) struct Desk {
+pub(crate) struct MailboxServer {
     slots: HostPtr,
     state: Mutex<State>,
     changed: Condvar,
@@ -43,7 +43,7 @@ struct State {
     is_closed: bool,
 }
 
-impl Desk {
+impl MailboxServer {
     pub(super) fn new(slots: HostPtr) -> Self {
         Self { slots, state: Mutex::default(), changed: Condvar::new(), failure: Mutex::default() }
     }
@@ -77,7 +77,7 @@ impl Desk {
                     lock(&self.failure).get_or_insert(error);
                     0
                 });
-                // With none listed, the device has been lost meanwhile.
+                // If no launch is listed any more, the device has been lost meanwhile.
                 if let state = lock(&self.state)
                     && !state.launches.is_empty()
                 {
@@ -114,8 +114,8 @@ impl Desk {
             }
             drop(state);
             match quiet_since.elapsed() {
-                quiet if quiet < LOOKOUT => std::thread::yield_now(),
-                quiet => std::thread::sleep((quiet / 16).min(LONGEST_NAP)),
+                quiet if quiet < SPIN_TIME => std::thread::yield_now(),
+                quiet => std::thread::sleep((quiet / 16).min(LONGEST_SLEEP)),
             }
         }
     }
@@ -125,7 +125,9 @@ impl Services {
     fn reply_to(&mut self, request: Request, memory: &DeviceMemory) -> Result<u64> {
         let (pool, mut reply) = (memory.pool(MemoryKind::Device).pool(), 0);
         let note = |address, step| {
-            memory.watch(MemoryKind::Device).inspect(|watch| watch.note(address, step));
+            if let Some(watch) = memory.watch(MemoryKind::Device) {
+                watch.note(address, step);
+            }
         };
         match request {
             Request::Malloc(0) => {}
@@ -161,7 +163,7 @@ impl Services {
     }
 }
 
-/// Not through the standard library's lock, which the thread that waits for the kernel may hold.
+/// It bypasses the standard library's lock, which the thread that waits for the kernel may hold.
 fn print(text: &str) -> std::io::Result<()> {
     use std::os::fd::AsFd;
     std::fs::File::from(std::io::stdout().as_fd().try_clone_to_owned()?).write_all(text.as_bytes())
