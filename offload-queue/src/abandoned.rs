@@ -5,7 +5,7 @@
 
 use crate::Timeline;
 use crate::allowance::Allowance;
-use crate::timeline::Pause;
+use crate::timeline::back_pressure::Pause;
 use offload_hal::sync::Mutex;
 use offload_hal::{is_holding_up, lock};
 use std::collections::VecDeque;

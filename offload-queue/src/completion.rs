@@ -2,12 +2,9 @@
 
 use crate::deadlock::{self, ListedWait};
 use crate::{Fence, Timeline};
-use offload_hal::sync::{Condvar, Mutex};
-use offload_hal::thread::{self, JoinHandle};
 use offload_hal::{
-    Dependant, Error, Progress, Result, Seq, holding_up, is_holding_up, lock, run_user_code,
+    Dependant, Error, Progress, Result, holding_up, is_holding_up, run_user_code, thread,
 };
-use slab::Slab;
 use std::pin::Pin;
 use std::sync::Arc;
 use std::task::{Context, Poll, Waker};
@@ -28,34 +25,6 @@ pub struct Completion {
     listed: Option<ListedWait>,
 }
 
-#[derive(Default)]
-pub(crate) struct Sleepers {
-    room: Mutex<Room>,
-    changed: Condvar,
-}
-
-#[derive(Default)]
-struct Room {
-    sleepers: Slab<Sleeper>,
-    /// The thread takes its own handle when it leaves by itself.
-    waiter: Option<JoinHandle<()>>,
-    dismissed: bool,
-}
-
-struct Sleeper {
-    seq: Seq,
-    /// `None` once woken.
-    waker: Option<Waker>,
-    failed_wait: Option<Error>,
-}
-
-impl Room {
-    fn targets(&self) -> impl Iterator<Item = Seq> {
-        let asleep = self.sleepers.iter().filter(|(_, sleeper)| sleeper.waker.is_some());
-        asleep.map(|(_, sleeper)| sleeper.seq)
-    }
-}
-
 impl Completion {
     pub(crate) fn new(fence: Fence) -> Self {
         Self { fence, key: None, listed: None }
@@ -74,24 +43,29 @@ impl Completion {
             std::mem::forget(listed);
             return None;
         }
-        let sleeper = lock(&timeline.sleepers.room).sleepers.remove(key);
-        sleeper.failed_wait
+        timeline.sleepers.remove(key)
     }
 
     fn sleep(&mut self, waker: Waker) -> Result<()> {
         let timeline = self.fence.timeline();
-        // A callback has no way to await but to block.
+        // A callback can await only by blocking its queue, so this counts as a wait of that queue.
         let listed = is_holding_up().then(|| deadlock::begin_wait("await", &self.fence));
         let listed = listed.transpose()?;
-        let mut room = lock(&timeline.sleepers.room);
-        if room.waiter.is_none() {
+        let key = timeline.sleepers.add(self.fence.seq(), waker, || {
             let served = Arc::clone(timeline);
-            room.waiter = Some(thread::spawn("offload-waiter", move || serve(&served))?);
-        }
-        let sleeper = Sleeper { seq: self.fence.seq(), waker: Some(waker), failed_wait: None };
-        (self.key, self.listed) = (Some(room.sleepers.insert(sleeper)), listed);
-        timeline.sleepers.changed.notify_one();
+            thread::spawn("offload-waiter", move || serve(&served))
+        })?;
+        (self.key, self.listed) = (Some(key), listed);
         Ok(())
+    }
+}
+
+impl IntoFuture for Fence {
+    type Output = Result<()>;
+    type IntoFuture = Completion;
+
+    fn into_future(self) -> Completion {
+        Completion::new(self)
     }
 }
 
@@ -121,49 +95,21 @@ impl Drop for Completion {
     }
 }
 
-impl Sleepers {
-    /// Ends the waiter thread, once it has woken everyone.
-    pub(crate) fn dismiss(&self) {
-        let waiter = {
-            let mut room = lock(&self.room);
-            room.dismissed = true;
-            room.waiter.take()
-        };
-        self.changed.notify_all();
-        waiter.map(JoinHandle::join);
-    }
-
-    /// The newest operation that a future sleeps on, or `None` when the thread should leave.
-    fn next_target(&self) -> Option<Seq> {
-        let newest = |room: &Room| room.targets().max();
-        let nothing_to_do = |room: &mut Room| !room.dismissed && newest(room).is_none();
-        let mut room = thread::linger(&self.changed, lock(&self.room), nothing_to_do);
-        let target = newest(&room);
-        if target.is_none() {
-            room.waiter = None;
-        }
-        target
-    }
-}
-
+/// The waiter thread: it waits for the work that futures sleep on, oldest first, and wakes them.
 fn serve(timeline: &Timeline) {
     let mut wakers = Vec::new();
     while let Some(newest) = timeline.sleepers.next_target() {
         // Whoever falls asleep after this waits for that marker or a later one.
         let waited = timeline.oldest_marked(newest).and_then(|marked| {
-            let oldest = lock(&timeline.sleepers.room).targets().fold(marked, Seq::min);
+            let oldest = timeline.sleepers.oldest_target(marked);
             timeline.outlast(oldest, Some(LONGEST_WAIT))
         });
         let failed_wait = waited.err();
-        let mut room = lock(&timeline.sleepers.room);
-        for (_, sleeper) in room.sleepers.iter_mut().filter(|(_, entry)| entry.waker.is_some()) {
-            let passed = timeline.has_passed(sleeper.seq);
-            sleeper.failed_wait = failed_wait.clone().filter(|_| !passed);
-            if passed || failed_wait.is_some() {
-                wakers.extend(sleeper.waker.take());
-            }
-        }
-        drop(room);
+        timeline.sleepers.take_wakers(
+            |seq| timeline.has_passed(seq),
+            failed_wait.as_ref(),
+            &mut wakers,
+        );
         for waker in wakers.drain(..) {
             // One executor's panic must not strand the futures of another.
             let _ = holding_up(Dependant::Shutdown, || run_user_code("wake", || waker.wake()));

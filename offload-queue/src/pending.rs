@@ -1,10 +1,10 @@
 //! What waits on a timeline for its work to end.
 
+use crate::DeferredList;
 use crate::allowance::Allowance;
 use crate::marker::Marker;
-use crate::queue_pool::SharedPool;
-use crate::{DeferredList, Fences};
-use offload_hal::{Dependant, QueueId, Seq, holding_up, run_user_code};
+use crate::shared_pool::{PoolId, SharedPool};
+use offload_hal::{QueueId, Seq};
 use smallvec::SmallVec;
 use std::sync::Arc;
 
@@ -12,15 +12,7 @@ use std::sync::Arc;
 pub(crate) const UPKEEP_COUNT: usize = 64;
 pub(crate) const UPKEEP_BYTES: u64 = 16 << 20;
 
-/// Tells one pool's blocks from another's.
-#[derive(Clone, Copy, Default, PartialEq, Eq)]
-pub(crate) struct PoolId(pub(crate) usize);
-
-impl PoolId {
-    /// Stands for everything that is no pool's block.
-    pub(crate) const NONE: Self = Self(0);
-}
-
+/// What is kept from being dropped while work may use it.
 pub(crate) enum Cargo {
     /// Another queue's event, which must not be recorded again while this queue waits for it.
     Marker(Marker),
@@ -28,13 +20,14 @@ pub(crate) enum Cargo {
     Owned(Box<dyn Send>, u64),
 }
 
-/// Cargo waits on one timeline at a time, and moves on to the next of its fences.
-pub(crate) struct Pending {
+/// Something that is retained until several fences have passed. It waits on one timeline at a time,
+/// and `rest` has the fences that it moves on to afterwards.
+pub(crate) struct Pending<Rest> {
     pub(crate) cargo: Cargo,
-    pub(crate) rest: Fences,
+    pub(crate) rest: Rest,
 }
 
-impl Pending {
+impl<Rest> Pending<Rest> {
     #[inline]
     fn bytes(&self) -> u64 {
         match &self.cargo {
@@ -44,33 +37,13 @@ impl Pending {
     }
 }
 
-/// Releases `cargo` once every fence has passed, which may be now. An owned value runs a destructor,
-/// so pass one with no lock held.
-#[inline]
-pub(crate) fn defer(rest: Fences, cargo: Cargo) {
-    let mut pending = Pending { cargo, rest };
-    while let Some(fence) = pending.rest.pop_unpassed() {
-        match fence.timeline().hold(fence.seq(), pending) {
-            Some(passed_meanwhile) => pending = passed_meanwhile,
-            None => return,
-        }
-    }
-    match pending.cargo {
-        Cargo::Marker(marker) => drop(marker),
-        // A destructor must not unwind through a caller who has yet to track what it submitted.
-        Cargo::Owned(value, _) => {
-            _ = holding_up(Dependant::Shutdown, || run_user_code("drop", || drop(value)));
-        }
-    }
-}
-
 /// The values that wait for one queue, and a count of each pool's blocks that do.
 ///
 /// The pools keep the blocks. When one reuses a block, the count here stays too high until the next
 /// [`recount`](Self::recount), which therefore comes before every decision.
-pub(crate) struct PendingList {
+pub(crate) struct PendingList<Rest> {
     queue: QueueId,
-    list: DeferredList<Pending>,
+    list: DeferredList<Pending<Rest>>,
     /// Values and blocks together.
     count: usize,
     bytes: u64,
@@ -93,14 +66,14 @@ struct Share {
     oldest: Option<u64>,
 }
 
-impl PendingList {
+impl<Rest> PendingList<Rest> {
     pub(crate) fn new(queue: QueueId) -> Self {
         let (list, shares, allowance) = Default::default();
         Self { queue, list, count: 0, bytes: 0, floor: (0, 0), shares, allowance }
     }
 
     #[inline]
-    pub(crate) fn push(&mut self, until: u64, pending: Pending) {
+    pub(crate) fn push(&mut self, until: u64, pending: Pending<Rest>) {
         self.add(PoolId::NONE, pending.bytes());
         self.list.push(until, pending);
     }
@@ -114,7 +87,7 @@ impl PendingList {
     }
 
     #[inline]
-    pub(crate) fn pop(&mut self, completed: u64) -> Option<Pending> {
+    pub(crate) fn pop(&mut self, completed: u64) -> Option<Pending<Rest>> {
         let pending = self.list.reclaim(completed).next()?;
         self.count -= 1;
         self.bytes -= pending.bytes();
@@ -232,7 +205,7 @@ impl PendingList {
     }
 }
 
-impl Drop for PendingList {
+impl<Rest> Drop for PendingList<Rest> {
     /// Whatever is still here was never seen to be out of use.
     fn drop(&mut self) {
         self.list.reclaim(u64::MAX).for_each(std::mem::forget);

@@ -2,7 +2,7 @@
 
 use crate::abandoned::Abandoned;
 use crate::deadlock;
-use crate::watchlist::{SomeTimelines, Watchlist};
+use crate::watchlist::{Listed, Watchlist};
 use crate::{Fences, QueueDevice, Timeline};
 use offload_hal::sync::{Mutex, RwLock};
 use offload_hal::{Device, Error, Queue, QueueId, Result, in_worker, lock, try_lock};
@@ -24,7 +24,7 @@ pub struct Timelines {
     open: Mutex<BTreeMap<QueueId, Arc<Timeline>>>,
     /// The open ones that nobody submits to any more.
     pub(crate) abandoned: Abandoned,
-    pub(crate) watchlist: Arc<Watchlist>,
+    pub(crate) watchlist: Arc<Watchlist<Timeline>>,
     /// Only a count, hence Relaxed.
     long_surveys: AtomicUsize,
     /// Shared by threads that close an abandoned queue, and exclusive to `close_all`.
@@ -153,12 +153,12 @@ impl Timelines {
 
     /// Whether all work of all queues is known to be over.
     pub fn are_idle(&self) -> bool {
-        self.watchlist.busy().iter().all(|timeline| timeline.is_idle())
+        self.watchlist.busy(Timeline::unlist_if_idle).iter().all(|timeline| timeline.is_idle())
     }
 
     /// The queues with work that is not known to be over.
-    pub(crate) fn busy(&self) -> SomeTimelines {
-        let busy = self.watchlist.busy();
+    pub(crate) fn busy(&self) -> Listed<Timeline> {
+        let busy = self.watchlist.busy(Timeline::unlist_if_idle);
         if busy.len() <= UNPOLLED_QUEUES
             || !self.long_surveys.fetch_add(1, Relaxed).is_multiple_of(UNPOLLED_QUEUES)
         {
@@ -168,7 +168,7 @@ impl Timelines {
             // The queue's own next poll or wait reports a failure.
             let _ = timeline.look(timeline.submitted());
         }
-        self.watchlist.busy()
+        self.watchlist.busy(Timeline::unlist_if_idle)
     }
 
     /// Goes round the abandoned queues once, or until `probes` of them have turned out to be busy.

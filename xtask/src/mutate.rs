@@ -21,7 +21,7 @@ const ON_THE_INTERPRETER: &str = "xtask test --only=orders";
 const MUTATIONS: [Mutation; 12] = [
     Mutation {
         breach: "rule 1: seeing completion leaves the newest frees pending",
-        file: "offload-queue/src/timeline/observe.rs",
+        file: "offload-queue/src/timeline/release.rs",
         old: "pool.reclaim(self.id, seq)",
         new: "pool.reclaim(self.id, Seq(seq.0.saturating_sub(1)))",
         test: "run -p offload-conformance -- host each_way_of_seeing_completion",
@@ -29,7 +29,7 @@ const MUTATIONS: [Mutation; 12] = [
     },
     Mutation {
         breach: "rule 1: a poll also frees what later work uses",
-        file: "offload-queue/src/timeline/observe.rs",
+        file: "offload-queue/src/timeline/release.rs",
         old: "pool.reclaim(self.id, seq)",
         new: "pool.reclaim(self.id, Seq(u64::MAX))",
         test: "run -p offload-conformance -- host work_submitted_after_an_event",

@@ -1,17 +1,16 @@
 //! A pool whose frees wait for queues.
 
-mod shared;
 mod shortage;
 
-pub(crate) use shared::SharedPool;
-
 use crate::pending::{UPKEEP_BYTES, UPKEEP_COUNT};
+use crate::shared_pool::SharedPool;
 use crate::{BlockStep, Fence, Fences, PoolWatcher, Timeline, Timelines};
-use offload_hal::{Error, ErrorKind, Result, Seq};
+use offload_hal::{Error, ErrorKind, Result};
 use offload_mem::{
     Address, AllocError, BackingError, BackingFailures, DeferredFree, FreeError, Granted, Holder,
     Point, Pool, Sweep,
 };
+use shortage::fence_at;
 use smallvec::SmallVec;
 use std::sync::Arc;
 
@@ -169,7 +168,7 @@ impl QueuePool {
 
     /// Waits for the frees that are pending now, except those that wait for the calling code.
     pub fn drain(&self) -> Result<()> {
-        self.wait_until(|| Ok(None::<()>)).map(drop)
+        shortage::wait_until(&self.shared, &self.timelines, || Ok(None::<()>)).map(drop)
     }
 
     /// The work that is over before the block's first use, where that can matter.
@@ -210,7 +209,7 @@ impl QueuePool {
         if let Some(granted) = self.reuse_behind_a_wait(request)? {
             return Ok(granted);
         }
-        match self.wait_until(|| self.by_growing(request))? {
+        match shortage::wait_until(&self.shared, &self.timelines, || self.by_growing(request))? {
             Some(granted) => Ok(granted),
             None => self.growing(request).map_err(allocation_error),
         }
@@ -277,12 +276,6 @@ impl QueuePool {
         }
         Ok(Some(granted))
     }
-}
-
-/// The fence that a pool's `point` stands for, if its queue is among `timelines`.
-fn fence_at(timelines: &[Arc<Timeline>], point: Point) -> Option<Fence> {
-    let timeline = timelines.iter().find(|timeline| timeline.id().number() == point.counter)?;
-    Some(Fence::new(timeline, Seq(point.value)))
 }
 
 #[cold]

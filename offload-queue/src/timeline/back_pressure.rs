@@ -1,7 +1,8 @@
 //! Slowing the thread that feeds a queue, so that the frees behind its work stay bounded.
 
-use super::Timeline;
-use crate::pending::{PendingList, PoolId};
+use super::{Fences, Timeline};
+use crate::pending::PendingList;
+use crate::shared_pool::PoolId;
 use offload_hal::{Result, Seq, is_holding_up, lock};
 use std::time::Duration;
 
@@ -18,7 +19,7 @@ pub(crate) enum Pause {
 }
 
 impl Timeline {
-    /// Waits while the values [kept alive](crate::Fences::keep_alive) for this queue hold more than
+    /// Waits while the values [kept alive](Fences::keep_alive) for this queue hold more than
     /// `limit` bytes, and the queue makes progress.
     pub fn limit_kept_values(&self, limit: u64) -> Result<()> {
         while self.wait_if_over(PoolId::NONE, limit)? {}
@@ -38,7 +39,7 @@ impl Timeline {
         while let Ok(true) = self.wait_if(PendingList::is_at_a_ceiling) {}
     }
 
-    fn wait_if(&self, is_too_much: impl FnOnce(&PendingList) -> bool) -> Result<bool> {
+    fn wait_if(&self, is_too_much: impl FnOnce(&PendingList<Fences>) -> bool) -> Result<bool> {
         // A callback or kernel is not slowed, since that would slow its own queue.
         if !self.with_pending(|pending| is_too_much(pending.recount())) || is_holding_up() {
             return Ok(false);

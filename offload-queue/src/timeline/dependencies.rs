@@ -4,9 +4,10 @@
 //! A device's wait only orders, since memory is reused behind such waits too.
 
 use super::Timeline;
-use crate::pending::{Cargo, defer};
+use super::release::defer;
+use crate::pending::Cargo;
 use crate::{Fence, Fences, Operation};
-use offload_hal::{Error, ErrorKind, Progress, Result, Seq, lock};
+use offload_hal::{Error, ErrorKind, Result, Seq, lock};
 use std::sync::Arc;
 
 /// Whether a queue's device took a wait for another queue.
@@ -98,40 +99,5 @@ impl Timeline {
             }
         };
         self.submit_callback(Box::new(wait), Some(fence)).map(drop)
-    }
-
-    /// Notes that operation `seq` waits for `awaited`. It needs the submit lock.
-    pub(super) fn note_wait(&self, seq: Seq, awaited: &Fence) {
-        let mut waits = lock(&self.waits);
-        while waits.pop_front_if(|(own, _)| self.has_passed(*own)).is_some() {}
-        waits.push_back((seq, awaited.clone()));
-    }
-
-    /// The work of other queues that the operations up to `seq` wait for.
-    pub(crate) fn awaited_through(&self, seq: Seq) -> Vec<Fence> {
-        let waits = lock(&self.waits);
-        waits.iter().take_while(|(own, _)| *own <= seq).map(|(_, fence)| fence.clone()).collect()
-    }
-
-    /// Learns the outcome of all that work up to `through`, which is over, has depended on.
-    #[inline]
-    pub(super) fn settle_dependencies(&self, through: Seq) -> Result<Progress> {
-        loop {
-            let oldest =
-                lock(&self.dependencies).front().filter(|(from, _)| *from <= through).cloned();
-            let Some((from, fence)) = oldest else { return Ok(Progress::Complete) };
-            let other = fence.timeline();
-            // Oldest first, and no further than needed, so the recursion is shallow and ends.
-            other.poll_markers(fence.seq())?;
-            if !fence.has_passed() {
-                return Ok(Progress::Pending);
-            }
-            if let Some(fault) = other.fault_by(fence.seq()) {
-                self.note_fault(from, fault.error.clone());
-            }
-            let is_settled = |entry: &mut (Seq, Fence)| entry.1.sync_point() == fence.sync_point();
-            let settled = lock(&self.dependencies).pop_front_if(is_settled);
-            drop(settled);
-        }
     }
 }

@@ -1,33 +1,39 @@
-//! One queue's numbered operations: `submit` adds to them, `observe` learns of their end,
-//! `dependencies` ties them to other queues, `back_pressure` slows their submitter, and `close` ends
-//! the queue.
+//! One queue's numbered operations, and the fences on them.
+//!
+//! A fence holds its timeline, and a timeline holds fences on the other queues that it waits for, so
+//! the two are defined together here. The files below add their operations, lowest first: `release`
+//! frees what waited for finished work, `marking` and `timing` record markers, `observe` learns that
+//! work has ended, `wait` blocks for that, `back_pressure` slows a submitter, `submit` adds
+//! operations, `dependencies` ties them to other queues, and `close` ends the queue.
 
-mod back_pressure;
+pub(crate) mod back_pressure;
 mod close;
 mod dependencies;
+mod marking;
 mod observe;
-mod stopwatch;
-mod submit;
+mod release;
+pub(crate) mod submit;
+mod timing;
+mod wait;
 
-pub(crate) use back_pressure::Pause;
-pub use submit::Pace;
-
-use crate::completion::Sleepers;
+use crate::QueueDevice;
 use crate::history::History;
 use crate::marker::Marker;
 use crate::pending::{Pending, PendingList};
-use crate::queue_pool::SharedPool;
+use crate::shared_pool::SharedPool;
+use crate::sleepers::Sleepers;
+use crate::stopwatch::Stopwatch;
 use crate::watchlist::Watchlist;
-use crate::{Fence, QueueDevice};
 use offload_hal::sync::{AtomicBool, AtomicU64, Condvar, Mutex};
-use offload_hal::{Device, Error, Process, Queue, QueueId, Result, Seq, lock};
+use offload_hal::{
+    Device, Error, ErrorKind, Process, Queue, QueueId, Result, Seq, SyncPoint, lock,
+};
 use offload_mem::Point;
 use smallvec::SmallVec;
 use std::collections::VecDeque;
 use std::fmt;
 use std::sync::atomic::Ordering::{Acquire, Relaxed};
 use std::sync::{Arc, OnceLock, Weak};
-use stopwatch::Stopwatch;
 
 /// The top bit of `Timeline::submitted`, set while the timeline is on its watchlist as busy. They
 /// share a word so that a submit, and a survey that finds the queue idle, cannot miss each other.
@@ -38,7 +44,7 @@ pub struct Timeline {
     id: QueueId,
     device: Arc<QueueDevice>,
     this: Weak<Timeline>,
-    watchlist: Arc<Watchlist>,
+    watchlist: Arc<Watchlist<Timeline>>,
     process: Process,
     /// The submit lock. It comes before the others here, and `pending` before a pool's lock.
     intake: Mutex<Intake>,
@@ -48,7 +54,7 @@ pub struct Timeline {
     passed: AtomicU64,
     /// Recorded and not yet seen complete, oldest first.
     markers: Mutex<VecDeque<(Seq, Marker)>>,
-    pending: Mutex<PendingList>,
+    pending: Mutex<PendingList<Fences>>,
     /// Held while pools are told of work that is over. It comes before `pending`.
     releasing: Mutex<()>,
     /// Something is in `pending` or on its way out. It changes under that lock, and is cleared with
@@ -73,6 +79,17 @@ pub struct Timeline {
     is_at_a_ceiling: AtomicBool,
 }
 
+/// One operation of one queue, with all that came before it there. It outlives the queue.
+#[derive(Clone)]
+pub struct Fence {
+    timeline: Arc<Timeline>,
+    seq: Seq,
+}
+
+/// All the work that something waits for.
+#[derive(Debug, Default)]
+pub struct Fences(pub(crate) SmallVec<[Fence; 2]>);
+
 struct Intake {
     queue: Option<Box<dyn Queue>>,
     stopped: bool,
@@ -89,6 +106,17 @@ struct Fault {
     reported: AtomicBool,
 }
 
+impl Intake {
+    #[inline]
+    fn queue(&mut self) -> Result<&mut dyn Queue> {
+        self.queue.as_deref_mut().ok_or_else(shut_down)
+    }
+}
+
+fn shut_down() -> Error {
+    Error::new(ErrorKind::ShutDown, "submit", "the queue's back end has been shut down")
+}
+
 impl Fault {
     #[cold]
     fn report(&self) -> Error {
@@ -100,7 +128,7 @@ impl Fault {
 impl Timeline {
     pub(crate) fn new(
         device: &Arc<QueueDevice>,
-        watchlist: &Arc<Watchlist>,
+        watchlist: &Arc<Watchlist<Timeline>>,
         create: impl FnOnce(&dyn Device) -> Result<Box<dyn Queue>>,
     ) -> Result<Arc<Self>> {
         device.check()?;
@@ -227,6 +255,12 @@ impl Timeline {
         points
     }
 
+    /// The work of other queues that the operations up to `seq` wait for.
+    pub(crate) fn awaited_through(&self, seq: Seq) -> Vec<Fence> {
+        let waits = lock(&self.waits);
+        waits.iter().take_while(|(own, _)| *own <= seq).map(|(_, fence)| fence.clone()).collect()
+    }
+
     /// Tells `pool` when `seq` has passed, for a block of `bytes` whose free waits for that.
     #[inline]
     pub(crate) fn hold_block(&self, seq: Seq, pool: &Arc<SharedPool>, bytes: u64) {
@@ -246,7 +280,7 @@ impl Timeline {
 
     /// Lists `pending` until `seq` passes, or returns it if that has happened.
     #[inline]
-    pub(crate) fn hold(&self, seq: Seq, pending: Pending) -> Option<Pending> {
+    pub(crate) fn hold(&self, seq: Seq, pending: Pending<Fences>) -> Option<Pending<Fences>> {
         self.with_pending(|list| {
             // Checked under the lock, which `pass` takes after it moves the counter.
             if self.has_passed(seq) {
@@ -259,7 +293,7 @@ impl Timeline {
     }
 
     #[inline]
-    pub(crate) fn with_pending<T>(&self, visit: impl FnOnce(&mut PendingList) -> T) -> T {
+    pub(crate) fn with_pending<T>(&self, visit: impl FnOnce(&mut PendingList<Fences>) -> T) -> T {
         let mut list = lock(&self.pending);
         let result = visit(&mut list);
         self.needs_upkeep.store(list.needs_upkeep(), Relaxed);
@@ -277,5 +311,62 @@ impl fmt::Display for Timeline {
 impl fmt::Debug for Timeline {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         fmt::Display::fmt(self, f)
+    }
+}
+
+impl Fence {
+    /// A fence on `seq`, or on the newest operation if there has been no such one yet.
+    #[inline]
+    pub fn new(timeline: &Arc<Timeline>, seq: Seq) -> Self {
+        Self { timeline: Arc::clone(timeline), seq: seq.min(timeline.submitted()) }
+    }
+
+    /// Its timeline.
+    #[inline]
+    pub fn timeline(&self) -> &Arc<Timeline> {
+        &self.timeline
+    }
+
+    /// The operation.
+    #[inline]
+    pub fn sync_point(&self) -> SyncPoint {
+        SyncPoint { queue: self.timeline.id(), seq: self.seq }
+    }
+
+    #[inline]
+    pub(crate) fn seq(&self) -> Seq {
+        self.seq
+    }
+
+    #[inline]
+    pub(crate) fn point(&self) -> Point {
+        Point::new(self.timeline.id().number(), self.seq.0)
+    }
+
+    /// Whether the work is known to be over, well or badly. It asks no driver.
+    #[inline]
+    pub fn has_passed(&self) -> bool {
+        self.timeline.has_passed(self.seq)
+    }
+}
+
+impl fmt::Debug for Fence {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "#{} of {}", self.seq.0, self.timeline)
+    }
+}
+
+impl Fences {
+    /// Removes a fence that has not passed, and any that have on the way to it.
+    #[inline]
+    pub(crate) fn pop_unpassed(&mut self) -> Option<Fence> {
+        std::iter::from_fn(|| self.0.pop()).find(|fence| !fence.has_passed())
+    }
+}
+
+impl FromIterator<Fence> for Fences {
+    #[inline]
+    fn from_iter<I: IntoIterator<Item = Fence>>(fences: I) -> Self {
+        Self(fences.into_iter().collect())
     }
 }

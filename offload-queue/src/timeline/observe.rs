@@ -1,17 +1,14 @@
 //! Learning that work has ended. Every path here ends in `pass`, which reclaims.
 
-use super::{Fault, Timeline};
-use crate::alarm::Alarm;
+use super::{Fault, Fence, Timeline};
 use crate::marker::Marker;
-use crate::pending::{Cargo, defer};
-use crate::{Completion, Fence, deadlock};
-use offload_hal::sync::{AtomicBool, AtomicU64, Instant, wait_while};
-use offload_hal::{Error, ErrorKind, Progress, Result, Seq, is_holding_up, lock, try_lock};
-use std::pin::Pin;
+use offload_hal::sync::{AtomicBool, AtomicU64};
+use offload_hal::{Error, ErrorKind, Progress, Result, Seq, lock, try_lock};
 use std::sync::Arc;
 use std::sync::atomic::Ordering::{Relaxed, Release};
-use std::task::{Context, Poll, Waker};
-use std::time::Duration;
+
+/// With more markers than this outstanding, recording another also polls, so that events recycle.
+const UNPOLLED_MARKERS: usize = 32;
 
 impl Timeline {
     /// Looks whether work up to `seq` has finished. It never blocks.
@@ -23,47 +20,8 @@ impl Timeline {
         self.progress(seq)
     }
 
-    /// Blocks until work up to `seq` has finished. In a callback or a host kernel, it fails if
-    /// that work is waiting for the caller.
     #[inline]
-    pub fn wait(&self, seq: Seq) -> Result<()> {
-        self.check_submitted(seq, "wait")?;
-        self.outlast(seq, None)?;
-        self.finish_releasing();
-        self.outcome(seq)
-    }
-
-    /// The [wait](Self::wait) that must follow a launch at [`Pace::Wait`](super::Pace::Wait).
-    #[inline]
-    pub fn wait_as_promised(&self, seq: Seq) -> Result<()> {
-        let waited = self.wait(seq);
-        if waited.is_err() && !self.is_inherited() {
-            lock(&self.intake).queue.iter_mut().for_each(|queue| queue.cancel_wait());
-        }
-        waited
-    }
-
-    /// Fails as a [wait](Self::wait) for everything submitted so far would, if that would deadlock.
-    #[inline]
-    pub fn check_can_wait(&self, call: &'static str) -> Result<()> {
-        if is_holding_up() {
-            self.process.check(call)?;
-            // The calling code may have started before its own submit has given it a number.
-            drop(lock(&self.intake));
-            deadlock::begin_wait(call, &self.shared().tail())?;
-        }
-        Ok(())
-    }
-
-    /// Like [`wait`](Self::wait), for at most `timeout`.
-    pub fn wait_timeout(&self, seq: Seq, timeout: Duration) -> Result<Progress> {
-        self.check_submitted(seq, "wait")?;
-        self.outlast(seq, Some(timeout))?;
-        self.progress(seq)
-    }
-
-    #[inline]
-    fn check_submitted(&self, seq: Seq, call: &'static str) -> Result<()> {
+    pub(super) fn check_submitted(&self, seq: Seq, call: &'static str) -> Result<()> {
         self.process.check(call)?;
         if seq <= self.submitted() {
             return Ok(());
@@ -72,7 +30,7 @@ impl Timeline {
         Err(Error::new(ErrorKind::InvalidArgument, call, message))
     }
 
-    fn progress(&self, seq: Seq) -> Result<Progress> {
+    pub(super) fn progress(&self, seq: Seq) -> Result<Progress> {
         if !self.has_passed(seq) {
             return Ok(Progress::Pending);
         }
@@ -80,65 +38,19 @@ impl Timeline {
         self.outcome(seq).map(|()| Progress::Complete)
     }
 
-    /// Blocks until `seq` has passed or the time is up. A failure of the work is no error here.
-    #[inline]
-    pub(crate) fn outlast(&self, seq: Seq, timeout: Option<Duration>) -> Result<()> {
-        if self.has_passed(seq) {
-            return Ok(());
-        }
-        let listed = || deadlock::begin_wait("wait", &Fence::new(&self.shared(), seq));
-        let _listed = is_holding_up().then(listed).transpose()?;
-        let Some(stopwatch) = &self.stopwatch else { return self.block_until(seq, timeout) };
-        let (since, result) = (std::time::Instant::now(), self.block_until(seq, timeout));
-        stopwatch.watcher.waited(self.id, since..std::time::Instant::now());
-        result
+    /// A fence on everything submitted so far, which later work cannot delay.
+    pub fn mark(self: &Arc<Self>) -> Result<Fence> {
+        self.process.check("event")?;
+        let seq = self.mark_tail(&mut lock(&self.intake))?;
+        self.recycle_markers();
+        Ok(Fence::new(self, seq))
     }
 
-    /// Like [`outlast`](Self::outlast), without asking whether it would deadlock.
-    pub(super) fn block_until(&self, seq: Seq, timeout: Option<Duration>) -> Result<()> {
-        let started = timeout.map(|timeout| (Instant::now(), timeout));
-        while !self.has_passed(seq) {
-            let left = started.map(|(start, timeout)| timeout.saturating_sub(start.elapsed()));
-            // A timed wait stays clear of the submit lock, which a slow driver call may hold.
-            let marker =
-                if left.is_some() { self.try_marker_for(seq) } else { self.marker_for(seq) };
-            match marker? {
-                Some((covered, marker)) => {
-                    self.learn(covered, marker.with(|event| event.wait(left)))?;
-                }
-                None if self.has_passed(seq) || left == Some(Duration::ZERO) => {}
-                None if self.device.check().is_err() => self.outlast_callback(seq, left),
-                None => self.wait_through_waiter_thread(seq, left)?,
-            }
-            if left == Some(Duration::ZERO) {
-                break;
-            }
-        }
-        Ok(())
-    }
-
-    /// Once the device is lost, only a running callback can keep `seq` from passing.
-    #[cold]
-    fn outlast_callback(&self, seq: Seq, timeout: Option<Duration>) {
-        let is_ahead = |running: &mut Option<Seq>| running.is_some_and(|callback| callback <= seq);
-        drop(wait_while(&self.callback_ended, lock(&self.running_callback), timeout, is_ahead));
-    }
-
-    /// The thread that wakes futures can afford to block on the submit lock.
-    #[cold]
-    fn wait_through_waiter_thread(&self, seq: Seq, timeout: Option<Duration>) -> Result<()> {
-        let alarm = Arc::new(Alarm::default());
-        let waker = Waker::from(Arc::clone(&alarm));
-        let mut completion = Completion::new(Fence::new(&self.shared(), seq));
-        let mut poll = || Pin::new(&mut completion).poll(&mut Context::from_waker(&waker));
-        let mut answer = poll();
-        if answer.is_pending() {
-            alarm.sleep(timeout);
-            answer = poll();
-        }
-        match answer {
-            Poll::Ready(Err(error)) if !self.has_passed(seq) => Err(error),
-            _ => Ok(()),
+    /// Sees that a marker covers `seq`, so that work submitted later cannot delay a wait for it.
+    pub(crate) fn mark_through(&self, seq: Seq) {
+        // If this fails, the wait tries again and reports it.
+        if !self.is_inherited() && self.marker_for(seq).is_ok() {
+            self.recycle_markers();
         }
     }
 
@@ -152,6 +64,15 @@ impl Timeline {
     pub(crate) fn oldest_marked(&self, newest: Seq) -> Result<Seq> {
         self.marker_for(newest)?;
         Ok(lock(&self.markers).front().map_or(newest, |(seq, _)| *seq))
+    }
+
+    /// Polls if many markers are outstanding, so that their events can be recorded again.
+    pub(super) fn recycle_markers(&self) {
+        if lock(&self.markers).len() > UNPOLLED_MARKERS {
+            // A failure shows again in the next poll or wait, whose caller can act on it.
+            let _ = self.poll_markers(self.submitted());
+        }
+        self.upkeep_if_needed();
     }
 
     #[inline]
@@ -184,7 +105,7 @@ impl Timeline {
     }
 
     /// Also `None` if that needs the submit lock, and another thread has it.
-    fn try_marker_for(&self, seq: Seq) -> Result<Option<(Seq, Marker)>> {
+    pub(super) fn try_marker_for(&self, seq: Seq) -> Result<Option<(Seq, Marker)>> {
         self.marker_after(seq, || match try_lock(&self.intake) {
             Some(mut intake) => self.mark_tail(&mut intake).map(drop),
             None => {
@@ -228,7 +149,7 @@ impl Timeline {
     }
 
     #[inline]
-    fn learn(&self, covered: Seq, answer: Result<Progress>) -> Result<()> {
+    pub(super) fn learn(&self, covered: Seq, answer: Result<Progress>) -> Result<()> {
         match answer {
             Ok(Progress::Complete) if self.settle_dependencies(covered)?.is_complete() => {
                 self.pass(covered)
@@ -244,6 +165,28 @@ impl Timeline {
             Err(error) => return self.learn_of_failure(error),
         }
         Ok(())
+    }
+
+    /// Learns the outcome of all that work up to `through`, which is over, has depended on.
+    #[inline]
+    pub(super) fn settle_dependencies(&self, through: Seq) -> Result<Progress> {
+        loop {
+            let oldest =
+                lock(&self.dependencies).front().filter(|(from, _)| *from <= through).cloned();
+            let Some((from, fence)) = oldest else { return Ok(Progress::Complete) };
+            let other = fence.timeline();
+            // Oldest first, and no further than needed, so the recursion is shallow and ends.
+            other.poll_markers(fence.seq())?;
+            if !fence.has_passed() {
+                return Ok(Progress::Pending);
+            }
+            if let Some(fault) = other.fault_by(fence.seq()) {
+                self.note_fault(from, fault.error.clone());
+            }
+            let is_settled = |entry: &mut (Seq, Fence)| entry.1.sync_point() == fence.sync_point();
+            let settled = lock(&self.dependencies).pop_front_if(is_settled);
+            drop(settled);
+        }
     }
 
     /// The loss of the device ends all work. Any other error leaves it running, and its memory held.
@@ -284,7 +227,7 @@ impl Timeline {
     fn pass(&self, seq: Seq) {
         // First, so that whoever sees the work over may finish the timeline.
         if let Some(stopwatch) = &self.stopwatch {
-            self.read_laps(stopwatch, seq);
+            stopwatch.read_laps(self.id, seq);
         }
         // Release pairs with the Acquire in `passed`. Not `fetch_max`, which ThreadSanitizer cannot see.
         let _ = self.passed.fetch_update(Release, Relaxed, |passed| Some(passed.max(seq.0)));
@@ -293,40 +236,11 @@ impl Timeline {
         drop(markers);
         self.release_passed();
     }
+}
 
-    /// Sees that the blocks of finished work are back, even if another thread saw it end first.
-    #[inline]
-    pub(crate) fn finish_releasing(&self) {
-        if self.holds_anything() {
-            self.release_passed();
-        }
-    }
-
-    /// Lets go of everything that waits for work which is known to be over.
-    #[inline]
-    pub(crate) fn release_passed(&self) {
-        let seq = self.passed();
-        // Under the lock, where `hold` looks at the counter.
-        if !self.with_pending(|_| self.holds_anything()) {
-            return;
-        }
-        let (releasing, mut values) = (lock(&self.releasing), Vec::new());
-        let pools = self.with_pending(|pending| pending.pools());
-        pools.iter().for_each(|pool| pool.reclaim(self.id, seq));
-        while let Some(pending) = self.with_pending(|list| list.pop(seq.0)) {
-            match pending.cargo {
-                Cargo::Owned(..) => values.push(pending),
-                cargo => defer(pending.rest, cargo),
-            }
-        }
-        self.with_pending(|pending| {
-            pending.pools_reclaimed(seq);
-            self.holds_anything.store(pending.holds_anything(), Release);
-        });
-        // A pool that nothing else holds gives its memory back here, before the work counts as over.
-        drop(pools);
-        drop(releasing);
-        // Their destructors may be a user's code, which runs under no lock.
-        values.into_iter().for_each(|value| defer(value.rest, value.cargo));
+impl Fence {
+    /// See [`Timeline::poll`].
+    pub fn poll(&self) -> Result<Progress> {
+        self.timeline.poll(self.seq)
     }
 }

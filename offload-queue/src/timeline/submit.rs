@@ -1,8 +1,8 @@
-//! Adding operations and markers to a timeline.
+//! Adding operations to a timeline.
 
-use super::{Intake, LISTED, Timeline};
+use super::{Fence, Intake, LISTED, Timeline, shut_down};
+use crate::Operation;
 use crate::marker::Marker;
-use crate::{Fence, Operation, Timestamp};
 use offload_hal::sync::{Mutex, MutexGuard};
 use offload_hal::{
     Callback, Command, CommandList, Dependant, Error, ErrorKind, EventKind, Queue, Result, Seq,
@@ -10,9 +10,6 @@ use offload_hal::{
 };
 use std::sync::atomic::Ordering::{Relaxed, Release};
 use std::sync::{Arc, OnceLock};
-
-/// With more markers than this outstanding, recording another also polls, so that events recycle.
-const UNPOLLED_MARKERS: usize = 32;
 
 /// What the submitter does next.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -40,17 +37,6 @@ impl Drop for QueuedCallback {
         let work = lock(&self.work).take();
         holding_up(Dependant::Queue(self.timeline.id), || drop(work));
     }
-}
-
-impl Intake {
-    #[inline]
-    fn queue(&mut self) -> Result<&mut dyn Queue> {
-        self.queue.as_deref_mut().ok_or_else(shut_down)
-    }
-}
-
-fn shut_down() -> Error {
-    Error::new(ErrorKind::ShutDown, "submit", "the queue's back end has been shut down")
 }
 
 impl Timeline {
@@ -208,31 +194,15 @@ impl Timeline {
         }
     }
 
-    /// A fence on everything submitted so far, which later work cannot delay.
-    pub fn mark(self: &Arc<Self>) -> Result<Fence> {
-        self.process.check("event")?;
-        let seq = self.mark_tail(&mut lock(&self.intake))?;
-        self.recycle_markers();
-        Ok(Fence::new(self, seq))
-    }
-
-    /// Sees that a marker covers `seq`, so that work submitted later cannot delay a wait for it.
-    pub(crate) fn mark_through(&self, seq: Seq) {
-        // If this fails, the wait tries again and reports it.
-        if !self.is_inherited() && self.marker_for(seq).is_ok() {
-            self.recycle_markers();
-        }
-    }
-
-    /// Notes the time at which the queue gets here.
-    pub fn timestamp(self: &Arc<Self>) -> Result<Timestamp> {
+    /// Records a timed marker, as an operation of its own.
+    pub(crate) fn submit_timed_marker(&self) -> Result<(Seq, Marker)> {
         let mut intake = self.open_intake()?;
         let marker = self.record(&mut intake, EventKind::Timed)?;
         let seq = self.commit(Operation::Timestamp, Ok(()))?;
         self.list_marker(&mut intake, seq, marker.clone());
         drop(intake);
         self.recycle_markers();
-        Ok(Timestamp { fence: Fence::new(self, seq), marker })
+        Ok((seq, marker))
     }
 
     /// Submits a wait for `awaited`, or else a callback. Either may block the queue, so earlier work
@@ -257,6 +227,13 @@ impl Timeline {
         self.recycle_markers();
         self.keep_pace();
         Ok(seq)
+    }
+
+    /// Notes that operation `seq` waits for `awaited`. It needs the submit lock.
+    fn note_wait(&self, seq: Seq, awaited: &Fence) {
+        let mut waits = lock(&self.waits);
+        while waits.pop_front_if(|(own, _)| self.has_passed(*own)).is_some() {}
+        waits.push_back((seq, awaited.clone()));
     }
 
     #[inline(always)]
@@ -301,40 +278,5 @@ impl Timeline {
             self.watchlist.add_busy(&self.this, || self.submitted.store(after, Release));
         }
         Ok(Seq(seq))
-    }
-
-    /// Sees that a marker covers the newest operation, and returns that operation.
-    #[inline]
-    pub(super) fn mark_tail(&self, intake: &mut Intake) -> Result<Seq> {
-        let tail = self.submitted();
-        if intake.marked < tail && !self.has_passed(tail) {
-            let marker = self.record(intake, EventKind::Plain)?;
-            self.list_marker(intake, tail, marker);
-        }
-        Ok(tail)
-    }
-
-    #[inline]
-    pub(super) fn record(&self, intake: &mut Intake, kind: EventKind) -> Result<Marker> {
-        let queue = intake.queue()?;
-        let recorded = self.device.take_marker(kind).and_then(|marker| {
-            // SAFETY: nobody else holds the marker, so it is complete and no queue waits for it.
-            marker.with_mut(|event| unsafe { queue.record(event) }).map(|()| marker)
-        });
-        recorded.map_err(|error| self.device.note(error))
-    }
-
-    #[inline]
-    pub(super) fn list_marker(&self, intake: &mut Intake, seq: Seq, marker: Marker) {
-        intake.marked = seq;
-        lock(&self.markers).push_back((seq, marker));
-    }
-
-    fn recycle_markers(&self) {
-        if lock(&self.markers).len() > UNPOLLED_MARKERS {
-            // A failure shows again in the next poll or wait, whose caller can act on it.
-            let _ = self.poll_markers(self.submitted());
-        }
-        self.upkeep_if_needed();
     }
 }

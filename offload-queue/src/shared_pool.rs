@@ -1,7 +1,6 @@
 //! A pool as its timelines hold it, and the threads that sleep until some of its blocks come back.
 
 use crate::alarm::Alarm;
-use crate::pending::PoolId;
 use crate::{BlockStep, PoolWatcher};
 use offload_hal::sync::{AtomicBool, Mutex};
 use offload_hal::{QueueId, Seq, lock};
@@ -10,12 +9,21 @@ use slab::Slab;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
+/// Tells one pool's blocks from another's.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub(crate) struct PoolId(pub(crate) usize);
+
+impl PoolId {
+    /// Stands for everything that is no pool's block.
+    pub(crate) const NONE: Self = Self(0);
+}
+
 /// A timeline keeps this alive while blocks wait for it. It does not lead back to the timelines,
 /// so there is no cycle. The pool's counters are the numbers of queues.
 #[derive(Debug)]
 pub(crate) struct SharedPool {
     pub(crate) pool: Pool,
-    pub(super) watcher: Option<Arc<dyn PoolWatcher>>,
+    pub(crate) watcher: Option<Arc<dyn PoolWatcher>>,
     sleepers: Mutex<Slab<Arc<Alarm>>>,
     /// Relaxed: a sleeper looks into the pool after setting it, and a free reads it after changing
     /// the pool, so the pool's own locks order the two.
@@ -23,13 +31,13 @@ pub(crate) struct SharedPool {
 }
 
 /// A thread's entry among the sleepers.
-pub(super) struct Subscription<'a> {
+pub(crate) struct Subscription<'a> {
     shared: &'a SharedPool,
     key: usize,
 }
 
 impl SharedPool {
-    pub(super) fn new(mut pool: Pool, watcher: Option<Arc<dyn PoolWatcher>>) -> Arc<Self> {
+    pub(crate) fn new(mut pool: Pool, watcher: Option<Arc<dyn PoolWatcher>>) -> Arc<Self> {
         if let Some(watcher) = watcher.clone() {
             pool = pool.with_pending_observer(move |at| watcher.note(at, BlockStep::Releasing));
         }
@@ -43,7 +51,7 @@ impl SharedPool {
     }
 
     #[inline]
-    pub(super) fn note(&self, address: Address, step: BlockStep) {
+    pub(crate) fn note(&self, address: Address, step: BlockStep) {
         if let Some(watcher) = &self.watcher {
             std::hint::cold_path();
             watcher.note(address, step);
@@ -58,7 +66,7 @@ impl SharedPool {
 
     /// Follows anything that may have made room.
     #[inline]
-    pub(super) fn wake_sleepers(&self) {
+    pub(crate) fn wake_sleepers(&self) {
         if self.has_sleepers.load(Relaxed) {
             std::hint::cold_path();
             lock(&self.sleepers).iter().for_each(|(_, alarm)| alarm.ring());
@@ -66,7 +74,7 @@ impl SharedPool {
     }
 
     /// Has `alarm` rung whenever a block comes back.
-    pub(super) fn subscribe(&self, alarm: &Arc<Alarm>) -> Subscription<'_> {
+    pub(crate) fn subscribe(&self, alarm: &Arc<Alarm>) -> Subscription<'_> {
         let mut sleepers = lock(&self.sleepers);
         self.has_sleepers.store(true, Relaxed);
         Subscription { shared: self, key: sleepers.insert(Arc::clone(alarm)) }
