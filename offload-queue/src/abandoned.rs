@@ -21,7 +21,7 @@ pub(crate) struct Abandoned {
 impl Abandoned {
     /// Makes the bytes that are pending on them a ceiling, if those are more than `limit`.
     pub(crate) fn set_ceiling(&self, limit: u64) {
-        let (bytes, _) = self.survey();
+        let (bytes, _) = self.pending_bytes();
         if bytes > limit {
             let mut ceiling = lock(&self.ceiling);
             let (ceiling, _) = ceiling.get_or_insert_with(|| (bytes, Allowance::default()));
@@ -34,7 +34,7 @@ impl Abandoned {
         let ceiling =
             || lock(&self.ceiling).as_ref().map(|(bytes, allowance)| allowance.raise(*bytes));
         while let Some(ceiling) = ceiling().filter(|_| !is_holding_up())
-            && let (bytes, Some(oldest)) = self.survey()
+            && let (bytes, Some(oldest)) = self.pending_bytes()
             && bytes >= ceiling
             // A failure shows again in the next poll or wait, whose caller can act on it.
             && let Ok(pause) = oldest.pause_for_oldest_free()
@@ -48,7 +48,7 @@ impl Abandoned {
     }
 
     /// The bytes that are pending on them, and the oldest that has some.
-    fn survey(&self) -> (u64, Option<Arc<Timeline>>) {
+    fn pending_bytes(&self) -> (u64, Option<Arc<Timeline>>) {
         let all = Vec::from_iter(lock(&self.timelines).iter().cloned());
         let (mut total, mut oldest) = (0, None::<Arc<Timeline>>);
         for timeline in all {

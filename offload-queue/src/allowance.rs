@@ -8,7 +8,7 @@ const LEAST_STEP: u64 = 4 << 20;
 
 #[derive(Debug, Default)]
 pub(crate) struct Allowance {
-    /// How many there have been since memory last came back.
+    /// How many stalls there have been since memory last came back.
     stalls: u64,
     /// The pending bytes at the first stall, which the limit rises from. It lasts until half of them
     /// are gone, so that a queue which keeps stalling does not keep raising it.
@@ -52,7 +52,7 @@ mod tests {
     fn a_queue_that_keeps_stalling_does_not_keep_raising_its_limit() {
         let (mut allowance, mut pending) = (Allowance::default(), LIMIT);
         for _ in 0..100 {
-            // Each operation outlasts three stalls, and the feeder takes all that it is allowed.
+            // Each operation lasts for three stalls, and the feeder takes all that it is allowed.
             for _ in 0..3 {
                 allowance.note_stall(pending);
                 pending = pending.max(allowance.raise(LIMIT));

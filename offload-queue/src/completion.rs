@@ -102,7 +102,7 @@ fn serve(timeline: &Timeline) {
         // Whoever falls asleep after this waits for that marker or a later one.
         let waited = timeline.oldest_marked(newest).and_then(|marked| {
             let oldest = timeline.sleepers.oldest_target(marked);
-            timeline.outlast(oldest, Some(LONGEST_WAIT))
+            timeline.wait_until_passed(oldest, Some(LONGEST_WAIT))
         });
         let failed_wait = waited.err();
         timeline.sleepers.take_wakers(

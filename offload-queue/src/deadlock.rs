@@ -62,7 +62,7 @@ pub(crate) fn begin_wait(call: &'static str, awaited: &Fence) -> Result<ListedWa
         }
         visited.insert(timeline.id(), seq);
         // After a failed poll the work counts as unfinished, which is all that is known.
-        let _ = timeline.look(seq);
+        let _ = timeline.mark_and_poll(seq);
         if fence.has_passed() {
             continue;
         }

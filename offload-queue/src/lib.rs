@@ -19,7 +19,7 @@
 
 // The layers, lowest first. A file uses only those before it.
 //
-// 1. Plain parts: `deferred_list`, `allowance`, `alarm`, `operation`, `history`, `watcher`, `marker`,
+// 1. Plain parts: `deferred_list`, `allowance`, `parker`, `operation`, `history`, `watcher`, `marker`,
 //    `device`, `shared_pool`.
 // 2. What a timeline is made of, none of which knows of timelines: `pending`, `sleepers`,
 //    `stopwatch`, `watchlist`.
@@ -29,7 +29,6 @@
 // 4. What is built on timelines: `timestamp`, `usage`, `abandoned`, `timelines`, `queue_pool`.
 
 mod abandoned;
-mod alarm;
 mod allowance;
 mod completion;
 mod deadlock;
@@ -38,6 +37,7 @@ mod device;
 mod history;
 mod marker;
 mod operation;
+mod parker;
 mod pending;
 mod queue_pool;
 mod shared_pool;

@@ -13,7 +13,7 @@ pub(crate) const UPKEEP_COUNT: usize = 64;
 pub(crate) const UPKEEP_BYTES: u64 = 16 << 20;
 
 /// What is kept from being dropped while work may use it.
-pub(crate) enum Cargo {
+pub(crate) enum Retained {
     /// Another queue's event, which must not be recorded again while this queue waits for it.
     Marker(Marker),
     /// A value, and the bytes that it holds.
@@ -23,16 +23,16 @@ pub(crate) enum Cargo {
 /// Something that is retained until several fences have passed. It waits on one timeline at a time,
 /// and `rest` has the fences that it moves on to afterwards.
 pub(crate) struct Pending<Rest> {
-    pub(crate) cargo: Cargo,
+    pub(crate) retained: Retained,
     pub(crate) rest: Rest,
 }
 
 impl<Rest> Pending<Rest> {
     #[inline]
     fn bytes(&self) -> u64 {
-        match &self.cargo {
-            Cargo::Marker(_) => 0,
-            Cargo::Owned(_, bytes) => *bytes,
+        match &self.retained {
+            Retained::Marker(_) => 0,
+            Retained::Owned(_, bytes) => *bytes,
         }
     }
 }

@@ -1,6 +1,6 @@
 //! A pool as its timelines hold it, and the threads that sleep until some of its blocks come back.
 
-use crate::alarm::Alarm;
+use crate::parker::Parker;
 use crate::{BlockStep, PoolWatcher};
 use offload_hal::sync::{AtomicBool, Mutex};
 use offload_hal::{QueueId, Seq, lock};
@@ -24,7 +24,7 @@ impl PoolId {
 pub(crate) struct SharedPool {
     pub(crate) pool: Pool,
     pub(crate) watcher: Option<Arc<dyn PoolWatcher>>,
-    sleepers: Mutex<Slab<Arc<Alarm>>>,
+    sleepers: Mutex<Slab<Arc<Parker>>>,
     /// Relaxed: a sleeper looks into the pool after setting it, and a free reads it after changing
     /// the pool, so the pool's own locks order the two.
     has_sleepers: AtomicBool,
@@ -64,20 +64,22 @@ impl SharedPool {
         self.wake_sleepers();
     }
 
-    /// Follows anything that may have made room.
+    /// Must be called after anything that may have made room.
     #[inline]
     pub(crate) fn wake_sleepers(&self) {
         if self.has_sleepers.load(Relaxed) {
             std::hint::cold_path();
-            lock(&self.sleepers).iter().for_each(|(_, alarm)| alarm.ring());
+            for (_, parker) in lock(&self.sleepers).iter() {
+                parker.unpark();
+            }
         }
     }
 
-    /// Has `alarm` rung whenever a block comes back.
-    pub(crate) fn subscribe(&self, alarm: &Arc<Alarm>) -> Subscription<'_> {
+    /// Has `parker` unparked whenever a block comes back.
+    pub(crate) fn subscribe(&self, parker: &Arc<Parker>) -> Subscription<'_> {
         let mut sleepers = lock(&self.sleepers);
         self.has_sleepers.store(true, Relaxed);
-        Subscription { shared: self, key: sleepers.insert(Arc::clone(alarm)) }
+        Subscription { shared: self, key: sleepers.insert(Arc::clone(parker)) }
     }
 }
 

@@ -8,16 +8,16 @@ use std::task::Waker;
 
 #[derive(Default)]
 pub(crate) struct Sleepers {
-    room: Mutex<Room>,
+    state: Mutex<State>,
     changed: Condvar,
 }
 
 #[derive(Default)]
-struct Room {
+struct State {
     sleepers: Slab<Sleeper>,
     /// The thread takes its own handle when it leaves by itself.
     waiter: Option<JoinHandle<()>>,
-    dismissed: bool,
+    is_stopping: bool,
 }
 
 struct Sleeper {
@@ -27,7 +27,7 @@ struct Sleeper {
     failed_wait: Option<Error>,
 }
 
-impl Room {
+impl State {
     fn targets(&self) -> impl Iterator<Item = Seq> {
         let asleep = self.sleepers.iter().filter(|(_, sleeper)| sleeper.waker.is_some());
         asleep.map(|(_, sleeper)| sleeper.seq)
@@ -43,24 +43,24 @@ impl Sleepers {
         waker: Waker,
         start_waiter: impl FnOnce() -> Result<JoinHandle<()>>,
     ) -> Result<usize> {
-        let mut room = lock(&self.room);
-        if room.waiter.is_none() {
-            room.waiter = Some(start_waiter()?);
+        let mut state = lock(&self.state);
+        if state.waiter.is_none() {
+            state.waiter = Some(start_waiter()?);
         }
-        let key = room.sleepers.insert(Sleeper { seq, waker: Some(waker), failed_wait: None });
+        let key = state.sleepers.insert(Sleeper { seq, waker: Some(waker), failed_wait: None });
         self.changed.notify_one();
         Ok(key)
     }
 
     /// Takes a future off the list, and returns the error of a wait that was made for it.
     pub(crate) fn remove(&self, key: usize) -> Option<Error> {
-        let sleeper = lock(&self.room).sleepers.remove(key);
+        let sleeper = lock(&self.state).sleepers.remove(key);
         sleeper.failed_wait
     }
 
     /// The oldest operation that a future sleeps on, or `latest` if that comes first.
     pub(crate) fn oldest_target(&self, latest: Seq) -> Seq {
-        lock(&self.room).targets().fold(latest, Seq::min)
+        lock(&self.state).targets().fold(latest, Seq::min)
     }
 
     /// Moves the wakers of the futures whose work has passed to `wakers`. After a failed wait it
@@ -71,8 +71,8 @@ impl Sleepers {
         failed_wait: Option<&Error>,
         wakers: &mut Vec<Waker>,
     ) {
-        let mut room = lock(&self.room);
-        for (_, sleeper) in room.sleepers.iter_mut().filter(|(_, entry)| entry.waker.is_some()) {
+        let mut state = lock(&self.state);
+        for (_, sleeper) in state.sleepers.iter_mut().filter(|(_, entry)| entry.waker.is_some()) {
             let passed = has_passed(sleeper.seq);
             sleeper.failed_wait = failed_wait.filter(|_| !passed).cloned();
             if passed || failed_wait.is_some() {
@@ -82,11 +82,11 @@ impl Sleepers {
     }
 
     /// Ends the waiter thread, once it has woken everyone.
-    pub(crate) fn dismiss(&self) {
+    pub(crate) fn stop_waiter(&self) {
         let waiter = {
-            let mut room = lock(&self.room);
-            room.dismissed = true;
-            room.waiter.take()
+            let mut state = lock(&self.state);
+            state.is_stopping = true;
+            state.waiter.take()
         };
         self.changed.notify_all();
         if let Some(waiter) = waiter {
@@ -96,12 +96,12 @@ impl Sleepers {
 
     /// The newest operation that a future sleeps on, or `None` when the thread should leave.
     pub(crate) fn next_target(&self) -> Option<Seq> {
-        let newest = |room: &Room| room.targets().max();
-        let nothing_to_do = |room: &mut Room| !room.dismissed && newest(room).is_none();
-        let mut room = thread::linger(&self.changed, lock(&self.room), nothing_to_do);
-        let target = newest(&room);
+        let newest = |state: &State| state.targets().max();
+        let nothing_to_do = |state: &mut State| !state.is_stopping && newest(state).is_none();
+        let mut state = thread::linger(&self.changed, lock(&self.state), nothing_to_do);
+        let target = newest(&state);
         if target.is_none() {
-            room.waiter = None;
+            state.waiter = None;
         }
         target
     }

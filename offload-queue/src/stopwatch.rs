@@ -9,7 +9,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 /// While this many operations are unfinished, later ones are noted without their times.
-pub(crate) const MAX_LAPS: usize = 4096;
+pub(crate) const MAX_TIMINGS: usize = 4096;
 
 pub(crate) struct Stopwatch {
     pub(crate) watcher: Arc<dyn Watcher>,
@@ -18,18 +18,19 @@ pub(crate) struct Stopwatch {
 
 #[derive(Default)]
 pub(crate) struct State {
-    pub(crate) laps: VecDeque<(Seq, Lap)>,
+    pub(crate) timings: VecDeque<(Seq, Timing)>,
     /// Recorded before operations that were refused. They must not be reused until later work is over.
-    pub(crate) strays: Vec<Marker>,
+    pub(crate) orphaned_markers: Vec<Marker>,
     /// The end of the last operation. Times are chained from it, since a device's clock drifts or wraps.
     previous: Option<(Instant, Option<Marker>)>,
 }
 
-pub(crate) struct Lap {
+/// The markers around one operation.
+pub(crate) struct Timing {
     pub(crate) submitted: Instant,
     pub(crate) start: Option<Marker>,
     pub(crate) end: Option<Marker>,
-    pub(crate) strays: Vec<Marker>,
+    pub(crate) orphaned_markers: Vec<Marker>,
 }
 
 impl Stopwatch {
@@ -39,22 +40,23 @@ impl Stopwatch {
 
     /// Tells of the operations up to `seq`, which are over.
     #[cold]
-    pub(crate) fn read_laps(&self, queue: QueueId, seq: Seq) {
+    pub(crate) fn report_through(&self, queue: QueueId, seq: Seq) {
         let (now, mut state) = (Instant::now(), lock(&self.state));
-        while let Some((seq, lap)) = state.laps.pop_front_if(|(own, _)| *own <= seq) {
-            let (last_end, last_marker) = state.previous.take().unwrap_or((lap.submitted, None));
-            let earliest = last_end.max(lap.submitted).min(now);
-            let (during, clock) = match between(lap.start.as_ref(), lap.end.as_ref()) {
+        while let Some((seq, timing)) = state.timings.pop_front_if(|(own, _)| *own <= seq) {
+            let (last_end, last_marker) = state.previous.take().unwrap_or((timing.submitted, None));
+            let earliest = last_end.max(timing.submitted).min(now);
+            let (during, clock) = match between(timing.start.as_ref(), timing.end.as_ref()) {
                 Some(length) => {
                     let length = length.min(now - earliest);
-                    let gap = between(last_marker.as_ref(), lap.start.as_ref()).unwrap_or_default();
+                    let gap =
+                        between(last_marker.as_ref(), timing.start.as_ref()).unwrap_or_default();
                     let start =
                         last_end.checked_add(gap).unwrap_or(now).clamp(earliest, now - length);
                     (start..start + length, Clock::Device)
                 }
                 None => (earliest..now, Clock::Host),
             };
-            state.previous = Some((during.end, lap.end));
+            state.previous = Some((during.end, timing.end));
             self.watcher.ran(SyncPoint { queue, seq }, during, clock);
         }
     }

@@ -14,8 +14,8 @@ use std::sync::{Arc, PoisonError};
 const KEPT_ERRORS: usize = 16;
 /// Opening or dropping a queue gives up after finding this many dropped ones still at work.
 const ABANDONED_PROBES: usize = 2;
-/// A queue whose work nobody looks at counts as busy, and every survey visits it. So while there
-/// are more busy queues than this, one survey in so many polls them all.
+/// A queue whose work nobody looks at counts as busy, and every scan visits it. So while there
+/// are more busy queues than this, one scan in so many polls them all.
 const UNPOLLED_QUEUES: usize = 16;
 
 /// The timelines whose work can reach one back end's memory.
@@ -26,7 +26,7 @@ pub struct Timelines {
     pub(crate) abandoned: Abandoned,
     pub(crate) watchlist: Arc<Watchlist<Timeline>>,
     /// Only a count, hence Relaxed.
-    long_surveys: AtomicUsize,
+    long_scans: AtomicUsize,
     /// Shared by threads that close an abandoned queue, and exclusive to `close_all`.
     closing: RwLock<()>,
     errors: Mutex<Vec<(Arc<QueueDevice>, Error)>>,
@@ -38,7 +38,7 @@ impl Default for Timelines {
             open: Mutex::default(),
             abandoned: Abandoned::default(),
             watchlist: Arc::default(),
-            long_surveys: AtomicUsize::new(0),
+            long_scans: AtomicUsize::new(0),
             closing: RwLock::new(()),
             errors: Mutex::default(),
         }
@@ -109,7 +109,7 @@ impl Timelines {
         for timeline in self.busy() {
             if timeline.with_pending(|pending| pending.recount().oldest().is_some()) {
                 // The queue's own next poll or wait reports a failure.
-                let _ = timeline.look(timeline.submitted());
+                let _ = timeline.mark_and_poll(timeline.submitted());
             }
             timeline.finish_releasing();
         }
@@ -137,12 +137,14 @@ impl Timelines {
         shut_down()
     }
 
-    /// Stops intake, drains, and destroys every queue, going on past errors. A queue whose work
+    /// Refuses new work, then drains and destroys every queue, going on past errors. A queue whose work
     /// could not be seen to end stays in [`tails`](Self::tails), and so does its memory.
     pub fn close_all(&self) -> Result<()> {
         let _sole_closer = self.closing.write().unwrap_or_else(PoisonError::into_inner);
         let all = Vec::from_iter(lock(&self.open).values().cloned());
-        all.iter().for_each(|timeline| timeline.stop_intake());
+        for timeline in &all {
+            timeline.stop_submissions();
+        }
         let earlier =
             std::mem::take(&mut *lock(&self.errors)).into_iter().map(|(_, error)| Err(error));
         let result = Error::collect(earlier.chain(all.iter().map(|timeline| timeline.close())));
@@ -160,13 +162,13 @@ impl Timelines {
     pub(crate) fn busy(&self) -> Listed<Timeline> {
         let busy = self.watchlist.busy(Timeline::unlist_if_idle);
         if busy.len() <= UNPOLLED_QUEUES
-            || !self.long_surveys.fetch_add(1, Relaxed).is_multiple_of(UNPOLLED_QUEUES)
+            || !self.long_scans.fetch_add(1, Relaxed).is_multiple_of(UNPOLLED_QUEUES)
         {
             return busy;
         }
         for timeline in busy {
             // The queue's own next poll or wait reports a failure.
-            let _ = timeline.look(timeline.submitted());
+            let _ = timeline.mark_and_poll(timeline.submitted());
         }
         self.watchlist.busy(Timeline::unlist_if_idle)
     }
@@ -180,7 +182,7 @@ impl Timelines {
         let count = lock(&self.abandoned.timelines).len();
         for _ in 0..count {
             let Some(timeline) = lock(&self.abandoned.timelines).pop_front() else { return };
-            let _ = timeline.look(timeline.submitted());
+            let _ = timeline.mark_and_poll(timeline.submitted());
             if timeline.is_idle() {
                 self.close(&timeline);
                 continue;

@@ -223,7 +223,7 @@ impl Usage {
             return Ok(());
         }
         Error::collect(self.unsettled(bytes, access).iter().map(|last| {
-            last.timeline.outlast(last.conflict(access), None)?;
+            last.timeline.wait_until_passed(last.conflict(access), None)?;
             last.timeline.outcome(last.last_write)
         }))
     }

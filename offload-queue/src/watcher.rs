@@ -43,7 +43,7 @@ pub enum BlockStep {
     Issued(u64),
     /// It is about to be freed at once, if it is a live block at all.
     Freeing,
-    /// Likewise, but it will be pending.
+    /// It is about to become pending, if it is a live block at all.
     Retiring,
     /// It is about to stop being pending, or to lose some of its memory to a new block. The pool is
     /// locked meanwhile.

@@ -54,8 +54,8 @@ const MUTATIONS: [Mutation; 12] = [
     Mutation {
         breach: "rule 4: a failed wait counts as completion",
         file: "offload-queue/src/timeline/observe.rs",
-        old: "return Err(self.with_suspects(error));",
-        new: "return Err(self.with_suspects(error)).inspect_err(|_| self.pass(self.submitted()));",
+        old: "return Err(self.with_unfinished_operations(error));",
+        new: "return Err(self.with_unfinished_operations(error)).inspect_err(|_| self.pass(self.submitted()));",
         test: "run -p offload-conformance -- host memory_is_quarantined",
         sign: "running ",
     },

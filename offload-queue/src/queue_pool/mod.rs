@@ -14,7 +14,8 @@ use shortage::fence_at;
 use smallvec::SmallVec;
 use std::sync::Arc;
 
-/// How many pending blocks an allocation tries to take behind a wait. One fails for its alignment.
+/// How many pending blocks an allocation tries to take behind a wait. A block of the right size
+/// may still have the wrong alignment.
 const REUSE_ATTEMPTS: usize = 32;
 
 /// A [`Pool`] whose frees take effect when the queues that use a block are done with it.
@@ -40,7 +41,7 @@ impl QueuePool {
         Self::watched(pool, timelines, pending_limit, None)
     }
 
-    /// Likewise, and tells `watcher` of its blocks.
+    /// Like [`new`](Self::new), and tells `watcher` of its blocks.
     pub fn watched(
         pool: Pool,
         timelines: &Arc<Timelines>,
@@ -114,7 +115,9 @@ impl QueuePool {
                 || self.pool().pending_bytes() >= UPKEEP_BYTES
         };
         if matches!(granted, Granted::Idle(_)) && is_piling_up() {
-            self.timelines.busy().iter().for_each(|timeline| timeline.upkeep_if_needed());
+            for timeline in self.timelines.busy().iter() {
+                timeline.upkeep_if_needed();
+            }
         }
         Ok(granted)
     }
@@ -136,7 +139,9 @@ impl QueuePool {
         fences.0.retain(|fence| !fence.has_passed());
         if fences.0.is_empty() {
             self.shared.note(address, BlockStep::Freeing);
-            return self.pool().free_as(holder, address).inspect(|()| self.shared.wake_sleepers());
+            self.pool().free_as(holder, address)?;
+            self.shared.wake_sleepers();
+            return Ok(());
         }
         self.shared.note(address, BlockStep::Retiring);
         let waits = SmallVec::<[Point; 2]>::from_iter(fences.0.iter().map(Fence::point));

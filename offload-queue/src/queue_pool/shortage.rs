@@ -1,6 +1,6 @@
 //! Waiting for pending frees when the device has no room.
 
-use crate::alarm::Alarm;
+use crate::parker::Parker;
 use crate::shared_pool::SharedPool;
 use crate::{Completion, Fence, Timeline, Timelines, deadlock};
 use offload_hal::{Dependant, ErrorKind, Result, Seq, hold_ups, is_holding_up};
@@ -17,8 +17,8 @@ pub(super) fn wait_until<T>(
     timelines: &Timelines,
     mut attempt: impl FnMut() -> Result<Option<T>>,
 ) -> Result<Option<T>> {
-    let alarm = Arc::new(Alarm::default());
-    let _subscription = shared.subscribe(&alarm);
+    let parker = Arc::new(Parker::default());
+    let _subscription = shared.subscribe(&parker);
     // The blocks wait for no later work than the tails. Any queue may be blocked for long, so
     // each is awaited by its own thread.
     let fences = if is_holding_up() {
@@ -28,7 +28,9 @@ pub(super) fn wait_until<T>(
     };
     if hold_ups().iter().any(|it| it.dependant == Dependant::Shutdown) {
         // A waker or a destructor may be on one of those threads itself.
-        fences.iter().try_for_each(|fence| fence.timeline().outlast(fence.seq(), None))?;
+        fences
+            .iter()
+            .try_for_each(|fence| fence.timeline().wait_until_passed(fence.seq(), None))?;
     }
     let limits = Vec::from_iter(fences.iter().map(Fence::point));
     let is_fulfilled = || {
@@ -36,7 +38,7 @@ pub(super) fn wait_until<T>(
         limits.iter().all(|limit| oldest(limit.counter).is_none_or(|value| value > limit.value))
     };
     let mut tails = Vec::from_iter(fences.into_iter().map(Completion::new));
-    let waker = Waker::from(Arc::clone(&alarm));
+    let waker = Waker::from(Arc::clone(&parker));
     let mut is_last_try = is_fulfilled();
     loop {
         let outcome = attempt()?;
@@ -46,7 +48,7 @@ pub(super) fn wait_until<T>(
         let all_have_passed = poll_all(&mut tails, &waker)?;
         let can_go_on = || !all_have_passed && !is_fulfilled();
         if can_go_on() {
-            alarm.sleep(None);
+            parker.park(None);
         }
         is_last_try = !can_go_on();
     }
@@ -60,10 +62,10 @@ fn fences_within_reach(shared: &SharedPool, timelines: &Timelines) -> Vec<Fence>
         |free: DeferredFree| free.waits.into_iter().map(|wait| fence_at(&busy, wait)).collect();
     let mut fences_by_block: Vec<Vec<Fence>> =
         shared.pool.deferred_frees().into_iter().filter_map(as_fences).collect();
-    let (mut verdicts, mut last) = (HashMap::new(), BTreeMap::new());
+    let (mut answers, mut last) = (HashMap::new(), BTreeMap::new());
     let mut is_within_reach = |fence: &Fence| {
         let ask = || deadlock::begin_wait("allocate", fence).is_ok();
-        *verdicts.entry(fence.sync_point()).or_insert_with(ask)
+        *answers.entry(fence.sync_point()).or_insert_with(ask)
     };
     fences_by_block.retain(|fences| fences.iter().all(&mut is_within_reach));
     for fence in fences_by_block.into_iter().flatten() {

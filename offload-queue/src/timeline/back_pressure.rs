@@ -54,11 +54,14 @@ impl Timeline {
     pub(crate) fn pause_for_oldest_free(&self) -> Result<Pause> {
         let oldest = Seq(self.with_pending(|pending| pending.recount().oldest()).unwrap_or(0));
         let (before, callback) = (self.passed(), *lock(&self.running_callback));
-        self.outlast(oldest, Some(if callback.is_some() { STALL_IN_CALLBACK } else { STALL }))?;
+        self.wait_until_passed(
+            oldest,
+            Some(if callback.is_some() { STALL_IN_CALLBACK } else { STALL }),
+        )?;
         self.poll_markers(oldest)?;
         // Another thread may have seen the work pass, and not got round to this yet.
         self.release_passed();
-        let got_on = self.has_passed(oldest) || self.passed() > before;
-        Ok(if got_on { Pause::Progress } else { Pause::Stall })
+        let made_progress = self.has_passed(oldest) || self.passed() > before;
+        Ok(if made_progress { Pause::Progress } else { Pause::Stall })
     }
 }

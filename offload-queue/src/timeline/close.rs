@@ -6,8 +6,8 @@ use std::sync::atomic::Ordering::Relaxed;
 
 impl Drop for Timeline {
     fn drop(&mut self) {
-        // Without a close, they may be incomplete, and must never be recorded again.
-        if !self.is_inherited() && lock(&self.intake).queue.is_some() {
+        // If the queue was never closed, its markers may be incomplete, and must not be recorded again.
+        if !self.is_inherited() && lock(&self.submit_state).queue.is_some() {
             std::mem::forget((std::mem::take(&mut *lock(&self.markers)), self.stopwatch.take()));
         }
     }
@@ -20,8 +20,8 @@ impl Timeline {
         self.has_passed(self.submitted())
     }
 
-    pub(crate) fn stop_intake(&self) {
-        lock(&self.intake).stopped = true;
+    pub(crate) fn stop_submissions(&self) {
+        lock(&self.submit_state).stopped = true;
     }
 
     /// Fails with the queue's fault, unless some caller has had it already.
@@ -33,14 +33,14 @@ impl Timeline {
     /// Drains and destroys the queue. Unless it [is idle](Self::is_idle) afterwards, its work may
     /// still be running.
     pub(crate) fn close(&self) -> Result<()> {
-        self.stop_intake();
+        self.stop_submissions();
         let tail = self.submitted();
-        let drained = self.outlast(tail, None);
+        let drained = self.wait_until_passed(tail, None);
         if drained.is_err() {
-            // If this fails too, destroying the queue is the last way to outlast its work.
-            let _ = self.outlast(tail, None);
+            // If this fails too, destroying the queue is the last way to see its work end.
+            let _ = self.wait_until_passed(tail, None);
         }
-        let queue = lock(&self.intake).queue.take();
+        let queue = lock(&self.submit_state).queue.take();
         // SAFETY: the queue is out of every caller's reach.
         let destroyed = queue.map_or(Ok(()), |mut queue| unsafe { queue.destroy() });
 
@@ -48,7 +48,7 @@ impl Timeline {
         if let (Err(error), Ok(()), false) = (&drained, &destroyed, self.has_passed(tail)) {
             self.fail(tail, error.clone());
         }
-        self.sleepers.dismiss();
+        self.sleepers.stop_waiter();
         // Timelines that waited for each other would otherwise keep each other alive.
         let ordered_after = std::mem::take(&mut *lock(&self.ordered_after));
         let dependencies = std::mem::take(&mut *lock(&self.dependencies));

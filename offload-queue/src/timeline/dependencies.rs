@@ -1,11 +1,12 @@
 //! Making a queue wait for another, and passing a fault on to the queues that use what the failed
 //! work should have produced.
 //!
-//! A device's wait only orders, since memory is reused behind such waits too.
+//! A wait on the device only orders work, and passes no fault on, since the pool also uses such
+//! waits to reuse memory.
 
 use super::Timeline;
-use super::release::defer;
-use crate::pending::Cargo;
+use super::release::release_after;
+use crate::pending::Retained;
 use crate::{Fence, Fences, Operation};
 use offload_hal::{Error, ErrorKind, Result, Seq, lock};
 use std::sync::Arc;
@@ -48,7 +49,7 @@ impl Timeline {
     pub fn order_after(self: &Arc<Self>, fence: &Fence) -> Result<()> {
         match self.wait_on_device(fence)? {
             DeviceWait::Taken => Ok(()),
-            DeviceWait::Refused => fence.timeline().outlast(fence.seq(), None),
+            DeviceWait::Refused => fence.timeline().wait_until_passed(fence.seq(), None),
         }
     }
 
@@ -73,7 +74,9 @@ impl Timeline {
             marker.with(|event| unsafe { queue.wait_for(event) })
         });
         match waited {
-            Ok(seq) => defer(Fences::from_iter([Fence::new(self, seq)]), Cargo::Marker(marker)),
+            Ok(seq) => {
+                release_after(Fences::from_iter([Fence::new(self, seq)]), Retained::Marker(marker))
+            }
             Err(error) if error.kind() == ErrorKind::Unsupported => return Ok(DeviceWait::Refused),
             Err(error) => return Err(error),
         }

@@ -36,7 +36,7 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed};
 use std::sync::{Arc, OnceLock, Weak};
 
 /// The top bit of `Timeline::submitted`, set while the timeline is on its watchlist as busy. They
-/// share a word so that a submit, and a survey that finds the queue idle, cannot miss each other.
+/// share a word so that a submit, and a scan that finds the queue idle, cannot miss each other.
 const LISTED: u64 = 1 << 63;
 
 /// A queue and what is known of its progress. Made by [`Timelines::open`](crate::Timelines::open).
@@ -46,8 +46,8 @@ pub struct Timeline {
     this: Weak<Timeline>,
     watchlist: Arc<Watchlist<Timeline>>,
     process: Process,
-    /// The submit lock. It comes before the others here, and `pending` before a pool's lock.
-    intake: Mutex<Intake>,
+    /// The submit lock. Lock order: this, then the others here; and `pending`, then a pool's lock.
+    submit_state: Mutex<SubmitState>,
     /// The newest operation, and `LISTED`.
     submitted: AtomicU64,
     /// Work up to here is over, whether or not it succeeded.
@@ -90,7 +90,8 @@ pub struct Fence {
 #[derive(Debug, Default)]
 pub struct Fences(pub(crate) SmallVec<[Fence; 2]>);
 
-struct Intake {
+/// What the submit lock guards.
+struct SubmitState {
     queue: Option<Box<dyn Queue>>,
     stopped: bool,
     /// The newest operation that a marker covers.
@@ -106,7 +107,7 @@ struct Fault {
     reported: AtomicBool,
 }
 
-impl Intake {
+impl SubmitState {
     #[inline]
     fn queue(&mut self) -> Result<&mut dyn Queue> {
         self.queue.as_deref_mut().ok_or_else(shut_down)
@@ -141,7 +142,11 @@ impl Timeline {
             this: Weak::clone(this),
             watchlist: Arc::clone(watchlist),
             process: Process::current(),
-            intake: Mutex::new(Intake { queue: Some(queue), stopped: false, marked: Seq(0) }),
+            submit_state: Mutex::new(SubmitState {
+                queue: Some(queue),
+                stopped: false,
+                marked: Seq(0),
+            }),
             submitted: AtomicU64::new(0),
             passed: AtomicU64::new(0),
             markers: Mutex::default(),
@@ -246,7 +251,7 @@ impl Timeline {
         self.id == other.id || other.has_passed(seq) || lock(&self.ordered_after).iter().any(covers)
     }
 
-    /// All that work submitted here from now on runs after, as a pool's counters.
+    /// The work that anything submitted here from now on runs after, as a pool's counters.
     #[inline]
     pub(crate) fn followed(&self) -> SmallVec<[Point; 4]> {
         let mut points = SmallVec::new();

@@ -15,7 +15,7 @@ impl Timeline {
     pub fn poll(&self, seq: Seq) -> Result<Progress> {
         self.check_submitted(seq, "poll")?;
         if !self.has_passed(seq) {
-            self.look(seq)?;
+            self.mark_and_poll(seq)?;
         }
         self.progress(seq)
     }
@@ -41,7 +41,7 @@ impl Timeline {
     /// A fence on everything submitted so far, which later work cannot delay.
     pub fn mark(self: &Arc<Self>) -> Result<Fence> {
         self.process.check("event")?;
-        let seq = self.mark_tail(&mut lock(&self.intake))?;
+        let seq = self.mark_tail(&mut lock(&self.submit_state))?;
         self.recycle_markers();
         Ok(Fence::new(self, seq))
     }
@@ -55,7 +55,7 @@ impl Timeline {
     }
 
     /// Marks `seq` if the submit lock is free, and polls.
-    pub(crate) fn look(&self, seq: Seq) -> Result<()> {
+    pub(crate) fn mark_and_poll(&self, seq: Seq) -> Result<()> {
         self.try_marker_for(seq)?;
         self.poll_markers(self.submitted())
     }
@@ -82,6 +82,7 @@ impl Timeline {
         }
     }
 
+    /// Polls because much is pending, so that memory comes back even if nobody waits.
     #[inline(never)]
     fn upkeep(&self) {
         let is_needed = self.with_pending(|pending| {
@@ -94,20 +95,20 @@ impl Timeline {
         });
         if is_needed {
             // A failure shows again in the next poll or wait, whose caller can act on it.
-            let _ = self.look(self.submitted());
+            let _ = self.mark_and_poll(self.submitted());
         }
     }
 
     /// The earliest marker that covers `seq`, or `None` if `seq` has passed.
     #[inline]
     pub(super) fn marker_for(&self, seq: Seq) -> Result<Option<(Seq, Marker)>> {
-        self.marker_after(seq, || self.mark_tail(&mut lock(&self.intake)).map(drop))
+        self.marker_after(seq, || self.mark_tail(&mut lock(&self.submit_state)).map(drop))
     }
 
     /// Also `None` if that needs the submit lock, and another thread has it.
     pub(super) fn try_marker_for(&self, seq: Seq) -> Result<Option<(Seq, Marker)>> {
-        self.marker_after(seq, || match try_lock(&self.intake) {
-            Some(mut intake) => self.mark_tail(&mut intake).map(drop),
+        self.marker_after(seq, || match try_lock(&self.submit_state) {
+            Some(mut submit_state) => self.mark_tail(&mut submit_state).map(drop),
             None => {
                 self.needs_upkeep.store(true, Relaxed);
                 Ok(())
@@ -115,6 +116,7 @@ impl Timeline {
         })
     }
 
+    /// Finds the marker that covers `seq`, and calls `mark` first if there is none.
     #[inline]
     fn marker_after(
         &self,
@@ -148,6 +150,7 @@ impl Timeline {
         Ok(())
     }
 
+    /// Acts on a driver's answer about the marker that covers the work up to `covered`.
     #[inline]
     pub(super) fn learn(&self, covered: Seq, answer: Result<Progress>) -> Result<()> {
         match answer {
@@ -167,7 +170,8 @@ impl Timeline {
         Ok(())
     }
 
-    /// Learns the outcome of all that work up to `through`, which is over, has depended on.
+    /// Takes over the faults of the other queues' work that this queue's work up to `through` has
+    /// depended on. It is pending while some of that has not been seen to end.
     #[inline]
     pub(super) fn settle_dependencies(&self, through: Seq) -> Result<Progress> {
         loop {
@@ -193,7 +197,7 @@ impl Timeline {
     #[cold]
     fn learn_of_failure(&self, error: Error) -> Result<()> {
         if error.kind() != ErrorKind::DeviceLost {
-            return Err(self.with_suspects(error));
+            return Err(self.with_unfinished_operations(error));
         }
         // A callback that starts after this sees the fault, and does not run.
         self.note_fault(Seq(self.passed().0 + 1), self.device.note(error));
@@ -209,7 +213,7 @@ impl Timeline {
     }
 
     pub(super) fn note_fault(&self, from: Seq, error: Error) {
-        let error = self.device.explain(self.with_suspects(error));
+        let error = self.device.explain(self.with_unfinished_operations(error));
         let new = Fault { from: AtomicU64::new(from.0), error, reported: AtomicBool::new(false) };
         if self.fault.set(new).is_ok() {
             self.watchlist.add_faulted(&self.this);
@@ -217,17 +221,17 @@ impl Timeline {
         self.fault.wait().from.fetch_min(from.0, Relaxed);
     }
 
-    fn with_suspects(&self, error: Error) -> Error {
-        let suspects = lock(&self.history).since(self.passed().0);
-        error.with_note(format_args!("in {self}, not known to be complete: {suspects}"))
+    fn with_unfinished_operations(&self, error: Error) -> Error {
+        let unfinished = lock(&self.history).since(self.passed().0);
+        error.with_note(format_args!("in {self}, not known to be complete: {unfinished}"))
     }
 
     /// Records that work up to `seq` is over, and releases what waited for it.
     #[inline]
     fn pass(&self, seq: Seq) {
-        // First, so that whoever sees the work over may finish the timeline.
+        // The times are reported first, so that whoever sees the work over can finish the trace file.
         if let Some(stopwatch) = &self.stopwatch {
-            stopwatch.read_laps(self.id, seq);
+            stopwatch.report_through(self.id, seq);
         }
         // Release pairs with the Acquire in `passed`. Not `fetch_max`, which ThreadSanitizer cannot see.
         let _ = self.passed.fetch_update(Release, Relaxed, |passed| Some(passed.max(seq.0)));

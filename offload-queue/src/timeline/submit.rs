@@ -1,11 +1,11 @@
 //! Adding operations to a timeline.
 
-use super::{Fence, Intake, LISTED, Timeline, shut_down};
+use super::{Fence, LISTED, SubmitState, Timeline, shut_down};
 use crate::Operation;
 use crate::marker::Marker;
 use offload_hal::sync::{Mutex, MutexGuard};
 use offload_hal::{
-    Callback, Command, CommandList, Dependant, Error, ErrorKind, EventKind, Queue, Result, Seq,
+    Callback, Command, CommandList, Dependant, ErrorKind, EventKind, Queue, Result, Seq,
     holding_up, lock, run_user_code,
 };
 use std::sync::atomic::Ordering::{Relaxed, Release};
@@ -53,8 +53,8 @@ impl Timeline {
         label: Option<&Arc<str>>,
         pace: Pace,
     ) -> Result<Seq> {
-        let mut intake = self.open_intake()?;
-        let seq = self.perform(&mut intake, Operation::Command(command, label), |queue| {
+        let mut submit_state = self.lock_for_submit()?;
+        let seq = self.perform(&mut submit_state, Operation::Command(command, label), |queue| {
             if pace == Pace::Wait {
                 queue.expect_wait();
             }
@@ -65,7 +65,7 @@ impl Timeline {
             }
             submitted
         })?;
-        drop(intake);
+        drop(submit_state);
         self.after_submit(pace);
         Ok(seq)
     }
@@ -81,9 +81,10 @@ impl Timeline {
         commands: &CommandList,
         label: Option<&Arc<str>>,
     ) -> Result<Seq> {
-        let mut intake = self.open_intake()?;
+        let mut submit_state = self.lock_for_submit()?;
         let next = Seq(self.submitted().0 + 1);
-        let seq = self.perform(&mut intake, Operation::List(commands.len(), label), |queue| {
+        let operation = Operation::List(commands.len(), label);
+        let seq = self.perform(&mut submit_state, operation, |queue| {
             for (index, command) in commands.iter().enumerate() {
                 // SAFETY: the caller guarantees that each command is valid.
                 match unsafe { queue.submit(&command) } {
@@ -99,7 +100,7 @@ impl Timeline {
             }
             Ok(())
         })?;
-        drop(intake);
+        drop(submit_state);
         self.after_submit(Pace::RunAhead);
         self.outcome(seq).map(|()| seq)
     }
@@ -111,7 +112,7 @@ impl Timeline {
             None => self.upkeep_if_needed(),
         }
         if pace == Pace::RunAhead {
-            self.keep_pace();
+            self.apply_back_pressure();
         }
     }
 
@@ -125,14 +126,14 @@ impl Timeline {
         submit: impl FnOnce(&mut dyn Queue) -> Result<()>,
     ) -> Result<Seq> {
         loop {
-            let mut intake = self.open_intake()?;
-            if !intake.queue()?.is_holding_back() {
-                let seq = self.perform(&mut intake, Operation::Native, submit)?;
-                drop(intake);
-                self.keep_pace();
+            let mut submit_state = self.lock_for_submit()?;
+            if !submit_state.queue()?.is_holding_back() {
+                let seq = self.perform(&mut submit_state, Operation::Native, submit)?;
+                drop(submit_state);
+                self.apply_back_pressure();
                 return Ok(seq);
             }
-            drop(intake);
+            drop(submit_state);
             self.wait(self.submitted())?;
             std::thread::yield_now();
         }
@@ -168,7 +169,7 @@ impl Timeline {
             unsafe { queue.submit(&command) }
         });
         if submitted.is_err() {
-            // Here, where no lock is held and no queue waits for its destructor.
+            // It is dropped here, where no lock is held and no queue waits for its destructor.
             let refused = lock(&queued.work).take();
             drop(refused);
         }
@@ -196,11 +197,11 @@ impl Timeline {
 
     /// Records a timed marker, as an operation of its own.
     pub(crate) fn submit_timed_marker(&self) -> Result<(Seq, Marker)> {
-        let mut intake = self.open_intake()?;
-        let marker = self.record(&mut intake, EventKind::Timed)?;
+        let mut submit_state = self.lock_for_submit()?;
+        let marker = self.record(&mut submit_state, EventKind::Timed)?;
         let seq = self.commit(Operation::Timestamp, Ok(()))?;
-        self.list_marker(&mut intake, seq, marker.clone());
-        drop(intake);
+        self.list_marker(&mut submit_state, seq, marker.clone());
+        drop(submit_state);
         self.recycle_markers();
         Ok((seq, marker))
     }
@@ -213,9 +214,9 @@ impl Timeline {
         awaited: Option<&Fence>,
         submit: impl FnOnce(&mut dyn Queue, Seq) -> Result<()>,
     ) -> Result<Seq> {
-        let mut intake = self.open_intake()?;
-        let next = Seq(self.mark_tail(&mut intake)?.0 + 1);
-        let seq = self.perform(&mut intake, operation, |queue| {
+        let mut submit_state = self.lock_for_submit()?;
+        let next = Seq(self.mark_tail(&mut submit_state)?.0 + 1);
+        let seq = self.perform(&mut submit_state, operation, |queue| {
             submit(queue, next)?;
             // Before the operation has a number, so that whoever waits for it finds this.
             if let Some(awaited) = awaited {
@@ -223,9 +224,9 @@ impl Timeline {
             }
             Ok(())
         })?;
-        drop(intake);
+        drop(submit_state);
         self.recycle_markers();
-        self.keep_pace();
+        self.apply_back_pressure();
         Ok(seq)
     }
 
@@ -237,36 +238,38 @@ impl Timeline {
     }
 
     #[inline(always)]
-    fn keep_pace(&self) {
+    fn apply_back_pressure(&self) {
         if self.is_at_a_ceiling.load(Relaxed) {
             self.wait_for_ceilings();
         }
     }
 
     #[inline(always)]
-    fn open_intake(&self) -> Result<MutexGuard<'_, Intake>> {
+    fn lock_for_submit(&self) -> Result<MutexGuard<'_, SubmitState>> {
         self.process.check("submit")?;
         self.outcome(Seq(u64::MAX))?;
         self.device.check()?;
-        Some(lock(&self.intake)).filter(|intake| !intake.stopped).ok_or_else(shut_down)
+        let submit_state = lock(&self.submit_state);
+        if submit_state.stopped { Err(shut_down()) } else { Ok(submit_state) }
     }
 
     #[inline(always)]
     fn perform(
         &self,
-        intake: &mut Intake,
+        submit_state: &mut SubmitState,
         operation: Operation<'_>,
         submit: impl FnOnce(&mut dyn Queue) -> Result<()>,
     ) -> Result<Seq> {
-        let lap = self.stopwatch.as_deref().map(|watch| (watch, self.start_lap(watch, intake)));
-        let seq = self.commit(operation, intake.queue().and_then(submit));
-        if let Some(lap) = lap {
-            self.end_lap(lap, intake, operation, seq.as_ref().ok().copied());
+        let timing =
+            self.stopwatch.as_deref().map(|watch| (watch, self.start_timing(watch, submit_state)));
+        let seq = self.commit(operation, submit_state.queue().and_then(submit));
+        if let Some(timing) = timing {
+            self.end_timing(timing, submit_state, operation, seq.as_ref().ok().copied());
         }
         seq
     }
 
-    /// Needs the submit lock.
+    /// Gives the operation its number, if the back end has taken it. It needs the submit lock.
     #[inline(always)]
     fn commit(&self, operation: Operation<'_>, result: Result<()>) -> Result<Seq> {
         result.map_err(|error| self.device.note(error))?;

@@ -1,37 +1,41 @@
 //! Recording timed markers around each operation, while a watcher asks for times.
 
-use super::{Intake, Timeline};
-use crate::stopwatch::{Lap, MAX_LAPS, Stopwatch};
+use super::{SubmitState, Timeline};
+use crate::stopwatch::{MAX_TIMINGS, Stopwatch, Timing};
 use crate::{Clock, Operation};
 use offload_hal::{EventKind, Seq, SyncPoint, lock};
 use std::time::Instant;
 
 impl Timeline {
     #[cold]
-    pub(super) fn start_lap(&self, stopwatch: &Stopwatch, intake: &mut Intake) -> Box<Lap> {
-        let (strays, laps) = {
+    pub(super) fn start_timing(
+        &self,
+        stopwatch: &Stopwatch,
+        submit_state: &mut SubmitState,
+    ) -> Box<Timing> {
+        let (orphaned_markers, timings) = {
             let mut state = lock(&stopwatch.state);
-            (std::mem::take(&mut state.strays), state.laps.len())
+            (std::mem::take(&mut state.orphaned_markers), state.timings.len())
         };
-        let is_timed =
-            stopwatch.watcher.clock() == Some(Clock::Device) && laps + strays.len() < MAX_LAPS;
+        let is_timed = stopwatch.watcher.clock() == Some(Clock::Device)
+            && timings + orphaned_markers.len() < MAX_TIMINGS;
         let submitted = Instant::now();
-        let start = is_timed.then(|| self.record(intake, EventKind::Timed).ok()).flatten();
-        Box::new(Lap { submitted, start, end: None, strays })
+        let start = is_timed.then(|| self.record(submit_state, EventKind::Timed).ok()).flatten();
+        Box::new(Timing { submitted, start, end: None, orphaned_markers })
     }
 
     /// `seq` is `None` if the operation was refused.
     #[cold]
-    pub(super) fn end_lap(
+    pub(super) fn end_timing(
         &self,
-        (stopwatch, mut lap): (&Stopwatch, Box<Lap>),
-        intake: &mut Intake,
+        (stopwatch, mut timing): (&Stopwatch, Box<Timing>),
+        submit_state: &mut SubmitState,
         operation: Operation<'_>,
         seq: Option<Seq>,
     ) {
         let Some(seq) = seq else {
-            lap.strays.extend(lap.start);
-            lock(&stopwatch.state).strays = lap.strays;
+            timing.orphaned_markers.extend(timing.start);
+            lock(&stopwatch.state).orphaned_markers = timing.orphaned_markers;
             return;
         };
         let (watcher, sync_point) = (&stopwatch.watcher, SyncPoint { queue: self.id, seq });
@@ -39,16 +43,17 @@ impl Timeline {
         if watcher.clock().is_none() {
             return;
         }
-        lap.end = lap.start.as_ref().and_then(|_| self.record(intake, EventKind::Timed).ok());
-        let (end, mut state) = (lap.end.clone(), lock(&stopwatch.state));
-        if lap.start.is_none() && state.laps.len() >= MAX_LAPS {
-            state.strays = lap.strays;
-            return watcher.ran(sync_point, lap.submitted..lap.submitted, Clock::Host);
+        timing.end =
+            timing.start.as_ref().and_then(|_| self.record(submit_state, EventKind::Timed).ok());
+        let (end, mut state) = (timing.end.clone(), lock(&stopwatch.state));
+        if timing.start.is_none() && state.timings.len() >= MAX_TIMINGS {
+            state.orphaned_markers = timing.orphaned_markers;
+            return watcher.ran(sync_point, timing.submitted..timing.submitted, Clock::Host);
         }
-        state.laps.push_back((seq, *lap));
+        state.timings.push_back((seq, *timing));
         drop(state);
         if let Some(end) = end {
-            self.list_marker(intake, seq, end);
+            self.list_marker(submit_state, seq, end);
         }
     }
 }

@@ -1,7 +1,7 @@
 //! Blocking until work has ended.
 
 use super::{Fence, Fences, Timeline};
-use crate::alarm::Alarm;
+use crate::parker::Parker;
 use crate::{Completion, deadlock};
 use offload_hal::sync::{Instant, wait_while};
 use offload_hal::{Progress, Result, Seq, is_holding_up, lock};
@@ -16,7 +16,7 @@ impl Timeline {
     #[inline]
     pub fn wait(&self, seq: Seq) -> Result<()> {
         self.check_submitted(seq, "wait")?;
-        self.outlast(seq, None)?;
+        self.wait_until_passed(seq, None)?;
         self.finish_releasing();
         self.outcome(seq)
     }
@@ -25,8 +25,11 @@ impl Timeline {
     #[inline]
     pub fn wait_as_promised(&self, seq: Seq) -> Result<()> {
         let waited = self.wait(seq);
-        if waited.is_err() && !self.is_inherited() {
-            lock(&self.intake).queue.iter_mut().for_each(|queue| queue.cancel_wait());
+        if waited.is_err()
+            && !self.is_inherited()
+            && let Some(queue) = &mut lock(&self.submit_state).queue
+        {
+            queue.cancel_wait();
         }
         waited
     }
@@ -37,7 +40,7 @@ impl Timeline {
         if is_holding_up() {
             self.process.check(call)?;
             // The calling code may have started before its own submit has given it a number.
-            drop(lock(&self.intake));
+            drop(lock(&self.submit_state));
             deadlock::begin_wait(call, &self.shared().tail())?;
         }
         Ok(())
@@ -46,13 +49,13 @@ impl Timeline {
     /// Like [`wait`](Self::wait), for at most `timeout`.
     pub fn wait_timeout(&self, seq: Seq, timeout: Duration) -> Result<Progress> {
         self.check_submitted(seq, "wait")?;
-        self.outlast(seq, Some(timeout))?;
+        self.wait_until_passed(seq, Some(timeout))?;
         self.progress(seq)
     }
 
     /// Blocks until `seq` has passed or the time is up. A failure of the work is no error here.
     #[inline]
-    pub(crate) fn outlast(&self, seq: Seq, timeout: Option<Duration>) -> Result<()> {
+    pub(crate) fn wait_until_passed(&self, seq: Seq, timeout: Option<Duration>) -> Result<()> {
         if self.has_passed(seq) {
             return Ok(());
         }
@@ -64,7 +67,7 @@ impl Timeline {
         result
     }
 
-    /// Like [`outlast`](Self::outlast), without asking whether it would deadlock.
+    /// Like [`wait_until_passed`](Self::wait_until_passed), without asking whether it would deadlock.
     pub(super) fn block_until(&self, seq: Seq, timeout: Option<Duration>) -> Result<()> {
         let started = timeout.map(|timeout| (Instant::now(), timeout));
         while !self.has_passed(seq) {
@@ -77,7 +80,7 @@ impl Timeline {
                     self.learn(covered, marker.with(|event| event.wait(left)))?;
                 }
                 None if self.has_passed(seq) || left == Some(Duration::ZERO) => {}
-                None if self.device.check().is_err() => self.outlast_callback(seq, left),
+                None if self.device.check().is_err() => self.wait_for_running_callback(seq, left),
                 None => self.wait_through_waiter_thread(seq, left)?,
             }
             if left == Some(Duration::ZERO) {
@@ -89,21 +92,22 @@ impl Timeline {
 
     /// Once the device is lost, only a running callback can keep `seq` from passing.
     #[cold]
-    fn outlast_callback(&self, seq: Seq, timeout: Option<Duration>) {
+    fn wait_for_running_callback(&self, seq: Seq, timeout: Option<Duration>) {
         let is_ahead = |running: &mut Option<Seq>| running.is_some_and(|callback| callback <= seq);
         drop(wait_while(&self.callback_ended, lock(&self.running_callback), timeout, is_ahead));
     }
 
-    /// The thread that wakes futures can afford to block on the submit lock.
+    /// For a timed wait that needs a marker while another thread holds the submit lock. The thread
+    /// that wakes futures can afford to block on that lock, so it records the marker.
     #[cold]
     fn wait_through_waiter_thread(&self, seq: Seq, timeout: Option<Duration>) -> Result<()> {
-        let alarm = Arc::new(Alarm::default());
-        let waker = Waker::from(Arc::clone(&alarm));
+        let parker = Arc::new(Parker::default());
+        let waker = Waker::from(Arc::clone(&parker));
         let mut completion = Completion::new(Fence::new(&self.shared(), seq));
         let mut poll = || Pin::new(&mut completion).poll(&mut Context::from_waker(&waker));
         let mut answer = poll();
         if answer.is_pending() {
-            alarm.sleep(timeout);
+            parker.park(timeout);
             answer = poll();
         }
         match answer {
@@ -127,7 +131,7 @@ impl Fence {
 
 impl Fences {
     /// Blocks until every fence has passed, whether or not its work succeeded.
-    pub fn outlast(&self) -> Result<()> {
-        self.0.iter().try_for_each(|fence| fence.timeline.outlast(fence.seq, None))
+    pub fn wait_until_passed(&self) -> Result<()> {
+        self.0.iter().try_for_each(|fence| fence.timeline.wait_until_passed(fence.seq, None))
     }
 }

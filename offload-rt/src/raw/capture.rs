@@ -118,7 +118,7 @@ impl<'a> Capture<'a> {
         ) -> Result<()>,
     ) -> Result<()> {
         let device = self.device;
-        device.backend().timelines.tails().outlast()?;
+        device.backend().timelines.tails().wait_until_passed()?;
         let _active = device.backend().guards.acquire.enter("record")?;
         // Allocating may give memory back, so the staging buffer is had before the lock.
         let queue = (!device.properties().unified_memory).then(|| device.queue()).transpose()?;

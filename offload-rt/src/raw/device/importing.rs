@@ -48,7 +48,7 @@ impl Device {
         if pointer == DevicePtr::NULL {
             return Ok(());
         }
-        backend.timelines.tails().outlast()?;
+        backend.timelines.tails().wait_until_passed()?;
         let _active = backend.guards.acquire.enter("end_import")?;
         let by_caller = |source| !matches!(source, Source::Module(_));
         match self.state.memory.imports.remove(pointer..=pointer, by_caller)[..] {
