@@ -48,6 +48,15 @@
 //! # Ok::<(), offload_hal::Error>(())
 //! ```
 
+// The layers, lowest first. A file uses only those before it.
+//
+// 1. Plain values: `error`, `sync_point`, `memory`, `extent`, `pitched`, `geometry`, `arguments`,
+//    `host_kernel`.
+// 2. Help with threads, forks and C strings, for back ends and the runtime alike: `sync`, `thread`,
+//    `worker`, `dependant`, `backlog`, `fork`, `c_text`.
+// 3. Code and operations: `module`, `properties`, `command`, `command_list`.
+// 4. The other traits: `event`, `queue`, `graph`, `device`, `backend`.
+
 mod arguments;
 mod backend;
 mod backlog;

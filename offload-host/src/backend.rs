@@ -61,7 +61,7 @@ fn processor_name() -> Option<String> {
     Some(line.split_once(':')?.1.trim().to_owned())
 }
 
-// SAFETY: see the implementations in `device`, `queue`, `event` and `module`.
+// SAFETY: it returns only the devices of this crate, which keep the contracts of their traits.
 unsafe impl Backend for HostBackend {
     fn name(&self) -> &str {
         "host"
@@ -105,7 +105,9 @@ unsafe impl Backend for HostBackend {
     }
 
     unsafe fn destroy(&self) -> Result<()> {
-        self.machine.get().inspect(|machine| machine.team.disband());
+        if let Some(machine) = self.machine.get() {
+            machine.team.stop();
+        }
         Ok(())
     }
 }

@@ -7,7 +7,8 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 pub(crate) struct HostEvent {
-    pub(crate) point: Option<(Arc<Runner>, u64)>,
+    /// The queue that it was last recorded in, and how many jobs that had been given.
+    pub(crate) recorded: Option<(Arc<Runner>, u64)>,
     /// Only for a timed event. A job sets it.
     pub(crate) time: Option<Arc<Mutex<Instant>>>,
 }
@@ -15,14 +16,14 @@ pub(crate) struct HostEvent {
 impl HostEvent {
     pub(crate) fn new(kind: EventKind) -> Self {
         let time = (kind == EventKind::Timed).then(|| Arc::new(Mutex::new(Instant::now())));
-        Self { point: None, time }
+        Self { recorded: None, time }
     }
 
     #[inline]
-    pub(crate) fn point_at(&mut self, runner: &Arc<Runner>, count: u64) {
-        match &mut self.point {
-            Some((same, point)) if Arc::ptr_eq(same, runner) => *point = count,
-            point => *point = Some((Arc::clone(runner), count)),
+    pub(crate) fn record_at(&mut self, runner: &Arc<Runner>, count: u64) {
+        match &mut self.recorded {
+            Some((same, jobs)) if Arc::ptr_eq(same, runner) => *jobs = count,
+            recorded => *recorded = Some((Arc::clone(runner), count)),
         }
     }
 
@@ -34,11 +35,11 @@ impl HostEvent {
 // SAFETY: a runner reports completion or a fault only once the counted jobs are over.
 unsafe impl Event for HostEvent {
     fn poll(&self) -> Result<Progress> {
-        self.point.as_ref().map_or(Ok(Progress::Complete), |(runner, count)| runner.poll(*count))
+        self.recorded.as_ref().map_or(Ok(Progress::Complete), |(runner, count)| runner.poll(*count))
     }
 
     fn wait(&self, timeout: Option<Duration>) -> Result<Progress> {
-        match (&self.point, timeout) {
+        match (&self.recorded, timeout) {
             (None, _) => Ok(Progress::Complete),
             (Some((runner, count)), None) => runner.wait(*count).map(|()| Progress::Complete),
             (Some((runner, count)), Some(timeout)) => runner.wait_timeout(*count, timeout),

@@ -115,7 +115,7 @@ impl Kernel {
     }
 
     /// # Safety
-    /// As `run`.
+    /// The arguments meet the kernel's own conditions, and no other call of this launch has `blocks`.
     #[inline]
     unsafe fn run_blocks(
         &self,

@@ -1,7 +1,7 @@
 //! The CPU as a device: asynchronous queues, kernels spread over all cores, and virtual memory.
 //!
-//! Programs use it through `offload-rt`, where it is always present. Make one yourself to choose
-//! its settings:
+//! Programs use it through `offload-rt`, where it is always present. Make a [`HostBackend`] yourself
+//! to choose its settings:
 //!
 //! ```
 //! use offload_hal::Backend;
@@ -12,6 +12,14 @@
 //! assert_eq!((devices.len(), devices[0].compute_units), (4, 2));
 //! # Ok::<(), offload_hal::Unavailable>(())
 //! ```
+
+// The layers, lowest first. A file uses only those before it.
+//
+// 1. The machine: `memory`, `stack`, `team` (the threads that share one piece of work).
+// 2. Code: `elf`, `level`, `image_file`, `library`, `plain_call`, `kernel`, `module`.
+// 3. Running one command: `transfer`, `execute`.
+// 4. Running a queue's commands in order: `batch`, `runner`.
+// 5. The HAL's objects: `event`, `queue`, `device`, `backend`.
 
 mod backend;
 mod batch;

@@ -21,7 +21,7 @@ fn loader_message() -> String {
 
 impl Library {
     /// # Safety
-    /// The image's constructors run.
+    /// Loading runs the image's constructors, so its code must be trusted.
     pub(crate) unsafe fn open(image: &[u8]) -> Result<Self> {
         let image = crate::level::best_build(image);
         let exports = elf::exports(image)?;

@@ -43,7 +43,7 @@ pub(crate) fn os_error(call: &'static str) -> Error {
 /// # Safety
 /// The range is a mapping of ours that nothing uses.
 unsafe fn unmap_range(start: u64, size: u64) -> Result<()> {
-    // SAFETY: the caller's contract.
+    // SAFETY: the caller guarantees that the range is ours, and that nothing uses it.
     if size > 0 && unsafe { libc::munmap(pointer(DevicePtr(start)).cast(), size as usize) } != 0 {
         return Err(os_error("munmap"));
     }
@@ -91,7 +91,7 @@ impl Ram {
     /// `memory` came from `allocate`, and nothing uses it.
     pub(crate) unsafe fn free(&self, memory: Memory) -> Result<()> {
         self.mapped.fetch_sub(memory.size, Relaxed);
-        // SAFETY: the caller's contract.
+        // SAFETY: the caller guarantees that `memory` is a mapping of ours, and idle.
         unsafe { self.release(memory) }
     }
 

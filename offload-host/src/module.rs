@@ -29,11 +29,11 @@ fn not_found(call: &'static str, name: &str) -> Error {
 
 impl HostModule {
     /// # Safety
-    /// The image's constructors run.
+    /// Loading runs the image's constructors, so its code must be trusted.
     pub(crate) unsafe fn load(image: Image<'_>, threads: usize) -> Result<Self> {
         let (functions, library) = match image {
             Image::HostFunctions(functions) => (functions.to_vec(), None),
-            // SAFETY: the caller's contract.
+            // SAFETY: the caller trusts the image's constructors.
             Image::Binary(bytes) => (Vec::new(), Some(unsafe { Library::open(bytes) }?)),
             _ => return Err(crate::elf::invalid("it is of an unknown kind")),
         };
@@ -97,7 +97,9 @@ unsafe impl Module for HostModule {
             info.saturating_blocks = self.threads as u32 * BLOCKS_PER_THREAD;
         }
         let fields = info.parameter_sizes.clone().zip(declared("alignments")).and_then(laid_out);
-        fields.inspect(|fields| info.set_parameters(fields));
+        if let Some(fields) = fields {
+            info.set_parameters(&fields);
+        }
         Ok(info)
     }
 
@@ -111,7 +113,7 @@ unsafe impl Module for HostModule {
     }
 
     unsafe fn destroy(&mut self) -> Result<()> {
-        // SAFETY: the caller's contract is the same.
+        // SAFETY: the caller guarantees that no work uses the module's code or globals.
         self.library.take().map_or(Ok(()), |library| unsafe { library.close() })
     }
 }

@@ -39,7 +39,7 @@ pub(crate) unsafe fn call(function: Function, bytes: &[u8]) {
     let (words, _) = bytes.as_chunks::<8>();
     #[cfg(target_arch = "x86_64")]
     if words.len() > PADDED {
-        // SAFETY: the caller's contract.
+        // SAFETY: there are more than six words, and the caller guarantees that it takes them.
         return unsafe { call_with_stack(function, words) };
     }
     #[rustfmt::skip]

@@ -57,13 +57,13 @@ unsafe impl Queue for HostQueue {
         if let Some(time) = &event.time {
             self.submit_event_job(EventJob::Timestamp(Arc::clone(time)), Affinity::AnyThread)?;
         }
-        event.point_at(&self.runner, self.submitted);
+        event.record_at(&self.runner, self.submitted);
         Ok(())
     }
 
     unsafe fn wait_for(&mut self, event: &dyn Event) -> Result<()> {
         let event = (event as &dyn Any).downcast_ref::<HostEvent>();
-        match event.ok_or_else(|| foreign_event("wait_for"))?.point.clone() {
+        match event.ok_or_else(|| foreign_event("wait_for"))?.recorded.clone() {
             // The wait may run the other queue's jobs, and their waits in turn.
             Some((other, count)) => {
                 self.submit_event_job(EventJob::Wait { other, count }, Affinity::AmpleStack)
@@ -87,6 +87,6 @@ unsafe impl Queue for HostQueue {
 
     fn cancel_wait(&mut self) {
         self.expects_wait = false;
-        self.runner.disown_jobs();
+        self.runner.cancel_promises();
     }
 }

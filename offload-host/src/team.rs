@@ -9,8 +9,8 @@ use std::sync::atomic::{AtomicU64, AtomicUsize};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::{Duration, Instant};
 
-/// How long a thread looks for the next step before it sleeps. A solver's launches come this close.
-const LOOKOUT: Duration = Duration::from_micros(100);
+/// How long a thread spins for the next task before it sleeps. A solver's launches come this close.
+const SPIN_TIME: Duration = Duration::from_micros(100);
 
 type Body<'a> = dyn Fn(Range<u64>) -> Result<()> + Sync + 'a;
 
@@ -19,8 +19,8 @@ type Body<'a> = dyn Fn(Range<u64>) -> Result<()> + Sync + 'a;
 #[derive(Debug)]
 pub(crate) struct Team {
     threads: usize,
-    roster: Mutex<Roster>,
-    /// The length of `Roster::tasks`, for helpers on the lookout.
+    state: Mutex<State>,
+    /// The length of `State::tasks`, for helpers that are spinning.
     open_tasks: AtomicUsize,
     /// Helpers that would join a task without being woken.
     awake_helpers: AtomicUsize,
@@ -29,12 +29,12 @@ pub(crate) struct Team {
 }
 
 #[derive(Debug, Default)]
-struct Roster {
-    tasks: Vec<Posted>,
+struct State {
+    tasks: Vec<TaskPtr>,
     helpers: Vec<JoinHandle<()>>,
     sleeping_helpers: usize,
     sleeping_owners: usize,
-    disbanded: bool,
+    is_stopping: bool,
 }
 
 /// The calling thread's own part of some work.
@@ -48,17 +48,17 @@ struct Task<'a> {
     next: AtomicU64,
     end: u64,
     least_share: u64,
-    /// Changed only under the roster's lock.
+    /// Changed only under the team's lock.
     helpers: AtomicUsize,
     failure: OnceLock<Error>,
 }
 
 /// A task on its owner's stack. The owner waits until it is unlisted and has no helpers.
 #[derive(Clone, Copy, Debug, PartialEq)]
-struct Posted(*const Task<'static>);
+struct TaskPtr(*const Task<'static>);
 
-// SAFETY: a `Task` is `Sync`.
-unsafe impl Send for Posted {}
+// SAFETY: a `Task` is `Sync`, so any thread may follow the pointer while the task is listed.
+unsafe impl Send for TaskPtr {}
 
 impl Task<'_> {
     /// Shares shrink towards the end: long runs for the prefetcher, and an even finish. Says how many
@@ -85,7 +85,7 @@ impl Team {
     pub(crate) fn new(threads: usize) -> Arc<Self> {
         Arc::new(Self {
             threads,
-            roster: Mutex::default(),
+            state: Mutex::default(),
             open_tasks: AtomicUsize::new(0),
             awake_helpers: AtomicUsize::new(0),
             task_posted: Condvar::new(),
@@ -102,7 +102,7 @@ impl Team {
     }
 
     /// Spins, then yields, until `ready` or for at most `time`.
-    pub(crate) fn look_out(&self, time: Duration, ready: impl Fn() -> bool) {
+    pub(crate) fn spin_until(&self, time: Duration, ready: impl Fn() -> bool) {
         let (start, backoff) = (Instant::now(), Backoff::new());
         while !ready() && start.elapsed() < time {
             // On one core, spinning would only keep the other side from running.
@@ -125,86 +125,88 @@ impl Team {
             helpers: AtomicUsize::new(0),
             failure: OnceLock::new(),
         };
-        let posted = Posted(std::ptr::from_ref(&task).cast());
+        let posted = TaskPtr(std::ptr::from_ref(&task).cast());
         self.post(posted);
         let start = Instant::now();
         let effort = Effort { units: task.work(self.threads), time: start.elapsed() };
 
-        self.unlist(&mut self.roster(), posted);
-        self.look_out(LOOKOUT, || task.helpers.load(Relaxed) == 0);
-        let mut roster = self.roster();
+        self.unlist(&mut self.state(), posted);
+        self.spin_until(SPIN_TIME, || task.helpers.load(Relaxed) == 0);
+        let mut state = self.state();
         while task.helpers.load(Relaxed) > 0 {
-            roster.sleeping_owners += 1;
-            roster = self.helper_left.wait(roster).unwrap_or_else(PoisonError::into_inner);
-            roster.sleeping_owners -= 1;
+            state.sleeping_owners += 1;
+            state = self.helper_left.wait(state).unwrap_or_else(PoisonError::into_inner);
+            state.sleeping_owners -= 1;
         }
-        drop(roster);
+        drop(state);
         task.failure.into_inner().map_or(Ok(effort), Err)
     }
 
     /// Ends and joins the helpers.
-    pub(crate) fn disband(&self) {
-        let mut roster = self.roster();
-        roster.disbanded = true;
-        let helpers = std::mem::take(&mut roster.helpers);
-        drop(roster);
+    pub(crate) fn stop(&self) {
+        let mut state = self.state();
+        state.is_stopping = true;
+        let helpers = std::mem::take(&mut state.helpers);
+        drop(state);
         self.task_posted.notify_all();
-        helpers.into_iter().for_each(|helper| drop(helper.join()));
+        for helper in helpers {
+            let _ = helper.join();
+        }
     }
 
-    fn post(self: &Arc<Self>, task: Posted) {
-        let mut roster = self.roster();
-        while roster.helpers.len() + 1 < self.threads && !roster.disbanded {
+    fn post(self: &Arc<Self>, task: TaskPtr) {
+        let mut state = self.state();
+        while state.helpers.len() + 1 < self.threads && !state.is_stopping {
             let team = Arc::clone(self);
             let Ok(helper) = thread::spawn("offload-helper", move || team.help()) else { break };
-            roster.helpers.push(helper);
+            state.helpers.push(helper);
         }
-        roster.tasks.push(task);
-        self.open_tasks.store(roster.tasks.len(), Relaxed);
-        let anyone_asleep = roster.sleeping_helpers > 0;
-        drop(roster);
+        state.tasks.push(task);
+        self.open_tasks.store(state.tasks.len(), Relaxed);
+        let anyone_asleep = state.sleeping_helpers > 0;
+        drop(state);
         if anyone_asleep {
             self.task_posted.notify_all();
         }
     }
 
-    fn unlist(&self, roster: &mut Roster, task: Posted) {
-        roster.tasks.retain(|listed| *listed != task);
-        self.open_tasks.store(roster.tasks.len(), Relaxed);
+    fn unlist(&self, state: &mut State, task: TaskPtr) {
+        state.tasks.retain(|listed| *listed != task);
+        self.open_tasks.store(state.tasks.len(), Relaxed);
     }
 
     fn help(&self) {
         self.awake_helpers.fetch_add(1, Relaxed);
         loop {
-            self.look_out(LOOKOUT, || self.open_tasks.load(Relaxed) > 0);
-            let mut roster = self.roster();
-            if roster.disbanded {
+            self.spin_until(SPIN_TIME, || self.open_tasks.load(Relaxed) > 0);
+            let mut state = self.state();
+            if state.is_stopping {
                 return;
             }
-            let Some(&posted) = roster.tasks.first() else {
-                roster.sleeping_helpers += 1;
+            let Some(&posted) = state.tasks.first() else {
+                state.sleeping_helpers += 1;
                 self.awake_helpers.fetch_sub(1, Relaxed);
-                roster = self.task_posted.wait(roster).unwrap_or_else(PoisonError::into_inner);
-                roster.sleeping_helpers -= 1;
+                state = self.task_posted.wait(state).unwrap_or_else(PoisonError::into_inner);
+                state.sleeping_helpers -= 1;
                 self.awake_helpers.fetch_add(1, Relaxed);
                 continue;
             };
             // SAFETY: the task is listed, and from here on it counts this helper.
             let task = unsafe { &*posted.0 };
             task.helpers.fetch_add(1, Relaxed);
-            drop(roster);
+            drop(state);
             task.work(self.threads);
 
-            let mut roster = self.roster();
-            self.unlist(&mut roster, posted);
+            let mut state = self.state();
+            self.unlist(&mut state, posted);
             task.helpers.fetch_sub(1, Relaxed);
-            if roster.sleeping_owners > 0 {
+            if state.sleeping_owners > 0 {
                 self.helper_left.notify_all();
             }
         }
     }
 
-    fn roster(&self) -> MutexGuard<'_, Roster> {
-        self.roster.lock().unwrap_or_else(PoisonError::into_inner)
+    fn state(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
