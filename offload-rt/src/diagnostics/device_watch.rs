@@ -21,11 +21,11 @@ pub(crate) struct DeviceWatch {
     pub(crate) collector: Arc<Collector>,
     clock: Option<Clock>,
     /// Newest last.
-    launches: Mutex<VecDeque<Launch>>,
+    launches: Mutex<VecDeque<RecentLaunch>>,
 }
 
 /// A kernel's name, and where it was launched.
-type Launch = (Arc<str>, QueueId, Option<Site>);
+type RecentLaunch = (Arc<str>, QueueId, Option<Site>);
 
 /// The name of an operation that may run kernels.
 fn kernels_in(operation: Operation<'_>) -> Option<Arc<str>> {
