@@ -72,7 +72,7 @@ impl PitchedCopy {
     /// - Nothing else uses the target's rows, or writes the source's, meanwhile.
     ///
     /// # Panics
-    /// If either end is not mapped.
+    /// If either end has no [host pointer](Endpoint::host).
     #[inline]
     pub unsafe fn run_on_cpu(&self) {
         // A call of `memcpy` would cost several times as much as moving one element does.

@@ -2,7 +2,7 @@
 
 use crate::memory::pointer;
 use crate::team::Team;
-use offload_hal::{Endpoint, Extent, Pitch, PitchedCopy, PitchedFill, Place, Result};
+use offload_hal::{Endpoint, Extent, HostPtr, Pitch, PitchedCopy, PitchedFill, Place, Result};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
@@ -23,6 +23,11 @@ fn start_of(end: Endpoint) -> *mut u8 {
         Endpoint::Place(place) => pointer(place.address),
         Endpoint::Pageable(host) => host.as_ptr(),
     }
+}
+
+/// An address of this back end is a pointer, even in memory that was imported with no mapping.
+fn as_pageable(end: Endpoint) -> Endpoint {
+    HostPtr::new(start_of(end)).map_or(end, Endpoint::Pageable)
 }
 
 /// # Safety
@@ -49,7 +54,8 @@ pub(crate) unsafe fn fill(team: &Arc<Team>, to: Place, pattern: &[u8], size: u64
 /// # Safety
 /// The copy is valid.
 pub(crate) unsafe fn copy_rows(team: &Arc<Team>, copy: &PitchedCopy) -> Result<()> {
-    // SAFETY: all memory of this back end is mapped, and each piece is part of a valid copy.
+    let copy = PitchedCopy { to: as_pageable(copy.to), from: as_pageable(copy.from), ..*copy };
+    // SAFETY: the CPU reaches all memory of this back end, and each piece is part of a valid copy.
     in_boxes(team, copy.extent, |origin, extent| unsafe { copy.part(origin, extent).run_on_cpu() })
 }
 
@@ -62,7 +68,7 @@ pub(crate) unsafe fn fill_rows(team: &Arc<Team>, rows: &PitchedFill, pattern: &[
         unsafe {
             repeat(pointer(first.address), extent.width as usize, pattern);
             // With a pitch of zero, every row is copied from the first.
-            let (from_first, first) = (Pitch { row: 0, plane: 0 }, first.into());
+            let (from_first, first) = (Pitch { row: 0, plane: 0 }, as_pageable(first.into()));
             let copy = PitchedCopy::new((first, rows.pitch), (first, from_first), extent);
             copy.part([0, 1, 0], Extent { height: extent.height - 1, depth: 1, ..extent })
                 .run_on_cpu();

@@ -4,7 +4,7 @@ use crate::{Fence, Fences, Timeline};
 use offload_hal::sync::{AtomicU64, Mutex};
 use offload_hal::{Error, Result, Seq, lock};
 use smallvec::SmallVec;
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::{Arc, PoisonError};
 
 /// When a queue has used twice this many ranges, the nearest are joined until this many are left.
@@ -75,7 +75,8 @@ impl ByteRange {
 pub struct Usage {
     uses: Mutex<Uses>,
     /// The number of the queue that has all of `uses`, so that admitting it takes no lock. It is
-    /// written under the lock. Relaxed is enough, since conflicting calls do not race.
+    /// written under the lock. Release pairs with the Acquire in `admit`, whose caller must come
+    /// after any work that was seen to end and then forgotten.
     only_queue: AtomicU64,
 }
 
@@ -130,7 +131,7 @@ impl Usage {
     /// Orders `queue` after the work of other queues that conflicts with this access to `bytes`.
     #[inline]
     pub fn admit(&self, queue: &Arc<Timeline>, bytes: ByteRange, access: Access) -> Result<()> {
-        let only_queue = self.only_queue.load(Relaxed);
+        let only_queue = self.only_queue.load(Acquire);
         if only_queue == queue.id().number() || only_queue == NO_QUEUE {
             return Ok(());
         }
@@ -152,7 +153,7 @@ impl Usage {
             Some(_) => self.record_among_others(&mut uses, queue, bytes, last_write, seq),
             None => {
                 uses.push(Use { timeline: Arc::clone(queue), bytes, last_write, last_use: seq });
-                self.only_queue.store(queue.id().number(), Relaxed);
+                self.only_queue.store(queue.id().number(), Release);
             }
         }
     }
@@ -195,7 +196,7 @@ impl Usage {
             }
             Some(_) => SEVERAL_QUEUES,
         };
-        self.only_queue.store(only_queue, Relaxed);
+        self.only_queue.store(only_queue, Release);
     }
 
     /// Sets a marker after the unfinished work of `queue` that uses `bytes` and more. Another queue

@@ -140,23 +140,24 @@ impl BufferUse<'_> {
     /// Whether the CPU may make it now. It asks no driver.
     #[inline]
     pub(crate) fn is_settled(&self) -> bool {
-        let (bytes, access) = self.on_cpu();
-        self.storage.usage.is_settled(bytes, access)
+        self.storage.usage.is_settled(self.bytes, self.access)
     }
 
-    /// Blocks until the CPU may make it.
+    /// Blocks until no work conflicts with it.
     #[inline]
     pub(crate) fn wait(&self) -> Result<()> {
-        let (bytes, access) = self.on_cpu();
-        self.storage.usage.wait(bytes, access)
+        self.storage.usage.wait(self.bytes, self.access)
     }
 
-    /// Where shared memory migrates as a whole, the CPU's touch moves all of it.
+    /// Whether the CPU can reach its bytes without disturbing work on the buffer's other bytes.
+    /// Where shared memory migrates as a whole, a touch would move those too.
     #[inline]
-    fn on_cpu(&self) -> (ByteRange, Access) {
-        let moves_whole = self.storage.start.kind == MemoryKind::Shared
+    pub(crate) fn suits_cpu(&self) -> bool {
+        let Storage { start, size, .. } = self.storage;
+        let moves_more = start.kind == MemoryKind::Shared
+            && self.bytes.size() < *size
             && self.storage.device().properties().shared_memory_moves_whole;
-        (if moves_whole { ByteRange::new(0, self.storage.size) } else { self.bytes }, self.access)
+        start.host.is_some() && self.bytes.size() > 0 && !moves_more
     }
 }
 

@@ -143,7 +143,7 @@ impl Queue {
     ) -> Result<()> {
         self.check_owner("write", target)?;
         self.0.check_usable("write")?;
-        if !copy.extent.is_empty() && copy.to.host().is_some() && target.is_settled() {
+        if target.suits_cpu() && target.is_settled() {
             // SAFETY: the target is mapped and borrowed exclusively, and no work uses it.
             unsafe { self.0.device().copy_rows_on_cpu(copy) };
             return Ok(());
@@ -162,10 +162,7 @@ impl Queue {
     pub(crate) unsafe fn read_rows(&self, source: BufferUse<'_>, copy: &PitchedCopy) -> Result<()> {
         self.check_owner("read", source)?;
         self.0.check_usable("read")?;
-        if !copy.extent.is_empty()
-            && copy.from.host().is_some()
-            && self.0.device().properties().unified_memory
-        {
+        if source.suits_cpu() && self.0.device().properties().unified_memory {
             source.wait()?;
             // SAFETY: the source is mapped and no work writes it, and the caller vouches for the target.
             unsafe { self.0.device().copy_rows_on_cpu(copy) };

@@ -1,13 +1,14 @@
-//! What only Rust kernels can show of graphs. The conformance suite has the rest.
+//! What only the host back end can show of graphs and pitched copies. The conformance suite has the rest.
 
 use offload_rt::{
-    Context, Device, Diagnostics, ErrorKind, HostKernel, Image, Kernel, Len, Options, Pitch,
-    Result, Scalar, Signature, Writes,
+    Context, Device, Diagnostics, ErrorKind, HostKernel, Image, Kernel, Len, MemoryKind, Options,
+    Pitch, Result, Scalar, Signature, Writes, raw,
 };
 use serde_json::{Value, json};
 use std::panic::resume_unwind;
 use std::sync::mpsc::channel;
 use std::thread;
+use std::time::Duration;
 
 type Output = Kernel<(Writes<u32>,)>;
 
@@ -48,6 +49,47 @@ fn a_panic_ends_the_replay_and_names_its_kernel_and_its_graph() -> Result<()> {
     assert_eq!(runs.try_iter().count(), 1);
     let read = device.queue()?.read(&mut [0], graph.buffer(out)?);
     assert_eq!(read.unwrap_err().kind(), ErrorKind::Fault);
+    Ok(())
+}
+
+#[test]
+fn reusing_a_failed_replays_graph_does_not_swallow_its_fault() -> Result<()> {
+    let device = Context::new().device("host")?;
+    let fails_on_zero = |(value, _): (u32, &mut [u32])| {
+        if value == 0 {
+            resume_unwind(Box::new("on purpose"));
+        }
+    };
+    let kernel = Kernel::<(Scalar<u32>, Writes<u32>)>::per_item(&device, "check", fails_on_zero)?;
+    let mut builder = device.graph();
+    let (value, out) = (builder.scalar(0), builder.temporary(1)?);
+    builder.launch(&kernel, 1, (value, out))?;
+    let (mut graph, healthy) = (builder.finish()?, device.queue()?);
+    device.queue()?.replay(&mut graph, &[])?;
+    for other in 1..10 {
+        graph.set(value, other)?;
+        healthy.replay(&mut graph, &[])?;
+        healthy.synchronize()?;
+    }
+    assert_eq!(device.synchronize().unwrap_err().kind(), ErrorKind::Fault);
+    Ok(())
+}
+
+#[test]
+fn boxes_in_memory_that_was_imported_without_a_mapping_are_filled_and_copied() -> Result<()> {
+    let device = raw::Context::new().device("host")?;
+    let (queue, mut bytes) = (device.queue()?, [0u8; 8]);
+    let address = raw::DevicePtr(bytes.as_mut_ptr().expose_provenance() as u64);
+    let (extent, pitch) =
+        (raw::Extent { width: 1, height: 2, depth: 1 }, raw::Pitch { row: 4, plane: 8 });
+    // SAFETY: the array outlives the wait, and nothing else uses it until then.
+    unsafe {
+        let start = device.import(raw::Memory::new(address, 8, MemoryKind::Device))?;
+        queue.fill_pitched((start, pitch), &[7], extent)?;
+        queue.copy_pitched((start.offset(2), pitch), (start, pitch), extent)?;
+    }
+    assert!(queue.event()?.wait_timeout(Duration::from_secs(60))?.is_complete());
+    assert_eq!(bytes, [7, 0, 7, 0, 7, 0, 7, 0]);
     Ok(())
 }
 

@@ -247,4 +247,14 @@ impl Fence {
     pub fn poll(&self) -> Result<Progress> {
         self.timeline.poll(self.seq)
     }
+
+    /// Like [`has_passed`](Self::has_passed), but it asks the driver. A fault is left for a poll or
+    /// a wait to report.
+    pub fn check_passed(&self) -> bool {
+        if !self.has_passed() && !self.timeline.is_inherited() {
+            // A failure shows again in the next poll or wait, whose caller can act on it.
+            let _ = self.timeline.mark_and_poll(self.seq);
+        }
+        self.has_passed()
+    }
 }

@@ -18,14 +18,16 @@ pub(super) struct Variants {
     list: CommandList,
     /// What `list` was made for. It counts only while the list is not empty.
     listed: Values,
+    /// The list before it, for its storage.
+    spare_list: CommandList,
     modules: Arc<[KeepLoaded]>,
 }
 
 impl Variants {
     /// `modules` holds the kernels of the steps.
     pub(super) fn new(steps: Vec<Step>, modules: Vec<KeepLoaded>) -> Self {
-        let (compiled, list, listed) = Default::default();
-        Self { steps, compiled, is_plain: false, list, listed, modules: modules.into() }
+        let (compiled, list, listed, spare_list) = Default::default();
+        Self { steps, compiled, is_plain: false, list, listed, spare_list, modules: modules.into() }
     }
 
     #[inline]
@@ -65,17 +67,19 @@ impl Variants {
         replayed
     }
 
+    /// Only the steps whose values have changed are checked and laid out again.
     fn make_list(&mut self, values: &Values) -> Result<()> {
         if !self.list.is_empty() && self.listed == *values {
             return Ok(());
         }
-        self.list.clear();
-        for Step { operands, emit } in &self.steps {
-            if let Err(error) = emit(operands, values, &mut self.list) {
-                self.list.clear();
-                return Err(error);
+        self.spare_list.clear();
+        for (index, step) in self.steps.iter().enumerate() {
+            match self.list.get(index).filter(|_| !step.differs(&self.listed, values)) {
+                Some(unchanged) => self.spare_list.push(unchanged),
+                None => (step.emit)(&step.operands, values, &mut self.spare_list)?,
             }
         }
+        std::mem::swap(&mut self.list, &mut self.spare_list);
         self.listed.copy_from(values);
         Ok(())
     }

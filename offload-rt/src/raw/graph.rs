@@ -54,11 +54,7 @@ impl CompiledGraph {
 
     /// Looks, without blocking, whether its replays are over.
     pub(crate) fn is_idle(&self) -> bool {
-        self.last_replay.as_ref().is_none_or(|fence| {
-            // A failure is reported by the queue that had it. Here only the end of the work counts.
-            let _ = fence.poll();
-            fence.has_passed()
-        })
+        self.last_replay.as_ref().is_none_or(Fence::check_passed)
     }
 
     /// Replaces some commands, and says whether it could. If not, the graph must be dropped.
