@@ -1,9 +1,9 @@
 //! What a physical device offers, and whether that is enough.
 
-use crate::Restrictions;
 use crate::features::Features;
 use crate::memory_types::MemoryTypes;
-use crate::scratch::MAX_ARGUMENT_BYTES;
+use crate::restrictions::Restrictions;
+use crate::spirv::MAX_ARGUMENT_BYTES;
 use ash::vk;
 use offload_hal::{DeviceClass, ImageFormat, MemoryKind, Properties};
 
@@ -60,7 +60,8 @@ impl Adapter {
     ) -> Self {
         let (mut v1_1, mut features) =
             (vk::PhysicalDeviceVulkan11Properties::default(), Features::default());
-        // SAFETY: the caller's contract. Newer structures are asked only of a device that has them.
+        // SAFETY: the caller guarantees that the device is the instance's. Newer structures are asked
+        // only of a device that has them.
         let (core, memory, families) = unsafe {
             let core = instance.get_physical_device_properties(physical);
             if core.api_version >= vk::API_VERSION_1_2 {
@@ -71,6 +72,9 @@ impl Adapter {
             let families = instance.get_physical_device_queue_family_properties(physical);
             (core, instance.get_physical_device_memory_properties(physical), families)
         };
+        if restrictions.no_byte_access {
+            features.remove_byte_access();
+        }
         // A family without graphics is not held up by a desktop's drawing.
         let computing =
             (0..).zip(families).filter(|(_, it)| it.queue_flags.contains(vk::QueueFlags::COMPUTE));

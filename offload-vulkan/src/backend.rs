@@ -1,10 +1,10 @@
 //! Listing and opening devices.
 
-use crate::Restrictions;
 use crate::adapter::Adapter;
 use crate::device::VulkanDevice;
 use crate::gpu::Gpu;
 use crate::instance::{Instance, NO_DRIVER, lifecycle_lock};
+use crate::restrictions::Restrictions;
 use offload_hal::{Backend, Device, Error, ErrorKind, Properties, Result, Unavailable};
 use std::fmt;
 use std::sync::{Arc, OnceLock};

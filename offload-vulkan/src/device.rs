@@ -3,53 +3,50 @@
 use crate::event::VulkanEvent;
 use crate::flusher::Flusher;
 use crate::gpu::Gpu;
-use crate::lane::Lane;
+use crate::graph::VulkanGraph;
 use crate::module::VulkanModule;
+use crate::pitched::RowKernels;
 use crate::queue::VulkanQueue;
+use crate::virtual_queue::VirtualQueuePool;
 use offload_hal::{
-    Device, Event, EventKind, Image, Memory, MemoryKind, Module, Queue, Result, lock,
+    CommandList, Device, Event, EventKind, Graph, Image, Memory, MemoryKind, Module, Queue, Result,
 };
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 pub(crate) struct VulkanDevice {
     pub(crate) gpu: Arc<Gpu>,
     flusher: Arc<Flusher>,
-    lanes: Arc<Mutex<Lanes>>,
-}
-
-#[derive(Default)]
-pub(crate) struct Lanes {
-    /// Those whose queue has been destroyed.
-    pub(crate) spare: Vec<Arc<Lane>>,
-    made: usize,
+    virtual_queues: Arc<VirtualQueuePool>,
+    row_kernels: Arc<RowKernels>,
 }
 
 impl VulkanDevice {
     pub(crate) fn new(gpu: Arc<Gpu>) -> Self {
         let flusher = Flusher::new(gpu.adapter.restrictions.flush_interval);
-        Self { gpu, flusher, lanes: Arc::default() }
+        Self {
+            gpu,
+            flusher,
+            virtual_queues: Arc::default(),
+            row_kernels: Arc::new(RowKernels::new()),
+        }
     }
 }
 
-// SAFETY: mappings are coherent, and every batch ends with a barrier for the host.
+// SAFETY: mappings are coherent, and every command buffer ends with a barrier for the host.
 unsafe impl Device for VulkanDevice {
     fn allocate(&self, kind: MemoryKind, size: u64, _align: u64) -> Result<Memory> {
         self.gpu.allocate(kind, size)
     }
 
     unsafe fn free(&self, memory: Memory) -> Result<()> {
-        // SAFETY: the caller's contract is the same.
+        // SAFETY: the caller guarantees that the memory is this device's, and idle.
         unsafe { self.gpu.free(memory) };
         Ok(())
     }
 
     fn create_queue(&self) -> Result<Box<dyn Queue>> {
-        let mut lanes = lock(&self.lanes);
-        let lane = match lanes.spare.pop() {
-            Some(lane) => lane,
-            None => Lane::new(&self.gpu, lanes.made).inspect(|_| lanes.made += 1)?,
-        };
-        Ok(Box::new(VulkanQueue::new(lane, &self.flusher, &self.lanes)))
+        let Self { gpu, row_kernels, flusher, virtual_queues } = self;
+        Ok(Box::new(VulkanQueue::new(gpu, row_kernels, flusher, virtual_queues)?))
     }
 
     fn create_event(&self, kind: EventKind) -> Result<Box<dyn Event>> {
@@ -64,16 +61,21 @@ unsafe impl Device for VulkanDevice {
         VulkanModule::load(&self.gpu, Image::Binary(image)).is_ok()
     }
 
+    unsafe fn compile(&self, commands: &CommandList) -> Result<Option<Box<dyn Graph>>> {
+        // SAFETY: the caller guarantees that the commands are valid for this device.
+        let graph = unsafe { VulkanGraph::compile(&self.gpu, &self.row_kernels, commands) }?;
+        Ok(graph.map(|graph| Box::new(graph) as _))
+    }
+
     unsafe fn destroy(&self) -> Result<()> {
         self.flusher.stop();
-        // SAFETY: every queue has been destroyed, so every lane is spare and idle.
+        // SAFETY: the caller guarantees that the device's other objects have been destroyed, so no
+        // work is left and every virtual queue is back in the pool.
         unsafe {
             // A loss has been reported already.
             let _ = self.gpu.raw.device_wait_idle();
-            for lane in lock(&self.lanes).spare.drain(..) {
-                lane.destroy_oldest_batches(usize::MAX);
-                self.gpu.raw.destroy_semaphore(lane.semaphore, None);
-            }
+            self.virtual_queues.destroy();
+            self.row_kernels.destroy(&self.gpu);
             self.gpu.destroy();
         }
         Ok(())

@@ -2,14 +2,14 @@
 
 use crate::error::Named;
 use crate::gpu::Gpu;
-use crate::lane::Point;
+use crate::virtual_queue::SyncPoint;
 use ash::vk;
 use offload_hal::{Error, ErrorKind, Event, EventKind, Progress, Result};
 use std::{any::Any, sync::Arc, time::Duration};
 
 pub(crate) struct VulkanEvent {
     pub(crate) gpu: Arc<Gpu>,
-    pub(crate) point: Option<Point>,
+    pub(crate) point: Option<SyncPoint>,
     pub(crate) timestamp: Option<vk::QueryPool>,
 }
 
@@ -47,15 +47,14 @@ unsafe impl Event for VulkanEvent {
     fn wait(&self, timeout: Option<Duration>) -> Result<Progress> {
         self.point
             .as_ref()
-            .map_or(Ok(Progress::Complete), |point| point.lane.wait(point.value, timeout))
+            .map_or(Ok(Progress::Complete), |point| point.queue.wait(point.value, timeout))
     }
 
     unsafe fn destroy(&mut self) -> Result<()> {
-        // SAFETY: no unfinished work writes the query.
-        self.timestamp
-            .take()
-            .into_iter()
-            .for_each(|pool| unsafe { self.gpu.raw.destroy_query_pool(pool, None) });
+        if let Some(pool) = self.timestamp.take() {
+            // SAFETY: the caller guarantees that no unfinished work writes the query.
+            unsafe { self.gpu.raw.destroy_query_pool(pool, None) };
+        }
         Ok(())
     }
 

@@ -61,11 +61,18 @@ impl Features {
         let mut all = vk::PhysicalDeviceFeatures2::default()
             .push_next(&mut offered.v1_1)
             .push_next(&mut offered.v1_2);
-        // SAFETY: the caller's contract.
+        // SAFETY: the caller guarantees that the device is the instance's, and knows these structures.
         unsafe { instance.get_physical_device_features2(physical, &mut all) };
         offered.core = all.features;
         kept.keep_optional(&offered);
         kept
+    }
+
+    /// Makes it like a device whose kernels cannot store single bytes.
+    pub(crate) fn remove_byte_access(&mut self) {
+        self.v1_2.storage_buffer8_bit_access = vk::FALSE;
+        self.v1_2.uniform_and_storage_buffer8_bit_access = vk::FALSE;
+        self.v1_2.storage_push_constant8 = vk::FALSE;
     }
 
     /// The needed features that are absent.

@@ -3,7 +3,7 @@
 //! Waking it for each batch would cost as much as a submit. So it looks at fixed intervals while
 //! queues are in use, and sleeps otherwise.
 
-use crate::batcher::{Batcher, Encoder};
+use crate::batcher::{Batcher, EncodeOn};
 use offload_hal::sync::wait_while;
 use offload_hal::thread::{self, JoinHandle};
 use offload_hal::{Result, lock, try_lock};
@@ -78,7 +78,7 @@ impl Flusher {
             due.retain(|batcher| {
                 let Some(mut batcher) = try_lock(batcher) else { return true };
                 batcher.is_listed = false;
-                batcher.flush(Encoder::Caller);
+                batcher.flush(EncodeOn::Caller);
                 false
             });
             state = lock(&self.state);

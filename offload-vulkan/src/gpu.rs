@@ -5,10 +5,10 @@ use crate::error::Named;
 use crate::instance::{Instance, lifecycle_lock};
 use crate::memory::Allocations;
 use ash::vk;
-use offload_hal::{Error, ErrorKind, Result, lock};
+use offload_hal::{Error, ErrorKind, Memory, MemoryKind, Result, lock};
+use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicBool, AtomicU64};
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError, RwLock};
 
 /// More hardware queues than this gain nothing.
 const HARDWARE_QUEUES: u32 = 4;
@@ -21,10 +21,11 @@ pub(crate) struct Gpu {
     /// Every kernel has the same layout: push constants, and two windows on scratch memory.
     pub(crate) layout: vk::PipelineLayout,
     pub(crate) set_layout: vk::DescriptorSetLayout,
-    pub(crate) allocations: Allocations,
-    /// Relaxed, as is `refusing`: the hardware queues' locks order them.
+    allocations: Allocations,
+    /// Only a count, hence Relaxed.
     pub(crate) submits: AtomicU64,
-    refusing: AtomicBool,
+    /// Set when a loss is first seen. `lost` follows once all work has stopped.
+    is_stopping: RwLock<bool>,
     lost: OnceLock<Error>,
 }
 
@@ -58,11 +59,14 @@ impl Gpu {
             set_layout: vk::DescriptorSetLayout::null(),
             allocations: Allocations::default(),
             submits: AtomicU64::new(0),
-            refusing: AtomicBool::new(false),
+            is_stopping: RwLock::new(false),
             lost: OnceLock::new(),
         };
-        // SAFETY: nothing else has been made from the device.
-        gpu.create_layouts().inspect_err(|_| unsafe { gpu.destroy() })?;
+        if let Err(error) = gpu.create_layouts() {
+            // SAFETY: nothing else has been made from the device.
+            unsafe { gpu.destroy() };
+            return Err(error);
+        }
         Ok(Arc::new(gpu))
     }
 
@@ -96,7 +100,7 @@ impl Gpu {
     /// # Safety
     /// Everything else that was made from the device is gone.
     pub(crate) unsafe fn destroy(&self) {
-        // SAFETY: the caller's contract. Null handles are accepted.
+        // SAFETY: the caller guarantees that the device's other objects are gone. Null handles are accepted.
         unsafe {
             self.raw.destroy_pipeline_layout(self.layout, None);
             self.raw.destroy_descriptor_set_layout(self.set_layout, None);
@@ -110,33 +114,54 @@ impl Gpu {
         self.lost.get().map_or(Ok(()), |loss| Err(loss.clone()))
     }
 
-    /// Work that was accepted and cannot be submitted will never complete, so a failure here is the
-    /// loss of the device.
-    ///
+    pub(crate) fn allocate(&self, kind: MemoryKind, size: u64) -> Result<Memory> {
+        let allocated = self.allocations.allocate(&self.raw, &self.adapter, kind, size);
+        allocated.map_err(|error| self.observe(error))
+    }
+
+    /// # Safety
+    /// `memory` came from `allocate`, and no unfinished work touches it.
+    pub(crate) unsafe fn free(&self, memory: Memory) {
+        // SAFETY: the caller guarantees that the memory is this device's, and idle.
+        unsafe { self.allocations.free(&self.raw, memory) };
+    }
+
+    /// Runs `work` unless the device is being given up. Once a loss has been reported, the runtime
+    /// frees what held-back commands name, so they are encoded and submitted only in here.
+    /// `work` must not call [`lose`](Self::lose), which waits for it.
+    pub(crate) fn unless_lost<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
+        let is_stopping = self.is_stopping.read().unwrap_or_else(PoisonError::into_inner);
+        let outcome = match *is_stopping {
+            true => Err(vk::Result::ERROR_DEVICE_LOST).of("vkQueueSubmit"),
+            false => work(),
+        };
+        drop(is_stopping);
+        outcome
+    }
+
     /// # Safety
     /// `work` is valid, and waits only for signals that have been submitted.
-    pub(crate) unsafe fn submit(&self, hardware_queue: usize, work: vk::SubmitInfo<'_>) {
+    pub(crate) unsafe fn submit(
+        &self,
+        hardware_queue: usize,
+        work: vk::SubmitInfo<'_>,
+    ) -> Result<()> {
         let queue = lock(&self.hardware_queues[hardware_queue]);
         let earlier = self.submits.fetch_add(1, Relaxed);
-        let result = if self.refusing.load(Relaxed)
-            || earlier >= self.adapter.restrictions.submits_until_loss
-        {
+        let result = if earlier >= self.adapter.restrictions.submits_until_loss {
             Err(vk::Result::ERROR_DEVICE_LOST)
         } else {
-            // SAFETY: the caller's contract, and the queue is locked.
+            // SAFETY: the caller guarantees that the work is valid, and the queue is locked.
             unsafe { self.raw.queue_submit(*queue, &[work], vk::Fence::null()) }
         };
-        drop(queue);
-        if let Err(cause) = result.of("vkQueueSubmit") {
-            self.lose(&cause);
-        }
+        result.of("vkQueueSubmit")
     }
 
     /// Gives the device up. The error is given only once none of its work is running.
     #[cold]
     pub(crate) fn lose(&self, cause: &Error) -> Error {
         let stop = || {
-            self.refusing.store(true, Relaxed);
+            *self.is_stopping.write().unwrap_or_else(PoisonError::into_inner) = true;
             for queue in &self.hardware_queues {
                 // SAFETY: the queue is locked. On a device that is really lost, this returns at once.
                 let wait = || unsafe { self.raw.queue_wait_idle(*lock(queue)) };
@@ -150,7 +175,10 @@ impl Gpu {
                 cause.call(),
                 "the device is lost; make a new context",
             );
-            cause.native_code().into_iter().fold(loss, Error::with_native_code)
+            match cause.native_code() {
+                Some(code) => loss.with_native_code(code),
+                None => loss,
+            }
         };
         self.lost.get_or_init(stop).clone()
     }

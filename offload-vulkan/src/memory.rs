@@ -1,9 +1,11 @@
 //! Allocations: one buffer over one memory object, named by the buffer.
 
+use crate::adapter::Adapter;
 use crate::error::Named;
-use crate::gpu::Gpu;
 use ash::vk::{self, Handle};
-use offload_hal::{DevicePtr, Error, ErrorKind, HostPtr, Memory, MemoryKind, Result, lock};
+use offload_hal::{
+    DevicePtr, Endpoint, Error, ErrorKind, HostPtr, Memory, MemoryKind, Place, Result, lock,
+};
 use std::collections::HashMap;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
@@ -26,43 +28,48 @@ fn no_room(why: String) -> Error {
     Error::new(ErrorKind::OutOfMemory, "vkAllocateMemory", why)
 }
 
-impl Gpu {
-    pub(crate) fn allocate(&self, kind: MemoryKind, size: u64) -> Result<Memory> {
+impl Allocations {
+    pub(crate) fn allocate(
+        &self,
+        device: &ash::Device,
+        adapter: &Adapter,
+        kind: MemoryKind,
+        size: u64,
+    ) -> Result<Memory> {
         if size == 0 {
             return Err(Error::new(ErrorKind::InvalidArgument, "allocate", "the size is zero"));
         }
-        let most = self.adapter.properties.max_allocation_bytes;
+        let most = adapter.properties.max_allocation_bytes;
         if size > most {
             return Err(no_room(format!(
                 "{size} bytes are past the device's {most} for one allocation"
             )));
         }
-        let limit = self.adapter.limits.max_memory_allocation_count;
-        let counted = self
-            .allocations
-            .count
-            .fetch_update(Relaxed, Relaxed, |now| (now < limit).then(|| now + 1));
+        let limit = adapter.limits.max_memory_allocation_count;
+        let counted =
+            self.count.fetch_update(Relaxed, Relaxed, |now| (now < limit).then(|| now + 1));
         counted.map_err(|_| no_room(format!("the device allows only {limit} allocations")))?;
 
         let (mut buffer, mut memory) = Default::default();
-        let result = self.create_buffer(kind, size, &mut buffer, &mut memory);
+        let result = Self::create_buffer(device, adapter, kind, size, &mut buffer, &mut memory);
         match result {
-            Ok(_) => drop(lock(&self.allocations.by_buffer).insert(buffer, memory)),
+            Ok(_) => drop(lock(&self.by_buffer).insert(buffer, memory)),
             // SAFETY: nothing has used them.
-            Err(_) => unsafe { self.release(buffer, memory) },
+            Err(_) => unsafe { self.release(device, buffer, memory) },
         }
-        result.map_err(|error| self.observe(error))
+        result
     }
 
     /// Leaves what it has made in `buffer` and `memory`, also when it fails.
     fn create_buffer(
-        &self,
+        device: &ash::Device,
+        adapter: &Adapter,
         kind: MemoryKind,
         size: u64,
         buffer: &mut vk::Buffer,
         memory: &mut vk::DeviceMemory,
     ) -> Result<Memory> {
-        let (device, types) = (&self.raw, &self.adapter.memory_types);
+        let types = &adapter.memory_types;
         // SAFETY: the size is within limits, and the memory meets the buffer's requirements.
         unsafe {
             *buffer = device
@@ -84,45 +91,58 @@ impl Gpu {
             device.bind_buffer_memory(*buffer, *memory, 0).of("vkBindBufferMemory")?;
             let map = || device.map_memory(*memory, 0, vk::WHOLE_SIZE, vk::MemoryMapFlags::empty());
             let mapping = types.is_mapped(kind).then(map).transpose().of("vkMapMemory")?;
-            Ok(self
-                .describe(*buffer, size, kind)
+            Ok(describe(device, *buffer, size, kind)
                 .with_host(mapping.and_then(|start| HostPtr::new(start.cast()))))
         }
     }
 
     /// # Safety
-    /// `buffer` is this device's, is bound, and has a device address.
-    pub(crate) unsafe fn describe(
-        &self,
-        buffer: vk::Buffer,
-        size: u64,
-        kind: MemoryKind,
-    ) -> Memory {
-        // SAFETY: the caller's contract.
-        let address = unsafe {
-            self.raw
-                .get_buffer_device_address(&vk::BufferDeviceAddressInfo::default().buffer(buffer))
-        };
-        Memory::new(DevicePtr(address), size, kind).with_handle(buffer.as_raw())
-    }
-
-    /// # Safety
-    /// `memory` came from `allocate`, and no unfinished work touches it.
-    pub(crate) unsafe fn free(&self, memory: Memory) {
-        let entry =
-            lock(&self.allocations.by_buffer).remove_entry(&vk::Buffer::from_raw(memory.handle));
-        // SAFETY: the caller's contract.
-        entry.into_iter().for_each(|(buffer, memory)| unsafe { self.release(buffer, memory) });
-    }
-
-    /// # Safety
-    /// Each handle is null, or ours and unused.
-    unsafe fn release(&self, buffer: vk::Buffer, memory: vk::DeviceMemory) {
-        // SAFETY: the caller's contract.
-        unsafe {
-            self.raw.destroy_buffer(buffer, None);
-            self.raw.free_memory(memory, None);
+    /// `memory` came from `allocate` on `device`, and no unfinished work touches it.
+    pub(crate) unsafe fn free(&self, device: &ash::Device, memory: Memory) {
+        let entry = lock(&self.by_buffer).remove_entry(&vk::Buffer::from_raw(memory.handle));
+        if let Some((buffer, memory)) = entry {
+            // SAFETY: the caller guarantees that no unfinished work touches the memory.
+            unsafe { self.release(device, buffer, memory) };
         }
-        self.allocations.count.fetch_sub(1, Relaxed);
+    }
+
+    /// # Safety
+    /// Each handle is null, or is `device`'s and unused.
+    unsafe fn release(&self, device: &ash::Device, buffer: vk::Buffer, memory: vk::DeviceMemory) {
+        // SAFETY: the caller guarantees that each handle is null or unused.
+        unsafe {
+            device.destroy_buffer(buffer, None);
+            device.free_memory(memory, None);
+        }
+        self.count.fetch_sub(1, Relaxed);
+    }
+}
+
+/// # Safety
+/// `buffer` is `device`'s, is bound, and has a device address.
+pub(crate) unsafe fn describe(
+    device: &ash::Device,
+    buffer: vk::Buffer,
+    size: u64,
+    kind: MemoryKind,
+) -> Memory {
+    let request = vk::BufferDeviceAddressInfo::default().buffer(buffer);
+    // SAFETY: the caller guarantees that the buffer is bound and has a device address.
+    let address = unsafe { device.get_buffer_device_address(&request) };
+    Memory::new(DevicePtr(address), size, kind).with_handle(buffer.as_raw())
+}
+
+/// The buffer that `place` lies in, at [`Place::offset`].
+#[inline]
+pub(crate) fn buffer_of(place: Place) -> vk::Buffer {
+    vk::Buffer::from_raw(place.handle)
+}
+
+/// The target and the source of a copy.
+#[inline]
+pub(crate) fn places(to: Endpoint, from: Endpoint) -> Result<(Place, Place)> {
+    match (to, from) {
+        (Endpoint::Place(to), Endpoint::Place(from)) => Ok((to, from)),
+        _ => Err(Error::new(ErrorKind::Unsupported, "copy", "Vulkan copies only between buffers")),
     }
 }

@@ -4,8 +4,7 @@ use crate::gpu::Gpu;
 use crate::kernel::Kernel;
 use crate::spirv::{self, Extent, Spirv};
 use offload_hal::{
-    Convention, DeviceClass, Error, ErrorKind, Image, KernelHandle, KernelInfo, Memory, Module,
-    Result,
+    Convention, DeviceClass, Error, ErrorKind, Image, KernelInfo, Memory, Module, Result,
 };
 use std::sync::Arc;
 
@@ -39,8 +38,7 @@ unsafe impl Module for VulkanModule {
             let message = format!("the module has no compute entry point {name:?}, only {names:?}");
             return Err(Error::new(ErrorKind::NotFound, "kernel", message));
         };
-        let mut info =
-            KernelInfo::new(KernelHandle(std::ptr::from_ref(kernel).expose_provenance() as u64));
+        let mut info = KernelInfo::new(kernel.handle());
         info.set_parameters(&kernel.entry.parameters);
         info.takes_arguments_apart = true;
         if let [Extent::Fixed(x), Extent::Fixed(y), Extent::Fixed(z)] = kernel.entry.block {
@@ -61,8 +59,10 @@ unsafe impl Module for VulkanModule {
     }
 
     unsafe fn destroy(&mut self) -> Result<()> {
-        // SAFETY: the caller's contract is the same.
-        self.kernels.iter().for_each(|kernel| unsafe { kernel.destroy(&self.gpu) });
+        for kernel in self.kernels.iter() {
+            // SAFETY: the caller guarantees that no unfinished work uses the module's kernels.
+            unsafe { kernel.destroy(&self.gpu) };
+        }
         Ok(())
     }
 }

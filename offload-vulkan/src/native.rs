@@ -2,7 +2,7 @@
 
 use crate::device::VulkanDevice;
 use crate::gpu::Gpu;
-use crate::memory::USAGE;
+use crate::memory::{self, USAGE};
 use crate::queue::VulkanQueue;
 use ash::vk;
 use offload_hal::{Device, Error, ErrorKind, Memory, MemoryKind, Queue, Result, lock};
@@ -66,8 +66,8 @@ impl<'a> NativeDevice<'a> {
     /// `buffer` is this device's, has [`BUFFER_USAGE`](Self::BUFFER_USAGE) and `size` bytes, and is
     /// bound to memory allocated with `DEVICE_ADDRESS`.
     pub unsafe fn describe_buffer(&self, buffer: vk::Buffer, size: u64) -> Memory {
-        // SAFETY: the caller's contract.
-        unsafe { self.0.describe(buffer, size, MemoryKind::Device) }
+        // SAFETY: the caller guarantees that the buffer is this device's, bound and addressable.
+        unsafe { memory::describe(&self.0.raw, buffer, size, MemoryKind::Device) }
     }
 }
 
@@ -90,8 +90,5 @@ pub fn record_commands(
             "the queue is not Vulkan's",
         ));
     };
-    queue.operation(0, |gpu, batch| {
-        record(&gpu.raw, batch.native_operation(gpu)?);
-        Ok(())
-    })
+    queue.record_native(record)
 }

@@ -1,55 +1,83 @@
-//! The HAL's queue calls as operations of a batch.
+//! The HAL's queue calls, passed on to a batcher.
 
-use crate::batch::{Batch, Command};
 use crate::batcher::Batcher;
-use crate::device::Lanes;
 use crate::event::VulkanEvent;
-use crate::fill;
 use crate::flusher::Flusher;
 use crate::gpu::Gpu;
-use crate::kernel::Kernel;
-use crate::lane::Lane;
-use ash::vk::{self, Handle};
-use offload_hal::{
-    self as hal, Arguments, Endpoint, Error, ErrorKind, Event, Geometry, KernelHandle, Place,
-    Queue, Result, lock,
-};
+use crate::graph::VulkanGraph;
+use crate::pitched::{self, RowKernels};
+use crate::virtual_queue::VirtualQueuePool;
+use ash::vk;
+use offload_hal::{Command, Error, ErrorKind, Event, Queue, Result, lock};
 use std::any::Any;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, MutexGuard};
 
 pub(crate) struct VulkanQueue {
     gpu: Arc<Gpu>,
+    row_kernels: Arc<RowKernels>,
     batcher: Arc<Mutex<Batcher>>,
     flusher: Arc<Flusher>,
-    home: Arc<Mutex<Lanes>>,
+    /// Where the batcher's virtual queue goes back to.
+    pool: Arc<VirtualQueuePool>,
 }
 
 impl VulkanQueue {
-    pub(crate) fn new(lane: Arc<Lane>, flusher: &Arc<Flusher>, home: &Arc<Mutex<Lanes>>) -> Self {
-        Self {
-            gpu: Arc::clone(&lane.gpu),
-            batcher: Arc::new(Mutex::new(Batcher::new(lane))),
+    pub(crate) fn new(
+        gpu: &Arc<Gpu>,
+        row_kernels: &Arc<RowKernels>,
+        flusher: &Arc<Flusher>,
+        pool: &Arc<VirtualQueuePool>,
+    ) -> Result<Self> {
+        Ok(Self {
+            gpu: Arc::clone(gpu),
+            row_kernels: Arc::clone(row_kernels),
+            batcher: Arc::new(Mutex::new(Batcher::new(pool.take(gpu)?, row_kernels))),
             flusher: Arc::clone(flusher),
-            home: Arc::clone(home),
-        }
+            pool: Arc::clone(pool),
+        })
     }
 
-    /// Records one operation, and sees that it is submitted soon.
-    #[inline]
-    pub(crate) fn operation(
+    /// Lets `record` encode one operation of its own.
+    pub(crate) fn record_native(
         &mut self,
-        weight: u64,
-        record: impl FnOnce(&Gpu, &mut Batch) -> Result<()>,
+        record: impl FnOnce(&ash::Device, vk::CommandBuffer),
     ) -> Result<()> {
+        self.listed_batcher()?.add(0, |batch| {
+            record(&self.gpu.raw, self.gpu.unless_lost(|| batch.begin_native())?);
+            Ok(())
+        })
+    }
+
+    /// Locks the batcher, and sees that whatever it then holds back is submitted soon.
+    #[inline]
+    fn listed_batcher(&self) -> Result<MutexGuard<'_, Batcher>> {
         let mut batcher = lock(&self.batcher);
         if !batcher.is_listed {
             self.flusher.list(&self.batcher)?;
             batcher.is_listed = true;
         }
-        batcher.operation(weight, record)
+        Ok(batcher)
     }
 
-    fn own_event(&self, event: &VulkanEvent) -> bool {
+    /// Spreads `command` over many batches, whose back-pressure then bounds the driver's memory.
+    ///
+    /// # Safety
+    /// The command is valid for the device.
+    #[cold]
+    unsafe fn submit_in_pieces(&self, command: &Command<'_>) -> Result<()> {
+        let mut has_begun = false;
+        let submitted = pitched::for_each_piece(command, |piece| {
+            // SAFETY: the caller guarantees that the command is valid, and a piece lies within it.
+            unsafe { self.listed_batcher()?.push(piece) }?;
+            has_begun = true;
+            Ok(())
+        });
+        // Only the first piece needs scratch memory. If the host has none for a later one, the
+        // command can be neither finished nor taken back, which is the same as a failed submit.
+        submitted.map_err(|cause| if has_begun { self.gpu.lose(&cause) } else { cause })
+    }
+
+    fn owns(&self, event: &VulkanEvent) -> bool {
         Arc::ptr_eq(&event.gpu, &self.gpu)
     }
 }
@@ -58,64 +86,22 @@ fn foreign_event(call: &'static str) -> Error {
     Error::new(ErrorKind::Unsupported, call, "the event is not from this Vulkan device")
 }
 
-impl VulkanQueue {
-    unsafe fn copy(&mut self, to: Endpoint, from: Endpoint, size: u64) -> Result<()> {
-        let (Endpoint::Place(to), Endpoint::Place(from)) = (to, from) else {
-            return Err(Error::new(
-                ErrorKind::Unsupported,
-                "copy",
-                "Vulkan copies only between buffers",
-            ));
-        };
-        let [target, source] = [to, from].map(|place| vk::Buffer::from_raw(place.handle));
-        let region = vk::BufferCopy { src_offset: from.offset, dst_offset: to.offset, size };
-        self.operation(size / 4, |_, batch| {
-            // SAFETY: the caller's contract.
-            unsafe {
-                batch.next_operation().add(Command::Copy { from: source, to: target, region })
-            };
-            Ok(())
-        })
-    }
-
-    unsafe fn fill(&mut self, to: Place, pattern: &[u8], size: u64) -> Result<()> {
-        // SAFETY: the caller's contract.
-        self.operation(size / 4, |gpu, batch| unsafe {
-            fill::record(gpu, batch, to, pattern, size)
-        })
-    }
-
-    unsafe fn launch(
-        &mut self,
-        kernel: KernelHandle,
-        geometry: &Geometry,
-        arguments: Arguments<'_>,
-    ) -> Result<()> {
-        // SAFETY: a handle is the address of a kernel, which the caller keeps valid.
-        self.operation(geometry.threads(), |gpu, batch| unsafe {
-            let kernel: &Kernel = &*std::ptr::with_exposed_provenance(kernel.0 as usize);
-            kernel.record(gpu, batch, geometry, arguments)
-        })
-    }
-}
-
-// SAFETY: barriers stand between all operations and at the end of each batch, and the lane keeps
-// batches and callbacks in order. Whatever can fail does so before a command is recorded.
+// SAFETY: barriers stand between all operations and at the end of each command buffer, and the
+// virtual queue keeps submits and callbacks in order. Whatever can fail does so before a batch
+// keeps the command.
 unsafe impl Queue for VulkanQueue {
-    unsafe fn submit(&mut self, command: &hal::Command<'_>) -> Result<()> {
-        // SAFETY: each arm passes on the parts of the command, which the caller says is valid.
+    unsafe fn submit(&mut self, command: &Command<'_>) -> Result<()> {
+        // SAFETY: the caller guarantees that the command is valid, so a replay's graph is alive.
         unsafe {
             match *command {
-                hal::Command::Copy { to, from, size } => self.copy(to, from, size),
-
-                hal::Command::Fill { to, pattern, size } => self.fill(to, pattern, size),
-                hal::Command::Launch { kernel, geometry, arguments } => {
-                    self.launch(kernel, geometry, arguments)
+                Command::Callback(callback) => lock(&self.batcher).callback(Arc::clone(callback)),
+                Command::Replay { graph, .. } => {
+                    lock(&self.batcher).replay(VulkanGraph::command_buffer(graph))
                 }
-                hal::Command::Callback(callback) => {
-                    lock(&self.batcher).callback(Arc::clone(callback))
+                _ if self.row_kernels.needs_pieces(&self.gpu, command) => {
+                    self.submit_in_pieces(command)
                 }
-                _ => Err(command.unsupported()),
+                _ => self.listed_batcher()?.push(command),
             }
         }
     }
@@ -123,29 +109,31 @@ unsafe impl Queue for VulkanQueue {
     unsafe fn record(&mut self, event: &mut dyn Event) -> Result<()> {
         let event = (event as &mut dyn Any).downcast_mut::<VulkanEvent>();
         let event =
-            event.filter(|event| self.own_event(event)).ok_or_else(|| foreign_event("record"))?;
+            event.filter(|event| self.owns(event)).ok_or_else(|| foreign_event("record"))?;
+        let mut batcher = lock(&self.batcher);
         if let Some(query) = event.timestamp {
-            self.operation(0, |_, batch| {
-                // SAFETY: the query's earlier use is over, and the event outlives this one.
-                unsafe { batch.next_operation().add(Command::Timestamp(query)) };
+            batcher.add(0, |batch| {
+                // SAFETY: the caller guarantees that the query's earlier use is over, and `mark`
+                // closes the batch.
+                unsafe { batch.end_with_timestamp(query) };
                 Ok(())
             })?;
         }
-        event.point = Some(lock(&self.batcher).mark());
+        event.point = Some(batcher.mark());
         Ok(())
     }
 
     unsafe fn wait_for(&mut self, event: &dyn Event) -> Result<()> {
         let event = (event as &dyn Any).downcast_ref::<VulkanEvent>();
         let event =
-            event.filter(|event| self.own_event(event)).ok_or_else(|| foreign_event("wait_for"))?;
+            event.filter(|event| self.owns(event)).ok_or_else(|| foreign_event("wait_for"))?;
         event.point.as_ref().map_or(Ok(()), |point| lock(&self.batcher).wait_for(point))
     }
 
     unsafe fn destroy(&mut self) -> Result<()> {
         let mut batcher = lock(&self.batcher);
         batcher.finish();
-        lock(&self.home).spare.push(Arc::clone(&batcher.lane));
+        self.pool.give_back(Arc::clone(&batcher.queue));
         Ok(())
     }
 }

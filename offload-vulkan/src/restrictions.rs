@@ -17,6 +17,8 @@ pub struct Restrictions {
     pub flush_interval: Duration,
     /// Device memory is not mapped, so transfers are staged.
     pub discrete_memory: bool,
+    /// Kernels cannot load or store single bytes.
+    pub no_byte_access: bool,
     /// The submit after this many fails, as on a lost device.
     pub submits_until_loss: u64,
 }
@@ -33,6 +35,7 @@ impl Default for Restrictions {
             operations_per_submit: u32::MAX,
             flush_interval: Duration::from_millis(1),
             discrete_memory: false,
+            no_byte_access: false,
             submits_until_loss: u64::MAX,
         }
     }

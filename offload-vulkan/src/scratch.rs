@@ -1,37 +1,91 @@
-//! Mapped pages for what a batch's commands read: fill patterns, spilled arguments, grid offsets.
+//! Mapped pages for what commands read: fill patterns, spilled arguments, grid offsets.
 
 use crate::error::Named;
 use crate::gpu::Gpu;
+use crate::spirv::MAX_ARGUMENT_BYTES;
 use ash::vk::{self, Handle};
 use offload_hal::{Memory, MemoryKind, Result};
 
-pub(crate) const MAX_ARGUMENT_BYTES: usize = 4096;
-/// The most that one write holds.
+/// The most that one slice holds.
 pub(crate) const PAGE_BYTES: usize = 128 << 10;
 
-pub(crate) struct Page {
-    memory: Memory,
-    pool: vk::DescriptorPool,
-    set: vk::DescriptorSet,
+/// The pages of one command buffer. It has none until a command needs one.
+#[derive(Default)]
+pub(crate) struct Scratch {
+    pages: Vec<Page>,
+    /// Pages before this one are full.
+    current_page: usize,
+    /// How many bytes of the current page are taken.
     used: usize,
 }
 
-/// Some bytes in a page.
+/// Where some bytes lie in a page.
 #[derive(Clone, Copy)]
-pub(crate) struct Written {
+pub(crate) struct ScratchSlice {
     pub(crate) buffer: vk::Buffer,
     /// Both of its bindings are windows on the page, which `offset` can position.
     pub(crate) set: vk::DescriptorSet,
     pub(crate) offset: u32,
 }
 
+struct Page {
+    memory: Memory,
+    pool: vk::DescriptorPool,
+    set: vk::DescriptorSet,
+}
+
+impl Scratch {
+    /// Gives `size` bytes, at an offset that a descriptor can be bound to.
+    pub(crate) fn allocate(&mut self, gpu: &Gpu, size: usize) -> Result<(ScratchSlice, &mut [u8])> {
+        assert!(size <= PAGE_BYTES);
+        let align = gpu.adapter.limits.min_storage_buffer_offset_alignment.max(16) as usize;
+        let (mut index, mut offset) = (self.current_page, self.used.next_multiple_of(align));
+        if offset + size > PAGE_BYTES {
+            (index, offset) = (index + 1, 0);
+        }
+        if index == self.pages.len() {
+            self.pages.push(Page::new(gpu)?);
+        }
+        (self.current_page, self.used) = (index, offset + size);
+        let page = &self.pages[index];
+        let start = page.memory.host.expect("host memory is mapped").offset(offset as u64);
+        // SAFETY: the range is inside the mapping, and no command has been given it.
+        let bytes = unsafe { std::slice::from_raw_parts_mut(start.as_ptr(), size) };
+        Ok((ScratchSlice { buffer: page.buffer(), set: page.set, offset: offset as u32 }, bytes))
+    }
+
+    /// Each page is an allocation, of which devices allow few.
+    #[inline]
+    pub(crate) fn has_filled_a_page(&self) -> bool {
+        self.current_page > 0
+    }
+
+    /// # Safety
+    /// No unfinished work reads the pages.
+    pub(crate) unsafe fn clear(&mut self) {
+        (self.current_page, self.used) = (0, 0);
+    }
+
+    /// # Safety
+    /// No unfinished work reads the pages.
+    pub(crate) unsafe fn destroy(&mut self, gpu: &Gpu) {
+        for page in std::mem::take(self).pages {
+            // SAFETY: the caller guarantees that no unfinished work reads it.
+            unsafe { page.destroy(gpu) };
+        }
+    }
+}
+
 impl Page {
-    pub(crate) fn new(gpu: &Gpu) -> Result<Self> {
+    fn new(gpu: &Gpu) -> Result<Self> {
         // A window that starts at the page's last byte must still lie in the buffer.
         let memory = gpu.allocate(MemoryKind::Host, (PAGE_BYTES + MAX_ARGUMENT_BYTES) as u64)?;
-        let mut page = Self { memory, pool: Default::default(), set: Default::default(), used: 0 };
-        // SAFETY: no work knows of the page.
-        page.create_set(gpu).inspect_err(|_| unsafe { page.destroy(gpu) })?;
+        let mut page = Self { memory, pool: Default::default(), set: Default::default() };
+        if let Err(error) = page.create_set(gpu) {
+            // SAFETY: no work knows of the page.
+            unsafe { page.destroy(gpu) };
+            return Err(error);
+        }
         Ok(page)
     }
 
@@ -66,26 +120,10 @@ impl Page {
         vk::Buffer::from_raw(self.memory.handle)
     }
 
-    /// Copies `bytes` to a multiple of `align`, if they fit.
-    pub(crate) fn write(&mut self, bytes: &[u8], align: usize) -> Option<Written> {
-        let offset = self.used.next_multiple_of(align);
-        let to =
-            self.memory.host.filter(|_| offset + bytes.len() <= PAGE_BYTES)?.offset(offset as u64);
-        // SAFETY: the range is inside the mapping, and no command has been given it.
-        unsafe { to.as_ptr().copy_from_nonoverlapping(bytes.as_ptr(), bytes.len()) };
-        self.used = offset + bytes.len();
-        Some(Written { buffer: self.buffer(), set: self.set, offset: offset as u32 })
-    }
-
-    /// Only once the work that reads it is over.
-    pub(crate) fn clear(&mut self) {
-        self.used = 0;
-    }
-
     /// # Safety
-    /// No unfinished work reads the page, and it is not used again.
-    pub(crate) unsafe fn destroy(&self, gpu: &Gpu) {
-        // SAFETY: the caller's contract.
+    /// No unfinished work reads the page.
+    unsafe fn destroy(self, gpu: &Gpu) {
+        // SAFETY: the caller guarantees that no unfinished work uses the set or the memory.
         unsafe {
             gpu.raw.destroy_descriptor_pool(self.pool, None);
             gpu.free(self.memory);

@@ -8,8 +8,12 @@ use std::path::Path;
 pub const HISTOGRAM: &str = "offload-rt/examples/histogram/histogram.c";
 pub const SELF_TEST: &str = "offload-cli/kernels/advance.c";
 pub const SOURCES: [&str; 3] = [HISTOGRAM, SELF_TEST, "testing/conformance/kernels/gpu.c"];
-const GLSL_FOLDERS: [&str; 3] =
-    ["offload-rt/examples/histogram", "testing/conformance/kernels/vulkan", "offload-cli/kernels"];
+const GLSL_FOLDERS: [&str; 4] = [
+    "offload-rt/examples/histogram",
+    "testing/conformance/kernels/vulkan",
+    "offload-cli/kernels",
+    "offload-vulkan/kernels",
+];
 
 fn compile_glsl(target: &str, source: &Path, extension: &str) -> Result<()> {
     let mut compiler = command("glslangValidator --quiet --source-entrypoint main --target-env");

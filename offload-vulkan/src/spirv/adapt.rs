@@ -19,13 +19,15 @@ pub(crate) struct Changes {
 const OFFSET_BUILT_INS: [u32; 3] =
     [built_in::WORKGROUP_ID, built_in::GLOBAL_INVOCATION_ID, built_in::NUM_WORKGROUPS];
 
-/// The contents of binding 1.
-pub(crate) fn grid_offsets(group: [u32; 3], thread: [u32; 3], groups: [u32; 3]) -> Vec<u8> {
-    [group, thread, groups]
-        .into_iter()
-        .flat_map(|[x, y, z]| [x, y, z, 0])
-        .flat_map(u32::to_ne_bytes)
-        .collect()
+/// The size of binding 1: three vectors, each padded to 16 bytes.
+pub(crate) const GRID_OFFSET_BYTES: usize = 48;
+
+/// Writes the contents of binding 1: what to add to the group's id, the thread's id and the group count.
+pub(crate) fn write_grid_offsets(binding: &mut [u8], offsets: [[u32; 3]; 3]) {
+    let words = offsets.into_iter().flat_map(|[x, y, z]| [x, y, z, 0]);
+    for (bytes, word) in binding.as_chunks_mut().0.iter_mut().zip(words) {
+        *bytes = word.to_ne_bytes();
+    }
 }
 
 fn emit(words: &mut Vec<u32>, opcode: u32, operands: &[u32]) {

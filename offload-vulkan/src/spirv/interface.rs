@@ -5,9 +5,11 @@ use super::numbers::{
     GL_COMPUTE, LOCAL_SIZE, LOCAL_SIZE_ID, built_in, capability, decoration, op, storage, version,
 };
 use super::stream::{Spirv, invalid, string};
-use crate::scratch::MAX_ARGUMENT_BYTES;
 use offload_hal::{Field, Result};
 use std::collections::HashMap;
+
+/// The most that a kernel takes, in push constants or in scratch memory.
+pub(crate) const MAX_ARGUMENT_BYTES: usize = 4096;
 
 #[derive(Debug)]
 pub(crate) struct EntryPoint {

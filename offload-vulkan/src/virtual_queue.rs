@@ -12,19 +12,21 @@ use offload_hal::sync::wait_while;
 use offload_hal::{Backlog, Callback, Progress, Reservation, Result, lock, run_user_code};
 use smallvec::SmallVec;
 use std::collections::VecDeque;
-use std::sync::atomic::AtomicU64;
-use std::sync::atomic::Ordering::{Acquire, Release};
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::{AtomicU64, AtomicUsize};
 use std::sync::{Arc, Condvar, Mutex};
 use std::time::{Duration, Instant};
 
 /// It outlives its queue and serves another, since events and other queues may still name it.
-pub(crate) struct Lane {
+pub(crate) struct VirtualQueue {
     pub(crate) gpu: Arc<Gpu>,
-    pub(crate) semaphore: vk::Semaphore,
+    semaphore: vk::Semaphore,
     hardware_queue: usize,
     /// The newest value whose signal has been submitted. Release pairs with Acquire, so that whoever
     /// sees the value also sees a loss that kept it from the driver.
     submitted: AtomicU64,
+    /// The greatest value that a wait has seen. It only paces submitters, hence Relaxed.
+    known_complete: AtomicU64,
     pub(crate) backlog: Arc<Backlog<Step>>,
     /// Batches that have been submitted, oldest first, until their queue takes them back.
     sent: Mutex<VecDeque<Box<Batch>>>,
@@ -32,16 +34,18 @@ pub(crate) struct Lane {
     has_sent: Condvar,
 }
 
-/// A value of a lane's semaphore.
+/// A value of a virtual queue's semaphore.
 #[derive(Clone)]
-pub(crate) struct Point {
-    pub(crate) lane: Arc<Lane>,
+pub(crate) struct SyncPoint {
+    pub(crate) queue: Arc<VirtualQueue>,
     pub(crate) value: u64,
 }
 
+/// One `vkQueueSubmit`: after `waits` it runs `batch` and then `graph`, and signals `value`.
 pub(crate) struct Submission {
     pub(crate) batch: Option<Box<Batch>>,
-    pub(crate) waits: SmallVec<[Point; 2]>,
+    pub(crate) graph: Option<vk::CommandBuffer>,
+    pub(crate) waits: SmallVec<[SyncPoint; 2]>,
     pub(crate) value: u64,
 }
 
@@ -50,8 +54,8 @@ pub(crate) enum Step {
     Callback { after: u64, callback: Callback },
 }
 
-impl Lane {
-    pub(crate) fn new(gpu: &Arc<Gpu>, number: usize) -> Result<Arc<Self>> {
+impl VirtualQueue {
+    fn new(gpu: &Arc<Gpu>, number: usize) -> Result<Arc<Self>> {
         let mut timeline =
             vk::SemaphoreTypeCreateInfo::default().semaphore_type(vk::SemaphoreType::TIMELINE);
         // SAFETY: the device has timeline semaphores enabled.
@@ -66,6 +70,7 @@ impl Lane {
             semaphore: semaphore.of("vkCreateSemaphore")?,
             hardware_queue: number % gpu.hardware_queues.len(),
             submitted: AtomicU64::new(0),
+            known_complete: AtomicU64::new(0),
             backlog: Backlog::new("offload-vulkan"),
             sent: Mutex::default(),
             has_sent: Condvar::new(),
@@ -76,10 +81,14 @@ impl Lane {
         self.submitted.load(Acquire)
     }
 
+    pub(crate) fn known_complete(&self) -> u64 {
+        self.known_complete.load(Relaxed)
+    }
+
     /// Needed to put anything in the backlog.
     pub(crate) fn reserve(self: &Arc<Self>) -> Result<Reservation<Step>> {
-        let lane = Arc::clone(self);
-        self.backlog.reserve(move |step| lane.take(step))
+        let queue = Arc::clone(self);
+        self.backlog.reserve(move |step| queue.run_step(step))
     }
 
     pub(crate) fn batches(&self) -> usize {
@@ -89,9 +98,10 @@ impl Lane {
     /// # Safety
     /// Their work is over.
     pub(crate) unsafe fn destroy_oldest_batches(&self, count: usize) {
-        let batches = std::iter::from_fn(|| self.take_oldest_batch()).take(count);
-        // SAFETY: the caller's contract.
-        batches.for_each(|batch| unsafe { batch.destroy(&self.gpu) });
+        for batch in std::iter::from_fn(|| self.take_oldest_batch()).take(count) {
+            // SAFETY: the caller guarantees that the work of these batches is over.
+            unsafe { batch.destroy() };
+        }
     }
 
     pub(crate) fn take_oldest_batch(&self) -> Option<Box<Batch>> {
@@ -121,7 +131,11 @@ impl Lane {
             }
         };
         let alive = reached.and_then(|now| {
-            (now != u64::MAX).then_some(Progress::Complete).ok_or(vk::Result::ERROR_DEVICE_LOST)
+            if now == u64::MAX {
+                return Err(vk::Result::ERROR_DEVICE_LOST);
+            }
+            self.known_complete.fetch_max(now, Relaxed);
+            Ok(Progress::Complete)
         });
         alive.of("vkWaitSemaphores").map_err(|error| self.gpu.observe(error))
     }
@@ -131,12 +145,25 @@ impl Lane {
         self.submitted() >= value
     }
 
-    /// All earlier work of the lane, and every point that `work` waits for, must have been submitted.
+    /// All earlier work of the virtual queue, and every point that `work` waits for, must have been submitted.
     pub(crate) fn submit(&self, mut work: Submission) {
-        let finished = work.batch.as_mut().map(|batch| batch.finish(&self.gpu));
-        let commands =
-            finished.and_then(|finished| finished.map_err(|cause| self.gpu.lose(&cause)).ok());
-        let waits: SmallVec<[_; 2]> = work.waits.iter().map(|point| point.lane.semaphore).collect();
+        // Work that was accepted and cannot be submitted will never complete.
+        if let Err(cause) = self.gpu.unless_lost(|| self.encode_and_submit(&mut work)) {
+            self.gpu.lose(&cause);
+        }
+        let mut sent = lock(&self.sent);
+        sent.extend(work.batch);
+        self.submitted.store(work.value, Release);
+    }
+
+    fn encode_and_submit(&self, work: &mut Submission) -> Result<()> {
+        let mut commands = SmallVec::<[_; 2]>::new();
+        if let Some(batch) = &mut work.batch {
+            commands.push(batch.finish()?);
+        }
+        commands.extend(work.graph);
+        let waits: SmallVec<[_; 2]> =
+            work.waits.iter().map(|point| point.queue.semaphore).collect();
         let values: SmallVec<[_; 2]> = work.waits.iter().map(|point| point.value).collect();
         let stages: SmallVec<[_; 2]> =
             waits.iter().map(|_| vk::PipelineStageFlags::ALL_COMMANDS).collect();
@@ -147,21 +174,18 @@ impl Lane {
         let description = vk::SubmitInfo::default()
             .wait_semaphores(&waits)
             .wait_dst_stage_mask(&stages)
-            .command_buffers(commands.as_slice())
+            .command_buffers(&commands)
             .signal_semaphores(&signals)
             .push_next(&mut timeline);
         // SAFETY: the commands have been ended, and every point waited for has been submitted.
-        unsafe { self.gpu.submit(self.hardware_queue, description) };
-        let mut sent = lock(&self.sent);
-        sent.extend(work.batch);
-        self.submitted.store(work.value, Release);
+        unsafe { self.gpu.submit(self.hardware_queue, description) }
     }
 
-    fn take(&self, step: Step) {
+    fn run_step(&self, step: Step) {
         match step {
             Step::Submit(work) => {
-                for Point { lane, value } in &work.waits {
-                    lane.wait_until_submitted(*value, None);
+                for SyncPoint { queue, value } in &work.waits {
+                    queue.wait_until_submitted(*value, None);
                 }
                 self.submit(work);
                 self.has_sent.notify_all();
@@ -170,6 +194,40 @@ impl Lane {
                 // A callback that cannot be put in its place leaves no way to keep the order.
                 let reached = self.wait(after, None).map_err(|cause| self.gpu.lose(&cause));
                 let _ = run_user_code("callback", move || reached.map_or((), |_| callback()));
+            }
+        }
+    }
+}
+
+/// A device's virtual queues that no queue is using.
+#[derive(Default)]
+pub(crate) struct VirtualQueuePool {
+    spare: Mutex<Vec<Arc<VirtualQueue>>>,
+    /// It spreads new ones over the hardware queues. Only a count, hence Relaxed.
+    made: AtomicUsize,
+}
+
+impl VirtualQueuePool {
+    pub(crate) fn take(&self, gpu: &Arc<Gpu>) -> Result<Arc<VirtualQueue>> {
+        let spare = lock(&self.spare).pop();
+        match spare {
+            Some(queue) => Ok(queue),
+            None => VirtualQueue::new(gpu, self.made.fetch_add(1, Relaxed)),
+        }
+    }
+
+    pub(crate) fn give_back(&self, queue: Arc<VirtualQueue>) {
+        lock(&self.spare).push(queue);
+    }
+
+    /// # Safety
+    /// The device is idle, and no event or queue of it is used again.
+    pub(crate) unsafe fn destroy(&self) {
+        for queue in lock(&self.spare).drain(..) {
+            // SAFETY: the caller guarantees that all work is over, and that nothing waits any more.
+            unsafe {
+                queue.destroy_oldest_batches(usize::MAX);
+                queue.gpu.raw.destroy_semaphore(queue.semaphore, None);
             }
         }
     }
