@@ -7,7 +7,7 @@ use offload_rt::vulkan::ash::vk::{self, Handle};
 use offload_rt::vulkan::{NativeDevice, Restrictions, VulkanBackend, record_commands};
 use offload_rt::{
     Context, Device, DeviceClass, ErrorKind, Geometry, Image, Launch, Len, MemoryKind, Options,
-    Result, Scalar, Signature, Writes,
+    Pitch, Result, Scalar, Signature, Writes,
 };
 use std::sync::{Arc, mpsc::channel};
 use std::time::Duration;
@@ -26,6 +26,13 @@ cases!(
     padded_matrices_and_specialized_block_memory_are_measured,
     a_burst_of_batches_gives_its_allocations_back,
     a_loss_does_not_release_memory_under_a_running_callback,
+    a_refused_command_leaves_the_rest_of_its_batch_intact,
+    rows_are_right_as_regions_by_either_kernel_and_in_pieces,
+    many_rows_take_one_submit_unless_they_must_be_regions,
+    a_replay_shares_one_submit_with_the_open_batch,
+    a_graph_takes_an_allocation_only_for_scratch_memory,
+    a_failed_compile_gives_its_scratch_memory_back,
+    replays_pile_up_behind_a_callback_and_keep_their_order,
 );
 
 fn open(restrictions: Restrictions) -> Result<Device> {
@@ -271,5 +278,156 @@ fn a_loss_does_not_release_memory_under_a_running_callback(_: &Workshop) -> Resu
     drop(losing.zeros::<u32>(1)?);
     assert_eq!(kind_of(losing.synchronize()), ErrorKind::DeviceLost);
     assert_eq!(kind_of(outwaits(release, || calling.synchronize())), ErrorKind::DeviceLost);
+    Ok(())
+}
+
+fn a_refused_command_leaves_the_rest_of_its_batch_intact(_: &Workshop) -> Result<()> {
+    let limits =
+        Restrictions { groups: [2; 3], flush_interval: Duration::MAX, ..Default::default() };
+    let device = open(limits)?;
+    let (queue, saxpy) = (device.queue()?, kernels::saxpy(&device, saxpy_image())?);
+    let (x, mut y) = (queue.upload(&[1.0; 8])?, queue.zeros(8)?);
+    let mut launch = |a, blocks, threads| {
+        queue.launch(&saxpy, Launch::new(8, Geometry::linear(blocks, threads)), (a, &x, &mut y))
+    };
+    launch(1.0, 8, 1)?;
+    // It is refused after its pipeline has been made. With that one the next would count items twice.
+    assert_eq!(kind_of(launch(10.0, 1 << 18, 2)), ErrorKind::InvalidGeometry);
+    launch(100.0, 8, 1)?;
+    assert_eq!(queue.download(&y)?.wait()?, [101.0; 8]);
+    Ok(())
+}
+
+/// Copies a box of bytes into its own gaps and then fills it, once directly and once by a graph.
+fn moves_interleaved_rows(device: &Device, extent: [usize; 3], pattern: u8) -> Result<()> {
+    let [width, height, depth] = extent;
+    let (row, plane) = (3 * width, 3 * width * height + 4);
+    let (source, given) =
+        (Pitch::planes(row, plane), Vec::from_iter((0..plane * depth).map(|at| (at % 251) as u8)));
+    let (target, mut expected) = (source.at([2 * width, 0, 0]), given.clone());
+    for start in (0..height * depth).map(|at| at % height * row + at / height * plane) {
+        expected.copy_within(start..start + width, start + 2 * width);
+        expected[start..start + width].fill(pattern);
+    }
+
+    let queue = device.queue()?;
+    let mut bytes = queue.upload(&given)?;
+    queue.copy_pitched_within(&mut bytes, target, source, extent)?;
+    queue.fill_pitched(&mut bytes, source, extent, pattern)?;
+    assert!(queue.download(&bytes)?.wait()? == expected, "{extent:?}");
+
+    let mut builder = device.graph();
+    let bytes = builder.keep(queue.upload(&given)?)?;
+    builder.copy_pitched(bytes, target, bytes, source, extent)?;
+    builder.fill_pitched(bytes, source, extent, pattern)?;
+    let mut graph = builder.finish()?;
+    queue.replay(&mut graph, &[])?;
+    assert!(queue.download(graph.buffer(bytes)?)?.wait()? == expected, "{extent:?} in a graph");
+    Ok(())
+}
+
+fn rows_are_right_as_regions_by_either_kernel_and_in_pieces(_: &Workshop) -> Result<()> {
+    for restrictions in [
+        Restrictions::default(),
+        Restrictions { push_constant_bytes: 4, groups: [3; 3], ..Default::default() },
+        Restrictions { no_byte_access: true, ..Default::default() },
+    ] {
+        let device = open(restrictions)?;
+        let regions = [[3, 5, 2], [513, 70, 2]];
+        let (words, bytes) = ([[4, 1000, 1], [500, 33, 3]], [[1, 50, 7], [3, 17_000, 1]]);
+        for extent in [regions, words, bytes].concat() {
+            moves_interleaved_rows(&device, extent, 0xFD)?;
+        }
+    }
+    Ok(())
+}
+
+fn many_rows_take_one_submit_unless_they_must_be_regions(_: &Workshop) -> Result<()> {
+    const ROWS: usize = 50_000;
+    for (no_byte_access, width, expected) in [(false, 1, 1), (true, 4, 1), (true, 1, 4)] {
+        let flush_interval = Duration::MAX;
+        let device = open(Restrictions { no_byte_access, flush_interval, ..Default::default() })?;
+        let queue = device.queue()?;
+        let (from, mut to) = (queue.upload(&vec![1u8; 4 * ROWS])?, queue.zeros(8 * ROWS)?);
+        queue.synchronize()?;
+        let before = native(&device).submits();
+        queue.copy_pitched(&mut to, Pitch::rows(8), &from, Pitch::PACKED, [width, ROWS])?;
+        queue.synchronize()?;
+        assert_eq!(native(&device).submits() - before, expected);
+        let copied = queue.download(&to)?.wait()?.iter().filter(|byte| **byte == 1).count();
+        assert_eq!(copied, width * ROWS);
+    }
+    Ok(())
+}
+
+fn a_replay_shares_one_submit_with_the_open_batch(_: &Workshop) -> Result<()> {
+    let device = open(Restrictions { flush_interval: Duration::MAX, ..Restrictions::default() })?;
+    let (queue, saxpy) = (device.queue()?, kernels::saxpy(&device, saxpy_image())?);
+    let mut builder = device.graph();
+    let (x, y) = (builder.keep(queue.upload(&[1.0])?)?, builder.keep(queue.zeros(1)?)?);
+    (0..1000).try_for_each(|_| builder.launch(&saxpy, 1, (1.0, x, y)))?;
+    let mut graph = builder.finish()?;
+    queue.synchronize()?;
+
+    let before = native(&device).submits();
+    queue.fill(graph.buffer_mut(y)?, 0.5)?;
+    queue.replay(&mut graph, &[])?;
+    assert_eq!(native(&device).submits(), before + 1);
+    queue.synchronize()?;
+    assert_eq!(native(&device).submits(), before + 1);
+    assert_eq!(queue.download(graph.buffer(y)?)?.wait()?, [1000.5]);
+    Ok(())
+}
+
+fn a_graph_takes_an_allocation_only_for_scratch_memory(_: &Workshop) -> Result<()> {
+    let device = open(Restrictions { allocations: 5, ..Default::default() })?;
+    let queue = device.queue()?;
+    let (mut bytes, mut graphs) = (queue.zeros::<u8>(8)?, Vec::new());
+    let mut replay_new_fill = |length| {
+        let mut builder = device.graph();
+        let target = builder.parameter::<u8>(8)?;
+        builder.fill(target.slice(..length)?, 1)?;
+        queue.replay(graphs.push_mut(builder.finish()?), &[target.lend_mut(&mut bytes)])
+    };
+    (0..50).try_for_each(|_| replay_new_fill(8))?;
+    assert_eq!(kind_of((0..5).try_for_each(|_| replay_new_fill(7))), ErrorKind::OutOfMemory);
+    Ok(())
+}
+
+fn a_failed_compile_gives_its_scratch_memory_back(_: &Workshop) -> Result<()> {
+    let device = open(Restrictions { allocations: 2, ..Default::default() })?;
+    let queue = device.queue()?;
+    let mut items = queue.zeros::<[u32; 2]>(512)?;
+    // Each fill takes a seed of 4 KiB. A page holds 32, and there is room for one page.
+    let mut replay_fills = |count, value| {
+        let mut builder = device.graph();
+        let target = builder.parameter::<[u32; 2]>(512)?;
+        (0..count).try_for_each(|_| builder.fill(target, value))?;
+        queue.replay(&mut builder.finish()?, &[target.lend_mut(&mut items)])
+    };
+    assert_eq!(kind_of(replay_fills(33, [1, 2])), ErrorKind::OutOfMemory);
+    replay_fills(32, [3, 4])?;
+    queue.synchronize()?;
+    assert!(queue.download(&items)?.wait()? == [[3, 4]; 512]);
+    Ok(())
+}
+
+fn replays_pile_up_behind_a_callback_and_keep_their_order(_: &Workshop) -> Result<()> {
+    let device = open(Restrictions::default())?;
+    let (queues, saxpy) =
+        ([device.queue()?, device.queue()?], kernels::saxpy(&device, saxpy_image())?);
+    let mut builder = device.graph();
+    let (x, y) = (builder.keep(queues[0].zeros(1)?)?, builder.keep(queues[0].zeros(1)?)?);
+    builder.launch(&saxpy, 1, (1.0, x, y))?;
+    let (mut graph, (release, blocked)) = (builder.finish()?, channel::<()>());
+    queues[0].callback(move || _ = blocked.recv())?;
+    for step in 1..=100 {
+        let queue = &queues[step / 10 % 2];
+        queue.fill(graph.buffer_mut(x)?, step as f32)?;
+        queue.replay(&mut graph, &[])?;
+        queue.replay(&mut graph, &[])?;
+    }
+    let sum = outwaits(release, || queues[0].download(graph.buffer(y)?)?.wait())?;
+    assert_eq!(sum, [10_100.0]);
     Ok(())
 }
