@@ -31,7 +31,7 @@ impl VulkanBackend {
 
     fn find(&self) -> Result<(&'static Instance, Vec<Adapter>), Unavailable> {
         let (instance, _alone) = (Instance::shared()?, lifecycle_lock());
-        // SAFETY: the instance lasts for good.
+        // SAFETY: the instance is never destroyed.
         let why = match unsafe { instance.raw.enumerate_physical_devices() } {
             Ok(found) if found.is_empty() => NO_DRIVER.into(),
             Ok(found) => {
@@ -46,7 +46,8 @@ impl VulkanBackend {
     }
 }
 
-// SAFETY: see the implementations in `device`, `queue`, `event` and `module`.
+// SAFETY: each device's properties come from its driver, and `open` gives a device only if it has
+// the features that its queues, events and modules rely on.
 unsafe impl Backend for VulkanBackend {
     fn name(&self) -> &str {
         "vulkan"

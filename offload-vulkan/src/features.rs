@@ -1,6 +1,7 @@
 //! The features that a device must have, and those that kernels may use if it does.
 
 use ash::vk;
+use spirv::Capability;
 
 /// Only what is enabled: the rest, such as robust buffer access, would slow kernels down.
 #[derive(Clone, Copy, Default)]
@@ -13,35 +14,35 @@ pub(crate) struct Features {
 
 /// Copies each optional feature, and answers for the SPIR-V capability that it allows.
 macro_rules! optional_features {
-    ($($group:ident.$feature:ident $(=> $capability:literal)?,)*) => {
+    ($($group:ident.$feature:ident $(=> $capability:ident)?,)*) => {
         fn keep_optional(&mut self, offered: &Self) {
             $(self.$group.$feature = offered.$group.$feature;)*
         }
 
-        fn allows_optional(&self, capability: u32) -> bool {
-            $($(capability == $capability && self.$group.$feature == vk::TRUE ||)?)* false
+        fn allows_optional(&self, capability: Capability) -> bool {
+            $($(capability == Capability::$capability && self.$group.$feature == vk::TRUE ||)?)* false
         }
     };
 }
 
 impl Features {
     optional_features! {
-        core.shader_float64 => 10,
-        core.shader_int64 => 11,
-        core.shader_int16 => 22,
-        v1_1.storage_buffer16_bit_access => 4433,
-        v1_1.uniform_and_storage_buffer16_bit_access => 4434,
-        v1_1.storage_push_constant16 => 4435,
-        v1_1.variable_pointers_storage_buffer => 4441,
-        v1_1.variable_pointers => 4442,
-        v1_2.shader_float16 => 9,
-        v1_2.shader_buffer_int64_atomics => 12,
-        v1_2.shader_int8 => 39,
-        v1_2.storage_buffer8_bit_access => 4448,
-        v1_2.uniform_and_storage_buffer8_bit_access => 4449,
-        v1_2.storage_push_constant8 => 4450,
-        v1_2.vulkan_memory_model => 5345,
-        v1_2.vulkan_memory_model_device_scope => 5346,
+        core.shader_float64 => Float64,
+        core.shader_int64 => Int64,
+        core.shader_int16 => Int16,
+        v1_1.storage_buffer16_bit_access => StorageBuffer16BitAccess,
+        v1_1.uniform_and_storage_buffer16_bit_access => UniformAndStorageBuffer16BitAccess,
+        v1_1.storage_push_constant16 => StoragePushConstant16,
+        v1_1.variable_pointers_storage_buffer => VariablePointersStorageBuffer,
+        v1_1.variable_pointers => VariablePointers,
+        v1_2.shader_float16 => Float16,
+        v1_2.shader_buffer_int64_atomics => Int64Atomics,
+        v1_2.shader_int8 => Int8,
+        v1_2.storage_buffer8_bit_access => StorageBuffer8BitAccess,
+        v1_2.uniform_and_storage_buffer8_bit_access => UniformAndStorageBuffer8BitAccess,
+        v1_2.storage_push_constant8 => StoragePushConstant8,
+        v1_2.vulkan_memory_model => VulkanMemoryModel,
+        v1_2.vulkan_memory_model_device_scope => VulkanMemoryModelDeviceScope,
         v1_2.shader_shared_int64_atomics,
         v1_2.shader_subgroup_extended_types,
         v1_2.scalar_block_layout,
@@ -88,14 +89,19 @@ impl Features {
             .collect()
     }
 
-    pub(crate) fn allows(&self, capability: u32) -> bool {
-        const MATRIX_SHADER_AND_POINTERS: [u32; 3] = [0, 1, 5347];
+    pub(crate) fn allows(&self, capability: Capability) -> bool {
         match capability {
+            Capability::Matrix
+            | Capability::Shader
+            | Capability::PhysicalStorageBufferAddresses => true,
             // The subgroup capabilities are numbered like the bits of their flags.
-            61..=68 => self.subgroup_operations.as_raw() >> (capability - 61) & 1 == 1,
-            _ => {
-                MATRIX_SHADER_AND_POINTERS.contains(&capability) || self.allows_optional(capability)
+            _ if (Capability::GroupNonUniform..=Capability::GroupNonUniformQuad)
+                .contains(&capability) =>
+            {
+                let bit = capability as u32 - Capability::GroupNonUniform as u32;
+                self.subgroup_operations.as_raw() >> bit & 1 == 1
             }
+            _ => self.allows_optional(capability),
         }
     }
 

@@ -50,7 +50,7 @@ impl Instance {
                 "{why}; install the Vulkan loader, such as libvulkan1"
             ))
         })?;
-        // SAFETY: it has no conditions.
+        // SAFETY: the loader is never unloaded, and this call takes no arguments.
         let version = unsafe { entry.try_enumerate_instance_version() }.ok().flatten();
         if version.is_none_or(|version| version < vk::API_VERSION_1_2) {
             return Err(Unavailable::TooOld("the Vulkan loader is older than 1.2".into()));

@@ -2,7 +2,7 @@
 
 use crate::error::Named;
 use crate::gpu::Gpu;
-use crate::spirv::{self, EntryPoint, Extent, Spirv};
+use crate::spirv::{self, BlockSize, EntryPoint, Spirv};
 use ash::vk;
 use offload_hal::{Error, ErrorKind, KernelHandle, Result, lock};
 use std::ffi::CString;
@@ -61,13 +61,13 @@ impl Kernel {
     #[cold]
     fn compile(&self, gpu: &Gpu, variant: Variant) -> Result<vk::Pipeline> {
         let mut constants = vec![(BLOCK_MEMORY_CONSTANT, variant.block_memory_words.max(1))];
-        for (extent, threads) in self.entry.block.into_iter().zip(variant.block) {
-            match extent {
-                Extent::Constant(id) if constants.iter().all(|(taken, _)| *taken != id) => {
+        for (size, threads) in self.entry.block.into_iter().zip(variant.block) {
+            match size {
+                BlockSize::Constant(id) if constants.iter().all(|(taken, _)| *taken != id) => {
                     constants.push((id, threads))
                 }
-                Extent::Constant(id) if constants.contains(&(id, threads)) => {}
-                Extent::Fixed(fixed) if fixed == threads => {}
+                BlockSize::Constant(id) if constants.contains(&(id, threads)) => {}
+                BlockSize::Fixed(fixed) if fixed == threads => {}
                 _ => {
                     return Err(self.refuse(format!(
                         "the image does not allow the block {:?}",

@@ -3,6 +3,10 @@
 //! Programs use it through `offload-rt`. Kernels take pointers by buffer device address, with their
 //! arguments in one push-constant block.
 //!
+//! - [`VulkanBackend`] lists and opens devices.
+//! - [`NativeDevice`] lends the ash handles behind a device.
+//! - [`record_commands`] puts your own Vulkan commands in a queue.
+//!
 //! ```
 //! use offload_hal::Backend;
 //! use offload_vulkan::VulkanBackend;
@@ -12,6 +16,16 @@
 //!     Err(reason) => println!("no Vulkan: {reason}"),
 //! }
 //! ```
+//!
+//! # The path of a command
+//!
+//! 1. `VulkanQueue::submit` passes it to the queue's `Batcher`, which keeps it in the open `Batch`.
+//!    `Encoder::prepare` first does all that can fail.
+//! 2. The batch is closed when it is full, when something depends on it, or by the `Flusher`.
+//! 3. The queue's `VirtualQueue` has `Encoder::encode` turn the batch into a command buffer, submits
+//!    that to a hardware queue, and signals a timeline semaphore. An event is a value of it.
+//!
+//! A `VulkanGraph` goes through the same `Encoder` once, and each replay submits its command buffer.
 
 #![cfg(feature = "vulkan")]
 

@@ -49,18 +49,18 @@ impl MemoryTypes {
                 && ORDINARY.contains(*flags)
                 && (!self.is_mapped(kind) || flags.contains(MAPPABLE))
         });
-        let merit = |&(index, &(flags, heap)): &(u32, &(Flags, u64))| {
+        let preference = |&(index, &(flags, heap)): &(u32, &(Flags, u64))| {
             let (local, cached) =
                 (flags.contains(Flags::DEVICE_LOCAL), flags.contains(Flags::HOST_CACHED));
-            let wishes = match kind {
+            let wanted_flags = match kind {
                 MemoryKind::Device if self.unified => [local, cached],
                 // The part of a card's memory that the host can see is often small and contended.
                 MemoryKind::Device => [local, !flags.contains(Flags::HOST_VISIBLE)],
                 _ => [cached, !local],
             };
-            (wishes, heap, std::cmp::Reverse(index))
+            (wanted_flags, heap, std::cmp::Reverse(index))
         };
-        usable.max_by_key(merit).map(|(index, (_, heap))| (index, *heap))
+        usable.max_by_key(preference).map(|(index, (_, heap))| (index, *heap))
     }
 }
 

@@ -2,7 +2,7 @@
 
 use crate::gpu::Gpu;
 use crate::kernel::Kernel;
-use crate::spirv::{self, Extent, Spirv};
+use crate::spirv::{self, BlockSize, Spirv};
 use offload_hal::{
     Convention, DeviceClass, Error, ErrorKind, Image, KernelInfo, Memory, Module, Result,
 };
@@ -27,7 +27,7 @@ impl VulkanModule {
     }
 }
 
-// SAFETY: the kernels stay in place until the module is dropped.
+// SAFETY: a handle is a kernel's address, and the kernels stay in place until the module is dropped.
 unsafe impl Module for VulkanModule {
     fn kernel(&self, name: &str, convention: Convention) -> Result<KernelInfo> {
         if convention != Convention::Grid {
@@ -41,7 +41,8 @@ unsafe impl Module for VulkanModule {
         let mut info = KernelInfo::new(kernel.handle());
         info.set_parameters(&kernel.entry.parameters);
         info.takes_arguments_apart = true;
-        if let [Extent::Fixed(x), Extent::Fixed(y), Extent::Fixed(z)] = kernel.entry.block {
+        if let [BlockSize::Fixed(x), BlockSize::Fixed(y), BlockSize::Fixed(z)] = kernel.entry.block
+        {
             info.fixed_block = Some([x, y, z]);
         }
         // Core Vulkan does not tell how many multiprocessors there are.

@@ -4,9 +4,9 @@
 //! - A grid too large for one dispatch is split. `vkCmdDispatchBase` cannot pass the limit either,
 //!   so every read of an id adds the piece's offset from binding 1.
 
-use super::numbers::{built_in, capability, decoration, op, storage, version};
-use super::stream::{HEADER_WORDS, Spirv};
+use super::stream::{HEADER_WORDS, Spirv, declares_type, version};
 use offload_hal::{Error, ErrorKind, Result};
+use spirv::{BuiltIn, Capability, Decoration, Op, StorageClass};
 use std::collections::HashMap;
 
 #[derive(Clone, Copy)]
@@ -15,9 +15,12 @@ pub(crate) struct Changes {
     pub(crate) offset_grid: bool,
 }
 
+const PUSH_CONSTANT: u32 = StorageClass::PushConstant as u32;
+const STORAGE_BUFFER: u32 = StorageClass::StorageBuffer as u32;
+
 /// In the order of their offsets.
-const OFFSET_BUILT_INS: [u32; 3] =
-    [built_in::WORKGROUP_ID, built_in::GLOBAL_INVOCATION_ID, built_in::NUM_WORKGROUPS];
+const OFFSET_BUILT_INS: [BuiltIn; 3] =
+    [BuiltIn::WorkgroupId, BuiltIn::GlobalInvocationId, BuiltIn::NumWorkgroups];
 
 /// The size of binding 1: three vectors, each padded to 16 bytes.
 pub(crate) const GRID_OFFSET_BYTES: usize = 48;
@@ -30,7 +33,11 @@ pub(crate) fn write_grid_offsets(binding: &mut [u8], offsets: [[u32; 3]; 3]) {
     }
 }
 
-fn emit(words: &mut Vec<u32>, opcode: u32, operands: &[u32]) {
+fn emit(words: &mut Vec<u32>, opcode: Op, operands: &[u32]) {
+    emit_raw(words, opcode as u32, operands);
+}
+
+fn emit_raw(words: &mut Vec<u32>, opcode: u32, operands: &[u32]) {
     words.push((operands.len() as u32 + 1) << 16 | opcode);
     words.extend(operands);
 }
@@ -44,11 +51,11 @@ struct Additions {
     variables: Vec<u32>,
     /// For each pointer to an id or a part of one: the type, base and indices of the matching
     /// pointer into the offsets.
-    twins: HashMap<u32, Twin>,
+    offset_pointers: HashMap<u32, OffsetPointer>,
 }
 
 #[derive(Clone)]
-struct Twin {
+struct OffsetPointer {
     vector_pointer: u32,
     scalar_pointer: u32,
     path: Vec<u32>,
@@ -63,50 +70,44 @@ impl Additions {
     }
 
     fn bind(&mut self, variable: u32, binding: u32) {
-        emit(&mut self.decorations, op::DECORATE, &[variable, decoration::DESCRIPTOR_SET, 0]);
-        emit(&mut self.decorations, op::DECORATE, &[variable, decoration::BINDING, binding]);
-        emit(&mut self.decorations, op::DECORATE, &[variable, decoration::NON_WRITABLE]);
+        emit(&mut self.decorations, Op::Decorate, &[variable, Decoration::DescriptorSet as u32, 0]);
+        emit(&mut self.decorations, Op::Decorate, &[variable, Decoration::Binding as u32, binding]);
+        emit(&mut self.decorations, Op::Decorate, &[variable, Decoration::NonWritable as u32]);
     }
 
     /// Declares a block whose one member is the offset for `built_in`, of that variable's own type.
     fn declare_offset(&mut self, built_in: u32, position: u32, vector: u32, scalar: u32) {
         let [block, block_pointer, vector_pointer, scalar_pointer, variable, zero] = self.ids();
-        emit(&mut self.decorations, op::DECORATE, &[block, decoration::BLOCK]);
+        emit(&mut self.decorations, Op::Decorate, &[block, Decoration::Block as u32]);
         emit(
             &mut self.decorations,
-            op::MEMBER_DECORATE,
-            &[block, 0, decoration::OFFSET, 16 * position],
+            Op::MemberDecorate,
+            &[block, 0, Decoration::Offset as u32, 16 * position],
         );
         self.bind(variable, 1);
-        emit(&mut self.declarations, op::TYPE_STRUCT, &[block, vector]);
+        emit(&mut self.declarations, Op::TypeStruct, &[block, vector]);
         for (pointer, pointee) in
             [(block_pointer, block), (vector_pointer, vector), (scalar_pointer, scalar)]
         {
-            emit(
-                &mut self.declarations,
-                op::TYPE_POINTER,
-                &[pointer, storage::STORAGE_BUFFER, pointee],
-            );
+            emit(&mut self.declarations, Op::TypePointer, &[pointer, STORAGE_BUFFER, pointee]);
         }
-        emit(&mut self.declarations, op::CONSTANT, &[scalar, zero, 0]);
-        emit(
-            &mut self.declarations,
-            op::VARIABLE,
-            &[block_pointer, variable, storage::STORAGE_BUFFER],
-        );
+        emit(&mut self.declarations, Op::Constant, &[scalar, zero, 0]);
+        emit(&mut self.declarations, Op::Variable, &[block_pointer, variable, STORAGE_BUFFER]);
         self.variables.push(variable);
-        self.twins
-            .insert(built_in, Twin { vector_pointer, scalar_pointer, path: vec![variable, zero] });
+        self.offset_pointers.insert(
+            built_in,
+            OffsetPointer { vector_pointer, scalar_pointer, path: vec![variable, zero] },
+        );
     }
 
     fn load_with_offset(&mut self, words: &mut Vec<u32>, [kind, result, pointer]: [u32; 3]) {
-        let (Twin { vector_pointer, scalar_pointer, path }, [own, at, offset]) =
-            (self.twins[&pointer].clone(), self.ids());
+        let (OffsetPointer { vector_pointer, scalar_pointer, path }, [own, at, offset]) =
+            (self.offset_pointers[&pointer].clone(), self.ids());
         let pointer_kind = if path.len() == 2 { vector_pointer } else { scalar_pointer };
-        emit(words, op::LOAD, &[kind, own, pointer]);
-        emit(words, op::ACCESS_CHAIN, &[&[pointer_kind, at], &path[..]].concat());
-        emit(words, op::LOAD, &[kind, offset, at]);
-        emit(words, op::I_ADD, &[kind, result, own, offset]);
+        emit(words, Op::Load, &[kind, own, pointer]);
+        emit(words, Op::AccessChain, &[&[pointer_kind, at], &path[..]].concat());
+        emit(words, Op::Load, &[kind, offset, at]);
+        emit(words, Op::IAdd, &[kind, result, own, offset]);
     }
 }
 
@@ -119,52 +120,48 @@ impl Spirv {
         let mut new = self.plan(changes);
         let mut needs_extension = self.version() < version(3);
         let mut words = self.words[..HEADER_WORDS].to_vec();
-        for (opcode, operands) in self.instructions() {
-            if opcode != op::CAPABILITY && std::mem::take(&mut needs_extension) {
+        for (opcode, operands) in self.raw_instructions() {
+            let known = Op::from_u32(opcode);
+            if known != Some(Op::Capability) && std::mem::take(&mut needs_extension) {
                 let name = b"SPV_KHR_storage_buffer_storage_class\0\0\0\0".as_chunks().0;
                 emit(
                     &mut words,
-                    op::EXTENSION,
+                    Op::Extension,
                     &Vec::from_iter(name.iter().copied().map(u32::from_le_bytes)),
                 );
             }
-            match opcode {
-                op::TYPE_VOID..=op::TYPE_FORWARD_POINTER => words.append(&mut new.decorations),
-                op::FUNCTION => words.append(&mut new.declarations),
-                _ => {}
+            let Some(opcode) = known else {
+                emit_raw(&mut words, opcode, operands);
+                continue;
+            };
+            if declares_type(opcode) {
+                words.append(&mut new.decorations);
+            } else if opcode == Op::Function {
+                words.append(&mut new.declarations);
             }
-            let is_id = |pointer: &u32| new.twins.contains_key(pointer);
+            let is_id = |pointer: &u32| new.offset_pointers.contains_key(pointer);
             let mut changed = operands.to_vec();
             match (opcode, operands) {
-                (op::CAPABILITY, [capability::PUSH_CONSTANT_16_BIT]) if spill => {
-                    changed[0] = capability::STORAGE_BUFFER_16_BIT
-                }
-                (op::CAPABILITY, [capability::PUSH_CONSTANT_8_BIT]) if spill => {
-                    changed[0] = capability::STORAGE_BUFFER_8_BIT
-                }
-                (op::TYPE_POINTER, [_, storage::PUSH_CONSTANT, _]) if spill => {
-                    changed[1] = storage::STORAGE_BUFFER
-                }
-                (op::VARIABLE, [_, _, storage::PUSH_CONSTANT]) if spill => {
-                    changed[2] = storage::STORAGE_BUFFER
-                }
-                (op::ENTRY_POINT, _) if self.version() >= version(4) => {
+                (Op::Capability, &[wanted]) if spill => changed[0] = spilled_capability(wanted),
+                (Op::TypePointer, [_, PUSH_CONSTANT, _]) if spill => changed[1] = STORAGE_BUFFER,
+                (Op::Variable, [_, _, PUSH_CONSTANT]) if spill => changed[2] = STORAGE_BUFFER,
+                (Op::EntryPoint, _) if self.version() >= version(4) => {
                     changed.extend(&new.variables)
                 }
                 (
-                    op::ACCESS_CHAIN | op::IN_BOUNDS_ACCESS_CHAIN | op::COPY_OBJECT,
+                    Op::AccessChain | Op::InBoundsAccessChain | Op::CopyObject,
                     [_, result, base, indices @ ..],
                 ) if is_id(base) => {
-                    let mut twin = new.twins[base].clone();
-                    twin.path.extend(indices.iter().take(1));
-                    new.twins.insert(*result, twin);
+                    let mut pointer = new.offset_pointers[base].clone();
+                    pointer.path.extend(indices.iter().take(1));
+                    new.offset_pointers.insert(*result, pointer);
                 }
-                (op::LOAD, &[kind, result, pointer, ..]) if is_id(&pointer) => {
+                (Op::Load, &[kind, result, pointer, ..]) if is_id(&pointer) => {
                     new.load_with_offset(&mut words, [kind, result, pointer]);
                     continue;
                 }
-                (op::COPY_MEMORY, [_, source, ..]) if is_id(source) => return Err(cannot_split()),
-                (op::FUNCTION_CALL, [_, _, _, passed @ ..]) if passed.iter().any(is_id) => {
+                (Op::CopyMemory, [_, source, ..]) if is_id(source) => return Err(cannot_split()),
+                (Op::FunctionCall, [_, _, _, passed @ ..]) if passed.iter().any(is_id) => {
                     return Err(cannot_split());
                 }
                 _ => {}
@@ -181,21 +178,22 @@ impl Spirv {
         let (mut parts, mut positions) = (HashMap::new(), HashMap::new());
         for (opcode, operands) in self.instructions() {
             match (opcode, operands) {
-                (op::DECORATE, &[id, decoration::BUILT_IN, which]) if changes.offset_grid => {
-                    positions.extend(
-                        (0..)
-                            .zip(OFFSET_BUILT_INS)
-                            .filter(|(_, it)| *it == which)
-                            .map(|(at, _)| (id, at)),
-                    );
+                (Op::Decorate, &[id, decoration, which])
+                    if changes.offset_grid && decoration == Decoration::BuiltIn as u32 =>
+                {
+                    if let Some(position) =
+                        OFFSET_BUILT_INS.iter().position(|it| *it as u32 == which)
+                    {
+                        positions.insert(id, position as u32);
+                    }
                 }
-                (op::TYPE_POINTER, &[id, _, part]) | (op::TYPE_VECTOR, &[id, part, _]) => {
+                (Op::TypePointer, &[id, _, part]) | (Op::TypeVector, &[id, part, _]) => {
                     _ = parts.insert(id, part)
                 }
-                (op::VARIABLE, &[_, id, storage::PUSH_CONSTANT]) if changes.spill_arguments => {
+                (Op::Variable, &[_, id, PUSH_CONSTANT]) if changes.spill_arguments => {
                     new.bind(id, 0)
                 }
-                (op::VARIABLE, [pointer, id, ..]) => {
+                (Op::Variable, [pointer, id, ..]) => {
                     if let (Some(position), Some(vector)) = (positions.get(id), parts.get(pointer))
                         && let Some(scalar) = parts.get(vector)
                     {
@@ -209,8 +207,39 @@ impl Spirv {
     }
 }
 
+/// What stands for the capability `wanted` once push constants have become a buffer.
+fn spilled_capability(wanted: u32) -> u32 {
+    match Capability::from_u32(wanted) {
+        Some(Capability::StoragePushConstant16) => Capability::StorageBuffer16BitAccess as u32,
+        Some(Capability::StoragePushConstant8) => Capability::StorageBuffer8BitAccess as u32,
+        _ => wanted,
+    }
+}
+
 fn cannot_split() -> Error {
     let message = "the grid is past the device's limit, and the kernel passes its ids by pointer, \
                    so it cannot be split";
     Error::new(ErrorKind::InvalidGeometry, "launch", message)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_unknown_opcode_is_accepted_and_survives_rewriting() {
+        const UNKNOWN: u32 = 0xFFF0;
+        assert_eq!(Op::from_u32(UNKNOWN), None);
+        let mut words = Spirv::parse(include_bytes!("../../kernels/copy_words.spv")).unwrap().words;
+        let function_end = words.pop();
+        emit_raw(&mut words, UNKNOWN, &[7, 8]);
+        words.extend(function_end);
+        let module = Spirv::parse(&Vec::from_iter(words.iter().flat_map(|it| it.to_le_bytes())));
+        let module = module.unwrap();
+        assert_eq!(module.entry_points(|_| true, &[]).unwrap()[0].name, "copy_words");
+
+        let adapted = module.adapt(Changes { spill_arguments: true, offset_grid: true }).unwrap();
+        assert!(adapted.len() > words.len());
+        assert!(adapted.ends_with(&words[words.len() - 4..]));
+    }
 }

@@ -1,11 +1,9 @@
 //! What each entry point takes: its arguments, its block shape and its block memory.
 
 use super::constants::Constants;
-use super::numbers::{
-    GL_COMPUTE, LOCAL_SIZE, LOCAL_SIZE_ID, built_in, capability, decoration, op, storage, version,
-};
-use super::stream::{Spirv, invalid, string};
+use super::stream::{Spirv, declares_type, invalid, string, version};
 use offload_hal::{Field, Result};
+use spirv::{BuiltIn, Capability, Decoration, ExecutionMode, ExecutionModel, Op, StorageClass};
 use std::collections::HashMap;
 
 /// The most that a kernel takes, in push constants or in scratch memory.
@@ -18,14 +16,14 @@ pub(crate) struct EntryPoint {
     pub(crate) parameters: Vec<Field>,
     /// A multiple of four.
     pub(crate) argument_bytes: usize,
-    pub(crate) block: [Extent; 3],
-    /// All of it, with the specialization that was asked for.
+    pub(crate) block: [BlockSize; 3],
+    /// Bytes of static and dynamic block memory, with the specialization that was asked for.
     pub(crate) block_memory: usize,
 }
 
 /// A block's size along one axis.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Extent {
+pub(crate) enum BlockSize {
     Fixed(u32),
     /// Set by the specialization constant with this id.
     Constant(u32),
@@ -50,31 +48,36 @@ struct Tables {
     /// The component count of each vector type, and the columns and rows of each matrix type.
     shapes: HashMap<u32, [u32; 2]>,
     constants: Constants,
-    numbers: HashMap<u32, Extent>,
+    /// What each scalar constant would mean as a block size.
+    numbers: HashMap<u32, BlockSize>,
     /// By entry point.
-    local_sizes: HashMap<u32, [Extent; 3]>,
+    local_sizes: HashMap<u32, [BlockSize; 3]>,
     /// It overrides every local size.
-    workgroup_size: Option<[Extent; 3]>,
+    workgroup_size: Option<[BlockSize; 3]>,
     /// Id, storage class and pointee.
-    variables: Vec<(u32, u32, u32)>,
+    variables: Vec<(u32, StorageClass, u32)>,
 }
 
 impl Spirv {
     pub(crate) fn entry_points(
         &self,
-        allows: impl Fn(u32) -> bool,
+        allows: impl Fn(Capability) -> bool,
         specialization: &[(u32, u32)],
     ) -> Result<Vec<EntryPoint>> {
-        let capabilities = self.instructions().filter(|(opcode, _)| *opcode == op::CAPABILITY);
+        let capabilities = self.instructions().filter(|(opcode, _)| *opcode == Op::Capability);
         let mut capabilities = capabilities.filter_map(|(_, operands)| operands.first().copied());
-        if capabilities.clone().any(|wanted| wanted == capability::KERNEL) {
+        if capabilities.clone().any(|wanted| wanted == Capability::Kernel as u32) {
             return Err(invalid(
                 "it is in OpenCL's dialect; compile GLSL with --target-env vulkan1.2",
             ));
         }
-        if let Some(wanted) = capabilities.find(|wanted| !allows(*wanted)) {
+        if let Some(wanted) =
+            capabilities.find(|it| !Capability::from_u32(*it).is_some_and(&allows))
+        {
+            let name =
+                Capability::from_u32(wanted).map_or("unknown".into(), |it| format!("{it:?}"));
             return Err(invalid(format_args!(
-                "it needs capability {wanted}, which is not enabled on this device"
+                "it needs capability {wanted} ({name}), which is not enabled on this device"
             )));
         }
         let mut tables = Tables::default();
@@ -82,12 +85,12 @@ impl Spirv {
             tables.constants.note(opcode, operands, specialization);
             tables.note(opcode, operands)?;
         }
-        tables
-            .variables
-            .retain(|(_, class, _)| [storage::PUSH_CONSTANT, storage::WORKGROUP].contains(class));
+        tables.variables.retain(|(_, class, _)| {
+            [StorageClass::PushConstant, StorageClass::Workgroup].contains(class)
+        });
 
         let declared =
-            Vec::from_iter(self.instructions().filter(|(opcode, _)| *opcode == op::ENTRY_POINT));
+            Vec::from_iter(self.instructions().filter(|(opcode, _)| *opcode == Op::EntryPoint));
         if declared.len().saturating_mul(tables.variables.len()) > 1 << 24 {
             return Err(invalid("it has too many entry points and variables"));
         }
@@ -95,7 +98,9 @@ impl Spirv {
         let lists_variables = self.version() >= version(4) && declared.len() > 1;
         let mut entries = Vec::new();
         for (_, operands) in declared {
-            if let [GL_COMPUTE, function, rest @ ..] = operands {
+            if let [model, function, rest @ ..] = operands
+                && *model == ExecutionModel::GLCompute as u32
+            {
                 let (name, interface) = string(rest);
                 entries.push(tables.entry_point(
                     name,
@@ -113,34 +118,36 @@ impl Tables {
         self.layouts.get(&id).copied().unwrap_or_default()
     }
 
-    fn note(&mut self, opcode: u32, operands: &[u32]) -> Result<()> {
+    fn note(&mut self, opcode: Op, operands: &[u32]) -> Result<()> {
         match (opcode, operands) {
-            (op::DECORATE, [_, decoration::BINDING, ..]) => {
+            (Op::Decorate, &[_, which, ..]) if which == Decoration::Binding as u32 => {
                 return Err(invalid(
                     "it uses descriptors; pass buffer references in push constants",
                 ));
             }
-            (op::EXECUTION_MODE_ID, [_, LOCAL_SIZE_ID, ..]) => {
+            (Op::ExecutionModeId, &[_, mode, ..]) if mode == ExecutionMode::LocalSizeId as u32 => {
                 return Err(invalid("it uses LocalSizeId; compile for Vulkan 1.2"));
             }
-            (op::EXECUTION_MODE, &[function, LOCAL_SIZE, x, y, z]) => {
-                self.local_sizes.insert(function, [x, y, z].map(Extent::Fixed));
+            (Op::ExecutionMode, &[function, mode, x, y, z])
+                if mode == ExecutionMode::LocalSize as u32 =>
+            {
+                self.local_sizes.insert(function, [x, y, z].map(BlockSize::Fixed));
             }
-            (op::DECORATE, &[id, which, value]) => _ = self.decorations.insert((id, which), value),
-            (op::MEMBER_DECORATE, &[id, member, which, ref value @ ..]) => {
+            (Op::Decorate, &[id, which, value]) => _ = self.decorations.insert((id, which), value),
+            (Op::MemberDecorate, &[id, member, which, ref value @ ..]) => {
                 self.member_decorations
                     .insert((id, member, which), value.first().copied().unwrap_or(0));
             }
-            (op::CONSTANT | op::SPEC_CONSTANT, &[_, id, value, ..]) => {
-                let specialized = self.decorations.get(&(id, decoration::SPEC_ID));
+            (Op::Constant | Op::SpecConstant, &[_, id, value, ..]) => {
+                let specialized = self.decorations.get(&(id, Decoration::SpecId as u32));
                 self.numbers.insert(
                     id,
-                    specialized.map_or(Extent::Fixed(value), |id| Extent::Constant(*id)),
+                    specialized.map_or(BlockSize::Fixed(value), |id| BlockSize::Constant(*id)),
                 );
             }
-            (op::CONSTANT_COMPOSITE | op::SPEC_CONSTANT_COMPOSITE, &[_, id, x, y, z])
-                if self.decorations.get(&(id, decoration::BUILT_IN))
-                    == Some(&built_in::WORKGROUP_SIZE) =>
+            (Op::ConstantComposite | Op::SpecConstantComposite, &[_, id, x, y, z])
+                if self.decorations.get(&(id, Decoration::BuiltIn as u32))
+                    == Some(&(BuiltIn::WorkgroupSize as u32)) =>
             {
                 let [Some(x), Some(y), Some(z)] =
                     [x, y, z].map(|id| self.numbers.get(&id).copied())
@@ -151,10 +158,16 @@ impl Tables {
                 };
                 self.workgroup_size = Some([x, y, z]);
             }
-            (op::VARIABLE, &[pointer, id, class, ..]) => {
-                self.variables.push((id, class, self.pointees.get(&pointer).copied().unwrap_or(0)));
+            (Op::Variable, &[pointer, id, class, ..]) => {
+                if let Some(class) = StorageClass::from_u32(class) {
+                    self.variables.push((
+                        id,
+                        class,
+                        self.pointees.get(&pointer).copied().unwrap_or(0),
+                    ));
+                }
             }
-            (op::TYPE_BOOL..=op::TYPE_FORWARD_POINTER, &[id, ref rest @ ..]) => {
+            (_, &[id, ref rest @ ..]) if declares_type(opcode) => {
                 let layout = self.declare_type(opcode, id, rest);
                 self.layouts.insert(id, layout);
             }
@@ -164,48 +177,48 @@ impl Tables {
     }
 
     /// Types are declared after their parts, so nothing here recurses.
-    fn declare_type(&mut self, opcode: u32, id: u32, operands: &[u32]) -> Layout {
+    fn declare_type(&mut self, opcode: Op, id: u32, operands: &[u32]) -> Layout {
         let scalar = |size| Layout { size, align: size };
         let repeated = |part: Layout, stride: usize, count: u32| Layout {
             size: stride.saturating_mul(count as usize),
             ..part
         };
         match (opcode, operands) {
-            (op::TYPE_BOOL, _) => scalar(4),
-            (op::TYPE_INT | op::TYPE_FLOAT, &[bits, ..]) => scalar(bits as usize / 8),
-            (op::TYPE_FORWARD_POINTER, _) => scalar(8),
-            (op::TYPE_POINTER, &[_, pointee]) => {
+            (Op::TypeBool, _) => scalar(4),
+            (Op::TypeInt | Op::TypeFloat, &[bits, ..]) => scalar(bits as usize / 8),
+            (Op::TypeForwardPointer, _) => scalar(8),
+            (Op::TypePointer, &[_, pointee]) => {
                 self.pointees.insert(id, pointee);
                 scalar(8)
             }
-            (op::TYPE_VECTOR | op::TYPE_MATRIX, &[part, count]) => {
+            (Op::TypeVector | Op::TypeMatrix, &[part, count]) => {
                 self.shapes
                     .insert(id, [count, self.shapes.get(&part).map_or(1, |[rows, _]| *rows)]);
                 repeated(self.layout(part), self.layout(part).size, count)
             }
-            (op::TYPE_ARRAY, &[part, length]) => {
-                let stride = self.decorations.get(&(id, decoration::ARRAY_STRIDE));
+            (Op::TypeArray, &[part, length]) => {
+                let stride = self.decorations.get(&(id, Decoration::ArrayStride as u32));
                 let stride = stride.map_or(self.layout(part).size, |stride| *stride as usize);
                 let count = self.constants.value(length).unwrap_or(u32::MAX);
                 repeated(self.layout(part), stride, count)
             }
-            (op::TYPE_STRUCT, parts) => {
+            (Op::TypeStruct, parts) => {
                 let (mut end, mut align) = (0, 1);
                 let fields = (0..).zip(parts).map(|(member, part)| {
                     let Layout { mut size, align: own_align } = self.layout(*part);
-                    let decorated = |which| {
+                    let decorated = |which: Decoration| {
                         self.member_decorations
-                            .get(&(id, member, which))
+                            .get(&(id, member, which as u32))
                             .map(|value| *value as usize)
                     };
                     if let (Some(stride), Some(shape)) =
-                        (decorated(decoration::MATRIX_STRIDE), self.shapes.get(part))
+                        (decorated(Decoration::MatrixStride), self.shapes.get(part))
                     {
                         size = stride
-                            * shape[usize::from(decorated(decoration::ROW_MAJOR).is_some())]
+                            * shape[usize::from(decorated(Decoration::RowMajor).is_some())]
                                 as usize;
                     }
-                    let offset = decorated(decoration::OFFSET).unwrap_or(end);
+                    let offset = decorated(Decoration::Offset).unwrap_or(end);
                     (end, align) = (offset.saturating_add(size).max(end), own_align.max(align));
                     Field { offset, size }
                 });
@@ -230,7 +243,7 @@ impl Tables {
         let of_class = |wanted| {
             own.clone().filter(move |(_, class, _)| *class == wanted).map(|(.., pointee)| *pointee)
         };
-        let parameters = match Vec::from_iter(of_class(storage::PUSH_CONSTANT))[..] {
+        let parameters = match Vec::from_iter(of_class(StorageClass::PushConstant))[..] {
             [] => Vec::new(),
             [block] => self
                 .members
@@ -252,7 +265,7 @@ impl Tables {
         let block = self.workgroup_size.or(self.local_sizes.get(&function).copied());
         Ok(EntryPoint {
             block: block.ok_or_else(|| invalid(format_args!("{name:?} has no block size")))?,
-            block_memory: of_class(storage::WORKGROUP)
+            block_memory: of_class(StorageClass::Workgroup)
                 .map(|id| self.layout(id).size)
                 .fold(0, usize::saturating_add),
             argument_bytes: end.next_multiple_of(4),

@@ -6,9 +6,8 @@
 mod adapt;
 mod constants;
 mod interface;
-mod numbers;
 mod stream;
 
 pub(super) use adapt::{Changes, GRID_OFFSET_BYTES, write_grid_offsets};
-pub(super) use interface::{EntryPoint, Extent, MAX_ARGUMENT_BYTES};
+pub(super) use interface::{BlockSize, EntryPoint, MAX_ARGUMENT_BYTES};
 pub(super) use stream::{Spirv, invalid};

@@ -1,7 +1,7 @@
 //! A module as a stream of whole instructions.
 
-use super::numbers::{MAGIC, op, version};
 use offload_hal::{Error, ErrorKind, Result};
+use spirv::{MAGIC_NUMBER, Op};
 use std::collections::HashSet;
 
 const MAX_BYTES: usize = 64 << 20;
@@ -21,6 +21,16 @@ pub(crate) fn invalid(why: impl std::fmt::Display) -> Error {
     )
 }
 
+/// The header's word for SPIR-V 1.`minor`.
+pub(super) const fn version(minor: u32) -> u32 {
+    1 << 16 | minor << 8
+}
+
+/// Whether `opcode` declares one of the core types.
+pub(super) fn declares_type(opcode: Op) -> bool {
+    (Op::TypeVoid..=Op::TypeForwardPointer).contains(&opcode)
+}
+
 /// Splits a literal string from the operands after it.
 pub(super) fn string(operands: &[u32]) -> (String, &[u32]) {
     let bytes = operands.iter().flat_map(|word| word.to_le_bytes());
@@ -36,13 +46,15 @@ impl Spirv {
         let (words, ragged) = bytes.as_chunks();
         let module = Self { words: words.iter().copied().map(u32::from_le_bytes).collect() };
         match module.words[..] {
-            [MAGIC, wanted, ..] if !(version(0)..=version(5)).contains(&wanted) => {
+            [MAGIC_NUMBER, wanted, ..] if !(version(0)..=version(5)).contains(&wanted) => {
                 let (major, minor) = (wanted >> 16, wanted >> 8 & 0xFF);
                 Err(invalid(format_args!("it is version {major}.{minor}; compile for Vulkan 1.2")))
             }
-            [MAGIC, _, _, bound, ..] if bound > MAX_BOUND => Err(invalid("it has too many ids")),
-            [MAGIC, ..] if ragged.is_empty() && module.is_whole() => Ok(module),
-            [MAGIC, ..] => Err(invalid("it is truncated or damaged")),
+            [MAGIC_NUMBER, _, _, bound, ..] if bound > MAX_BOUND => {
+                Err(invalid("it has too many ids"))
+            }
+            [MAGIC_NUMBER, ..] if ragged.is_empty() && module.is_whole() => Ok(module),
+            [MAGIC_NUMBER, ..] => Err(invalid("it is truncated or damaged")),
             _ => Err(invalid("it does not start with SPIR-V's magic number")),
         }
     }
@@ -51,8 +63,14 @@ impl Spirv {
         self.words[1]
     }
 
+    /// The instructions whose opcodes are known. The others are the driver's business.
+    pub(super) fn instructions(&self) -> impl Iterator<Item = (Op, &[u32])> + Clone {
+        self.raw_instructions()
+            .filter_map(|(opcode, operands)| Some((Op::from_u32(opcode)?, operands)))
+    }
+
     /// Each opcode with its operands, up to the first that does not fit.
-    pub(super) fn instructions(&self) -> impl Iterator<Item = (u32, &[u32])> + Clone {
+    pub(super) fn raw_instructions(&self) -> impl Iterator<Item = (u32, &[u32])> + Clone {
         let mut rest = self.words.get(HEADER_WORDS..).unwrap_or(&[]);
         std::iter::from_fn(move || {
             let (instruction, later) = rest.split_at_checked((rest.first()? >> 16) as usize)?;
@@ -62,23 +80,24 @@ impl Spirv {
         })
     }
 
-    /// A cut may fall between instructions, or between functions.
+    /// Whether nothing has been cut off. A cut may fall between instructions, or between functions.
     fn is_whole(&self) -> bool {
-        let (mut length, mut last, mut has_memory_model) = (HEADER_WORDS, 0, false);
+        let (mut length, mut last, mut has_memory_model) = (HEADER_WORDS, None, false);
         let (mut defined, mut named) = (HashSet::new(), HashSet::new());
-        for (opcode, operands) in self.instructions() {
-            (length, last) = (length + 1 + operands.len(), opcode);
+        for (opcode, operands) in self.raw_instructions() {
+            (length, last) = (length + 1 + operands.len(), Op::from_u32(opcode));
+            let Some(opcode) = last else { continue };
             match (opcode, operands) {
-                (op::MEMORY_MODEL, _) => has_memory_model = true,
-                (op::FUNCTION, [_, id, ..]) => _ = defined.insert(id),
-                (op::ENTRY_POINT, [_, id, ..]) | (op::FUNCTION_CALL, [_, _, id, ..]) => {
+                (Op::MemoryModel, _) => has_memory_model = true,
+                (Op::Function, [_, id, ..]) => _ = defined.insert(id),
+                (Op::EntryPoint, [_, id, ..]) | (Op::FunctionCall, [_, _, id, ..]) => {
                     _ = named.insert(id)
                 }
                 _ => {}
             }
         }
         length == self.words.len()
-            && last == op::FUNCTION_END
+            && last == Some(Op::FunctionEnd)
             && has_memory_model
             && named.is_subset(&defined)
     }
