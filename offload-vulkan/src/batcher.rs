@@ -10,8 +10,8 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 use std::time::Duration;
 
-/// A batch goes once it has this many operations, or has threads and words to this number. By then
-/// the cost of a submit is small beside the work.
+/// A batch is submitted once it has this many operations, or this much [`weight`]. By then the cost
+/// of a submit is small beside the work.
 const BATCH_OPERATIONS: u32 = 256;
 const BATCH_WEIGHT: u64 = 1 << 18;
 /// With this many batches in flight, the next waits for the oldest.
@@ -34,15 +34,15 @@ pub(crate) struct Batcher {
     weight: u64,
     /// What the open batch waits for.
     waits: SmallVec<[SyncPoint; 2]>,
-    /// Taken if some of that had not been submitted, since the batch must then go to the backlog.
+    /// Taken if one of `waits` had not been submitted, since the batch must then go to the backlog.
     reservation: Option<Reservation<Step>>,
     /// A callback has come since the last value, so an event needs a new one.
     after_callback: bool,
-    /// The newest value, whether or not it has left the backlog.
+    /// The newest value of the semaphore, whether or not it has left the backlog.
     value: u64,
     /// The value that ends each batch that the virtual queue has, oldest first.
     closed: VecDeque<u64>,
-    /// How often the oldest has been waited for in vain.
+    /// How often the oldest batch has been waited for in vain.
     stalls: usize,
     /// How often a replay has waited in vain since the queue last kept up.
     replay_stalls: usize,
@@ -217,13 +217,13 @@ impl Batcher {
             && self.queue.wait(*later, Some(Duration::ZERO))?.is_complete()
         {
             self.closed.pop_front();
-            // SAFETY: even later work is over.
+            // SAFETY: a later batch has completed, so the oldest has too.
             unsafe { self.queue.destroy_oldest_batches(1) };
         }
         let is_over = self.wait_if_far_ahead()?;
         match self.closed.pop_front_if(|_| is_over).and_then(|_| self.queue.take_oldest_batch()) {
             Some(mut batch) => {
-                // SAFETY: its work is over.
+                // SAFETY: the semaphore has reached the value that ends this batch.
                 unsafe { batch.clear() };
                 Ok(batch)
             }

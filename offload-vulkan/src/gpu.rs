@@ -128,7 +128,8 @@ impl Gpu {
 
     /// Runs `work` unless the device is being given up. Once a loss has been reported, the runtime
     /// frees what held-back commands name, so they are encoded and submitted only in here.
-    /// `work` must not call [`lose`](Self::lose), which waits for it.
+    /// `work` must not call [`lose`](Self::lose), which waits for it. The caller passes any error to
+    /// that or to [`observe`](Self::observe), so that it is not reported while work still runs.
     pub(crate) fn unless_lost<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
         let is_stopping = self.is_stopping.read().unwrap_or_else(PoisonError::into_inner);
         let outcome = match *is_stopping {

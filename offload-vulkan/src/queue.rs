@@ -43,7 +43,8 @@ impl VulkanQueue {
         record: impl FnOnce(&ash::Device, vk::CommandBuffer),
     ) -> Result<()> {
         self.listed_batcher()?.add(0, |batch| {
-            record(&self.gpu.raw, self.gpu.unless_lost(|| batch.begin_native())?);
+            let begun = self.gpu.unless_lost(|| batch.begin_native());
+            record(&self.gpu.raw, begun.map_err(|error| self.gpu.observe(error))?);
             Ok(())
         })
     }
@@ -72,8 +73,8 @@ impl VulkanQueue {
             has_begun = true;
             Ok(())
         });
-        // Only the first piece needs scratch memory. If the host has none for a later one, the
-        // command can be neither finished nor taken back, which is the same as a failed submit.
+        // If a later piece is refused, for lack of memory, the command can be neither finished nor
+        // taken back. That counts as the loss of the device, as a failed submit does.
         submitted.map_err(|cause| if has_begun { self.gpu.lose(&cause) } else { cause })
     }
 

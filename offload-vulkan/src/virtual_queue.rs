@@ -17,7 +17,8 @@ use std::sync::atomic::{AtomicU64, AtomicUsize};
 use std::sync::{Arc, Condvar, Mutex};
 use std::time::{Duration, Instant};
 
-/// It outlives its queue and serves another, since events and other queues may still name it.
+/// A queue's share of a hardware queue. It outlives its HAL queue and then serves another, since
+/// events and other queues may still name its semaphore.
 pub(crate) struct VirtualQueue {
     pub(crate) gpu: Arc<Gpu>,
     semaphore: vk::Semaphore,
@@ -28,7 +29,7 @@ pub(crate) struct VirtualQueue {
     /// The greatest value that a wait has seen. It only paces submitters, hence Relaxed.
     known_complete: AtomicU64,
     pub(crate) backlog: Arc<Backlog<Step>>,
-    /// Batches that have been submitted, oldest first, until their queue takes them back.
+    /// Batches that have been submitted, oldest first, until the batcher takes them back.
     sent: Mutex<VecDeque<Box<Batch>>>,
     /// Notified when the backlog's thread has submitted something.
     has_sent: Condvar,
@@ -145,9 +146,9 @@ impl VirtualQueue {
         self.submitted() >= value
     }
 
-    /// All earlier work of the virtual queue, and every point that `work` waits for, must have been submitted.
+    /// All earlier work of this queue, and every point that `work` waits for, must have been submitted.
     pub(crate) fn submit(&self, mut work: Submission) {
-        // Work that was accepted and cannot be submitted will never complete.
+        // Work that was accepted and cannot be submitted will never complete, so the device is lost.
         if let Err(cause) = self.gpu.unless_lost(|| self.encode_and_submit(&mut work)) {
             self.gpu.lose(&cause);
         }
