@@ -3,10 +3,6 @@
 #[path = "../../offload-vulkan/src/spirv/mod.rs"]
 mod spirv;
 
-mod scratch {
-    pub const MAX_ARGUMENT_BYTES: usize = 4096;
-}
-
 libfuzzer_sys::fuzz_target!(|image: &[u8]| {
     let Ok(module) = spirv::Spirv::parse(image) else { return };
     if module.entry_points(|_| true, &[(0, 64), (3, 1024)]).is_ok() {
