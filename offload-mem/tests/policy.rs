@@ -229,8 +229,8 @@ fn sweeps_give_back_what_stays_idle_and_keep_what_a_loop_reuses() {
 
 #[test]
 fn a_backing_that_lies_or_panics_is_an_error() {
-    struct Liar(AtomicU64);
-    impl ChunkBacking for Liar {
+    struct WrongChunks(AtomicU64);
+    impl ChunkBacking for WrongChunks {
         fn allocate(&self, size: u64, _: u64) -> Result<Chunk, BackingError> {
             Ok(match self.0.fetch_add(1, Relaxed) {
                 0 | 1 => Chunk::new(Address(4096), size),
@@ -244,7 +244,7 @@ fn a_backing_that_lies_or_panics_is_an_error() {
             Ok(())
         }
     }
-    let pool = Pool::with_chunks(Liar(0.into()), PoolOptions::new());
+    let pool = Pool::with_chunks(WrongChunks(0.into()), PoolOptions::new());
     let served =
         [(); 6].map(|()| !matches!(pool.allocate(2 * MIB, 1), Err(AllocError::Backing(_))));
     assert_eq!(served, [true, false, false, false, false, true]);

@@ -75,8 +75,8 @@ fn a_pool_that_cannot_sleep_says_why_and_stays_awake() {
 #[test]
 fn addresses_that_failed_to_unmap_for_sleep_go_to_no_new_block() {
     /// Its first `unmap` leaves the extent mapped, so that mapping there again is refused.
-    struct Stuck(CountingBacking, AtomicBool);
-    impl VirtualBacking for Stuck {
+    struct FailsToUnmap(CountingBacking, AtomicBool);
+    impl VirtualBacking for FailsToUnmap {
         fn reserve(&self, size: u64) -> Result<Chunk, BackingError> {
             self.0.reserve(size)
         }
@@ -93,8 +93,10 @@ fn addresses_that_failed_to_unmap_for_sleep_go_to_no_new_block() {
             Ok(())
         }
     }
-    let pool =
-        Pool::with_virtual_memory(Stuck(CountingBacking::new(), true.into()), PoolOptions::new());
+    let pool = Pool::with_virtual_memory(
+        FailsToUnmap(CountingBacking::new(), true.into()),
+        PoolOptions::new(),
+    );
     let [stuck, _kept] = [(); 2].map(|()| pool.allocate(4 * MIB, 1).unwrap());
     assert!(matches!(pool.sleep(Contents::Discard), Err(SleepError::Unmapping(_))));
     pool.free(stuck).unwrap();

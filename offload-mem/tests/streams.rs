@@ -176,8 +176,8 @@ fn small_blocks_and_large_ones_are_made_of_each_others_pending_memory() {
 fn a_refused_request_also_waits_for_frees_that_were_deferred_while_it_waited() {
     /// Plays another thread, which twice takes the memory first and frees it again.
     #[derive(Default)]
-    struct Rival(OnceLock<Weak<Pool>>);
-    impl Counters for Rival {
+    struct TakesFreedMemory(OnceLock<Weak<Pool>>);
+    impl Counters for TakesFreedMemory {
         fn completed(&self, _: u64) -> Result<Option<u64>, BackingError> {
             Ok(None)
         }
@@ -191,9 +191,9 @@ fn a_refused_request_also_waits_for_frees_that_were_deferred_while_it_waited() {
         }
     }
     for pool in both(PoolOptions::new().budget(8 * MIB)) {
-        let rival = Arc::new(Rival::default());
-        let pool = Arc::new(pool.with_counters(Arc::clone(&rival)));
-        rival.0.set(Arc::downgrade(&pool)).unwrap();
+        let counters = Arc::new(TakesFreedMemory::default());
+        let pool = Arc::new(pool.with_counters(Arc::clone(&counters)));
+        counters.0.set(Arc::downgrade(&pool)).unwrap();
         pool.free_after(pool.allocate(8 * MIB, 1).unwrap(), &[Point::new(A, 1)]).unwrap();
         pool.allocate_on(8 * MIB, 1, B).unwrap();
     }

@@ -128,21 +128,21 @@ fn more_threads_than_caches_share_them() {
 
 #[test]
 fn a_thread_can_use_the_pool_while_its_locals_are_destroyed() {
-    struct LastWords(Arc<Pool>, Address);
-    impl Drop for LastWords {
+    struct AtThreadExit(Arc<Pool>, Address);
+    impl Drop for AtThreadExit {
         fn drop(&mut self) {
             self.0.free(self.1).unwrap();
             fill_own_cache(&self.0);
         }
     }
-    thread_local!(static LAST_WORDS: Mutex<Option<LastWords>> = const { Mutex::new(None) });
+    thread_local!(static AT_EXIT: Mutex<Option<AtThreadExit>> = const { Mutex::new(None) });
     let pool = Arc::new(pool(PoolOptions::new()));
     let own = Arc::clone(&pool);
     // Registered before the pool's own local, so destroyed after it.
     let exit = move || {
-        LAST_WORDS.with(|last| {
+        AT_EXIT.with(|last| {
             let block = own.allocate(100, 1).unwrap();
-            *last.lock().unwrap() = Some(LastWords(own, block));
+            *last.lock().unwrap() = Some(AtThreadExit(own, block));
         });
     };
     thread::spawn(exit).join().unwrap();

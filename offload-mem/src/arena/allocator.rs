@@ -1,9 +1,13 @@
 //! The arena: chunks, and the choice of where a block goes.
 
 use super::allocation::{Allocation, ArenaError, FreeRange};
-use super::{SLAB_BYTES, bins::NONE, spans::Spans};
+use super::bins::NONE;
+use super::spans::Spans;
 use alloc::vec::Vec;
 use core::sync::atomic::{AtomicU32, Ordering::Relaxed};
+
+/// The unit in which memory is mapped and looked up: 2 MiB.
+pub const SLAB_BYTES: u64 = 2 << 20;
 
 /// How many ranges of like size are tried before larger ones, which keeps allocation quick.
 const CANDIDATES: usize = 8;

@@ -25,9 +25,6 @@ mod sorted;
 mod spans;
 
 pub use allocation::{Allocation, ArenaError};
-pub use allocator::Arena;
+pub use allocator::{Arena, SLAB_BYTES};
 #[cfg(feature = "std")]
 pub(crate) use {allocation::FreeRange, allocator::Placement, allocator::chunk_step};
-
-/// The unit in which memory is mapped and looked up: 2 MiB.
-pub const SLAB_BYTES: u64 = 2 << 20;

@@ -210,7 +210,11 @@ impl Spans {
     #[inline]
     pub(super) fn bins_from(&self, size: u64) -> impl Iterator<Item = usize> {
         let mut from = bin_of(size);
-        core::iter::from_fn(move || self.bins.first_from(from).inspect(|bin| from = bin + 1))
+        core::iter::from_fn(move || {
+            let bin = self.bins.first_from(from)?;
+            from = bin + 1;
+            Some(bin)
+        })
     }
 
     #[inline]

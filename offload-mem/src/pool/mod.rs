@@ -1,52 +1,36 @@
-//! The thread-safe pool. An allocation goes from `front` or `streams` to the `thread_cache`, and on
-//! a miss to `central`, where `placing` finds a span in a `zone` and `heap` gives it a record.
-//! If no span fits, `plan` says what to ask of the backing, and `growth` asks through a `visit`. `pending` keeps the
-//! books of deferred frees, and `page_map` serves lookups beside all of them.
+//! The thread-safe pool, in layers. Each imports only from those before it in this list.
+//!
+//! | Layer | Holds |
+//! |---|---|
+//! | `interface` | the public values and errors, and the traits that an embedder implements |
+//! | `sync`, `size_class` | locks and atomics; how a request is rounded |
+//! | `lookup` | the record of each span, and the page map that leads to it without a lock |
+//! | `zone` | an arena with its chunks or its address space, and what it remembers of its use |
+//! | `pending` | deferred frees: which memory waits for which counters |
+//! | `central` | all that threads share, under one lock: the zones, the heaps and the counts |
+//! | `policy` | decisions under that lock: where a block goes, what to obtain, what to give back |
+//! | `cache` | the free blocks that each thread keeps |
+//! | `session` | calls to the backing, during which the lock is released |
+//! | `front` | [`Pool`] and its methods |
+//!
+//! A *span* is a run of bytes in a zone: one large block, or a *slab* of small ones. A zone's memory
+//! comes as *chunks*, or as *extents* that are mapped into reserved *ranges* of addresses.
+//!
+//! `Pool::allocate` first tries `ThreadCache::take`. On a miss, `Central::take` finds a span in a
+//! zone, and `Heap::open` gives it a record and enters that in the page map. If no span fits,
+//! `Central::plan` chooses the next backing call, and `BackingSession::perform` makes it.
 
-mod address_space;
-mod backing;
-mod block;
+mod cache;
 mod central;
-mod counters;
-mod counting;
-mod error;
 mod front;
-mod growth;
-mod heap;
-mod idle;
-mod layout;
-mod options;
-mod page_map;
+mod interface;
+mod lookup;
 mod pending;
-mod placing;
-mod plan;
-mod record;
-mod reserve;
-mod retired;
+mod policy;
+mod session;
 mod size_class;
-mod sleep;
-mod snapshot;
-mod stats;
-mod store;
-mod streams;
-mod sweep;
 mod sync;
-mod thread_cache;
-mod thread_slot;
-mod visit;
 mod zone;
 
-pub use backing::{BackingError, Chunk, ChunkBacking, VirtualBacking};
-pub use block::{Address, Block, Holder, MemoryKind};
-pub use counters::{Backlog, Counters, DeferredFree, Point};
-pub use counting::{BackingCounts, CountingBacking};
-pub use error::{AllocError, BackingFailures, FreeError, OutOfMemory, SleepError};
-pub use front::Pool;
-pub use options::PoolOptions;
-pub use retired::Retired;
-pub use size_class::MAX_ALLOCATION_BYTES;
-pub use sleep::Contents;
-pub use snapshot::{BlockState, LeakReport, SnapshotEntry};
-pub use stats::Stats;
-pub use streams::Granted;
-pub use sweep::Sweep;
+pub use front::*;
+pub use interface::*;

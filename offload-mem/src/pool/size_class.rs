@@ -1,18 +1,17 @@
 //! How a request is rounded: to a size class up to 32 KiB, and to 256 bytes above.
 
-use super::AllocError;
-
-/// The largest block: 4 TiB. The lookup map has an entry for every 2 MiB of a block.
-pub const MAX_ALLOCATION_BYTES: u64 = 1 << 42;
+use crate::pool::interface::{AllocError, MAX_ALLOCATION_BYTES};
 
 /// The largest size class, and the least size of a span. The page map relies on the latter.
-pub(super) const SMALL_BYTES: u64 = 32 << 10;
+pub(crate) const SMALL_BYTES: u64 = 32 << 10;
 /// Spans start and end at multiples of this.
-pub(super) const GRANULE: u64 = 256;
-pub(super) const MAX_SMALL_ALIGN: u64 = 4096;
+pub(crate) const GRANULE: u64 = 256;
+pub(crate) const MAX_SMALL_ALIGN: u64 = 4096;
+/// The largest block that a thread's cache has a bin for.
+pub(crate) const MEDIUM_BYTES: u64 = 1 << 20;
 const QUANTUM: u64 = 16;
 
-pub(super) const CLASSES: usize = 40;
+pub(crate) const CLASSES: usize = 40;
 
 /// Steps of 16 bytes up to 128, then four to a doubling. A size that is a multiple of a power of
 /// two lands in a class that is one too, which is what aligns small blocks.
@@ -43,40 +42,40 @@ static CLASS_OF: [u8; (SMALL_BYTES / QUANTUM) as usize] = {
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct Class(u8);
+pub(crate) struct Class(u8);
 
 /// The index in a table that has an entry for each class, and then one for large blocks.
 #[inline]
-pub(super) fn index_or_last(class: Option<Class>) -> usize {
+pub(crate) fn index_or_last(class: Option<Class>) -> usize {
     class.map_or(CLASSES, Class::index)
 }
 
 impl Class {
     /// The class that holds offsets up to `last_byte`. It is arbitrary from 32 KiB on.
     #[inline(always)]
-    pub(super) fn holding(last_byte: u64) -> Self {
+    pub(crate) fn holding(last_byte: u64) -> Self {
         Self(CLASS_OF[(last_byte % SMALL_BYTES / QUANTUM) as usize])
     }
 
     #[inline]
-    pub(super) fn index(self) -> usize {
+    pub(crate) fn index(self) -> usize {
         self.0.into()
     }
 
     #[inline]
-    pub(super) fn bytes(self) -> u64 {
+    pub(crate) fn bytes(self) -> u64 {
         CLASS_BYTES[self.index()].into()
     }
 
     /// Blocks in one slab of this class.
-    pub(super) fn slab_blocks(self) -> usize {
+    pub(crate) fn slab_blocks(self) -> usize {
         if cfg!(loom) {
             return SMALL_BYTES.div_ceil(self.bytes()).max(2) as usize;
         }
         SMALL_BYTES.div_ceil(self.bytes()).max(8) as usize
     }
 
-    pub(super) fn slab(self) -> Span {
+    pub(crate) fn slab(self) -> Span {
         let natural_align = 1 << self.bytes().trailing_zeros();
         Span::new(self.bytes() * self.slab_blocks() as u64, MAX_SMALL_ALIGN.min(natural_align))
     }
@@ -84,27 +83,27 @@ impl Class {
 
 /// A request to the arena.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Span {
-    pub(super) bytes: u64,
-    pub(super) align: u64,
+pub(crate) struct Span {
+    pub(crate) bytes: u64,
+    pub(crate) align: u64,
 }
 
 impl Span {
     #[inline]
-    pub(super) fn new(size: u64, align: u64) -> Self {
+    pub(crate) fn new(size: u64, align: u64) -> Self {
         Self { bytes: size.next_multiple_of(GRANULE).max(SMALL_BYTES), align: align.max(GRANULE) }
     }
 }
 
 #[derive(Clone, Copy, Debug)]
-pub(super) enum Shape {
+pub(crate) enum Shape {
     Small(Class),
     Large(Span),
 }
 
 impl Shape {
     #[inline(always)]
-    pub(super) fn of(size: u64, align: u64) -> Result<Self, AllocError> {
+    pub(crate) fn of(size: u64, align: u64) -> Result<Self, AllocError> {
         if !align.is_power_of_two() || align > MAX_ALLOCATION_BYTES {
             return Err(AllocError::InvalidAlignment(align));
         }
@@ -119,7 +118,7 @@ impl Shape {
     }
 
     #[inline]
-    pub(super) fn class(self) -> Option<Class> {
+    pub(crate) fn class(self) -> Option<Class> {
         match self {
             Self::Small(class) => Some(class),
             Self::Large(_) => None,
@@ -128,7 +127,7 @@ impl Shape {
 
     /// What the arena must supply when nothing of this shape is free.
     #[inline]
-    pub(super) fn span(self) -> Span {
+    pub(crate) fn span(self) -> Span {
         match self {
             Self::Small(class) => class.slab(),
             Self::Large(span) => span,

@@ -5,8 +5,8 @@ use loom as base;
 #[cfg(not(loom))]
 use std as base;
 
-pub(super) use base::sync::atomic::{AtomicBool, AtomicPtr, AtomicU64};
-pub(super) use base::sync::{Condvar, Mutex, MutexGuard};
+pub(crate) use base::sync::atomic::{AtomicBool, AtomicPtr, AtomicU64};
+pub(crate) use base::sync::{Condvar, Mutex, MutexGuard};
 
 use std::cell::UnsafeCell;
 use std::ops::{Deref, DerefMut};
@@ -14,7 +14,7 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
 /// A lock that is nearly always taken by one thread. It costs a single atomic exchange, where a
 /// mutex costs two.
-pub(super) struct OwnerLock<T> {
+pub(crate) struct OwnerLock<T> {
     locked: AtomicBool,
     value: UnsafeCell<T>,
 }
@@ -22,20 +22,20 @@ pub(super) struct OwnerLock<T> {
 // SAFETY: `locked` lets one thread at a time reach `value`.
 unsafe impl<T: Send> Sync for OwnerLock<T> {}
 
-pub(super) struct OwnerGuard<'a, T>(&'a OwnerLock<T>);
+pub(crate) struct OwnerGuard<'a, T>(&'a OwnerLock<T>);
 
 impl<T> OwnerLock<T> {
-    pub(super) fn new(value: T) -> Self {
+    pub(crate) fn new(value: T) -> Self {
         Self { locked: AtomicBool::new(false), value: UnsafeCell::new(value) }
     }
 
     #[inline(always)]
-    pub(super) fn try_lock(&self) -> Option<OwnerGuard<'_, T>> {
+    pub(crate) fn try_lock(&self) -> Option<OwnerGuard<'_, T>> {
         // Acquire pairs with the Release in the guard's drop.
         self.locked.compare_exchange(false, true, Acquire, Relaxed).ok().map(|_| OwnerGuard(self))
     }
 
-    pub(super) fn lock(&self) -> OwnerGuard<'_, T> {
+    pub(crate) fn lock(&self) -> OwnerGuard<'_, T> {
         loop {
             match self.try_lock() {
                 Some(guard) => return guard,

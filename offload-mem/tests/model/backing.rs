@@ -9,7 +9,7 @@ use std::sync::{Arc, Mutex};
 pub const STREAMS: usize = 3;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Mishap {
+pub enum Fault {
     None,
     Full,
     Broken,
@@ -19,7 +19,7 @@ pub enum Mishap {
 pub struct Driver {
     /// Where addresses start. They go up to 2⁶⁴.
     pub origin: u64,
-    pub mishaps: VecDeque<Mishap>,
+    pub faults: VecDeque<Fault>,
     pub failures: u64,
     /// Chunks and ranges: start to size.
     pub addresses: BTreeMap<u64, u64>,
@@ -56,13 +56,13 @@ impl Driver {
         false
     }
 
-    fn mishap(&mut self) -> Result<(), BackingError> {
-        let mishap = self.mishaps.pop_front().unwrap_or(Mishap::None);
-        self.failures += u64::from(mishap != Mishap::None);
-        match mishap {
-            Mishap::None => Ok(()),
-            Mishap::Full => Err(BackingError::OutOfMemory),
-            Mishap::Broken => Err(BackingError::Failed("broken".into())),
+    fn next_fault(&mut self) -> Result<(), BackingError> {
+        let fault = self.faults.pop_front().unwrap_or(Fault::None);
+        self.failures += u64::from(fault != Fault::None);
+        match fault {
+            Fault::None => Ok(()),
+            Fault::Full => Err(BackingError::OutOfMemory),
+            Fault::Broken => Err(BackingError::Failed("broken".into())),
         }
     }
 
@@ -86,14 +86,14 @@ impl Driver {
     fn give_back(&mut self, start: u64, size: u64, owner: u64) -> Result<(), BackingError> {
         // A panic here would be taken for a failure of the backing, so it poisons the lock too.
         assert_eq!(self.memory.remove(&start), Some((size, owner)), "not one whole piece");
-        self.mishap()
+        self.next_fault()
     }
 }
 
 impl ChunkBacking for Client {
     fn allocate(&self, size: u64, _align: u64) -> Result<Chunk, BackingError> {
         let mut driver = self.driver.lock().unwrap();
-        let chunk = driver.mishap().and_then(|()| driver.first_fit(size, 1))?;
+        let chunk = driver.next_fault().and_then(|()| driver.first_fit(size, 1))?;
         driver.memory.insert(chunk.address.0, (size, self.owner));
         Ok(chunk)
     }
@@ -112,7 +112,7 @@ impl VirtualBacking for Client {
         if size > 200 << 20 {
             return Err(BackingError::OutOfMemory);
         }
-        driver.mishap().and_then(|()| driver.first_fit(size, SLAB_BYTES))
+        driver.next_fault().and_then(|()| driver.first_fit(size, SLAB_BYTES))
     }
 
     fn map(&self, Address(start): Address, size: u64) -> Result<u64, BackingError> {
@@ -125,7 +125,7 @@ impl VirtualBacking for Client {
             below.is_none_or(|(first, (length, _))| first + (length - 1) < start),
             "mapped twice"
         );
-        driver.mishap()?;
+        driver.next_fault()?;
         driver.memory.insert(start, (size, self.owner));
         driver.mappings += 1;
         let garbage = driver.mappings;
@@ -146,20 +146,20 @@ impl VirtualBacking for Client {
         let mut driver = self.driver.lock().unwrap();
         assert_eq!(driver.addresses.remove(&start), Some(size));
         assert_eq!(driver.memory.range(start..=start + (size - 1)).count(), 0, "still mapped");
-        driver.mishap()
+        driver.next_fault()
     }
 
     fn save(&self, Address(start): Address, copy: &mut [u8]) -> Result<(), BackingError> {
         let mut driver = self.driver.lock().unwrap();
         assert_eq!(driver.memory[&start], (copy.len() as u64, self.owner));
         copy[..8].copy_from_slice(&driver.contents[&start].to_ne_bytes());
-        driver.mishap()
+        driver.next_fault()
     }
 
     fn restore(&self, Address(start): Address, copy: &[u8]) -> Result<(), BackingError> {
         let mut driver = self.driver.lock().unwrap();
         assert_eq!(driver.memory[&start], (copy.len() as u64, self.owner));
-        driver.mishap()?;
+        driver.next_fault()?;
         driver.contents.insert(start, u64::from_ne_bytes(copy[..8].try_into().unwrap()));
         Ok(())
     }
@@ -168,13 +168,13 @@ impl VirtualBacking for Client {
 impl Counters for Client {
     fn completed(&self, counter: u64) -> Result<Option<u64>, BackingError> {
         let mut driver = self.driver.lock().unwrap();
-        driver.mishap().map(|()| Some(driver.completed[counter as usize]))
+        driver.next_fault().map(|()| Some(driver.completed[counter as usize]))
     }
 
     fn wait(&self, Point { counter, value }: Point) -> Result<bool, BackingError> {
         let (mut driver, stream) = (self.driver.lock().unwrap(), counter as usize);
         assert!(value <= driver.submitted[stream], "a wait that would never end");
-        driver.mishap()?;
+        driver.next_fault()?;
         driver.completed[stream] = driver.completed[stream].max(value);
         Ok(true)
     }

@@ -2,7 +2,7 @@
 
 mod backing;
 
-use backing::{Client, Driver, Mishap, STREAMS};
+use backing::{Client, Driver, Fault, STREAMS};
 use offload_mem::{
     Address, AllocError, BlockState, Contents, FreeError, Point, Pool, PoolOptions, Retired,
     SleepError,
@@ -150,14 +150,19 @@ impl Subject {
                 assert_eq!(self.pool.stats().backing_calls, calls);
             }
             Step::Free(index) => {
-                ended = self.take_live(index).inspect(|base| self.pool.free(*base).unwrap());
+                ended = self.take_live(index);
+                if let Some(base) = ended {
+                    self.pool.free(base).unwrap();
+                }
             }
             Step::Retire(index) => {
                 ended = self.take_live(index);
                 self.retired.extend(ended.map(|base| self.pool.retire(base).unwrap()));
             }
             Step::Release => {
-                self.retired.pop().into_iter().for_each(|b| self.pool.release(b).unwrap());
+                if let Some(block) = self.retired.pop() {
+                    self.pool.release(block).unwrap();
+                }
             }
             Step::FreeAfter(_, _) if self.is_asleep => {}
             Step::FreeAfter(index, streams) => {
@@ -300,9 +305,13 @@ fn setup() -> impl Strategy<Value = Setup> {
 }
 
 fn subject(setup: Setup, owner: u64, driver: &Arc<Mutex<Driver>>) -> Subject {
-    let options =
-        setup.budget.into_iter().fold(PoolOptions::new().owner(owner), PoolOptions::budget);
-    let options = setup.release_threshold.into_iter().fold(options, PoolOptions::release_threshold);
+    let mut options = PoolOptions::new().owner(owner);
+    if let Some(budget) = setup.budget {
+        options = options.budget(budget);
+    }
+    if let Some(threshold) = setup.release_threshold {
+        options = options.release_threshold(threshold);
+    }
     let client = Client { driver: Arc::clone(driver), owner };
     let mut pool = match setup.is_virtual {
         true => Pool::with_virtual_memory(client.clone(), options),
@@ -332,11 +341,11 @@ proptest! {
     fn pools_agree_with_the_model_and_give_everything_back(
         setups in [setup(), setup()],
         origin in prop_oneof![Just(0), Just(u64::MAX - (128 << 20) + 1), Just(u64::MAX - (2 << 20) + 1), any::<u64>()],
-        mishaps in prop::collection::vec_deque(prop_oneof![8 => Just(Mishap::None), 2 => Just(Mishap::Full), 1 => Just(Mishap::Broken)], 0..200),
+        faults in prop::collection::vec_deque(prop_oneof![8 => Just(Fault::None), 2 => Just(Fault::Full), 1 => Just(Fault::Broken)], 0..200),
         steps in prop::collection::vec((0..2usize, step()), 1..300),
         drop_while_live in any::<bool>(),
     ) {
-        let driver = Arc::new(Mutex::new(Driver { origin, mishaps, ..Driver::default() }));
+        let driver = Arc::new(Mutex::new(Driver { origin, faults, ..Driver::default() }));
         let mut subjects = [subject(setups[0], 1, &driver), subject(setups[1], 2, &driver)];
         for (which, step) in steps {
             let [this, other] = subjects.get_disjoint_mut([which, 1 - which]).unwrap();

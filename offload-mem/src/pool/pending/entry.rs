@@ -1,13 +1,13 @@
 //! One deferred free, or what is left of it.
 
 use crate::arena::Allocation;
-use crate::pool::Point;
-use crate::pool::record::Slot;
+use crate::pool::interface::Point;
+use crate::pool::lookup::Slot;
 use crate::pool::zone::ZoneId;
 
-pub(in crate::pool) type FreeId = u32;
+pub(crate) type FreeId = u32;
 
-pub(in crate::pool) enum Form {
+pub(crate) enum Form {
     /// A block as it was freed.
     Whole(Slot),
     /// Part of a free range.
@@ -18,22 +18,23 @@ pub(in crate::pool) enum Form {
     Inherited,
 }
 
-pub(in crate::pool) struct PendingFree {
-    pub(in crate::pool) start: u64,
-    pub(in crate::pool) capacity: u64,
+pub(crate) struct PendingFree {
+    pub(crate) start: u64,
+    pub(crate) capacity: u64,
     /// How many bytes from `start` on had been requested.
-    pub(in crate::pool) size: u64,
-    pub(in crate::pool) form: Form,
-    /// One for each counter, and empty in an unused entry. The first is its home, which lists it.
+    pub(crate) size: u64,
+    pub(crate) form: Form,
+    /// One for each counter, and empty in an unused entry. The stream of the first one is the
+    /// entry's *home*, whose lists hold it.
     pub(super) waits: Vec<Wait>,
     /// Its place in its home's list of whole blocks.
     pub(super) position: usize,
     /// The free range whose chunk or extent it keeps from going back.
-    pub(in crate::pool) held_back: Option<u32>,
+    pub(crate) held_back: Option<u32>,
     /// Frees are numbered as they come.
-    pub(in crate::pool) number: u64,
+    pub(crate) number: u64,
     /// The observer has been told that the block is no longer pending.
-    pub(super) is_announced: bool,
+    pub(super) is_notified: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -44,19 +45,19 @@ pub(super) struct Wait {
 }
 
 impl PendingFree {
-    pub(in crate::pool) fn waits(&self) -> impl Iterator<Item = Point> {
+    pub(crate) fn waits(&self) -> impl Iterator<Item = Point> {
         self.waits.iter().map(|wait| wait.point)
     }
 
     /// Whether work that runs after all of `follows` may use this memory.
     #[inline]
-    pub(in crate::pool) fn is_over_by(&self, follows: &[Point]) -> bool {
+    pub(crate) fn is_over_by(&self, follows: &[Point]) -> bool {
         self.waits().all(|wait| {
             follows.iter().any(|point| point.counter == wait.counter && point.value >= wait.value)
         })
     }
 
-    pub(in crate::pool) fn is_inherited(&self) -> bool {
+    pub(crate) fn is_inherited(&self) -> bool {
         matches!(self.form, Form::Inherited)
     }
 

@@ -1,19 +1,19 @@
-//! The books of deferred frees: which memory waits for which counters.
+//! Deferred frees: which memory waits for which counters.
 //!
 //! A deferred free starts as a [whole](Form::Whole) block. When its own stream asks for a span, it
 //! becomes [loose](Form::Loose): its memory joins the zone's free ranges, where it splits and
-//! coalesces like any other, and only these books know that work may still touch it.
+//! coalesces like any other, and only `PendingFrees` knows that work may still touch it.
 
 mod entry;
 mod queries;
 mod stream;
 mod waiters;
 
-pub(super) use entry::{Form, FreeId, PendingFree};
+pub(crate) use entry::{Form, FreeId, PendingFree};
 
-use super::record::Slot;
-use super::sync::AtomicU64;
-use super::{Address, Point};
+use crate::pool::interface::{Address, Point};
+use crate::pool::lookup::Slot;
+use crate::pool::sync::AtomicU64;
 use entry::Wait;
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -23,17 +23,17 @@ use stream::Stream;
 /// The totals, for readers without the lock. They have a cache line to themselves.
 #[derive(Default)]
 #[repr(align(64))]
-pub(super) struct Totals {
+pub(crate) struct Totals {
     /// Release pairs with the Acquire in `Pool::pending_blocks`.
-    pub(super) blocks: AtomicU64,
+    pub(crate) blocks: AtomicU64,
     /// Only compared with limits, hence Relaxed.
-    pub(super) bytes: AtomicU64,
+    pub(crate) bytes: AtomicU64,
 }
 
-pub(super) type Observer = Box<dyn Fn(Address) + Send + Sync>;
+pub(crate) type Observer = Box<dyn Fn(Address) + Send + Sync>;
 
 #[derive(Default)]
-pub(super) struct PendingFrees {
+pub(crate) struct PendingFrees {
     frees: Vec<PendingFree>,
     unused_frees: Vec<FreeId>,
     streams: Vec<Stream>,
@@ -45,9 +45,9 @@ pub(super) struct PendingFrees {
     next_number: u64,
     blocks: u64,
     /// The sum of `size` over all that is not inherited.
-    pub(super) bytes: u64,
-    pub(super) totals: Arc<Totals>,
-    pub(super) observer: Option<Observer>,
+    pub(crate) bytes: u64,
+    pub(crate) totals: Arc<Totals>,
+    pub(crate) observer: Option<Observer>,
 }
 
 impl std::ops::Index<FreeId> for PendingFrees {
@@ -62,7 +62,7 @@ impl std::ops::Index<FreeId> for PendingFrees {
 impl PendingFrees {
     /// Defers the free of a block until `waits` have passed, and what it has inherited. Returns
     /// false if that is nothing.
-    pub(super) fn add(&mut self, slot: Slot, size: u64, waits: &[Point]) -> bool {
+    pub(crate) fn add(&mut self, slot: Slot, size: u64, waits: &[Point]) -> bool {
         let id = match self.inherited.get(&slot.address.0) {
             Some(&id) => {
                 self.unlist(id);
@@ -74,18 +74,18 @@ impl PendingFrees {
         waits.iter().for_each(|point| self.add_wait(id, *point));
         let free = &mut self.frees[id as usize];
         (free.start, free.capacity, free.size) = (slot.address.0, slot.capacity, size);
-        (free.form, free.number, free.is_announced) = (Form::Whole(slot), self.next_number, false);
+        (free.form, free.number, free.is_notified) = (Form::Whole(slot), self.next_number, false);
         self.next_number += 1;
         self.enter(id);
         true
     }
 
     /// Gives an entry another form, and returns the one that it had.
-    pub(super) fn reform(&mut self, id: FreeId, form: Form) -> Form {
+    pub(crate) fn reform(&mut self, id: FreeId, form: Form) -> Form {
         self.unlist(id);
         let earlier = std::mem::replace(&mut self.frees[id as usize].form, form);
         if self[id].is_inherited() {
-            self.announce(id);
+            self.notify_observer(id);
             self.enter(id);
         } else {
             self.list(id);
@@ -95,12 +95,12 @@ impl PendingFrees {
 
     /// Notes that a new block covers these bytes, and says whether any of them were loose. The
     /// block then inherits their waits.
-    pub(super) fn overwrite(&mut self, start: u64, bytes: u64) -> bool {
+    pub(crate) fn overwrite(&mut self, start: u64, bytes: u64) -> bool {
         let mut heir = None;
         while let Some(id) = { self.loose_within(start, bytes).next() } {
             let heir = *heir.get_or_insert_with(|| self.unused_entry());
             self.copy_waits(id, heir);
-            self.announce(id);
+            self.notify_observer(id);
             self.unlist(id);
             self.cut(id, start, start + (bytes - 1));
         }
@@ -109,6 +109,12 @@ impl PendingFrees {
         (free.start, free.capacity, free.form) = (start, bytes, Form::Inherited);
         self.enter(heir);
         true
+    }
+
+    /// The loose entries that overlap these bytes, from the top down.
+    pub(crate) fn loose_within(&self, start: u64, bytes: u64) -> impl Iterator<Item = FreeId> {
+        let below_end = self.loose.range(..=start + (bytes - 1)).rev().map(|(_, id)| *id);
+        below_end.take_while(move |id| self[*id].start + (self[*id].capacity - 1) >= start)
     }
 
     /// Lists what is left of a loose entry without the bytes from `first` to `last`.
@@ -121,15 +127,15 @@ impl PendingFrees {
             free.size = size.saturating_sub(skipped).min(bytes);
         };
         if front > 0 && back > 0 {
-            let twin = self.unused_entry();
-            self.copy_waits(id, twin);
+            let back_part = self.unused_entry();
+            self.copy_waits(id, back_part);
             let PendingFree { form: Form::Loose(zone), number, .. } = self[id] else {
                 unreachable!("only loose memory is cut");
             };
-            let free = &mut self.frees[twin as usize];
-            (free.form, free.number, free.is_announced) = (Form::Loose(zone), number, true);
+            let free = &mut self.frees[back_part as usize];
+            (free.form, free.number, free.is_notified) = (Form::Loose(zone), number, true);
             keep(free, capacity - back, back);
-            self.enter(twin);
+            self.enter(back_part);
         }
         match (front, back) {
             (0, 0) => {
@@ -144,7 +150,7 @@ impl PendingFrees {
 
     /// Removes the next entry for which `passed` was the last wait, and returns its form and the
     /// range that it held back.
-    pub(super) fn next_over(&mut self, passed: Point) -> Option<(Form, Option<u32>)> {
+    pub(crate) fn next_over(&mut self, passed: Point) -> Option<(Form, Option<u32>)> {
         let index = *self.stream_of_counter.get(&passed.counter)?;
         loop {
             let stream = &mut self.streams[index];
@@ -158,7 +164,7 @@ impl PendingFrees {
             self.frees[id as usize].waits.retain(|wait| wait.stream != index);
             if self[id].waits.is_empty() {
                 if !self[id].is_inherited() {
-                    self.announce(id);
+                    self.notify_observer(id);
                 }
                 return Some(self.discard(id));
             }
@@ -178,28 +184,29 @@ impl PendingFrees {
 
     /// Whether loose memory lies in these bytes of the free range `span`. If so, that range is
     /// named when the memory's waits are over.
-    pub(super) fn holds_back(&mut self, start: u64, bytes: u64, span: u32) -> bool {
-        let found = self.loose_within(start, bytes).next();
-        found.inspect(|id| self.frees[*id as usize].held_back = Some(span)).is_some()
+    pub(crate) fn holds_back(&mut self, start: u64, bytes: u64, span: u32) -> bool {
+        let Some(id) = self.loose_within(start, bytes).next() else { return false };
+        self.frees[id as usize].held_back = Some(span);
+        true
     }
 
-    /// Whether a small block has come to be at home on `counter` since this was last asked.
-    pub(super) fn take_news_of_small_blocks(&mut self, counter: u64) -> bool {
+    /// Whether a small block has been listed under `counter` since this was last asked.
+    pub(crate) fn take_has_new_small_blocks(&mut self, counter: u64) -> bool {
         let stream = self.stream_of_counter.get(&counter).map(|index| &mut self.streams[*index]);
         stream.is_some_and(|stream| std::mem::take(&mut stream.has_new_small_blocks))
     }
 
     /// Makes the totals visible. Call it after a change, once the memory is where it belongs.
     #[inline]
-    pub(super) fn publish(&self) {
+    pub(crate) fn publish(&self) {
         self.totals.bytes.store(self.bytes, Relaxed);
         self.totals.blocks.store(self.blocks, Release);
     }
 
-    fn announce(&mut self, id: FreeId) {
+    fn notify_observer(&mut self, id: FreeId) {
         let free = &mut self.frees[id as usize];
         if let Some(observer) = &self.observer
-            && !std::mem::replace(&mut free.is_announced, true)
+            && !std::mem::replace(&mut free.is_notified, true)
         {
             observer(Address(free.start));
         }
@@ -216,7 +223,7 @@ impl PendingFrees {
                 position: 0,
                 held_back: None,
                 number: 0,
-                is_announced: false,
+                is_notified: false,
             });
             (self.frees.len() - 1) as FreeId
         })

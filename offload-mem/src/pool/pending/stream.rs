@@ -2,7 +2,7 @@
 
 use super::entry::{FreeId, PendingFree};
 use super::waiters::Waiters;
-use crate::pool::record::{Origin, Slot};
+use crate::pool::lookup::{Origin, Slot};
 use crate::pool::size_class::{CLASSES, index_or_last};
 use std::collections::{BTreeMap, BTreeSet};
 

@@ -1,0 +1,8 @@
+//! The free blocks that each thread keeps, so that most calls need not take the central lock.
+
+mod caches;
+mod thread_cache;
+mod thread_slot;
+
+pub(crate) use caches::ThreadCaches;
+pub(crate) use thread_cache::ThreadCache;

@@ -1,0 +1,215 @@
+//! From any 64-bit address to its record, without a lock.
+//!
+//! A hashed root leads to a leaf of 2 MiB pages. A page lists the spans that start in it, at most
+//! one in each 32 KiB, and the one that reaches into it from below. Nodes are recycled, so a
+//! lookup may be led to the wrong record; the record itself then says no. The path to a span is
+//! never changed while the span is in the map. Release stores pair with the Acquire loads here.
+
+use super::record::{ObservedBlock, Record};
+use super::store::{Link, Store, Stored, TAGS, TaggedLink};
+use crate::arena::SLAB_BYTES;
+use crate::pool::size_class::SMALL_BYTES;
+use crate::pool::sync::AtomicU64;
+use std::array::from_fn;
+use std::hint::select_unpredictable;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+
+const BUCKETS: usize = if cfg!(loom) { 2 } else { 1024 };
+const LEAF_PAGES: usize = if cfg!(loom) { 2 } else { 512 };
+const STARTS: usize = (SLAB_BYTES / SMALL_BYTES) as usize;
+
+pub(crate) struct PageMap {
+    buckets: [Link<Leaf>; BUCKETS],
+    /// Stands in for a page in which no span starts.
+    no_starts: Starts,
+}
+
+#[repr(C)]
+struct Leaf {
+    key: AtomicU64,
+    next: Link<Leaf>,
+    pages: [Page; LEAF_PAGES],
+    /// Entries in `pages`. Only the writer uses it, hence Relaxed.
+    entries: AtomicU64,
+}
+
+#[derive(Default)]
+struct Page {
+    /// One bit for each entry of `starts` that is in use.
+    occupied: AtomicU64,
+    starts: Link<Starts>,
+    from_below: TaggedLink<Record>,
+}
+
+/// Each tag says roughly where in its 32 KiB the span starts.
+struct Starts([TaggedLink<Record>; STARTS]);
+
+impl Starts {
+    fn new() -> Self {
+        Self(from_fn(|_| TaggedLink::default()))
+    }
+}
+
+#[inline(always)]
+fn start_tag(address: u64) -> usize {
+    (address % SMALL_BYTES) as usize / (SMALL_BYTES as usize / TAGS)
+}
+
+#[inline(always)]
+fn start_index(address: u64) -> usize {
+    (address % SLAB_BYTES / SMALL_BYTES) as usize
+}
+
+impl PageMap {
+    /// The live or pending block whose capacity covers `address`.
+    #[inline(always)]
+    pub(crate) fn find(&self, address: u64) -> Option<ObservedBlock> {
+        let page = self.page(address / SLAB_BYTES)?;
+        let (starts, own) =
+            (&page.starts.get_ref().unwrap_or(&self.no_starts).0, start_index(address));
+        let occupied = page.occupied.load(Acquire);
+        // Branches here would be guesses, and each wrong one would cost more than the rest together.
+        let lower = occupied & ((1 << own) - 1);
+        let below = select_unpredictable(
+            lower == 0,
+            &page.from_below,
+            &starts[(lower | 1).ilog2() as usize],
+        );
+        let beside = select_unpredictable(occupied >> own & 1 == 0, below, &starts[own]);
+        let ((below, _), (beside, tag)) = (below.get(), beside.get());
+        let likeliest = select_unpredictable(tag <= start_tag(address), beside, below);
+        match likeliest.and_then(|record| ObservedBlock::of(record, address)) {
+            None => {
+                // Tags are coarse, so the span that starts beside the address may yet be above it.
+                std::hint::cold_path();
+                ObservedBlock::of(below?, address)
+            }
+            found => found,
+        }
+    }
+
+    #[inline(always)]
+    fn bucket(&self, key: u64) -> &Link<Leaf> {
+        let hash = key.wrapping_mul(0x9E37_79B9_7F4A_7C15) >> (64 - BUCKETS.ilog2());
+        &self.buckets[hash as usize]
+    }
+
+    #[inline(always)]
+    fn leaf_where(&self, key: u64, wanted: impl Fn(&Leaf) -> bool) -> Option<&Leaf> {
+        let mut leaf = self.bucket(key).get_ref()?;
+        while !wanted(leaf) {
+            leaf = leaf.next.get_ref()?;
+        }
+        Some(leaf)
+    }
+
+    #[inline(always)]
+    fn leaf(&self, page: u64) -> Option<&Leaf> {
+        let key = page / LEAF_PAGES as u64;
+        self.leaf_where(key, |leaf| leaf.key.load(Acquire) == key)
+    }
+
+    #[inline(always)]
+    fn page(&self, page: u64) -> Option<&Page> {
+        Some(&self.leaf(page)?.pages[page as usize % LEAF_PAGES])
+    }
+
+    /// Counts one more entry in a page, first finding it a leaf if it has none.
+    #[inline]
+    fn enter(&self, page: u64, leaves: &mut Store<Leaf>) -> &Page {
+        let leaf = self.leaf(page).unwrap_or_else(|| self.new_leaf(page, leaves));
+        leaf.entries.store(leaf.entries.load(Relaxed) + 1, Relaxed);
+        &leaf.pages[page as usize % LEAF_PAGES]
+    }
+
+    #[inline]
+    fn leave(&self, page: u64) -> &Page {
+        let leaf = self.leaf(page).expect("a leaf keeps its key while it has entries");
+        leaf.entries.store(leaf.entries.load(Relaxed) - 1, Relaxed);
+        &leaf.pages[page as usize % LEAF_PAGES]
+    }
+
+    /// An empty leaf is reused only within its bucket, so a lookup never strays from its chain.
+    #[cold]
+    fn new_leaf(&self, page: u64, leaves: &mut Store<Leaf>) -> &Leaf {
+        let key = page / LEAF_PAGES as u64;
+        if let Some(empty) = self.leaf_where(key, |leaf| leaf.entries.load(Relaxed) == 0) {
+            empty.key.store(key, Release);
+            return empty;
+        }
+        let leaf = leaves.add(Leaf {
+            key: AtomicU64::new(key),
+            next: Link::default(),
+            pages: from_fn(|_| Page::default()),
+            entries: AtomicU64::new(0),
+        });
+        let bucket = self.bucket(key);
+        leaf.next.set(bucket.get());
+        bucket.set(Some(leaf));
+        bucket.get_ref().expect("it was just set")
+    }
+}
+
+/// The one writer of a map, and the owner of its nodes.
+pub(crate) struct MapWriter {
+    map: Arc<PageMap>,
+    leaves: Store<Leaf>,
+    starts: Store<Starts>,
+    spare_starts: Vec<Stored<Starts>>,
+}
+
+/// The pages that a span reaches into after its first.
+fn later_pages(base: u64, size: u64) -> std::ops::Range<u64> {
+    base / SLAB_BYTES + 1..(base + (size - 1)) / SLAB_BYTES + 1
+}
+
+impl MapWriter {
+    pub(crate) fn new() -> Self {
+        Self {
+            map: Arc::new(PageMap {
+                buckets: from_fn(|_| Link::default()),
+                no_starts: Starts::new(),
+            }),
+            leaves: Store::default(),
+            starts: Store::default(),
+            spare_starts: Vec::new(),
+        }
+    }
+
+    pub(crate) fn map(&self) -> Arc<PageMap> {
+        Arc::clone(&self.map)
+    }
+
+    #[inline]
+    pub(crate) fn insert(&mut self, base: u64, size: u64, record: Stored<Record>) {
+        let page = self.map.enter(base / SLAB_BYTES, &mut self.leaves);
+        let starts = page.starts.get().unwrap_or_else(|| {
+            let spare = self.spare_starts.pop();
+            let starts = spare.unwrap_or_else(|| self.starts.add(Starts::new()));
+            page.starts.set(Some(starts));
+            starts
+        });
+        starts.0[start_index(base)].set(Some(record), start_tag(base));
+        // Relaxed: only this writer changes it.
+        page.occupied.store(page.occupied.load(Relaxed) | 1 << start_index(base), Release);
+        for page in later_pages(base, size) {
+            self.map.enter(page, &mut self.leaves).from_below.set(Some(record), 0);
+        }
+    }
+
+    #[inline]
+    pub(crate) fn remove(&mut self, base: u64, size: u64) {
+        let page = self.map.leave(base / SLAB_BYTES);
+        // Relaxed: only this writer changes it.
+        let occupied = page.occupied.load(Relaxed) & !(1 << start_index(base));
+        page.occupied.store(occupied, Release);
+        if occupied == 0 {
+            self.spare_starts.extend(page.starts.get());
+            page.starts.set(None);
+        }
+        for page in later_pages(base, size) {
+            self.map.leave(page).from_below.set(None, 0);
+        }
+    }
+}
