@@ -2,7 +2,7 @@
 
 use crate::report::Report;
 use anyhow::{Context, Result, bail, ensure};
-use offload_mem::{Address, CountingBacking, Point, Pool, PoolOptions};
+use offload_mem::{Address, CountingBacking, Pool, PoolOptions, SyncPoint};
 use serde::Deserialize;
 use std::path::Path;
 use std::process::Command;
@@ -129,7 +129,7 @@ fn peak_under_lag(trace: &Path, backing: &str, lag: u64) -> Result<u64> {
             addresses[at] = pool.allocate_on(blocks[at].size, 256, 0)?;
         } else {
             frees += 1;
-            pool.free_after(addresses[at], &[Point::new(0, frees)])?;
+            pool.free_after(addresses[at], &[SyncPoint::new(0, frees)])?;
             pool.reclaim(0, frees.saturating_sub(lag));
         }
     }

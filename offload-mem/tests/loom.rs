@@ -5,8 +5,8 @@
 use loom::sync::{Condvar, Mutex};
 use loom::thread;
 use offload_mem::{
-    Address, BackingError, Chunk, ChunkBacking, Contents, CountingBacking, Point, Pool,
-    PoolOptions, VirtualBacking,
+    Address, BackingError, Chunk, ChunkBacking, Contents, CountingBacking, Pool, PoolOptions,
+    SyncPoint, VirtualBacking,
 };
 use std::sync::Arc;
 
@@ -172,7 +172,7 @@ fn a_reused_block_stays_pending_exactly_until_its_counter_passes() {
         model(2, move || {
             let pool = pool();
             let block = pool.allocate(size, 1).unwrap();
-            pool.free_after(block, &[Point::new(0, 1), Point::new(1, 1)]).unwrap();
+            pool.free_after(block, &[SyncPoint::new(0, 1), SyncPoint::new(1, 1)]).unwrap();
             let other = spawn(&pool, move |pool| {
                 pool.reclaim(1, 1);
                 pool.allocate_on(reused, 1, 1).unwrap()
@@ -193,7 +193,7 @@ fn a_reused_block_stays_pending_exactly_until_its_counter_passes() {
 fn a_free_that_races_its_inherited_counter_is_never_left_pending() {
     model(3, || {
         let pool = pool();
-        pool.free_after(pool.allocate(SMALL, 1).unwrap(), &[Point::new(0, 1)]).unwrap();
+        pool.free_after(pool.allocate(SMALL, 1).unwrap(), &[SyncPoint::new(0, 1)]).unwrap();
         let heir = pool.allocate_on(SMALL, 1, 0).unwrap();
         let reclaimer = spawn(&pool, |pool| pool.reclaim(0, 1));
         pool.free(heir).unwrap();

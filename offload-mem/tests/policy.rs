@@ -2,7 +2,7 @@
 
 use offload_mem::{
     Address, AllocError, BackingError, Chunk, ChunkBacking, CountingBacking, FreeError, Holder,
-    MAX_ALLOCATION_BYTES, MemoryKind, Point, Pool, PoolOptions, VirtualBacking,
+    MAX_ALLOCATION_BYTES, MemoryKind, Pool, PoolOptions, SyncPoint, VirtualBacking,
 };
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
@@ -194,7 +194,7 @@ fn a_stale_free_never_releases_a_block_of_the_runtime() {
             assert_eq!(pool.retire(stale).unwrap_err(), FreeError::OtherHolder(stale));
             assert_eq!(pool.lookup(held).map(|block| block.holder), Some(Holder::Runtime));
 
-            pool.free_after_as(Holder::Runtime, held, &[Point::new(0, 1)]).unwrap();
+            pool.free_after_as(Holder::Runtime, held, &[SyncPoint::new(0, 1)]).unwrap();
             let users = pool.allocate_on(size, 1, 0).unwrap();
             assert_eq!(users, held);
             assert_eq!(pool.free_as(Holder::Runtime, users), Err(FreeError::OtherHolder(users)));

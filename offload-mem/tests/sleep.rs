@@ -1,8 +1,8 @@
 //! Sleep and wake, on one thread. The model test adds contents and failures.
 
 use offload_mem::{
-    Address, AllocError, BackingError, Chunk, Contents, Counters, CountingBacking, Point, Pool,
-    PoolOptions, SleepError, VirtualBacking,
+    Address, AllocError, BackingError, Chunk, Contents, Counters, CountingBacking, Pool,
+    PoolOptions, SleepError, SyncPoint, VirtualBacking,
 };
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
@@ -61,7 +61,7 @@ fn a_pool_that_cannot_sleep_says_why_and_stays_awake() {
     assert!(matches!(chunks.sleep(Contents::Discard), Err(SleepError::NotVirtual)));
 
     let pool = pool_on(&Arc::default());
-    pool.free_after(pool.allocate(1, 1).unwrap(), &[Point::new(0, 1)]).unwrap();
+    pool.free_after(pool.allocate(1, 1).unwrap(), &[SyncPoint::new(0, 1)]).unwrap();
     assert!(matches!(pool.sleep(Contents::Discard), Err(SleepError::PendingFrees)));
     pool.reclaim(0, 1);
     pool.allocate(1, 1).unwrap();
@@ -111,7 +111,7 @@ fn a_wake_without_room_waits_for_the_frees_that_were_deferred_meanwhile() {
         fn completed(&self, _: u64) -> Result<Option<u64>, BackingError> {
             Ok(None)
         }
-        fn wait(&self, _: Point) -> Result<bool, BackingError> {
+        fn wait(&self, _: SyncPoint) -> Result<bool, BackingError> {
             Ok(true)
         }
     }
@@ -120,6 +120,6 @@ fn a_wake_without_room_waits_for_the_frees_that_were_deferred_meanwhile() {
     let block = sleeper.allocate(64 * MIB, 1).unwrap();
     sleeper.sleep(Contents::Discard).unwrap();
     other.allocate(1, 1).unwrap();
-    sleeper.free_after(block, &[Point::new(0, 1)]).unwrap();
+    sleeper.free_after(block, &[SyncPoint::new(0, 1)]).unwrap();
     sleeper.wake().unwrap();
 }

@@ -3,7 +3,7 @@
 use super::instructions::per_step;
 use crate::report::Report;
 use anyhow::{Context, Result};
-use offload_mem::{Address, BackingError, Counters, CountingBacking, Point, Pool, PoolOptions};
+use offload_mem::{Address, BackingError, Counters, CountingBacking, Pool, PoolOptions, SyncPoint};
 
 const STEPS: usize = 400;
 const BLOCK: u64 = 3 << 20;
@@ -39,7 +39,7 @@ impl Counters for Lagging {
         Ok(Some(0))
     }
 
-    fn wait(&self, _: Point) -> Result<bool, BackingError> {
+    fn wait(&self, _: SyncPoint) -> Result<bool, BackingError> {
         Ok(true)
     }
 }
@@ -60,7 +60,7 @@ pub fn play(work: &str, backing: &str, blocks: u64, steps: usize) -> Result<()> 
         (0..blocks).map(|_| pool.allocate(BLOCK, 256)).collect::<Result<_, _>>()?;
     for (block, number) in all.iter().step_by(2).zip(1..) {
         match work {
-            "await" | "stream" => pool.free_after(*block, &[Point::new(0, number)])?,
+            "await" | "stream" => pool.free_after(*block, &[SyncPoint::new(0, number)])?,
             _ => pool.free(*block)?,
         }
     }
@@ -74,7 +74,7 @@ pub fn play(work: &str, backing: &str, blocks: u64, steps: usize) -> Result<()> 
             "await" => _ = pool.allocate(BLOCK, 256)?,
             _ => pool.free_after(
                 pool.allocate_on(BLOCK / 3 * (1 + number % 3), 256, 0)?,
-                &[Point::new(0, number)],
+                &[SyncPoint::new(0, number)],
             )?,
         }
     }

@@ -114,9 +114,9 @@ typedef enum offload_pool_kind {
 typedef struct offload_pool offload_pool;
 
 /**
- * A value of one of your counters.
+ * A stream and a position in it: a value of one of your counters.
  */
-typedef struct offload_pool_point {
+typedef struct offload_pool_sync_point {
   /**
    * Any number that names the counter. In a CUDA or HIP pool, a stream's handle.
    */
@@ -125,7 +125,7 @@ typedef struct offload_pool_point {
    * The value that the counter has when the work is over. A CUDA or HIP pool ignores it.
    */
   uint64_t value;
-} offload_pool_point;
+} offload_pool_sync_point;
 
 /**
  * A piece of memory, or a reserved range of addresses.
@@ -348,7 +348,7 @@ enum offload_pool_status offload_pool_free_after(const struct offload_pool *pool
  */
 enum offload_pool_status offload_pool_free_after_all(const struct offload_pool *pool,
                                                      uint64_t address,
-                                                     const struct offload_pool_point *points,
+                                                     const struct offload_pool_sync_point *points,
                                                      uint32_t count);
 
 /**

@@ -2,7 +2,8 @@
 
 use crate::status::{Result, all_zero, invalid, offload_pool_status};
 use offload_mem::{
-    Address, BackingError, Chunk, ChunkBacking, Counters, Point, Pool, PoolOptions, VirtualBacking,
+    Address, BackingError, Chunk, ChunkBacking, Counters, Pool, PoolOptions, SyncPoint,
+    VirtualBacking,
 };
 use std::ffi::{c_int, c_void};
 
@@ -152,7 +153,7 @@ impl Counters for Callbacks {
         self.0.completed.map(read).transpose()
     }
 
-    fn wait(&self, Point { counter, value }: Point) -> Answer<bool> {
+    fn wait(&self, SyncPoint { counter, value }: SyncPoint) -> Answer<bool> {
         self.0.wait.map_or(Ok(false), |_| call!(self.wait(counter, value)).map(|()| true))
     }
 }

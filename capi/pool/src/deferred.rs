@@ -3,12 +3,12 @@
 use crate::pool::{Owner, offload_pool, output};
 use crate::status::{Result, boundary, offload_pool_status, required};
 use offload_backings::Stream;
-use offload_mem::{Address, Point};
+use offload_mem::{Address, SyncPoint};
 
-/// A value of one of your counters.
+/// A stream and a position in it: a value of one of your counters.
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
-pub struct offload_pool_point {
+pub struct offload_pool_sync_point {
     /// Any number that names the counter. In a CUDA or HIP pool, a stream's handle.
     pub counter: u64,
     /// The value that the counter has when the work is over. A CUDA or HIP pool ignores it.
@@ -18,7 +18,7 @@ pub struct offload_pool_point {
 impl offload_pool {
     /// # Safety
     /// In a CUDA or HIP pool, the counters are streams of its device.
-    unsafe fn free_after(&self, address: Address, waits: &[Point]) -> Result<()> {
+    unsafe fn free_after(&self, address: Address, waits: &[SyncPoint]) -> Result<()> {
         match &self.0 {
             Owner::Plain(pool) => Ok(pool.free_after(address, waits)?),
             Owner::Gpu(pool) => {
@@ -42,7 +42,7 @@ pub unsafe extern "C" fn offload_pool_free_after(
     counter: u64,
     value: u64,
 ) -> offload_pool_status {
-    let waits = [Point::new(counter, value)];
+    let waits = [SyncPoint::new(counter, value)];
     // SAFETY: the header requires valid streams.
     boundary(|| unsafe { required(pool, "pool")?.free_after(Address(address), &waits) })
 }
@@ -53,14 +53,14 @@ pub unsafe extern "C" fn offload_pool_free_after(
 pub unsafe extern "C" fn offload_pool_free_after_all(
     pool: Option<&offload_pool>,
     address: u64,
-    points: *const offload_pool_point,
+    points: *const offload_pool_sync_point,
     count: u32,
 ) -> offload_pool_status {
     boundary(|| {
         required((count == 0 || !points.is_null()).then_some(()), "points")?;
         // SAFETY: the header requires `count` readable points.
         let points = (0..count as usize).map(|index| unsafe { points.add(index).read() });
-        let waits = Vec::from_iter(points.map(|point| Point::new(point.counter, point.value)));
+        let waits = Vec::from_iter(points.map(|point| SyncPoint::new(point.counter, point.value)));
         // SAFETY: the header requires valid streams.
         unsafe { required(pool, "pool")?.free_after(Address(address), &waits) }
     })

@@ -158,7 +158,7 @@ static void pending_memory_goes_to_a_stream_once_the_others_have_passed(void) {
     driver self;
     offload_pool *pool;
     uint64_t whole, part;
-    offload_pool_point points[2] = {{0, 5}, {1, 7}};
+    offload_pool_sync_point points[2] = {{0, 5}, {1, 7}};
     offload_pool_backing backing = table(&self);
     offload_pool_options options = defaults();
     options.budget = 8 * MIB;

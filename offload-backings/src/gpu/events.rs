@@ -3,7 +3,7 @@
 use super::Stream;
 use super::device::OpenDevice;
 use offload_hal::{Device, Error, Event, EventKind, Progress, Result, lock};
-use offload_mem::{BackingError, Counters, Point};
+use offload_mem::{BackingError, Counters, SyncPoint};
 use std::collections::{BTreeMap, VecDeque};
 use std::ffi::c_void;
 use std::sync::{Arc, Mutex};
@@ -39,7 +39,7 @@ impl Events {
     ///
     /// # Safety
     /// The stream exists, and is of this device.
-    pub(super) unsafe fn mark(&self, stream: Stream) -> Result<Point> {
+    pub(super) unsafe fn mark(&self, stream: Stream) -> Result<SyncPoint> {
         let spare = lock(&self.state).take_spare();
         let event = match spare {
             Some(event) => event,
@@ -53,7 +53,7 @@ impl Events {
             return Err(error);
         }
         state.newest += 1;
-        let point = Point::new(stream.counter(), state.newest);
+        let point = SyncPoint::new(stream.counter(), state.newest);
         state.recorded.entry(point.counter).or_default().push_back((point.value, event));
         Ok(point)
     }
@@ -64,7 +64,11 @@ impl Events {
     }
 
     /// Asks a counter's events in order, as far as `limit`, and returns the counter's value.
-    fn advance(&self, limit: Point, ask: impl Fn(&dyn Event) -> Result<Progress>) -> Result<u64> {
+    fn advance(
+        &self,
+        limit: SyncPoint,
+        ask: impl Fn(&dyn Event) -> Result<Progress>,
+    ) -> Result<u64> {
         // Threads that keep freeing must not keep this one here.
         let last = limit.value.min(lock(&self.state).newest);
         loop {
@@ -76,14 +80,14 @@ impl Events {
             if !ask(&*event)?.is_complete() {
                 return Ok(value - 1);
             }
-            lock(&self.state).retire(Point::new(limit.counter, value));
+            lock(&self.state).retire(SyncPoint::new(limit.counter, value));
         }
     }
 
     /// Waits for every event, going on past failures.
     pub(super) fn wait_for_all(&self) -> Result<()> {
         let wait =
-            |counter| self.advance(Point::end_of(counter), |event| event.wait(None)).map(drop);
+            |counter| self.advance(SyncPoint::end_of(counter), |event| event.wait(None)).map(drop);
         Error::collect(self.busy_counters().into_iter().map(wait))
     }
 }
@@ -95,7 +99,7 @@ impl State {
     }
 
     /// Makes the event of `passed` spare, unless another thread has done so.
-    fn retire(&mut self, passed: Point) {
+    fn retire(&mut self, passed: SyncPoint) {
         let Some(events) = self.recorded.get_mut(&passed.counter) else { return };
         self.spare.extend(
             events.pop_front_if(|(value, _)| *value == passed.value).map(|(_, event)| event),
@@ -108,10 +112,10 @@ impl State {
 
 impl Counters for Events {
     fn completed(&self, counter: u64) -> Result<Option<u64>, BackingError> {
-        self.advance(Point::end_of(counter), |event| event.poll()).map(Some).map_err(failed)
+        self.advance(SyncPoint::end_of(counter), |event| event.poll()).map(Some).map_err(failed)
     }
 
-    fn wait(&self, point: Point) -> Result<bool, BackingError> {
+    fn wait(&self, point: SyncPoint) -> Result<bool, BackingError> {
         self.advance(point, |event| event.wait(None))
             .map(|value| value >= point.value)
             .map_err(failed)

@@ -11,7 +11,7 @@ use device::OpenDevice;
 use events::{Events, Record};
 use offload_hal::{Error, ErrorKind, MemoryKind, Result};
 use offload_mem::{
-    Address, AllocError, BackingFailures, Counters, FreeError, Point, Pool, PoolOptions,
+    Address, AllocError, BackingFailures, Counters, FreeError, Pool, PoolOptions, SyncPoint,
 };
 use std::fmt;
 use std::sync::Arc;
@@ -163,7 +163,7 @@ impl GpuPool {
     ) -> Result<(), StreamFreeError> {
         // SAFETY: the caller vouches for the streams.
         let mark = |stream: &Stream| unsafe { self.work.0.mark(*stream) };
-        let waits: Vec<Point> =
+        let waits: Vec<SyncPoint> =
             streams.iter().map(mark).collect::<Result<_>>().map_err(StreamFreeError::Driver)?;
         let freed = self.pool.free_after(address, &waits).map_err(StreamFreeError::Block);
         if waits.iter().any(|point| point.value.is_multiple_of(POLL_INTERVAL)) {

@@ -2,7 +2,9 @@
 //! addresses, refuses partial unmaps, and fails on a schedule.
 
 use offload_mem::arena::SLAB_BYTES;
-use offload_mem::{Address, BackingError, Chunk, ChunkBacking, Counters, Point, VirtualBacking};
+use offload_mem::{
+    Address, BackingError, Chunk, ChunkBacking, Counters, SyncPoint, VirtualBacking,
+};
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::{Arc, Mutex};
 
@@ -171,7 +173,7 @@ impl Counters for Client {
         driver.next_fault().map(|()| Some(driver.completed[counter as usize]))
     }
 
-    fn wait(&self, Point { counter, value }: Point) -> Result<bool, BackingError> {
+    fn wait(&self, SyncPoint { counter, value }: SyncPoint) -> Result<bool, BackingError> {
         let (mut driver, stream) = (self.driver.lock().unwrap(), counter as usize);
         assert!(value <= driver.submitted[stream], "a wait that would never end");
         driver.next_fault()?;

@@ -4,8 +4,8 @@ mod backing;
 
 use backing::{Client, Driver, Fault, STREAMS};
 use offload_mem::{
-    Address, AllocError, BlockState, Contents, FreeError, Point, Pool, PoolOptions, Retired,
-    SleepError,
+    Address, AllocError, BlockState, Contents, FreeError, Pool, PoolOptions, Retired, SleepError,
+    SyncPoint,
 };
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
@@ -65,7 +65,7 @@ struct Subject {
     retired: Vec<Retired>,
     peak_live: u64,
     /// Work that may still be running, with the bytes that it touches.
-    work: Vec<(Point, Address, u64)>,
+    work: Vec<(SyncPoint, Address, u64)>,
     is_asleep: bool,
     /// While it sleeps, what each live block must hold when it wakes.
     saved: BTreeMap<Address, u64>,
@@ -173,7 +173,7 @@ impl Subject {
                 let submit = |stream| {
                     let submitted = &mut driver.lock().unwrap().submitted[stream as usize];
                     *submitted += 1;
-                    Point::new(stream, *submitted)
+                    SyncPoint::new(stream, *submitted)
                 };
                 let waits = Vec::from_iter(streams.into_iter().map(submit));
                 self.work.extend(waits.iter().map(|point| (*point, base, size)));

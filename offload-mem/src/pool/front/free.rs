@@ -3,7 +3,7 @@
 use super::state::Pool;
 use crate::pool::cache::ThreadCache;
 use crate::pool::central::{Change, SleepState};
-use crate::pool::interface::{Address, FreeError, Holder, Point};
+use crate::pool::interface::{Address, FreeError, Holder, SyncPoint};
 use crate::pool::lookup::{ObservedBlock, Origin, Phase, Record, Slot, Stored};
 use crate::pool::sync::OwnerGuard;
 
@@ -134,7 +134,7 @@ impl Pool {
 
     /// Keeps a block pending until `waits` and the work that it inherits have passed. If there is
     /// neither, it is free at once.
-    pub(super) fn defer(&self, slot: Slot, size: u64, change: Change, waits: &[Point]) {
+    pub(super) fn defer(&self, slot: Slot, size: u64, change: Change, waits: &[SyncPoint]) {
         let mut central = self.central_after_report();
         central.tally.count(change);
         if central.pending.add(slot, size, waits) {

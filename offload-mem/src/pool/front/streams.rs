@@ -3,7 +3,8 @@
 use super::state::Pool;
 use crate::pool::central::{Central, Change};
 use crate::pool::interface::{
-    Address, AllocError, BackingFailures, Backlog, Counters, DeferredFree, FreeError, Holder, Point,
+    Address, AllocError, BackingFailures, Backlog, Counters, DeferredFree, FreeError, Holder,
+    SyncPoint,
 };
 use crate::pool::policy::{Effort, Taken};
 use crate::pool::size_class::Shape;
@@ -47,7 +48,7 @@ impl Pool {
     /// Frees a block, with the checks of [`free`](Self::free), but keeps its memory from other
     /// streams until all of `waits` have passed. Unless `waits` is empty, it never calls the backing.
     #[inline]
-    pub fn free_after(&self, address: Address, waits: &[Point]) -> Result<(), FreeError> {
+    pub fn free_after(&self, address: Address, waits: &[SyncPoint]) -> Result<(), FreeError> {
         self.free_after_as(Holder::User, address, waits).map(drop)
     }
 
@@ -57,7 +58,7 @@ impl Pool {
         &self,
         holder: Holder,
         address: Address,
-        waits: &[Point],
+        waits: &[SyncPoint],
     ) -> Result<u64, FreeError> {
         let block = self
             .make_pending(holder, address)
@@ -69,7 +70,7 @@ impl Pool {
     /// Says that `counter` has reached `completed`, which ends the frees that waited for that.
     pub fn reclaim(&self, counter: u64, completed: u64) {
         let mut central = self.central();
-        central.reclaim(Point::new(counter, completed));
+        central.reclaim(SyncPoint::new(counter, completed));
         self.release_any_excess(central);
     }
 
@@ -85,7 +86,7 @@ impl Pool {
     /// for that counter alone, so any other use must be ordered after the stream's work so far.
     #[inline]
     pub fn allocate_on(&self, size: u64, align: u64, counter: u64) -> Result<Address, AllocError> {
-        self.allocate_after(Holder::User, size, align, &[Point::end_of(counter)])
+        self.allocate_after(Holder::User, size, align, &[SyncPoint::end_of(counter)])
             .map(Granted::address)
     }
 
@@ -96,7 +97,7 @@ impl Pool {
         holder: Holder,
         size: u64,
         align: u64,
-        follows: &[Point],
+        follows: &[SyncPoint],
     ) -> Result<Granted, AllocError> {
         if let Some(granted) = self.try_allocate_after(holder, size, align, follows)? {
             return Ok(granted);
@@ -114,7 +115,7 @@ impl Pool {
         holder: Holder,
         size: u64,
         align: u64,
-        follows: &[Point],
+        follows: &[SyncPoint],
     ) -> Result<Option<Granted>, AllocError> {
         if follows.is_empty() || self.pending_blocks() == 0 {
             return Ok(self.try_allocate_as(holder, size, align)?.map(Granted::Idle));
@@ -126,7 +127,7 @@ impl Pool {
 
     /// The work that may still touch the memory of the live block at `address`, from before the
     /// block was allocated. Any free of the block waits for that work too.
-    pub fn inherited_waits(&self, address: Address) -> Vec<Point> {
+    pub fn inherited_waits(&self, address: Address) -> Vec<SyncPoint> {
         match self.central().pending.inherited_by(address) {
             Some(free) => free.waits().collect(),
             None => Vec::new(),
@@ -157,7 +158,7 @@ fn issue_after(
     holder: Holder,
     shape: Shape,
     size: u64,
-    follows: &[Point],
+    follows: &[SyncPoint],
     effort: Effort,
 ) -> Option<Granted> {
     let Taken { slot, inherits } = central.take_after(shape, follows, effort)?;

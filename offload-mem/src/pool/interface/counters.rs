@@ -3,17 +3,17 @@
 use super::backing::BackingError;
 use std::sync::Arc;
 
-/// A value of a completion counter, which only rises. It stands for all the work of one stream up
-/// to that value.
+/// A stream and a position in it: a value of the stream's completion counter, which only rises. It
+/// stands for all the work of that stream up to that value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Point {
+pub struct SyncPoint {
     /// Any number that names the counter, such as a stream's handle.
     pub counter: u64,
     /// The value that the counter has when the work is over.
     pub value: u64,
 }
 
-impl Point {
+impl SyncPoint {
     /// The point at which `counter` has reached `value`.
     pub fn new(counter: u64, value: u64) -> Self {
         Self { counter, value }
@@ -32,7 +32,7 @@ pub trait Counters: Send + Sync + 'static {
     fn completed(&self, counter: u64) -> Result<Option<u64>, BackingError>;
 
     /// Blocks until `point` has passed and returns true, or returns false if it cannot wait.
-    fn wait(&self, point: Point) -> Result<bool, BackingError>;
+    fn wait(&self, point: SyncPoint) -> Result<bool, BackingError>;
 }
 
 impl<C: Counters> Counters for Arc<C> {
@@ -40,7 +40,7 @@ impl<C: Counters> Counters for Arc<C> {
         C::completed(self, counter)
     }
 
-    fn wait(&self, point: Point) -> Result<bool, BackingError> {
+    fn wait(&self, point: SyncPoint) -> Result<bool, BackingError> {
         C::wait(self, point)
     }
 }
@@ -64,5 +64,5 @@ pub struct DeferredFree {
     /// The bytes that it occupies, rounding included.
     pub bytes: u64,
     /// What it still waits for.
-    pub waits: Vec<Point>,
+    pub waits: Vec<SyncPoint>,
 }

@@ -10,7 +10,7 @@ mod stats;
 
 pub use backing::{BackingError, Chunk, ChunkBacking, VirtualBacking};
 pub use block::{Address, Block, Holder, MAX_ALLOCATION_BYTES, MemoryKind};
-pub use counters::{Backlog, Counters, DeferredFree, Point};
+pub use counters::{Backlog, Counters, DeferredFree, SyncPoint};
 pub use counting::{BackingCounts, CountingBacking};
 pub use error::{AllocError, BackingFailures, FreeError, OutOfMemory, SleepError};
 pub use options::PoolOptions;

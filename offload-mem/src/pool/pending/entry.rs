@@ -1,7 +1,7 @@
 //! One deferred free, or what is left of it.
 
 use crate::arena::Allocation;
-use crate::pool::interface::Point;
+use crate::pool::interface::SyncPoint;
 use crate::pool::lookup::Slot;
 use crate::pool::zone::ZoneId;
 
@@ -39,19 +39,19 @@ pub(crate) struct PendingFree {
 
 #[derive(Clone, Copy)]
 pub(super) struct Wait {
-    pub(super) point: Point,
+    pub(super) point: SyncPoint,
     /// The index of the counter's stream.
     pub(super) stream: usize,
 }
 
 impl PendingFree {
-    pub(crate) fn waits(&self) -> impl Iterator<Item = Point> {
+    pub(crate) fn waits(&self) -> impl Iterator<Item = SyncPoint> {
         self.waits.iter().map(|wait| wait.point)
     }
 
     /// Whether work that runs after all of `follows` may use this memory.
     #[inline]
-    pub(crate) fn is_over_by(&self, follows: &[Point]) -> bool {
+    pub(crate) fn is_over_by(&self, follows: &[SyncPoint]) -> bool {
         self.waits().all(|wait| {
             follows.iter().any(|point| point.counter == wait.counter && point.value >= wait.value)
         })

@@ -11,7 +11,7 @@ mod waiters;
 
 pub(crate) use entry::{Form, FreeId, PendingFree};
 
-use crate::pool::interface::{Address, Point};
+use crate::pool::interface::{Address, SyncPoint};
 use crate::pool::lookup::Slot;
 use crate::pool::sync::AtomicU64;
 use entry::Wait;
@@ -62,7 +62,7 @@ impl std::ops::Index<FreeId> for PendingFrees {
 impl PendingFrees {
     /// Defers the free of a block until `waits` have passed, and what it has inherited. Returns
     /// false if that is nothing.
-    pub(crate) fn add(&mut self, slot: Slot, size: u64, waits: &[Point]) -> bool {
+    pub(crate) fn add(&mut self, slot: Slot, size: u64, waits: &[SyncPoint]) -> bool {
         let id = match self.inherited.get(&slot.address.0) {
             Some(&id) => {
                 self.unlist(id);
@@ -150,7 +150,7 @@ impl PendingFrees {
 
     /// Removes the next entry for which `passed` was the last wait, and returns its form and the
     /// range that it held back.
-    pub(crate) fn next_over(&mut self, passed: Point) -> Option<(Form, Option<u32>)> {
+    pub(crate) fn next_over(&mut self, passed: SyncPoint) -> Option<(Form, Option<u32>)> {
         let index = *self.stream_of_counter.get(&passed.counter)?;
         loop {
             let stream = &mut self.streams[index];
@@ -236,7 +236,7 @@ impl PendingFrees {
         (std::mem::replace(&mut free.form, Form::Inherited), free.held_back.take())
     }
 
-    fn add_wait(&mut self, id: FreeId, point: Point) {
+    fn add_wait(&mut self, id: FreeId, point: SyncPoint) {
         let waits = &mut self.frees[id as usize].waits;
         if let Some(known) = waits.iter_mut().find(|wait| wait.point.counter == point.counter) {
             known.point.value = known.point.value.max(point.value);

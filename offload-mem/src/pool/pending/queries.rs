@@ -3,7 +3,7 @@
 use super::PendingFrees;
 use super::entry::{FreeId, PendingFree};
 use super::stream::Stream;
-use crate::pool::interface::{Address, Backlog, Point};
+use crate::pool::interface::{Address, Backlog, SyncPoint};
 use crate::pool::size_class::{CLASSES, Class, index_or_last};
 
 impl PendingFrees {
@@ -55,9 +55,11 @@ impl PendingFrees {
     }
 
     /// Each counter that something waits for, with a value that ends all of its waits.
-    pub(crate) fn newest_points(&self) -> Vec<Point> {
+    pub(crate) fn newest_points(&self) -> Vec<SyncPoint> {
         let counters = self.stream_of_counter.iter();
-        counters.map(|(counter, index)| Point::new(*counter, self.streams[*index].newest)).collect()
+        counters
+            .map(|(counter, index)| SyncPoint::new(*counter, self.streams[*index].newest))
+            .collect()
     }
 
     pub(crate) fn backlog(&mut self, counter: u64) -> Backlog {

@@ -5,7 +5,7 @@
 
 use crate::arena::{Allocation, FreeRange, Placement};
 use crate::pool::central::{Central, SleepState};
-use crate::pool::interface::{Address, Point};
+use crate::pool::interface::{Address, SyncPoint};
 use crate::pool::lookup::Slot;
 use crate::pool::pending::{Form, FreeId, PendingFree, PendingFrees};
 use crate::pool::size_class::{Class, MEDIUM_BYTES, Shape, Span};
@@ -60,7 +60,7 @@ impl Central {
     pub(crate) fn take_after(
         &mut self,
         shape: Shape,
-        follows: &[Point],
+        follows: &[SyncPoint],
         effort: Effort,
     ) -> Option<Taken> {
         if self.sleep_state != SleepState::Awake {
@@ -81,7 +81,7 @@ impl Central {
     /// A pending block that has the very shape. Like a thread's cache, it passes over a large one
     /// unless that was the newest block, since best fit might not choose it.
     #[inline]
-    fn take_whole(&mut self, shape: Shape, follows: &[Point]) -> Option<Slot> {
+    fn take_whole(&mut self, shape: Shape, follows: &[SyncPoint]) -> Option<Slot> {
         let suits = |slot: Slot| match shape {
             Shape::Small(_) => true,
             Shape::Large(Span { bytes, align }) => {
@@ -111,7 +111,7 @@ impl Central {
     fn take_slab_after(
         &mut self,
         class: Class,
-        follows: &[Point],
+        follows: &[SyncPoint],
         effort: Effort,
     ) -> Option<Taken> {
         let first = self.open_after(Shape::Small(class), follows, effort)?;
@@ -128,7 +128,7 @@ impl Central {
     }
 
     /// Opens a span among idle memory and all that is pending on `follows`.
-    fn open_after(&mut self, shape: Shape, follows: &[Point], effort: Effort) -> Option<Taken> {
+    fn open_after(&mut self, shape: Shape, follows: &[SyncPoint], effort: Effort) -> Option<Taken> {
         let span = shape.span();
         for point in follows {
             while let Some(&id) = self.pending.whole(point.counter, None).last() {
@@ -150,7 +150,12 @@ impl Central {
     /// Parked memory would be in the other streams' way again, so as little returns as will do: one
     /// free that is large enough, or else neighbours, starting where that last succeeded.
     #[cold]
-    fn open_in_parked(&mut self, shape: Shape, follows: &[Point], effort: Effort) -> Option<Taken> {
+    fn open_in_parked(
+        &mut self,
+        shape: Shape,
+        follows: &[SyncPoint],
+        effort: Effort,
+    ) -> Option<Taken> {
         let is_usable = |pending: &PendingFrees, id: FreeId| pending[id].is_over_by(follows);
         let large_enough =
             follows.iter().flat_map(|point| self.pending.parked(point.counter, shape.span().bytes));
@@ -176,7 +181,7 @@ impl Central {
 
     /// Takes apart the slabs whose blocks are all free, or pending on `follows`.
     #[cold]
-    fn loosen_slabs(&mut self, follows: &[Point]) {
+    fn loosen_slabs(&mut self, follows: &[SyncPoint]) {
         // Without this, every refusal would look at the same blocks again.
         let changed =
             follows.iter().filter(|point| self.pending.take_has_new_small_blocks(point.counter));
@@ -196,7 +201,7 @@ impl Central {
     }
 
     #[inline]
-    fn open(&mut self, shape: Shape, follows: &[Point], effort: Effort) -> Option<Taken> {
+    fn open(&mut self, shape: Shape, follows: &[SyncPoint], effort: Effort) -> Option<Taken> {
         if self.wants_rebuild(shape.span()) {
             return None;
         }
@@ -209,7 +214,7 @@ impl Central {
     pub(crate) fn place(
         &mut self,
         span: Span,
-        follows: &[Point],
+        follows: &[SyncPoint],
         effort: Effort,
     ) -> Option<Placed> {
         let placed = match (effort, self.placement) {
@@ -224,7 +229,7 @@ impl Central {
     }
 
     #[cold]
-    fn place_anywhere(&mut self, span: Span, follows: &[Point]) -> Option<Placed> {
+    fn place_anywhere(&mut self, span: Span, follows: &[SyncPoint]) -> Option<Placed> {
         let mut zones = [ZoneId::of(span)].into_iter().chain(ZoneId::BACKED);
         zones.find_map(|zone| self.place_in(zone, span, follows, Placement::Anywhere))
     }
@@ -234,7 +239,7 @@ impl Central {
         &mut self,
         zone: ZoneId,
         span: Span,
-        follows: &[Point],
+        follows: &[SyncPoint],
         placement: Placement,
     ) -> Option<Placed> {
         loop {
@@ -261,7 +266,7 @@ impl Central {
         range: FreeRange,
         start: u64,
         bytes: u64,
-        follows: &[Point],
+        follows: &[SyncPoint],
     ) -> bool {
         let is_obstacle = |free: &FreeId| !self.pending[*free].is_over_by(follows);
         let Some(obstacle) = self.pending.loose_within(start, bytes).find(is_obstacle) else {
@@ -285,7 +290,7 @@ impl Central {
     }
 
     /// Frees the memory for which `passed` was the last wait.
-    pub(crate) fn reclaim(&mut self, passed: Point) {
+    pub(crate) fn reclaim(&mut self, passed: SyncPoint) {
         while let Some((form, held_back)) = self.pending.next_over(passed) {
             self.return_to_zone(form, held_back);
         }
