@@ -8,7 +8,7 @@ use crate::{BlockStep, Fence, Fences, PoolWatcher, Timeline, Timelines};
 use offload_hal::{Error, ErrorKind, Result};
 use offload_mem::{
     Address, AllocError, BackingError, BackingFailures, DeferredFree, FreeError, Granted, Holder,
-    Point, Pool, Sweep,
+    Pool, Sweep, SyncPoint,
 };
 use shortage::fence_at;
 use smallvec::SmallVec;
@@ -144,7 +144,7 @@ impl QueuePool {
             return Ok(());
         }
         self.shared.note(address, BlockStep::Retiring);
-        let waits = SmallVec::<[Point; 2]>::from_iter(fences.0.iter().map(Fence::point));
+        let waits = SmallVec::<[SyncPoint; 2]>::from_iter(fences.0.iter().map(Fence::point));
         let bytes = self.pool().free_after_as(holder, address, &waits)?;
         for fence in &fences.0 {
             fence.timeline().hold_block(fence.seq(), &self.shared, bytes);
@@ -178,7 +178,7 @@ impl QueuePool {
 
     /// The work that is over before the block's first use, where that can matter.
     #[inline]
-    fn followed(&self, request: Request<'_>) -> SmallVec<[Point; 4]> {
+    fn followed(&self, request: Request<'_>) -> SmallVec<[SyncPoint; 4]> {
         let queue = request.queue.filter(|_| self.pool().pending_blocks() > 0);
         queue.map(|queue| queue.followed()).unwrap_or_default()
     }

@@ -4,7 +4,7 @@ use crate::parker::Parker;
 use crate::shared_pool::SharedPool;
 use crate::{Completion, Fence, Timeline, Timelines, deadlock};
 use offload_hal::{Dependant, ErrorKind, Result, Seq, hold_ups, is_holding_up};
-use offload_mem::{DeferredFree, Point};
+use offload_mem::{DeferredFree, SyncPoint};
 use std::collections::{BTreeMap, HashMap};
 use std::pin::Pin;
 use std::sync::Arc;
@@ -95,7 +95,7 @@ fn poll_all(tails: &mut Vec<Completion>, waker: &Waker) -> Result<bool> {
 }
 
 /// The fence that a pool's `point` stands for, if its queue is among `timelines`.
-pub(super) fn fence_at(timelines: &[Arc<Timeline>], point: Point) -> Option<Fence> {
+pub(super) fn fence_at(timelines: &[Arc<Timeline>], point: SyncPoint) -> Option<Fence> {
     let timeline = timelines.iter().find(|timeline| timeline.id().number() == point.counter)?;
     Some(Fence::new(timeline, Seq(point.value)))
 }

@@ -28,7 +28,6 @@ use offload_hal::sync::{AtomicBool, AtomicU64, Condvar, Mutex};
 use offload_hal::{
     Device, Error, ErrorKind, Process, Queue, QueueId, Result, Seq, SyncPoint, lock,
 };
-use offload_mem::Point;
 use smallvec::SmallVec;
 use std::collections::VecDeque;
 use std::fmt;
@@ -253,9 +252,9 @@ impl Timeline {
 
     /// The work that anything submitted here from now on runs after, as a pool's counters.
     #[inline]
-    pub(crate) fn followed(&self) -> SmallVec<[Point; 4]> {
+    pub(crate) fn followed(&self) -> SmallVec<[offload_mem::SyncPoint; 4]> {
         let mut points = SmallVec::new();
-        points.push(Point::end_of(self.id.number()));
+        points.push(offload_mem::SyncPoint::end_of(self.id.number()));
         points.extend(lock(&self.ordered_after).iter().map(Fence::point));
         points
     }
@@ -344,8 +343,8 @@ impl Fence {
     }
 
     #[inline]
-    pub(crate) fn point(&self) -> Point {
-        Point::new(self.timeline.id().number(), self.seq.0)
+    pub(crate) fn point(&self) -> offload_mem::SyncPoint {
+        offload_mem::SyncPoint::new(self.timeline.id().number(), self.seq.0)
     }
 
     /// Whether the work is known to be over, well or badly. It asks no driver.
