@@ -1,6 +1,7 @@
 //! `offloadctl check`.
 
-use crate::{Failure, print};
+use crate::failure::Failure;
+use crate::output::print;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use offload_rt::{
     Context, Device, Image, ImageFormat, Kernel, Len, Program, Queue, Signature, Variant, Writes,
@@ -29,13 +30,13 @@ pub struct Options {
     json: bool,
 }
 
-enum Finding {
+enum Measurement {
     Correct,
     BytesPerSecond(f64),
     Seconds(f64),
 }
 
-type Outcome<T = Finding> = Result<T, Box<dyn std::error::Error>>;
+type Outcome<T = Measurement> = Result<T, Box<dyn std::error::Error>>;
 type Step = (&'static str, fn(&Queue) -> Outcome);
 
 const STEPS: [Step; 7] = [
@@ -58,7 +59,7 @@ const STEPS: [Step; 7] = [
     }),
     ("launch and wait", |queue| {
         let (kernel, mut word) = (load(&queue.device())?, queue.zeros(1)?);
-        median_seconds(|| queue.run(&kernel, 1, (&mut word,))).map(Finding::Seconds)
+        median_seconds(|| queue.run(&kernel, 1, (&mut word,))).map(Measurement::Seconds)
     }),
 ];
 
@@ -87,7 +88,7 @@ fn load(device: &Device) -> offload_rt::Result<Kernel<(Writes<u32>,)>> {
 fn compare(found: &[u32], expected: impl Fn(u32) -> u32) -> Outcome {
     match (0..).zip(found).find(|(index, word)| **word != expected(*index)) {
         Some((at, word)) => Err(format!("word {at} is {word}, not {}", expected(at)).into()),
-        None => Ok(Finding::Correct),
+        None => Ok(Measurement::Correct),
     }
 }
 
@@ -95,7 +96,7 @@ fn counting() -> Vec<u32> {
     (0..CHECKED_WORDS).collect()
 }
 
-/// Through all three kinds, with a fill on the way.
+/// Copies through all three kinds of memory, with a fill on the way.
 fn memory(queue: &Queue) -> Outcome {
     let (device, mut plain) = (queue.device(), queue.upload(&counting())?);
     let (mut pinned, mut shared) = (device.pinned(plain.len())?, device.shared(plain.len())?);
@@ -134,14 +135,14 @@ fn median_seconds(mut work: impl FnMut() -> offload_rt::Result<()>) -> Outcome<f
 
 fn bandwidth(queue: &Queue, mut copy: impl FnMut() -> offload_rt::Result<()>) -> Outcome {
     let seconds = median_seconds(|| copy().and_then(|()| queue.synchronize()))?;
-    Ok(Finding::BytesPerSecond((TIMED_WORDS * size_of::<u32>()) as f64 / seconds))
+    Ok(Measurement::BytesPerSecond((TIMED_WORDS * size_of::<u32>()) as f64 / seconds))
 }
 
 fn as_text((name, outcome): &(&str, Outcome)) -> String {
     match outcome {
-        Ok(Finding::Correct) => format!("{name:17}ok"),
-        Ok(Finding::BytesPerSecond(rate)) => format!("{name:17}{:.1} GB/s", rate / 1e9),
-        Ok(Finding::Seconds(time)) => format!("{name:17}{:.1} µs", time * 1e6),
+        Ok(Measurement::Correct) => format!("{name:17}ok"),
+        Ok(Measurement::BytesPerSecond(rate)) => format!("{name:17}{:.1} GB/s", rate / 1e9),
+        Ok(Measurement::Seconds(time)) => format!("{name:17}{:.1} µs", time * 1e6),
         Err(why) => format!("{name:17}FAILED: {why}"),
     }
 }
@@ -149,9 +150,9 @@ fn as_text((name, outcome): &(&str, Outcome)) -> String {
 fn as_json((name, outcome): &(&str, Outcome)) -> serde_json::Value {
     let mut step = json!({ "name": name, "passed": outcome.is_ok() });
     match outcome {
-        Ok(Finding::Correct) => {}
-        Ok(Finding::BytesPerSecond(rate)) => step["bytes_per_second"] = json!(rate),
-        Ok(Finding::Seconds(time)) => step["seconds"] = json!(time),
+        Ok(Measurement::Correct) => {}
+        Ok(Measurement::BytesPerSecond(rate)) => step["bytes_per_second"] = json!(rate),
+        Ok(Measurement::Seconds(time)) => step["seconds"] = json!(time),
         Err(why) => step["error"] = json!(why.to_string()),
     }
     step
@@ -173,7 +174,8 @@ pub fn run(options: &Options) -> Result<(), Failure> {
         bar.inc(1);
         (name, outcome)
     }));
-    results.push(("shutdown", context.shutdown().map(|()| Finding::Correct).map_err(Into::into)));
+    results
+        .push(("shutdown", context.shutdown().map(|()| Measurement::Correct).map_err(Into::into)));
     drop(bar);
 
     let (name, failed) =
@@ -187,7 +189,8 @@ pub fn run(options: &Options) -> Result<(), Failure> {
     } else {
         format!("{device}, {name}\n{}", Vec::from_iter(results.iter().map(as_text)).join("\n"))
     })?;
-    (failed == 0)
-        .then_some(())
-        .ok_or_else(|| Failure::Negative(format!("{failed} step(s) failed on {device}")))
+    if failed > 0 {
+        return Err(Failure::Negative(format!("{failed} step(s) failed on {device}")));
+    }
+    Ok(())
 }

@@ -1,6 +1,7 @@
 //! `offloadctl devices`.
 
-use crate::{Failure, print};
+use crate::failure::Failure;
+use crate::output::print;
 use offload_diagnostics::ByteSize;
 use offload_rt::{BackendReport, Context, DeviceClass, Properties, Unavailable};
 use serde_json::{Value, json};

@@ -1,8 +1,11 @@
-//! `offloadctl`. Results go to stdout and messages to stderr.
+//! `offloadctl` lists and tests devices, runs programs with diagnostics, replays recorded launches
+//! and simulates the pool. Each [`Command`] has a module with its `Options` and its `run`.
 
 mod byte_size;
 mod check;
 mod devices;
+mod failure;
+mod output;
 mod replay;
 mod run;
 mod same_file;
@@ -10,9 +13,8 @@ mod simulate;
 mod trace;
 
 use clap::{CommandFactory, Parser};
-use offload_rt::ErrorKind;
-use std::fmt::Display;
-use std::io::{self, Write};
+use failure::Failure;
+use output::{print, print_message};
 use std::process::ExitCode;
 
 /// Tools of the offload runtime
@@ -38,41 +40,6 @@ enum Command {
     },
 }
 
-/// How a command ended, other than well.
-enum Failure {
-    /// It ran, and the answer is no.
-    Negative(String),
-    /// It could not run.
-    BadInput(String),
-    /// Another program could not be started, with the status that a shell would give.
-    NotStarted(u8, String),
-}
-
-impl From<offload_rt::Error> for Failure {
-    fn from(error: offload_rt::Error) -> Self {
-        match error.kind() {
-            ErrorKind::Fault | ErrorKind::DeviceLost | ErrorKind::Driver => {
-                Self::Negative(error.to_string())
-            }
-            _ => Self::BadInput(error.to_string()),
-        }
-    }
-}
-
-/// Writes a result. A reader that has gone away is no failure.
-fn print(text: impl Display) -> Result<(), Failure> {
-    match writeln!(io::stdout(), "{text}") {
-        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
-            Err(Failure::BadInput(format!("cannot write the result: {error}")))
-        }
-        _ => Ok(()),
-    }
-}
-
-fn say(message: impl Display) {
-    let _ = writeln!(io::stderr(), "offloadctl: {message}");
-}
-
 fn completions(shell: clap_complete::Shell) -> Result<(), Failure> {
     let mut script = Vec::new();
     clap_complete::generate(shell, &mut Command::command(), "offloadctl", &mut script);
@@ -82,7 +49,7 @@ fn completions(shell: clap_complete::Shell) -> Result<(), Failure> {
 fn main() -> ExitCode {
     let command = Command::parse();
     if !matches!(command, Command::Run(_)) {
-        // Left set after a run, they would have this program overwrite that one's files.
+        // If they were inherited from `offloadctl run`, this process would overwrite that run's files.
         for name in run::FILE_VARIABLES {
             // SAFETY: there is no other thread yet.
             unsafe { std::env::remove_var(name) };
@@ -102,6 +69,6 @@ fn main() -> ExitCode {
         Err(Failure::BadInput(message)) => (2, message),
         Err(Failure::NotStarted(status, message)) => (status, message),
     };
-    say(message);
+    print_message(message);
     ExitCode::from(code)
 }

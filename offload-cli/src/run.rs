@@ -1,7 +1,8 @@
 //! `offloadctl run`.
 
+use crate::failure::Failure;
+use crate::output::print_message;
 use crate::same_file::is_same_file;
-use crate::{Failure, say};
 use std::ffi::OsString;
 use std::fs::{self, File};
 use std::io::{self, ErrorKind};
@@ -133,9 +134,9 @@ pub fn run(options: &Options) -> Result<(), Failure> {
     let mut variables = diagnostics(options)?;
     match search_path(options) {
         Ok(path) => variables.push((SEARCH_PATH, path)),
-        // As after `cargo install`.
+        // `cargo install` brings no libraries, but Rust programs can still be watched.
         Err(why) if options.libraries.is_none() && !variables.is_empty() => {
-            say(format_args!("only Rust programs will be watched: {why}"));
+            print_message(format_args!("only Rust programs will be watched: {why}"));
         }
         Err(why) => return Err(Failure::BadInput(why)),
     }

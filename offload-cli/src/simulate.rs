@@ -1,8 +1,10 @@
 //! `offloadctl simulate`: the real pool, over a backing that only counts.
 
+use crate::byte_size;
+use crate::failure::Failure;
+use crate::output::print;
 use crate::same_file::is_same_file;
 use crate::trace::{self, Block};
-use crate::{Failure, byte_size, print};
 use offload_diagnostics::{Axis, ExtentChange, Ledger, Observed, memory_page, write_atomically};
 use offload_mem::{Address, CountingBacking, MAX_ALLOCATION_BYTES, Pool, PoolOptions};
 use offload_rt::hal::lock;
@@ -72,7 +74,7 @@ struct Outcome {
     failed_pass: Option<u32>,
 }
 
-/// In this order at equal times.
+/// At equal times, frees come before allocations.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Action {
     Free,
@@ -81,20 +83,20 @@ enum Action {
 
 /// The pool's history and the number of steps so far, if a page is wanted.
 #[derive(Clone)]
-struct Books(Option<Arc<Mutex<(Ledger, u64)>>>);
+struct History(Option<Arc<Mutex<(Ledger, u64)>>>);
 
-impl Books {
+impl History {
     fn into_observer(self) -> impl Fn(ExtentChange) {
         move |extent| {
-            let Some(books) = &self.0 else { return };
-            let (ledger, step) = &mut *lock(books);
+            let Some(history) = &self.0 else { return };
+            let (ledger, step) = &mut *lock(history);
             ledger.note_extent(*step, extent);
         }
     }
 
     fn note(&self, action: Action, block: &Block, Address(address): Address) {
-        let Some(books) = &self.0 else { return };
-        let (ledger, step) = &mut *lock(books);
+        let Some(history) = &self.0 else { return };
+        let (ledger, step) = &mut *lock(history);
         if action == Action::Free {
             ledger.free(*step, address, None);
         } else {
@@ -108,7 +110,7 @@ impl Books {
 
     fn write_page(&self, trace: &Path, path: &Path) -> Result<(), Failure> {
         let pools = Vec::from_iter(
-            self.0.iter().map(|books| lock(books).0.summarise("the simulated pool")),
+            self.0.iter().map(|history| lock(history).0.summarise("the simulated pool")),
         );
         let page = memory_page(
             &trace.file_name().unwrap_or_default().to_string_lossy(),
@@ -166,9 +168,12 @@ pub fn run(options: &Options) -> Result<(), Failure> {
         peak_live(&blocks, &steps).map_err(|cause| Failure::BadInput(located(cause)))?;
 
     let backing = Arc::new(CountingBacking::new());
-    let books = Books(options.html.as_ref().map(|_| Arc::default()));
-    let observed = Observed::new(Arc::clone(&backing), books.clone().into_observer());
-    let settings = options.budget.into_iter().fold(PoolOptions::new(), PoolOptions::budget);
+    let history = History(options.html.as_ref().map(|_| Arc::default()));
+    let observed = Observed::new(Arc::clone(&backing), history.clone().into_observer());
+    let mut settings = PoolOptions::new();
+    if let Some(budget) = options.budget {
+        settings = settings.budget(budget);
+    }
     let pool = match options.backing {
         Backing::Virtual => Pool::with_virtual_memory(observed, settings),
         Backing::Chunked => Pool::with_chunks(observed, settings),
@@ -182,7 +187,10 @@ pub fn run(options: &Options) -> Result<(), Failure> {
             }
             Action::Free => pool.free(*address).map_err(|error| error.to_string()),
         };
-        result.map(|()| books.note(action, block, *address)).err().map(|cause| (block.line, cause))
+        result
+            .map(|()| history.note(action, block, *address))
+            .err()
+            .map(|cause| (block.line, cause))
     };
     let (mut pass, mut earlier_calls, mut failure) = (0, 0, None);
     while pass < options.passes && failure.is_none() {
@@ -190,7 +198,9 @@ pub fn run(options: &Options) -> Result<(), Failure> {
         earlier_calls = backing.counts().calls;
         failure = steps.iter().find_map(&mut take_step);
     }
-    options.html.iter().try_for_each(|path| books.write_page(&options.trace, path))?;
+    if let Some(path) = &options.html {
+        history.write_page(&options.trace, path)?;
+    }
 
     let outcome = Outcome {
         version: 1,
@@ -210,9 +220,10 @@ pub fn run(options: &Options) -> Result<(), Failure> {
         true => serde_json::to_string_pretty(&outcome).expect("it holds only numbers and names"),
         false => outcome.to_text(),
     })?;
-    failure.map_or(Ok(()), |(line, cause)| {
-        Err(Failure::Negative(located(format!("line {line}: {cause}"))))
-    })
+    match failure {
+        Some((line, cause)) => Err(Failure::Negative(located(format!("line {line}: {cause}")))),
+        None => Ok(()),
+    }
 }
 
 impl Outcome {

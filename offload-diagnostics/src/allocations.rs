@@ -70,7 +70,7 @@ impl AllocationFile {
         if file.length().is_none() {
             return writeln!(file, "{FINISHED}");
         }
-        // The file is right as it is, so a failure to tidy it is none.
+        // The file is right as it is, so a failure to tidy it is not an error.
         let _ = remove_leading_zeros(&file);
         Ok(())
     }

@@ -1,4 +1,4 @@
-//! A pool's backing that tells of what it hands out.
+//! A pool's backing that reports each chunk or extent to an observer.
 
 use offload_mem::{Address, BackingError, Chunk, ChunkBacking, VirtualBacking};
 
@@ -15,24 +15,25 @@ pub enum ExtentChange {
 #[derive(Debug)]
 pub struct Observed<B, F> {
     backing: B,
-    tell: F,
+    observer: F,
 }
 
 impl<B, F: Fn(ExtentChange)> Observed<B, F> {
-    /// `tell` is called with no lock of the pool held.
-    pub fn new(backing: B, tell: F) -> Self {
-        Self { backing, tell }
+    /// `observer` is called with no lock of the pool held.
+    pub fn new(backing: B, observer: F) -> Self {
+        Self { backing, observer }
     }
 }
 
 impl<B: ChunkBacking, F: Fn(ExtentChange) + Send + Sync + 'static> ChunkBacking for Observed<B, F> {
     fn allocate(&self, size: u64, align: u64) -> Result<Chunk, BackingError> {
-        let chunk = self.backing.allocate(size, align);
-        chunk.inspect(|chunk| (self.tell)(ExtentChange::Mapped(chunk.address, chunk.size)))
+        let chunk = self.backing.allocate(size, align)?;
+        (self.observer)(ExtentChange::Mapped(chunk.address, chunk.size));
+        Ok(chunk)
     }
 
     fn free(&self, chunk: Chunk) -> Result<(), BackingError> {
-        (self.tell)(ExtentChange::Unmapped(chunk.address));
+        (self.observer)(ExtentChange::Unmapped(chunk.address));
         self.backing.free(chunk)
     }
 }
@@ -45,13 +46,13 @@ impl<B: VirtualBacking, F: Fn(ExtentChange) + Send + Sync + 'static> VirtualBack
     }
 
     fn map(&self, address: Address, size: u64) -> Result<u64, BackingError> {
-        self.backing
-            .map(address, size)
-            .inspect(|_| (self.tell)(ExtentChange::Mapped(address, size)))
+        let handle = self.backing.map(address, size)?;
+        (self.observer)(ExtentChange::Mapped(address, size));
+        Ok(handle)
     }
 
     fn unmap(&self, address: Address, size: u64, handle: u64) -> Result<(), BackingError> {
-        (self.tell)(ExtentChange::Unmapped(address));
+        (self.observer)(ExtentChange::Unmapped(address));
         self.backing.unmap(address, size, handle)
     }
 

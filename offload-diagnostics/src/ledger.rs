@@ -1,25 +1,13 @@
 //! The history of one pool. A change costs constant time, and memory follows the live blocks.
 
 use crate::series::Series;
-use crate::{ExtentChange, Site};
+use crate::{ExtentChange, Levels, Site};
 use std::collections::{HashMap, VecDeque};
 use std::fmt::Write;
 use std::sync::Arc;
 
 const REMEMBERED_FREES: usize = 1 << 16;
 const MAX_LABEL_BYTES: usize = 256;
-
-/// A pool's bytes at one moment.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Levels {
-    /// Allocated.
-    pub live: u64,
-    /// Freed, and waiting for work to end.
-    pub pending: u64,
-    /// Held from the driver.
-    pub reserved: u64,
-}
 
 /// When a block lived, counted in the ledger's changes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -71,7 +59,9 @@ impl Entries {
     fn remove(&mut self, address: u64, peak: u64) -> Option<u64> {
         let entry = self.present.remove(&address)?;
         let size = entry.size;
-        self.gone.extend(Some(entry).filter(|entry| entry.born <= peak));
+        if entry.born <= peak {
+            self.gone.push(entry);
+        }
         Some(size)
     }
 
@@ -95,9 +85,13 @@ impl Entry {
             offset => format!("{address:#x} is {offset} bytes into "),
         };
         let _ = write!(text, "a block of {} bytes", self.size);
-        let _ = self.label.as_ref().map(|label| write!(text, ", {label:?},"));
+        if let Some(label) = &self.label {
+            let _ = write!(text, ", {label:?},");
+        }
         let _ = write!(text, " that {state}");
-        let _ = self.site.as_ref().map(|site| write!(text, "\n  allocated at\n{site}"));
+        if let Some(site) = &self.site {
+            let _ = write!(text, "\n  allocated at\n{site}");
+        }
         text
     }
 }
@@ -135,7 +129,7 @@ impl Ledger {
         }
     }
 
-    /// Either of those, as an [`Observed`](crate::Observed) backing tells of it.
+    /// Notes the mapping or unmapping that an [`Observed`](crate::Observed) backing reports.
     pub fn note_extent(&mut self, time: u64, extent: ExtentChange) {
         match extent {
             ExtentChange::Mapped(address, size) => self.map(time, address.0, size),
@@ -162,12 +156,16 @@ impl Ledger {
 
     /// A live block is freed at once.
     pub fn free(&mut self, time: u64, address: u64, site: Option<Site>) -> Option<Lifetime> {
-        self.end_life(address, site).inspect(|_| self.release(time, address))
+        let lifetime = self.end_life(address, site)?;
+        self.release(time, address);
+        Some(lifetime)
     }
 
     /// A live block is freed, and is pending until it is [released](Self::release).
     pub fn retire(&mut self, time: u64, address: u64, site: Option<Site>) -> Option<Lifetime> {
-        self.end_life(address, site).inspect(|_| self.series.sample(time, self.levels))
+        let lifetime = self.end_life(address, site)?;
+        self.series.sample(time, self.levels);
+        Some(lifetime)
     }
 
     /// A pending block returns to the pool.

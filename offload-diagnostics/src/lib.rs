@@ -3,6 +3,11 @@
 //! It is internal to `offload-rt` and `offloadctl`, which pin its version. The formats are promised,
 //! and its items are not.
 //!
+//! - A [`Ledger`] holds one pool's history, and [`memory_page`] turns summaries of those into HTML.
+//! - [`Sites`] captures the call stacks of allocations, frees and launches.
+//! - [`Trace`] writes a timeline, and [`AllocationFile`] the CSV file of a pool's blocks.
+//! - A [`Recording`] is one launch with all that replaying it needs.
+//!
 //! ```
 //! use offload_diagnostics::{Axis, Ledger, memory_page};
 //!
@@ -19,6 +24,7 @@
 mod allocations;
 mod backing;
 mod ledger;
+mod levels;
 mod output;
 mod output_file;
 mod page;
@@ -31,7 +37,8 @@ mod trace;
 
 pub use allocations::{AllocationFile, FINISHED, UNFINISHED};
 pub use backing::{ExtentChange, Observed};
-pub use ledger::{Ledger, Levels, Lifetime};
+pub use ledger::{Ledger, Lifetime};
+pub use levels::Levels;
 pub use output::{with_suffix, write_atomically};
 pub use output_file::OutputFile;
 pub use page::{Axis, memory_page};

@@ -30,10 +30,13 @@ pub fn write_atomically(
     let mut draft = path.clone().into_os_string();
     draft.push(format!(".{}-{}.part", std::process::id(), DRAFTS.fetch_add(1, Relaxed)));
     let mut file = BufWriter::new(File::create(&draft)?);
-    write(&mut file)
+    let written = write(&mut file)
         .and_then(|()| file.into_inner()?.sync_all())
-        .and_then(|()| fs::rename(&draft, path))
-        .inspect_err(|_| _ = fs::remove_file(&draft))
+        .and_then(|()| fs::rename(&draft, path));
+    if written.is_err() {
+        let _ = fs::remove_file(&draft);
+    }
+    written
 }
 
 #[cfg(test)]

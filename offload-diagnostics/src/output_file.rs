@@ -32,7 +32,7 @@ fn identity(found: &Metadata) -> (u64, u64) {
 }
 
 fn move_high(file: File) -> File {
-    // SAFETY: duplicating an open descriptor has no conditions.
+    // SAFETY: `file` keeps its descriptor open, and this command takes no pointer.
     let copy =
         |lowest: i32| unsafe { libc::fcntl(file.as_raw_fd(), libc::F_DUPFD_CLOEXEC, lowest) };
     match HIGH_DESCRIPTORS.into_iter().map(copy).find(|copy| *copy >= 0) {

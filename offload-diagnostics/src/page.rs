@@ -157,9 +157,9 @@ fn slabs(f: &mut Formatter<'_>, axis: Axis, pool: &Summary) -> fmt::Result {
     for (index, &Cell { address, live, pending, holder }) in pool.cells.iter().enumerate() {
         let (x, top) = (index % CELLS_IN_A_ROW * CELL_PITCH, index / CELLS_IN_A_ROW * CELL_PITCH);
         write!(f, "<g><title>{address:#x}: {} live", ByteSize(live))?;
-        holder.map_or(Ok(()), |rank| {
-            write!(f, ", most of it {}", escaped(&pool.holders[rank].name))
-        })?;
+        if let Some(rank) = holder {
+            write!(f, ", most of it {}", escaped(&pool.holders[rank].name))?;
+        }
         write!(f, "; {} pending</title>", ByteSize(pending))?;
         let colour = format!("h{}", holder.unwrap_or(0).min(LAST_COLOUR));
         let waiting = if pending > 0 { live + pending } else { 0 };

@@ -14,16 +14,6 @@ pub(crate) struct Series {
     current: Levels,
 }
 
-impl Levels {
-    pub(crate) fn max(self, other: Self) -> Self {
-        Self {
-            live: self.live.max(other.live),
-            pending: self.pending.max(other.pending),
-            reserved: self.reserved.max(other.reserved),
-        }
-    }
-}
-
 impl Series {
     pub(crate) fn sample(&mut self, time: u64, levels: Levels) {
         self.end = self.end.max(time);

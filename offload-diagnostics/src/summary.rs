@@ -18,7 +18,7 @@ pub(crate) struct Holder {
     pub(crate) name: String,
     pub(crate) bytes: u64,
     pub(crate) blocks: u64,
-    /// Of its largest block.
+    /// Where its largest block was allocated.
     pub(crate) site: Option<Site>,
     largest: u64,
 }
@@ -154,7 +154,9 @@ impl fmt::Display for Leaks {
             if site.as_ref().is_none_or(|site| site.caller() != name) {
                 write!(f, ", {name:?}")?;
             }
-            site.iter().try_for_each(|site| write!(f, ", allocated at\n{site}"))?;
+            if let Some(site) = site {
+                write!(f, ", allocated at\n{site}")?;
+            }
         }
         match self.0.len().saturating_sub(LISTED_LEAKS) {
             0 => Ok(()),

@@ -9,7 +9,7 @@ use std::ops::Range;
 
 pub struct Addresses<'a> {
     device: &'a Device,
-    offer: &'a dyn VirtualMemory,
+    virtual_memory: &'a dyn VirtualMemory,
     /// Each with its handle once it is mapped.
     ranges: Vec<(Memory, Option<u64>)>,
 }
@@ -32,18 +32,19 @@ fn slabs(regions: &[Region]) -> Vec<Range<u64>> {
 impl<'a> Addresses<'a> {
     pub fn map(device: &'a Device, regions: &[Region]) -> Result<Self> {
         // SAFETY: the device is borrowed, and nothing shuts it down before this is dropped.
-        let offer =
+        let virtual_memory =
             unsafe { device.hal() }.virtual_memory(MemoryKind::Device).ok_or_else(|| {
                 let message = "the device has no virtual memory, so it cannot restore addresses";
                 Error::new(ErrorKind::Unsupported, "replay", message)
             })?;
-        let mut all = Self { device, offer, ranges: Vec::new() };
+        let mut all = Self { device, virtual_memory, ranges: Vec::new() };
         for Range { start, end } in slabs(regions) {
-            let range = offer.reserve_at(MemoryKind::Device, DevicePtr(start), end - start)?;
+            let range =
+                virtual_memory.reserve_at(MemoryKind::Device, DevicePtr(start), end - start)?;
             let (_, handle) = all.ranges.push_mut((range, None));
-            // SAFETY: the range is new, and is forgotten before it is unmapped.
+            // SAFETY: the range is newly reserved, and `drop` ends its import before unmapping it.
             unsafe {
-                *handle = Some(offer.map(range.address, range.size)?);
+                *handle = Some(virtual_memory.map(range.address, range.size)?);
                 device.import(range)?;
             }
         }
@@ -54,13 +55,14 @@ impl<'a> Addresses<'a> {
 impl Drop for Addresses<'_> {
     fn drop(&mut self) {
         for (range, handle) in self.ranges.drain(..) {
-            // SAFETY: forgetting has waited for all work. After a failure, the range is left to the exit.
+            // SAFETY: `end_import` waits for all work before the range is unmapped. After a failure,
+            // the range stays until the process exits.
             let _ = unsafe {
                 let unmap = |handle| {
                     self.device.end_import(range.address)?;
-                    self.offer.unmap(range.address, range.size, handle)
+                    self.virtual_memory.unmap(range.address, range.size, handle)
                 };
-                handle.map_or(Ok(()), unmap).and_then(|()| self.offer.release(range))
+                handle.map_or(Ok(()), unmap).and_then(|()| self.virtual_memory.release(range))
             };
         }
     }

@@ -30,7 +30,8 @@ fn locate(module: &Module, region: &Region) -> Result<DevicePtr> {
     global.map(|global| global.address).ok_or_else(other)
 }
 
-/// As a constant of a CPU's image is. Loading has given it its value, and its pointers their new ones.
+/// Whether this process maps `address` read-only, as it does a constant of a CPU's image. Such a
+/// global needs no restoring: the loader has set its value and relocated its pointers.
 fn is_read_only(DevicePtr(address): DevicePtr) -> bool {
     let holds = |line: &str| {
         let (start, rest) = line.split_once('-')?;
@@ -48,7 +49,7 @@ impl<'a> Replay<'a> {
     pub unsafe fn new(device: &'a Device, it: &'a Recording, geometry: Geometry) -> Result<Self> {
         // First, before anything else can take those addresses.
         let _addresses = Addresses::map(device, &it.regions)?;
-        // SAFETY: the caller's contract.
+        // SAFETY: the caller guarantees that the recording's code is trusted.
         let module = unsafe { device.load(Image::Binary(&it.image)) }?;
         let convention = if it.is_plain_call { Convention::PlainCall } else { Convention::Grid };
         let kernel = module.kernel(&it.kernel, convention)?;
@@ -87,7 +88,8 @@ impl<'a> Replay<'a> {
         let timestamp =
             || queue.device().properties().timing.then(|| queue.timestamp()).transpose();
         let (began, start) = (Instant::now(), timestamp()?);
-        // SAFETY: the contract of `new`.
+        // SAFETY: the caller of `new` guarantees that the kernel tolerates this geometry, and its
+        // arguments and memory are restored as they were recorded.
         unsafe { queue.launch(kernel, geometry, arguments.arguments()) }?;
         let end = timestamp()?;
         queue.synchronize()?;

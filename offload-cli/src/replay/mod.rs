@@ -3,7 +3,8 @@
 mod addresses;
 mod launch;
 
-use crate::{Failure, print};
+use crate::failure::Failure;
+use crate::output::print;
 use launch::{Difference, Replay};
 use offload_diagnostics::{ByteSize, Recording};
 use offload_rt::{Geometry, raw};

@@ -1,9 +1,10 @@
 //! The header, and what it says about the rows under it.
 
+use super::block::Block;
+use super::error::Error;
 use super::number::{self, Grouping};
-use super::{Block, Error};
 
-pub const SEARCH_LINES: usize = 100;
+const SEARCH_LINES: usize = 100;
 const COLUMNS: [&str; 3] = ["lower", "upper", "size"];
 const DELIMITERS: [u8; 4] = *b",;\t|";
 
@@ -63,7 +64,11 @@ impl Header {
                 return Ok((header, &text[end..]));
             }
         }
-        Err(if text.contains('\0') { Error::NotText } else { Error::NoHeader { closest } })
+        Err(if text.contains('\0') {
+            Error::NotText
+        } else {
+            Error::NoHeader { searched_lines: SEARCH_LINES, closest }
+        })
     }
 
     /// Sorting a sheet can move its header below some of its blocks.

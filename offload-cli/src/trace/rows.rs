@@ -1,6 +1,6 @@
 //! Splitting the text under the header into rows, without losing any to a comment or a quote.
 
-use super::Error;
+use super::error::Error;
 use super::header::{Header, cells_of, unquoted};
 use super::number;
 use csv::StringRecord;

@@ -1,8 +1,10 @@
 //! Telling blocks from the other rows of a sheet.
 
+use super::block::Block;
+use super::error::Error;
 use super::header::Header;
 use super::number::{self, Grouping};
-use super::{Block, Error, rows};
+use super::rows;
 
 const MAY_BE_TOTALS: &str = "it may be a row of totals, or a block that is as large as the others \
                              together; remove it, or rename the block";

@@ -1,6 +1,6 @@
 //! A recording's fields in order. A number takes 8 bytes, and bytes and lists follow their count.
 
-use super::{Argument, Recording, Region};
+use super::launch::{Argument, Recording, Region};
 use std::io::{self, Write};
 
 const MAX_ARGUMENT_BYTES: usize = 1 << 20;
