@@ -131,7 +131,7 @@ fn copies(report: &mut Report, queue: &Queue, stream: &CudaStream) -> Result<()>
                     copied.and_then(|()| queue.synchronize()).unwrap();
                 })
             },
-            // SAFETY: the same two ranges, which are idle between trials.
+            // SAFETY: both buffers hold the bytes that are copied, and are idle between trials.
             &mut || unsafe {
                 per_operation(1000, || {
                     let copied = match is_upload {

@@ -91,16 +91,13 @@ impl Report {
         let rows = self.results.iter().map(|row| {
             let peer =
                 row.peer.zip(row.theirs).map(|(name, value)| format!("{name} {}", figure(value)));
-            let verdict = if row.met == Some(true) { "met" } else { "MISSED" };
+            let result = if row.met == Some(true) { "met" } else { "MISSED" };
             [
                 row.work.clone(),
                 format!("{} {}", figure(row.ours), row.unit),
                 peer.unwrap_or_default(),
                 row.ratio.map(|ratio| format!("{ratio:.2}")).unwrap_or_default(),
-                row.target
-                    .as_ref()
-                    .map(|target| format!("{target}: {verdict}"))
-                    .unwrap_or_default(),
+                row.target.as_ref().map(|target| format!("{target}: {result}")).unwrap_or_default(),
             ]
         });
         let table: Vec<_> = std::iter::once(heading).chain(rows).collect();

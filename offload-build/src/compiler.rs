@@ -1,6 +1,6 @@
 //! Turning one source into one image.
 
-use crate::job::{Clang, Job, Remarks};
+use crate::job::{BuildLog, Clang, Job};
 use crate::{Error, Target, tool};
 use std::env;
 use std::ffi::OsString;
@@ -38,16 +38,16 @@ impl Compiler {
     /// The image of `source` for `target`. For Vulkan the source is GLSL, and the kernel is named
     /// after its file.
     pub fn compile(&self, source: impl AsRef<Path>, target: &Target) -> Result<Vec<u8>, Error> {
-        self.compile_noting(source.as_ref(), target, &mut Remarks::default())
+        self.compile_logged(source.as_ref(), target, &mut BuildLog::default())
     }
 
-    pub(crate) fn compile_noting(
+    pub(crate) fn compile_logged(
         &self,
         source: &Path,
         target: &Target,
-        remarks: &mut Remarks,
+        log: &mut BuildLog,
     ) -> Result<Vec<u8>, Error> {
-        let mut job = Job::new(source, remarks)?;
+        let mut job = Job::new(source, log)?;
         if *target == Target::Vulkan {
             return job.vulkan();
         }

@@ -26,9 +26,9 @@ const X86_LEVELS: [(&str, &str); 2] = [
 
 const NO_MATHS: &str = "-DOFFLOAD_NO_MATH=";
 
-/// What compiling tells besides the image.
+/// The compilers' warnings and the files that they read, both of which Cargo is told.
 #[derive(Default)]
-pub(crate) struct Remarks {
+pub(crate) struct BuildLog {
     pub(crate) warnings: Vec<String>,
     pub(crate) files_read: Vec<String>,
 }
@@ -43,7 +43,7 @@ pub(crate) struct Clang<'a> {
 pub(crate) struct Job<'a> {
     source: PathBuf,
     scratch: TempDir,
-    remarks: &'a mut Remarks,
+    log: &'a mut BuildLog,
 }
 
 fn words(line: &str) -> Vec<OsString> {
@@ -51,11 +51,11 @@ fn words(line: &str) -> Vec<OsString> {
 }
 
 impl<'a> Job<'a> {
-    pub(crate) fn new(source: &Path, remarks: &'a mut Remarks) -> Result<Self, Error> {
+    pub(crate) fn new(source: &Path, log: &'a mut BuildLog) -> Result<Self, Error> {
         // Absolute, so that no name is taken for a flag.
         let source = fs::canonicalize(source).map_err(Error::on_file(source))?;
         let scratch = tempfile::tempdir().map_err(Error::on_file(env::temp_dir()))?;
-        let job = Self { source, scratch, remarks };
+        let job = Self { source, scratch, log };
         fs::create_dir(job.path("gpu")).map_err(Error::on_file(job.path("gpu")))?;
         for (name, text) in HEADERS {
             job.write(name, text.as_bytes())?;
@@ -185,10 +185,10 @@ impl<'a> Job<'a> {
     fn finish(&mut self, command: &mut Command, package: &'static str) -> Result<Vec<u8>, Error> {
         let (image, rule) = (self.path("image"), self.path("rule"));
         command.arg(&rule).arg("-o").arg(&image).arg(&self.source);
-        self.remarks.warnings.push(tool::run(command, package)?);
+        self.log.warnings.push(tool::run(command, package)?);
         let mut read = tool::prerequisites(&fs::read_to_string(&rule).unwrap_or_default());
         read.retain(|file| !Path::new(file).starts_with(&self.scratch));
-        self.remarks.files_read.extend(read);
+        self.log.files_read.extend(read);
         fs::read(&image).map_err(Error::on_file(&image))
     }
 

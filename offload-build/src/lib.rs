@@ -1,5 +1,7 @@
 //! Compiles one C source into kernels for the CPU, CUDA, AMD and Level Zero, from a build script.
 //!
+//! [`Build`] compiles a program for each [`Target`], and [`Compiler`] makes a single image.
+//!
 //! The source includes `offload_kernel.h`, and `offload_mailbox.h` to call the host. The crate then
 //! embeds all images as one program, with `offload_rt::include_program!("kernels")`.
 //!

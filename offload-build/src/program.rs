@@ -1,7 +1,7 @@
 //! Building every image, and the Rust that embeds them.
 
 use crate::compiler::CLANG_VARIABLE;
-use crate::job::Remarks;
+use crate::job::BuildLog;
 use crate::{Compiler, Error, Target};
 use std::collections::BTreeSet;
 use std::path::PathBuf;
@@ -15,7 +15,7 @@ pub struct Build {
     compiler: Compiler,
     source: Option<PathBuf>,
     targets: Vec<Target>,
-    twins: Vec<PathBuf>,
+    glsl_sources: Vec<PathBuf>,
     images: Vec<(Target, PathBuf)>,
     out_dir: Option<PathBuf>,
 }
@@ -28,7 +28,7 @@ impl Build {
             compiler: Compiler::new(),
             source: None,
             targets: vec![Target::Host, Target::cuda(), Target::amd(), Target::LevelZero],
-            twins: Vec::new(),
+            glsl_sources: Vec::new(),
             images: Vec::new(),
             out_dir: None,
         }
@@ -47,7 +47,7 @@ impl Build {
 
     /// Adds the Vulkan twin of one kernel. The file is named after the kernel.
     pub fn glsl(mut self, path: impl Into<PathBuf>) -> Self {
-        self.twins.push(path.into());
+        self.glsl_sources.push(path.into());
         self
     }
 
@@ -77,9 +77,9 @@ impl Build {
         let folder = self.out_dir.clone().or_else(|| env::var_os("OUT_DIR").map(PathBuf::from));
         let folder =
             folder.ok_or_else(|| invalid("is built outside a build script; give it an out_dir"))?;
-        let mut remarks = Remarks::default();
-        let images = self.all_images(&mut remarks);
-        report(&remarks);
+        let mut log = BuildLog::default();
+        let images = self.all_images(&mut log);
+        report(&log);
         let images = images?;
         if images.is_empty() {
             return Err(invalid("has no source and no image"));
@@ -97,35 +97,36 @@ impl Build {
         fs::write(&path, format!("[\n{variants}]\n")).map_err(Error::on_file(path))
     }
 
-    fn all_images(&self, remarks: &mut Remarks) -> Result<Vec<(&Target, Vec<u8>)>, Error> {
+    fn all_images(&self, log: &mut BuildLog) -> Result<Vec<(&Target, Vec<u8>)>, Error> {
         let in_c = self
             .source
             .iter()
             .flat_map(|source| self.targets.iter().map(move |target| (target, source)));
         let mut images = Vec::new();
-        for (target, source) in in_c.chain(self.twins.iter().map(|twin| (&Target::Vulkan, twin))) {
-            remarks.files_read.push(source.display().to_string());
-            images.push((target, self.compiler.compile_noting(source, target, remarks)?));
+        for (target, source) in
+            in_c.chain(self.glsl_sources.iter().map(|path| (&Target::Vulkan, path)))
+        {
+            log.files_read.push(source.display().to_string());
+            images.push((target, self.compiler.compile_logged(source, target, log)?));
         }
         for (target, path) in &self.images {
-            remarks.files_read.push(path.display().to_string());
+            log.files_read.push(path.display().to_string());
             images.push((target, fs::read(path).map_err(Error::on_file(path))?));
         }
         Ok(images)
     }
 }
 
-fn report(remarks: &Remarks) {
+fn report(log: &BuildLog) {
     println!("cargo::rerun-if-env-changed={CLANG_VARIABLE}");
     println!("cargo::rerun-if-env-changed={}", crate::libclc::VARIABLE);
     // A line break would start another instruction to Cargo.
-    for file in
-        BTreeSet::from_iter(&remarks.files_read).into_iter().filter(|file| !file.contains('\n'))
+    for file in BTreeSet::from_iter(&log.files_read).into_iter().filter(|file| !file.contains('\n'))
     {
         println!("cargo::rerun-if-changed={file}");
     }
-    // Most targets give the same ones.
-    for line in BTreeSet::from_iter(&remarks.warnings).into_iter().flat_map(|text| text.lines()) {
+    // Most targets give the same warnings, so each text is printed once.
+    for line in BTreeSet::from_iter(&log.warnings).into_iter().flat_map(|text| text.lines()) {
         println!("cargo::warning={line}");
     }
 }

@@ -33,7 +33,7 @@ pub struct Mimalloc;
 impl Allocator for Mimalloc {
     #[inline]
     fn allocate(&self, size: u64) -> u64 {
-        // SAFETY: it has no conditions.
+        // SAFETY: mimalloc's allocation accepts any size, on any thread.
         unsafe { libmimalloc_sys::mi_malloc(size as usize) as u64 }
     }
 

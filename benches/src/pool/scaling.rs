@@ -23,7 +23,7 @@ pub fn instructions(report: &mut Report) -> Result<()> {
 
 fn metadata_per_block(live: usize) -> f64 {
     let heap_bytes = || {
-        // SAFETY: it has no conditions.
+        // SAFETY: `mallinfo2` takes no arguments, and only reads the allocator's counts.
         let heap = unsafe { libc::mallinfo2() };
         heap.uordblks + heap.hblkhd
     };

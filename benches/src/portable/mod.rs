@@ -59,7 +59,7 @@ fn half_axpy(device: &Device) -> Result<HalfKernel> {
     std::fs::write(&source, include_str!("halves.c"))?;
     let image = Compiler::new().compile(&source, &Target::Host)?;
     let parameters = (Scalar::new(), Reads::new(Len::ITEMS), Writes::new(Len::ITEMS));
-    // SAFETY: the kernel keeps to the signature.
+    // SAFETY: the kernel reads one half and updates one for each item, as the signature says.
     Ok(unsafe {
         device.load(Image::Binary(&image))?.kernel("half_axpy", Signature::new(parameters))
     }?)

@@ -9,7 +9,7 @@ type Saxpy = Kernel<(Scalar<f32>, Reads<f32>, Writes<f32>)>;
 pub fn saxpy(device: &Device) -> offload_rt::Result<Saxpy> {
     let parameters = (Scalar::new(), Reads::new(Len::ITEMS), Writes::new(Len::ITEMS));
     let signature = Signature::new(parameters).block([SMALL as u32, 1, 1]);
-    // SAFETY: this is what the kernel does.
+    // SAFETY: the kernel reads one `x` and updates one `y` for each item, as the signature says.
     unsafe { device.load(Image::Binary(SAXPY))?.kernel("saxpy", signature) }
 }
 

@@ -90,22 +90,23 @@ pub struct offload_pool_backing {
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Callbacks(offload_pool_backing);
 
-// SAFETY: the table's contract.
+// SAFETY: the table's owner guarantees that any thread may run its callbacks with `user`.
 unsafe impl Send for Callbacks {}
-// SAFETY: the table's contract.
+// SAFETY: the table's owner guarantees that its callbacks may run beside one another.
 unsafe impl Sync for Callbacks {}
 
-type Answer<T> = std::result::Result<T, BackingError>;
+type CallbackResult<T> = std::result::Result<T, BackingError>;
 
-/// Calls the callback `$name`, and turns its code into an answer.
+/// Calls the callback `$name`, and turns its code into a result.
 macro_rules! call {
     ($callbacks:ident.$name:ident($($argument:expr),*)) => {
-        // SAFETY: the table's contract; pointers are to locals that outlive the call.
-        answer(stringify!($name), $callbacks.0.$name.map(|call| unsafe { call($callbacks.0.user, $($argument),*) }))
+        // SAFETY: the table's owner guarantees that the callback accepts `user` and does not unwind.
+        // The other pointers are to values that outlive the call.
+        to_result(stringify!($name), $callbacks.0.$name.map(|call| unsafe { call($callbacks.0.user, $($argument),*) }))
     };
 }
 
-fn answer(name: &str, code: Option<c_int>) -> Answer<()> {
+fn to_result(name: &str, code: Option<c_int>) -> CallbackResult<()> {
     const OUT_OF_MEMORY: c_int = offload_pool_status::OFFLOAD_POOL_OUT_OF_MEMORY as c_int;
     match code {
         Some(0) => Ok(()),
@@ -119,7 +120,8 @@ fn answer(name: &str, code: Option<c_int>) -> Answer<()> {
 
 impl Callbacks {
     /// # Safety
-    /// The callbacks keep the table's contract for as long as this or a pool of it lives.
+    /// The callbacks behave as `offload_pool_backing` describes, and `user` stays valid, for as long
+    /// as this or a pool made of it lives.
     pub(crate) unsafe fn new(table: &offload_pool_backing) -> Result<Self> {
         all_zero(&table.reserved, "backing").map(|()| Self(*table))
     }
@@ -147,13 +149,13 @@ impl Callbacks {
 }
 
 impl Counters for Callbacks {
-    fn completed(&self, counter: u64) -> Answer<Option<u64>> {
+    fn completed(&self, counter: u64) -> CallbackResult<Option<u64>> {
         let mut value = 0;
         let read = |_| call!(self.completed(counter, &raw mut value)).map(|()| value);
         self.0.completed.map(read).transpose()
     }
 
-    fn wait(&self, SyncPoint { counter, value }: SyncPoint) -> Answer<bool> {
+    fn wait(&self, SyncPoint { counter, value }: SyncPoint) -> CallbackResult<bool> {
         self.0.wait.map_or(Ok(false), |_| call!(self.wait(counter, value)).map(|()| true))
     }
 }
@@ -171,40 +173,40 @@ impl From<offload_pool_chunk> for Chunk {
 }
 
 impl ChunkBacking for Callbacks {
-    fn allocate(&self, size: u64, align: u64) -> Answer<Chunk> {
+    fn allocate(&self, size: u64, align: u64) -> CallbackResult<Chunk> {
         let mut chunk = offload_pool_chunk { size, ..Default::default() };
         call!(self.allocate(&raw mut chunk, align)).map(|()| chunk.into())
     }
 
-    fn free(&self, chunk: Chunk) -> Answer<()> {
+    fn free(&self, chunk: Chunk) -> CallbackResult<()> {
         call!(self.free(&chunk.into()))
     }
 }
 
 impl VirtualBacking for Callbacks {
-    fn reserve(&self, size: u64) -> Answer<Chunk> {
+    fn reserve(&self, size: u64) -> CallbackResult<Chunk> {
         let mut range = offload_pool_chunk { size, ..Default::default() };
         call!(self.reserve(&raw mut range)).map(|()| range.into())
     }
 
-    fn map(&self, address: Address, size: u64) -> Answer<u64> {
+    fn map(&self, address: Address, size: u64) -> CallbackResult<u64> {
         let mut extent = offload_pool_chunk::from(Chunk::new(address, size));
         call!(self.map(&raw mut extent)).map(|()| extent.handle)
     }
 
-    fn unmap(&self, address: Address, size: u64, handle: u64) -> Answer<()> {
+    fn unmap(&self, address: Address, size: u64, handle: u64) -> CallbackResult<()> {
         call!(self.unmap(&Chunk { handle, ..Chunk::new(address, size) }.into()))
     }
 
-    fn release(&self, range: Chunk) -> Answer<()> {
+    fn release(&self, range: Chunk) -> CallbackResult<()> {
         call!(self.release(&range.into()))
     }
 
-    fn save(&self, Address(address): Address, copy: &mut [u8]) -> Answer<()> {
+    fn save(&self, Address(address): Address, copy: &mut [u8]) -> CallbackResult<()> {
         call!(self.save(address, copy.len() as u64, copy.as_mut_ptr().cast()))
     }
 
-    fn restore(&self, Address(address): Address, copy: &[u8]) -> Answer<()> {
+    fn restore(&self, Address(address): Address, copy: &[u8]) -> CallbackResult<()> {
         call!(self.restore(address, copy.len() as u64, copy.as_ptr().cast()))
     }
 }

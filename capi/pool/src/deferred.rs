@@ -17,13 +17,13 @@ pub struct offload_pool_sync_point {
 
 impl offload_pool {
     /// # Safety
-    /// In a CUDA or HIP pool, the counters are streams of its device.
+    /// In a CUDA or HIP pool, the counters are streams of its device that are not capturing a graph.
     unsafe fn free_after(&self, address: Address, waits: &[SyncPoint]) -> Result<()> {
         match &self.0 {
             Owner::Plain(pool) => Ok(pool.free_after(address, waits)?),
             Owner::Gpu(pool) => {
                 let streams = Vec::from_iter(waits.iter().map(|point| Stream(point.counter)));
-                // SAFETY: the caller vouches for the streams.
+                // SAFETY: the caller guarantees that the counters are streams of this pool's device.
                 Ok(unsafe { pool.free_on(address, &streams) }?)
             }
         }
@@ -43,7 +43,7 @@ pub unsafe extern "C" fn offload_pool_free_after(
     value: u64,
 ) -> offload_pool_status {
     let waits = [SyncPoint::new(counter, value)];
-    // SAFETY: the header requires valid streams.
+    // SAFETY: the header requires a GPU pool's counters to be streams that are not capturing.
     boundary(|| unsafe { required(pool, "pool")?.free_after(Address(address), &waits) })
 }
 
@@ -61,7 +61,7 @@ pub unsafe extern "C" fn offload_pool_free_after_all(
         // SAFETY: the header requires `count` readable points.
         let points = (0..count as usize).map(|index| unsafe { points.add(index).read() });
         let waits = Vec::from_iter(points.map(|point| SyncPoint::new(point.counter, point.value)));
-        // SAFETY: the header requires valid streams.
+        // SAFETY: the header requires a GPU pool's counters to be streams that are not capturing.
         unsafe { required(pool, "pool")?.free_after(Address(address), &waits) }
     })
 }

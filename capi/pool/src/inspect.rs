@@ -75,7 +75,7 @@ pub unsafe extern "C" fn offload_pool_lookup(
     block: *mut offload_pool_block,
 ) -> offload_pool_status {
     boundary(|| {
-        // SAFETY: the header's conditions.
+        // SAFETY: the header requires `block` to be null or writable.
         let (block, address) = (required(unsafe { output(block) }, "block")?, Address(address));
         let located = required(pool, "pool")?.pool().locate(address);
         let (found, chunk) = located.ok_or(FreeError::NotAllocated(address))?;
@@ -92,7 +92,7 @@ pub unsafe extern "C" fn offload_pool_get_stats(
 ) -> offload_pool_status {
     boundary(|| {
         let now = required(pool, "pool")?.pool().stats();
-        // SAFETY: the header's conditions.
+        // SAFETY: the header requires `stats` to be null or writable.
         required(unsafe { output(stats) }, "stats")?.write(offload_pool_stats {
             live_bytes: now.live_bytes,
             live_blocks: now.live_blocks,
@@ -117,7 +117,7 @@ pub unsafe extern "C" fn offload_pool_set_label(
     label: *const c_char,
 ) -> offload_pool_status {
     boundary(|| {
-        // SAFETY: the header's conditions.
+        // SAFETY: the header requires `label` to be null or a C string.
         let label =
             required((!label.is_null()).then(|| unsafe { CStr::from_ptr(label) }), "label")?;
         Ok(required(pool, "pool")?.pool().set_label(Address(address), label.to_string_lossy())?)
@@ -144,7 +144,7 @@ pub unsafe extern "C" fn offload_pool_snapshot(
             let chunk = pool.locate(entry.block.base).map(|(_, chunk)| chunk);
             let block = offload_pool_block::new(entry.block, chunk, entry.state);
             let label = entry.label.and_then(|label| CString::new(&*label).ok());
-            // SAFETY: the header's conditions; both pointers outlive the call.
+            // SAFETY: the header requires `visit` to be a valid function. Both pointers outlive the call.
             unsafe {
                 visit(
                     user,
@@ -167,7 +167,7 @@ pub unsafe extern "C" fn offload_pool_report_leaks(
     boundary(|| {
         let (pool, report) = (required(pool, "pool")?.pool(), required(report, "report")?);
         if let Some(text) = pool.leaks().and_then(|leaks| CString::new(leaks.to_string()).ok()) {
-            // SAFETY: the header's conditions; the text outlives the call.
+            // SAFETY: the header requires `report` to be a valid function. The text outlives the call.
             unsafe { report(user, text.as_ptr()) };
         }
         Ok(())

@@ -86,7 +86,7 @@ impl offload_pool_options {
 /// It is null or writable, and nothing else uses it meanwhile.
 #[inline]
 pub(crate) unsafe fn output<'a, T>(pointer: *mut T) -> Option<&'a mut MaybeUninit<T>> {
-    // SAFETY: the caller's contract.
+    // SAFETY: the caller guarantees that `pointer` is null, or writable and not otherwise in use.
     unsafe { pointer.cast::<MaybeUninit<T>>().as_mut() }
 }
 
@@ -127,7 +127,7 @@ pub unsafe extern "C" fn offload_pool_create(
 /// even if a callback fails. Null is accepted.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn offload_pool_destroy(pool: *mut offload_pool) -> offload_pool_status {
-    // SAFETY: it came from `offload_pool_create`, and nothing else uses it.
+    // SAFETY: the header requires `pool` to come from this library, with no other call in progress.
     let owned = (!pool.is_null()).then(|| unsafe { Box::from_raw(pool) });
     boundary(|| match owned.map(|owned| owned.0) {
         Some(Owner::Plain(pool)) => Ok(pool.close()?),
@@ -146,7 +146,7 @@ pub unsafe extern "C" fn offload_pool_allocate(
     address: *mut u64,
 ) -> offload_pool_status {
     boundary(|| {
-        // SAFETY: the header's conditions.
+        // SAFETY: the header requires `address` to be null or writable.
         let (pool, address) =
             (required(pool, "pool")?, required(unsafe { output(address) }, "address")?);
         address.write(pool.pool().allocate(size, align)?.0);
@@ -172,8 +172,10 @@ pub unsafe extern "C" fn offload_pool_trim(
 ) -> offload_pool_status {
     boundary(|| {
         let bytes = required(pool, "pool")?.pool().trim()?;
-        // SAFETY: the header's conditions.
-        unsafe { output(released) }.map(|released| released.write(bytes));
+        // SAFETY: the header requires `released` to be null or writable.
+        if let Some(released) = unsafe { output(released) } {
+            released.write(bytes);
+        }
         Ok(())
     })
 }
@@ -198,7 +200,7 @@ pub unsafe extern "C" fn offload_pool_allocate_reserved(
     address: *mut u64,
 ) -> offload_pool_status {
     boundary(|| {
-        // SAFETY: the header's conditions.
+        // SAFETY: the header requires `address` to be null or writable.
         let address = required(unsafe { output(address) }, "address")?;
         address.write(required(pool, "pool")?.pool().allocate_reserved(size, align)?.0);
         Ok(())

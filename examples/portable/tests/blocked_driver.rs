@@ -26,7 +26,7 @@ fn check(
     let mailbox = device.mailbox().heap(4 << 20).printer(move |_| _ = report.send(())).open()?;
     let kernel = |name| {
         let signature = Signature::new((Scalar::<u64>::new(), Writes::<u64>::new(Len::fixed(256))));
-        // SAFETY: the kernels keep to it.
+        // SAFETY: each kernel takes one scalar and writes at most 256 words, as the signature says.
         unsafe { device.load_program(&program)?.kernel(name, signature.environment()) }
     };
     let (queue, exhaust, speak) = (device.queue()?, kernel("exhaust")?, kernel("speak")?);
@@ -63,7 +63,7 @@ fn check(
 #[test]
 fn on_cuda() -> Result<()> {
     let driver = Simulator::private(Face::Cuda).unwrap();
-    // SAFETY: it is a CUDA driver.
+    // SAFETY: the simulator's library implements the CUDA driver's API.
     let backend = unsafe { CudaBackend::with_library(driver.path()) };
     check(
         &driver,
@@ -81,7 +81,7 @@ fn on_hip() -> Result<()> {
         panic!("the program has one image for the CPU");
     };
     driver.add_kernels(stand_in);
-    // SAFETY: it is a HIP driver.
+    // SAFETY: the simulator's library implements HIP's API.
     let backend = unsafe { AmdgpuBackend::with_library(driver.path()) };
     check(&driver, Arc::new(backend), "hipMalloc", &["hipFree", "hipEventQuery", "hipEventRecord"])
 }

@@ -27,7 +27,8 @@ impl Rig {
 
     fn kernel(&self, name: &str) -> Result<Check> {
         let signature = Signature::new((Scalar::new(), Writes::new(Len::fixed(256)))).reduction(16);
-        // SAFETY: the kernels keep to it, and the tests free only what is theirs.
+        // SAFETY: each kernel takes one scalar and writes at most 256 words, as the signature says.
+        // The tests have it free only their own blocks.
         unsafe { self.device.load_program(&include_program!("checks"))?.kernel(name, signature) }
     }
 
@@ -246,7 +247,7 @@ fn a_forgotten_environment_is_harmless_after_a_shutdown(rig: Rig) -> Result<()> 
 fn a_wrong_signature_is_refused_at_load(rig: Rig) -> Result<()> {
     let signature =
         Signature::new((Scalar::<u32>::new(), Writes::<u64>::new(Len::fixed(256)))).environment();
-    // SAFETY: it is refused.
+    // SAFETY: the kernel is never launched, so its wrong signature does no harm.
     let kernel =
         unsafe { rig.device.load_program(&include_program!("checks"))?.kernel("speak", signature) };
     assert_eq!(kernel.unwrap_err().kind(), ErrorKind::ArgumentMismatch);

@@ -34,8 +34,9 @@ impl OpenDevice {
     /// Both ends hold `size` bytes, and nothing else uses them meanwhile.
     unsafe fn copy(&self, to: Endpoint, from: Endpoint, size: usize) -> Result<()> {
         let mut done = self.0.create_event(EventKind::Plain)?;
-        // SAFETY: the caller vouches for the ends. Destroying the queue outlasts its work, even
-        // after a failed wait, and only then does the event go.
+        // SAFETY: the caller guarantees that both ends hold `size` bytes that nothing else uses.
+        // Destroying the queue waits for its work, even after a failed wait, and the event is
+        // destroyed only after that.
         unsafe {
             let copied = self.0.create_queue().and_then(|mut queue| {
                 let submitted = queue

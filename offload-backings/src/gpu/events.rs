@@ -8,7 +8,8 @@ use std::collections::{BTreeMap, VecDeque};
 use std::ffi::c_void;
 use std::sync::{Arc, Mutex};
 
-/// Records an event on another library's stream.
+/// Records an event on another library's stream. The stream must exist on the given device, and
+/// nothing else may use the event meanwhile.
 pub(super) type Record = unsafe fn(&dyn Device, *mut c_void, &dyn Event) -> Result<()>;
 
 type Numbered = (u64, Arc<dyn Event>);
@@ -39,13 +40,14 @@ impl Events {
     ///
     /// # Safety
     /// The stream exists, and is of this device.
-    pub(super) unsafe fn mark(&self, stream: Stream) -> Result<SyncPoint> {
+    pub(super) unsafe fn record_on(&self, stream: Stream) -> Result<SyncPoint> {
         let spare = lock(&self.state).take_spare();
         let event = match spare {
             Some(event) => event,
             None => self.device.0.create_event(EventKind::Plain)?.into(),
         };
-        // SAFETY: the caller vouches for the stream, and nothing else has the event.
+        // SAFETY: the caller guarantees that the stream exists on this device, and nothing else
+        // has the event.
         let recorded = unsafe { (self.record)(&*self.device.0, stream.pointer(), &*event) };
         let mut state = lock(&self.state);
         if let Err(error) = recorded {

@@ -35,7 +35,7 @@ pub enum GpuMemory {
 /// A pool of device memory in a GPU's primary context, whose frees wait for streams.
 ///
 /// Let a stream's work finish before you destroy the stream, since the driver may give its handle
-/// to a new one. Dropping the pool is [`close`](Self::close) with nobody to hear of failures.
+/// to a new one. Dropping the pool is [`close`](Self::close) with its failures ignored.
 ///
 /// ```no_run
 /// use offload_backings::{CudaBackend, GpuMemory, GpuPool, Stream};
@@ -81,7 +81,8 @@ impl GpuPool {
             (GpuMemory::Automatic, Some(_)) => GpuMemory::Virtual,
             _ => memory,
         };
-        // SAFETY: a `Record` has the conditions of `record`.
+        // SAFETY: whoever calls a `Record` guarantees that the stream exists on `device`, and that
+        // nothing else uses `event`.
         Self::new(device, memory, options, |device, stream, event| unsafe {
             offload_cuda::NativeDevice::of(device)?.record(stream, event)
         })
@@ -99,7 +100,8 @@ impl GpuPool {
         memory: GpuMemory,
         options: PoolOptions,
     ) -> Result<Self> {
-        // SAFETY: a `Record` has the conditions of `record`.
+        // SAFETY: whoever calls a `Record` guarantees that the stream exists on `device`, and that
+        // nothing else uses `event`.
         Self::new(
             OpenDevice::new(backend, ordinal)?,
             memory,
@@ -161,10 +163,10 @@ impl GpuPool {
         address: Address,
         streams: &[Stream],
     ) -> Result<(), StreamFreeError> {
-        // SAFETY: the caller vouches for the streams.
-        let mark = |stream: &Stream| unsafe { self.work.0.mark(*stream) };
+        // SAFETY: the caller guarantees that the streams exist on this device.
+        let record = |stream: &Stream| unsafe { self.work.0.record_on(*stream) };
         let waits: Vec<SyncPoint> =
-            streams.iter().map(mark).collect::<Result<_>>().map_err(StreamFreeError::Driver)?;
+            streams.iter().map(record).collect::<Result<_>>().map_err(StreamFreeError::Driver)?;
         let freed = self.pool.free_after(address, &waits).map_err(StreamFreeError::Block);
         if waits.iter().any(|point| point.value.is_multiple_of(POLL_INTERVAL)) {
             // A failure shows again in the next allocation that needs more memory.
@@ -177,7 +179,9 @@ impl GpuPool {
     pub fn poll(&self) -> Result<(), BackingFailures> {
         let events = &self.work.0;
         // This also finds the events of frees that were refused. The pool's own poll reports failures.
-        events.busy_counters().into_iter().for_each(|counter| _ = events.completed(counter));
+        for counter in events.busy_counters() {
+            let _ = events.completed(counter);
+        }
         self.pool.poll()
     }
 

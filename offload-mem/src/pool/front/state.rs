@@ -16,7 +16,7 @@ use std::sync::{Arc, PoisonError};
 
 /// A thread-safe pool of memory that it never touches.
 ///
-/// Dropping it is [`close`](Self::close) with nobody to hear of failures.
+/// Dropping it is [`close`](Self::close) with its failures ignored.
 pub struct Pool {
     pub(super) map: Arc<PageMap>,
     pub(super) caches: ThreadCaches,
