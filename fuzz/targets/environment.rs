@@ -20,5 +20,5 @@ libfuzzer_sys::fuzz_target!(|value: &str| {
         openmp_settings::parse(value).is_some(),
     ];
     assert!(value.len() <= settings::MAX_VALUE_BYTES || !are_accepted.contains(&true));
-    drop(byte_size::parse(value));
+    let _ = byte_size::parse(value);
 });

@@ -8,10 +8,17 @@ pub struct ByteSize(pub u64);
 
 impl fmt::Display for ByteSize {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let units = [("TiB", 40), ("GiB", 30), ("MiB", 20), ("KiB", 10)];
-        f.pad(&match units.into_iter().find(|(_, bits)| self.0 >> bits > 0) {
-            Some((name, bits)) => format!("{:.2} {name}", self.0 as f64 / (1u64 << bits) as f64),
-            None => format!("{} B", self.0),
-        })
+        write!(f, "{:.2}", bytesize::ByteSize(self.0).display().iec())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::ByteSize;
+
+    #[test]
+    fn sizes_have_binary_units_and_two_decimals() {
+        let shown = [0, 1023, 1024, 3 << 19, 1 << 30, 5 << 40].map(|n| ByteSize(n).to_string());
+        assert_eq!(shown, ["0 B", "1023 B", "1.00 KiB", "1.50 MiB", "1.00 GiB", "5.00 TiB"]);
     }
 }

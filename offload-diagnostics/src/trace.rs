@@ -37,15 +37,9 @@ pub struct Trace {
     named: HashSet<(usize, Track)>,
 }
 
-fn quoted(text: &str) -> impl Display {
-    from_fn(move |f| {
-        f.write_char('"')?;
-        text.chars().try_for_each(|character| match character {
-            '"' | '\\' | '\0'..' ' => write!(f, "\\u{:04x}", u32::from(character)),
-            _ => f.write_char(character),
-        })?;
-        f.write_char('"')
-    })
+/// `text` as a JSON string.
+fn quoted(text: &str) -> String {
+    serde_json::to_string(text).expect("any text can be a JSON string")
 }
 
 fn object(fields: &[(&str, u64)]) -> impl Display {
