@@ -39,7 +39,7 @@ pub struct Trace {
 
 /// `text` as a JSON string.
 fn quoted(text: &str) -> String {
-    serde_json::to_string(text).expect("any text can be a JSON string")
+    format!("\"{}\"", json_escape::escape_str(text))
 }
 
 fn object(fields: &[(&str, u64)]) -> impl Display {
