@@ -1,22 +1,11 @@
 //! The wrapped back end.
 
 use super::Controls;
-use super::device::HostileDevice;
+use super::device_state::HostileDevice;
+use super::profile::Profile;
 use offload_hal::{Backend, Device, Properties, Result, Unavailable};
 use std::fmt;
 use std::sync::{Arc, OnceLock};
-
-/// How much of the wrapped back end shows.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Profile {
-    /// Every ability that it has.
-    Native,
-    /// As little as a discrete GPU may offer: unmapped device memory in plain chunks, staged
-    /// transfers, and no copies or waits between devices.
-    Discrete,
-    /// Every ability, with its virtual memory as the default.
-    Virtual,
-}
 
 /// A back end that misbehaves as its [`Controls`] say. If the wrapped one has a single device, this
 /// lists it twice.
@@ -62,7 +51,7 @@ unsafe impl Backend for Hostile {
 
     unsafe fn open(&self, index: usize) -> Result<Arc<dyn Device>> {
         let real = index % self.real_devices.get().expect("discovery comes first");
-        // SAFETY: the caller's contract.
+        // SAFETY: the caller guarantees that the back end outlives the device.
         let inner =
             self.controls.create("open", "device", 0, || unsafe { self.inner.open(real) })?;
         Ok(Arc::new(HostileDevice::new(inner, self.profile, &self.controls)))
@@ -70,7 +59,7 @@ unsafe impl Backend for Hostile {
 
     unsafe fn destroy(&self) -> Result<()> {
         self.controls.require(self.controls.handles() == 1, "the back end went before its devices");
-        // SAFETY: the caller's contract.
+        // SAFETY: the caller guarantees that every device has been destroyed.
         self.controls.destroy("destroy_backend", "backend", 0, || unsafe { self.inner.destroy() })
     }
 }

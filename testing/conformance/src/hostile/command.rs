@@ -1,7 +1,7 @@
 //! Commands and graphs on their way to the wrapped back end.
 
 use super::Profile;
-use super::device::{HostileDevice, Shared};
+use super::device_state::{DeviceState, HostileDevice};
 use super::footprint::Entry;
 use offload_hal::{
     Command, CommandList, Endpoint, Graph, GraphHandle, Peer, PitchedCopy, PitchedFill, Place,
@@ -17,7 +17,7 @@ fn touching(ends: impl IntoIterator<Item = (Endpoint, u64)>) -> Vec<Entry> {
     ends.into_iter().filter_map(entry).collect()
 }
 
-impl Shared {
+impl DeviceState {
     /// Gives `then` the name by which tests fail or block the command, the command as the inner
     /// device knows it, and its footprint.
     pub(super) fn with_real_command<T>(
@@ -107,7 +107,7 @@ impl Shared {
 
 struct HostileGraph {
     inner: Box<dyn Graph>,
-    device: Arc<Shared>,
+    device: Arc<DeviceState>,
 }
 
 impl HostileGraph {

@@ -1,7 +1,7 @@
 //! What a test sets and reads of a wrapped back end.
 
 use super::footprint::Footprints;
-use super::queue::{Hold, QueueControls};
+use super::hold::{Hold, QueueControls};
 use offload_hal::{Error, ErrorKind, Result};
 use std::collections::BTreeMap;
 use std::sync::mpsc::Receiver;

@@ -1,97 +1,19 @@
 //! The wrapped device, its memory and its modules.
 
+use super::Profile;
+use super::device_state::{DeviceState, HostileDevice};
 use super::event::HostileEvent;
-use super::footprint::Entry;
 use super::queue::HostileQueue;
-use super::{Controls, Profile};
 use offload_hal::{
-    CommandList, Convention, Device, DevicePtr, Endpoint, Event, EventKind, Graph, GraphHandle,
-    HostPtr, HostRegistration, Image, KernelHandle, KernelInfo, Memory, MemoryKind, Module, Place,
-    Queue, Result, VirtualMemory,
+    CommandList, Convention, Device, DevicePtr, Event, EventKind, Graph, HostPtr, HostRegistration,
+    Image, KernelHandle, KernelInfo, Memory, MemoryKind, Module, Queue, Result, VirtualMemory,
 };
-use std::any::Any;
-use std::collections::HashMap;
-use std::sync::{Arc, Mutex};
-
-pub(super) struct HostileDevice(pub(super) Arc<Shared>);
-
-/// What the device's queues and modules also need.
-pub(super) struct Shared {
-    pub(super) inner: Arc<dyn Device>,
-    pub(super) profile: Profile,
-    pub(super) controls: Arc<Controls>,
-    colliding: bool,
-    /// The real allocation behind each one that was handed out.
-    chunks: Mutex<HashMap<DevicePtr, Memory>>,
-    /// The kind of each reserved range, by first address.
-    ranges: Mutex<Vec<Memory>>,
-    /// The module of each kernel.
-    pub(super) kernels: Mutex<HashMap<u64, usize>>,
-    /// The footprint of each command of each graph.
-    pub(super) graphs: Mutex<HashMap<GraphHandle, Vec<Vec<Entry>>>>,
-}
-
-impl HostileDevice {
-    pub(super) fn new(inner: Arc<dyn Device>, profile: Profile, controls: &Arc<Controls>) -> Self {
-        let colliding = controls.state().colliding_addresses;
-        let (chunks, ranges, kernels, graphs) = Default::default();
-        let controls = Arc::clone(controls);
-        Self(Arc::new(Shared {
-            inner,
-            profile,
-            controls,
-            colliding,
-            chunks,
-            ranges,
-            kernels,
-            graphs,
-        }))
-    }
-
-    pub(super) fn of(device: &dyn Device) -> Option<&Shared> {
-        (device as &dyn Any).downcast_ref::<Self>().map(|device| &*device.0)
-    }
-}
-
-impl Shared {
-    /// The place as the inner device knows it.
-    pub(super) fn real_place(&self, place: Place) -> Place {
-        let chunk = DevicePtr(place.address.0 - place.offset);
-        let real = self.chunks.lock().unwrap().get(&chunk).map(Memory::start);
-        real.map_or(place, |start| start.advance(place.offset))
-    }
-
-    pub(super) fn real_endpoint(&self, endpoint: Endpoint) -> Endpoint {
-        match endpoint {
-            Endpoint::Place(place) => Endpoint::Place(self.real_place(place)),
-            Endpoint::Pageable(_) => {
-                self.controls.require(self.profile != Profile::Discrete, "an unstaged copy");
-                endpoint
-            }
-        }
-    }
-
-    fn require_unused(&self, address: DevicePtr, size: u64) {
-        let in_use = self.controls.state().footprints.touch(address.0, size);
-        self.controls.require(!in_use, "memory was given back under pending work");
-    }
-
-    fn virtual_memory_at(&self, address: DevicePtr) -> &dyn VirtualMemory {
-        let ranges = self.ranges.lock().unwrap();
-        let range =
-            ranges.iter().find(|range| address.0.wrapping_sub(range.address.0) < range.size);
-        self.inner.virtual_memory(range.expect("the range is reserved").kind).unwrap()
-    }
-
-    fn hides_abilities(&self) -> bool {
-        self.profile == Profile::Discrete || self.colliding
-    }
-}
+use std::sync::Arc;
 
 // SAFETY: every call goes to the inner device, with its own names restored.
 unsafe impl Device for HostileDevice {
     fn allocate(&self, kind: MemoryKind, size: u64, align: u64) -> Result<Memory> {
-        let Shared { inner, controls, chunks, .. } = &*self.0;
+        let DeviceState { inner, controls, chunks, .. } = &*self.0;
         let real =
             controls.create("allocate", "memory", size, || inner.allocate(kind, size, align))?;
         let (mut shown, mut chunks) = (real, chunks.lock().unwrap());
@@ -106,12 +28,12 @@ unsafe impl Device for HostileDevice {
     }
 
     unsafe fn free(&self, memory: Memory) -> Result<()> {
-        let Shared { inner, controls, chunks, .. } = &*self.0;
+        let DeviceState { inner, controls, chunks, .. } = &*self.0;
         let real = chunks.lock().unwrap().remove(&memory.address);
         controls.require(real.is_some(), "a free of memory that the driver did not allocate");
         let Some(real) = real else { return Ok(()) };
         self.0.require_unused(real.address, real.size);
-        // SAFETY: the caller's contract.
+        // SAFETY: the caller guarantees that the memory is idle, and `real` is what it stands for.
         controls.destroy("free", "memory", real.size, || unsafe { inner.free(real) })
     }
 
@@ -128,17 +50,17 @@ unsafe impl Device for HostileDevice {
     }
 
     unsafe fn load(&self, image: Image<'_>) -> Result<Box<dyn Module>> {
-        // SAFETY: the caller's contract.
+        // SAFETY: the caller trusts the image.
         let inner =
             self.0.controls.create("load", "module", 0, || unsafe { self.0.inner.load(image) })?;
         Ok(Box::new(HostileModule { inner, device: Arc::clone(&self.0) }))
     }
 
     unsafe fn destroy(&self) -> Result<()> {
-        let Shared { inner, controls, .. } = &*self.0;
+        let DeviceState { inner, controls, .. } = &*self.0;
         let only_devices_left = controls.handles() == controls.handles_of("device") + 1;
         controls.require(only_devices_left, "a device went before its children");
-        // SAFETY: the caller's contract.
+        // SAFETY: the caller guarantees that the device has no children left.
         controls.destroy("destroy_device", "device", 0, || unsafe { inner.destroy() })
     }
 
@@ -160,13 +82,13 @@ unsafe impl Device for HostileDevice {
     }
 
     fn can_copy_from(&self, peer: &dyn Device) -> bool {
-        let reaches = |peer: &Shared| self.0.inner.can_copy_from(&*peer.inner);
+        let reaches = |peer: &DeviceState| self.0.inner.can_copy_from(&*peer.inner);
         !self.0.hides_abilities() && Self::of(peer).is_some_and(reaches)
     }
 }
 
 // SAFETY: every call goes to the inner device.
-unsafe impl VirtualMemory for Shared {
+unsafe impl VirtualMemory for DeviceState {
     fn reserve(&self, kind: MemoryKind, size: u64) -> Result<Memory> {
         let reserve = || self.inner.virtual_memory(kind).unwrap().reserve(kind, size);
         let range = self.controls.create("reserve", "range", 0, reserve)?;
@@ -176,14 +98,14 @@ unsafe impl VirtualMemory for Shared {
 
     unsafe fn map(&self, address: DevicePtr, size: u64) -> Result<u64> {
         let inner = self.virtual_memory_at(address);
-        // SAFETY: the caller's contract.
+        // SAFETY: the caller guarantees that the extent is reserved, and not mapped.
         self.controls.create("map", "memory", size, || unsafe { inner.map(address, size) })
     }
 
     unsafe fn unmap(&self, address: DevicePtr, size: u64, handle: u64) -> Result<()> {
         let inner = self.virtual_memory_at(address);
         self.require_unused(address, size);
-        // SAFETY: the caller's contract.
+        // SAFETY: the caller guarantees that one `map` made the extent, and that it is idle.
         self.controls
             .destroy("unmap", "memory", size, || unsafe { inner.unmap(address, size, handle) })
     }
@@ -191,7 +113,7 @@ unsafe impl VirtualMemory for Shared {
     unsafe fn release(&self, range: Memory) -> Result<()> {
         let inner = self.virtual_memory_at(range.address);
         self.ranges.lock().unwrap().retain(|known| *known != range);
-        // SAFETY: the caller's contract.
+        // SAFETY: the caller guarantees that no part of the range is mapped.
         self.controls.destroy("release", "range", 0, || unsafe { inner.release(range) })
     }
 
@@ -202,10 +124,10 @@ unsafe impl VirtualMemory for Shared {
 }
 
 // SAFETY: every call goes to the inner device.
-unsafe impl HostRegistration for Shared {
+unsafe impl HostRegistration for DeviceState {
     unsafe fn register(&self, start: HostPtr, size: u64) -> Result<Memory> {
         let inner = self.inner.host_registration().unwrap();
-        // SAFETY: the caller's contract.
+        // SAFETY: the caller keeps the bytes allocated until they are unregistered.
         self.controls
             .create("register", "registration", 0, || unsafe { inner.register(start, size) })
     }
@@ -213,7 +135,7 @@ unsafe impl HostRegistration for Shared {
     unsafe fn unregister(&self, memory: Memory) -> Result<()> {
         let inner = self.inner.host_registration().unwrap();
         self.require_unused(memory.address, memory.size);
-        // SAFETY: the caller's contract.
+        // SAFETY: the caller guarantees that the memory is registered and idle.
         self.controls
             .destroy("unregister", "registration", 0, || unsafe { inner.unregister(memory) })
     }
@@ -221,7 +143,7 @@ unsafe impl HostRegistration for Shared {
 
 struct HostileModule {
     inner: Box<dyn Module>,
-    device: Arc<Shared>,
+    device: Arc<DeviceState>,
 }
 
 // SAFETY: every call goes to the inner module.
@@ -245,7 +167,7 @@ unsafe impl Module for HostileModule {
         self.device.kernels.lock().unwrap().retain(|_, module| *module != own);
         let running = controls.state().footprints.run(own);
         controls.require(!running, "a module was unloaded under pending work");
-        // SAFETY: the caller's contract.
+        // SAFETY: the caller guarantees that no work uses the module.
         controls.destroy("destroy_module", "module", 0, || unsafe { self.inner.destroy() })
     }
 }

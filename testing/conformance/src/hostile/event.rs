@@ -1,14 +1,14 @@
 //! The wrapped event.
 
-use super::device::Shared;
-use super::footprint::Point;
+use super::device_state::DeviceState;
+use super::footprint::SyncPoint;
 use offload_hal::{Error, ErrorKind, Event, Progress, Result};
 use std::{any::Any, sync::Arc, time::Duration};
 
 pub(super) struct HostileEvent {
     pub(super) inner: Box<dyn Event>,
-    pub(super) device: Arc<Shared>,
-    pub(super) point: Option<Point>,
+    pub(super) device: Arc<DeviceState>,
+    pub(super) point: Option<SyncPoint>,
 }
 
 impl HostileEvent {
@@ -16,7 +16,7 @@ impl HostileEvent {
         (event as &dyn Any).downcast_ref()
     }
 
-    fn tell(&self, call: &'static str, answer: Result<Progress>) -> Result<Progress> {
+    fn note_answer(&self, call: &'static str, answer: Result<Progress>) -> Result<Progress> {
         let is_over =
             answer.as_ref().map_or_else(|e| e.kind() == ErrorKind::Fault, |p| p.is_complete());
         let mut state = self.device.controls.state();
@@ -36,16 +36,16 @@ impl HostileEvent {
 unsafe impl Event for HostileEvent {
     fn poll(&self) -> Result<Progress> {
         self.device.controls.enter("poll")?;
-        self.tell("poll", self.inner.poll())
+        self.note_answer("poll", self.inner.poll())
     }
 
     fn wait(&self, timeout: Option<Duration>) -> Result<Progress> {
         self.device.controls.enter("wait")?;
-        self.tell("wait", self.inner.wait(timeout))
+        self.note_answer("wait", self.inner.wait(timeout))
     }
 
     unsafe fn destroy(&mut self) -> Result<()> {
-        // SAFETY: the caller's contract.
+        // SAFETY: the caller guarantees that no work refers to the event, and that it is not used again.
         self.device
             .controls
             .destroy("destroy_event", "event", 0, || unsafe { self.inner.destroy() })

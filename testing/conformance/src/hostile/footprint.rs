@@ -5,7 +5,7 @@ use std::ops::Range;
 
 /// A count of one queue's entries.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Point {
+pub(super) struct SyncPoint {
     queue: usize,
     count: usize,
 }
@@ -15,7 +15,7 @@ pub(super) enum Entry {
     Touches(Range<u64>),
     /// The address of a module's wrapper, or the handle of a graph.
     Runs(usize),
-    Follows(Point),
+    Follows(SyncPoint),
 }
 
 #[derive(Debug, Default)]
@@ -37,11 +37,11 @@ impl Footprints {
         self.0[queue].pending.extend(entries);
     }
 
-    pub(super) fn tail(&self, queue: usize) -> Point {
-        Point { queue, count: self.0[queue].over + self.0[queue].pending.len() }
+    pub(super) fn tail(&self, queue: usize) -> SyncPoint {
+        SyncPoint { queue, count: self.0[queue].over + self.0[queue].pending.len() }
     }
 
-    pub(super) fn complete(&mut self, Point { queue, count }: Point) {
+    pub(super) fn complete(&mut self, SyncPoint { queue, count }: SyncPoint) {
         while self.0[queue].over < count {
             self.0[queue].over += 1;
             if let Some(Entry::Follows(earlier)) = self.0[queue].pending.pop_front() {

@@ -5,10 +5,14 @@ mod backend;
 mod command;
 mod controls;
 mod device;
+mod device_state;
 mod event;
 mod footprint;
+mod hold;
+mod profile;
 mod queue;
 
-pub use backend::{Hostile, Profile};
+pub use backend::Hostile;
 pub use controls::Controls;
-pub use queue::{Hold, QueueControls};
+pub use hold::{Hold, QueueControls};
+pub use profile::Profile;
