@@ -1,7 +1,8 @@
 //! HIP's functions: one table for all its versions, filled from a library or from hip-sys.
 
+use crate::structs::{hipMemcpy3DParms, hipMemsetParams};
 use offload_hal::Unavailable;
-use offload_stream::driver::{Call, Calls, Function, Handle, VirtualCalls};
+use offload_stream::driver::{Call, Calls, Function, GraphCalls, Handle, VirtualCalls};
 use offload_stream::{Library, call_table};
 use std::ffi::{c_char, c_int, c_uint, c_void};
 use std::{path::Path, ptr::NonNull};
@@ -25,8 +26,19 @@ call_table! {
         enable_peer(c_int, c_uint);
         copy(u64, u64, usize, c_uint, Handle);
         copy_from_peer(u64, c_int, u64, c_int, usize, Handle);
+        copy_3d(*const hipMemcpy3DParms, Handle);
+        set_2d(u64, usize, c_int, usize, usize, Handle);
         load_module(*mut Handle, *const u8);
         occupancy(*mut c_int, *mut c_int, Handle, usize, c_int);
+    }
+}
+
+call_table! {
+    /// The nodes of a graph that CUDA has in another shape.
+    pub(crate) struct NodeCalls {
+        add_linear_copy(*mut Handle, Handle, *const Handle, usize, u64, u64, usize, c_uint);
+        add_copy(*mut Handle, Handle, *const Handle, usize, *const hipMemcpy3DParms);
+        add_fill(*mut Handle, Handle, *const Handle, usize, *const hipMemsetParams);
     }
 }
 
@@ -42,7 +54,7 @@ pub(crate) enum Source {
 
 /// Only for the tables below, whose types the header test compares with HIP's.
 fn typed<F: Function>(name: &'static str, address: NonNull<c_void>) -> Call<F> {
-    // SAFETY: as above.
+    // SAFETY: each table gives `F` the type that HIP's header gives the function of this name.
     unsafe { Call::new(name, address) }
 }
 
@@ -75,7 +87,7 @@ impl Source {
             return Ok(Self::Linked);
         }
         let names = path.map_or(LIBRARIES.map(Path::new).into(), |path| vec![path]);
-        // SAFETY: the caller's contract.
+        // SAFETY: the caller trusts the library's constructors.
         unsafe { Library::open(&names, advice) }.map(Self::Loaded)
     }
 
@@ -135,6 +147,8 @@ impl Source {
                 enable_peer: hipDeviceEnablePeerAccess,
                 copy: hipMemcpyAsync,
                 copy_from_peer: hipMemcpyPeerAsync,
+                copy_3d: hipMemcpy3DAsync,
+                set_2d: hipMemset2DAsync,
                 load_module: hipModuleLoadData,
                 occupancy: hipModuleOccupancyMaxPotentialBlockSize,
             }
@@ -153,6 +167,32 @@ impl Source {
                 map: hipMemMap,
                 unmap: hipMemUnmap,
                 set_access: hipMemSetAccess,
+            }
+        )
+    }
+
+    pub(crate) fn graphs(&self) -> Result<GraphCalls, Unavailable> {
+        table!(
+            self,
+            GraphCalls {
+                create: hipGraphCreate,
+                destroy: hipGraphDestroy,
+                add_kernel_node: hipGraphAddKernelNode,
+                instantiate: hipGraphInstantiateWithFlags,
+                set_kernel_node: hipGraphExecKernelNodeSetParams,
+                launch: hipGraphLaunch,
+                destroy_executable: hipGraphExecDestroy,
+            }
+        )
+    }
+
+    pub(crate) fn nodes(&self) -> Result<NodeCalls, Unavailable> {
+        table!(
+            self,
+            NodeCalls {
+                add_linear_copy: hipGraphAddMemcpyNode1D,
+                add_copy: hipGraphAddMemcpyNode,
+                add_fill: hipGraphAddMemsetNode,
             }
         )
     }
@@ -187,6 +227,7 @@ mod tests {
         let [linked, loaded] = [Source::Linked, loaded].map(|source| {
             let (shared, own) = (source.shared().unwrap(), source.own().unwrap());
             assert!(source.virtual_memory().is_ok());
+            assert!(source.graphs().is_ok() && source.nodes().is_ok());
             let mut version = 0;
             // SAFETY: `version` is writable.
             let code = unsafe { (own.version.function)(&raw mut version) };

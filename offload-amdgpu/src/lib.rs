@@ -2,6 +2,8 @@
 //!
 //! Programs use it through `offload-rt`. Memory and streams can be shared with other users of HIP.
 //!
+//! [`AmdgpuBackend`] is the back end. [`NativeDevice`] and [`with_stream`] lend HIP's own handles.
+//!
 //! ```
 //! use offload_amdgpu::AmdgpuBackend;
 //! use offload_hal::Backend;
@@ -18,6 +20,7 @@ mod calls;
 mod image;
 mod native;
 mod numbers;
+mod structs;
 mod vendor;
 
 pub use native::{AmdgpuBackend, NativeDevice, with_stream};

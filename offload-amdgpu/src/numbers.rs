@@ -14,6 +14,10 @@ constants! {
     MEMORY_CLOCK: u32 = 60, "hipDeviceAttributeMemoryClockRate";
     UNIT_THREADS: u32 = 57, "hipDeviceAttributeMaxThreadsPerMultiProcessor";
     WAVE_THREADS: u32 = 87, "hipDeviceAttributeWarpSize";
+    MAX_PITCH: u32 = 58, "hipDeviceAttributeMaxPitch";
+    COPY_TO_DEVICE: u32 = 1, "hipMemcpyHostToDevice";
+    COPY_TO_HOST: u32 = 2, "hipMemcpyDeviceToHost";
+    COPY_ON_DEVICE: u32 = 3, "hipMemcpyDeviceToDevice";
     COPY_BY_ADDRESS: u32 = 4, "hipMemcpyDefault";
     COHERENT_PINNED: u32 = 0x4000_0000, "hipHostMallocCoherent";
     END_OF_EXTRAS: usize = 3, "HIP_LAUNCH_PARAM_END";

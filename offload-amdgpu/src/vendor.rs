@@ -1,12 +1,14 @@
 //! Where HIP differs from CUDA. A context is a device's ordinal.
 
-use crate::calls::{ErrorName, GetProperties, OwnCalls, Source};
+use crate::calls::{ErrorName, GetProperties, NodeCalls, OwnCalls, Source};
 use crate::numbers::*;
-use offload_hal::{ImageFormat, Properties, Result, Unavailable};
-use offload_stream::call;
+use crate::structs::{self, hipKernelNodeParams, hipMemcpy3DParms, hipMemsetParams};
+use offload_hal::{ImageFormat, PitchedCopy, Properties, Result, Unavailable};
 use offload_stream::driver::{
-    Call, Calls, Code, Declarations, Description, Handle, Interface, Passing, Vendor, VirtualCalls,
+    Call, Calls, Code, CopyEnd, Declarations, Description, FillParameters, GraphCalls,
+    GraphSupport, Handle, Interface, LaunchParameters, NewNode, Passing, Vendor, VirtualCalls,
 };
+use offload_stream::{Limits, PlanePitch, call};
 use std::ffi::{CStr, c_int, c_uint};
 use std::path::Path;
 
@@ -14,20 +16,25 @@ use std::path::Path;
 const HIP_6: c_int = 60_000_000;
 const HIP_6_2: c_int = 60_200_000;
 
+/// Each update of a kernel node takes new memory for its arguments, which HIP frees only with the
+/// executable graph. So a graph is compiled anew after this many for each launch.
+const UPDATES_PER_LAUNCH: usize = 128;
+
 #[derive(Debug)]
 pub struct Hip {
     shared: Calls,
     own: OwnCalls,
     virtual_memory: Option<VirtualCalls>,
+    graphs: Option<(GraphCalls, NodeCalls)>,
     error_name: Call<ErrorName>,
     properties_5: Option<Call<GetProperties>>,
     properties_6: Option<Call<GetProperties>>,
 }
 
 /// Makes the thread's own device current again on every way out.
-struct Switched<'a>(&'a Hip, c_int);
+struct DeviceGuard<'a>(&'a Hip, c_int);
 
-impl Drop for Switched<'_> {
+impl Drop for DeviceGuard<'_> {
     fn drop(&mut self) {
         // SAFETY: HIP checks the ordinal.
         let restore = || unsafe { call!(self.0, self.0.own.set_device, self.1) };
@@ -37,6 +44,10 @@ impl Drop for Switched<'_> {
 }
 
 impl Hip {
+    fn node_calls(&self) -> &NodeCalls {
+        &self.graphs.as_ref().expect("graphs are offered only with their functions").1
+    }
+
     /// Such as `gfx942`, without the features that follow.
     fn architecture(&self, device: c_int, is_hip_6: bool) -> Result<String> {
         let newer = self.properties_6.map(|ask| (ask, ARCHITECTURE_OFFSET_6));
@@ -63,13 +74,16 @@ unsafe impl Vendor for Hip {
     // Without it, a running kernel and the CPU may not see each other's writes.
     const PINNED_FLAGS: c_uint = COHERENT_PINNED;
 
+    type KernelNode = hipKernelNodeParams;
+
     unsafe fn load(path: Option<&Path>) -> Result<Self, Unavailable> {
-        // SAFETY: the caller's contract.
+        // SAFETY: the caller trusts the library's constructors.
         let source = unsafe { Source::open(path, Self::ADVICE) }?;
         Ok(Self {
             shared: source.shared()?,
             own: source.own()?,
             virtual_memory: source.virtual_memory().ok(),
+            graphs: source.graphs().ok().zip(source.nodes().ok()),
             error_name: source.error_name()?,
             properties_5: source.properties_5().ok(),
             properties_6: source.properties_6(),
@@ -85,8 +99,14 @@ unsafe impl Vendor for Hip {
         self.virtual_memory.as_ref()
     }
 
+    fn graph_calls(&self) -> Option<&GraphCalls> {
+        self.graphs.as_ref().map(|(calls, _)| calls)
+    }
+
     fn declarations(&self) -> Declarations {
-        Declarations { functions: self.own.signatures(), constants: constants() }
+        let nodes = self.graphs.iter().flat_map(|(_, nodes)| nodes.signatures());
+        let functions = self.own.signatures().into_iter().chain(nodes).collect();
+        Declarations { functions, constants: [constants(), structs::layouts()].concat() }
     }
 
     fn code_name(&self, code: Code) -> Option<&CStr> {
@@ -136,8 +156,26 @@ unsafe impl Vendor for Hip {
         properties.max_axis_threads = u32::MAX.into();
         properties.max_block_memory = get(MAX_BLOCK_MEMORY)?;
         properties.max_argument_bytes = 4096;
+        let limits = Limits {
+            longest_pattern: 4,
+            longest_pitched_pattern: 1,
+            // A 3D copy's pitch must be below the attribute.
+            max_pitch: get(MAX_PITCH)?.saturating_sub(1).into(),
+            max_span: u64::MAX,
+            planes: PlanePitch::WholeRows,
+        };
+        let graphs = GraphSupport {
+            // HIP refuses a fill node of several rows unless their pitches add up to no more than
+            // the allocation, whose size a command does not tell.
+            limits: Limits { longest_pitched_pattern: 0, ..limits },
+            // HIP 5.2 keeps a pointer to the buffer, and does not copy it.
+            takes_argument_buffer: version >= HIP_6,
+            updates_per_launch: UPDATES_PER_LAUNCH,
+        };
         Ok(Description {
             properties,
+            limits,
+            graphs: self.graphs.is_some().then_some(graphs),
             // Earlier, a copy cannot span two extents, and HIP 5 lays its descriptions out differently.
             virtual_memory: version >= HIP_6_2 && get(VIRTUAL_MEMORY)? != 0,
             concurrent_managed_memory: get(CONCURRENT_MANAGED_ACCESS)? != 0,
@@ -153,20 +191,20 @@ unsafe impl Vendor for Hip {
     }
 
     #[inline]
-    fn within<T>(&self, context: Handle, work: impl FnOnce() -> Result<T>) -> Result<T> {
+    fn with_context<T>(&self, context: Handle, work: impl FnOnce() -> Result<T>) -> Result<T> {
         let (mut found, wanted) = (0, context.0 as c_int);
         // SAFETY: `found` is writable, and HIP checks the ordinal.
         let _switched = unsafe {
             call!(self, self.own.current_device, &raw mut found)?;
             let switch =
-                || call!(self, self.own.set_device, wanted).map(|()| Switched(self, found));
+                || call!(self, self.own.set_device, wanted).map(|()| DeviceGuard(self, found));
             (found != wanted).then(switch).transpose()?
         };
         work()
     }
 
     unsafe fn copy(&self, to: u64, from: u64, size: usize, stream: Handle) -> Result<()> {
-        // SAFETY: the caller's contract.
+        // SAFETY: the caller guarantees that the ranges and the stream are valid.
         unsafe { call!(self, self.own.copy, to, from, size, COPY_BY_ADDRESS, stream) }
     }
 
@@ -178,12 +216,58 @@ unsafe impl Vendor for Hip {
         stream: Handle,
     ) -> Result<()> {
         let (here, there) = (here as c_int, there as c_int);
-        // SAFETY: the caller's contract.
+        // SAFETY: the caller guarantees that the ranges, their devices and the stream are valid.
         unsafe { call!(self, self.own.copy_from_peer, to, here, from, there, size, stream) }
     }
 
+    unsafe fn copy_pitched(&self, copy: &PitchedCopy, stream: Handle) -> Result<()> {
+        // SAFETY: the caller guarantees that the rows and the stream are valid.
+        unsafe { call!(self, self.own.copy_3d, &hipMemcpy3DParms::new(copy), stream) }
+    }
+
+    unsafe fn fill_pitched(&self, fill: FillParameters, stream: Handle) -> Result<()> {
+        let FillParameters { to, pitch, value, width, height, .. } = fill;
+        // SAFETY: the caller guarantees that the rows and the stream are valid. Within the limits,
+        // an element is one byte.
+        unsafe { call!(self, self.own.set_2d, to, pitch, value as c_int, width, height, stream) }
+    }
+
+    fn kernel_node(launch: LaunchParameters<'_>) -> Self::KernelNode {
+        hipKernelNodeParams::new(launch)
+    }
+
+    unsafe fn add_copy_node(&self, node: NewNode, copy: &PitchedCopy) -> Result<()> {
+        let NewNode { out, graph, dependencies: after, dependency_count: count, .. } = node;
+        let NodeCalls { add_linear_copy, add_copy, .. } = *self.node_calls();
+        // SAFETY: the caller guarantees that the node's handles and the rows are valid.
+        unsafe {
+            if copy.extent.rows() > 1 {
+                return call!(
+                    self,
+                    add_copy,
+                    out,
+                    graph,
+                    after,
+                    count,
+                    &hipMemcpy3DParms::new(copy)
+                );
+            }
+            // The 3D node needs a pitch even for one row, which may be longer than any.
+            let [to, from] = [copy.to, copy.from].map(|end| CopyEnd::of(end).address());
+            let (size, kind) = (copy.extent.width as usize, structs::copy_kind(copy));
+            call!(self, add_linear_copy, out, graph, after, count, to, from, size, kind)
+        }
+    }
+
+    unsafe fn add_fill_node(&self, node: NewNode, fill: FillParameters) -> Result<()> {
+        let NewNode { out, graph, dependencies, dependency_count: count, .. } = node;
+        let (add, fill) = (self.node_calls().add_fill, hipMemsetParams::new(fill));
+        // SAFETY: the caller guarantees that the node's handles and the row are valid.
+        unsafe { call!(self, add, out, graph, dependencies, count, &raw const fill) }
+    }
+
     unsafe fn enable_peer(&self, peer: Handle) -> Result<()> {
-        // SAFETY: the caller's contract.
+        // SAFETY: HIP checks the ordinal.
         unsafe { call!(self, self.own.enable_peer, peer.0 as c_int, 0) }
     }
 
@@ -193,14 +277,15 @@ unsafe impl Vendor for Hip {
 
     unsafe fn load_module(&self, image: &[u8]) -> Result<Handle> {
         let mut module = Handle::default();
-        // SAFETY: the caller's contract. HIP compiles nothing here, so it has no log.
+        // SAFETY: the caller guarantees that the image is whole, and outlives the module. HIP compiles
+        // nothing here, so it has no log.
         unsafe { call!(self, self.own.load_module, &raw mut module, image.as_ptr()) }
             .map(|()| module)
     }
 
     unsafe fn occupancy(&self, function: Handle, limit: c_int) -> Result<(c_int, c_int)> {
         let mut found = (0, 0);
-        // SAFETY: the caller's contract, and the results are writable.
+        // SAFETY: the caller guarantees that the function is loaded, and the results are writable.
         unsafe {
             call!(self, self.own.occupancy, &raw mut found.1, &raw mut found.0, function, 0, limit)
         }?;

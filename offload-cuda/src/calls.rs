@@ -3,9 +3,10 @@
 //! They are named and checked by cudarc's bindings, but called through tables of ours: cudarc's own
 //! functions panic on a missing symbol, and return an enum that a newer driver's code does not fit.
 
+use crate::structs::{CUDA_MEMCPY3D, CUDA_MEMSET_NODE_PARAMS};
 use cudarc::driver::sys;
 use offload_hal::Unavailable;
-use offload_stream::driver::{Call, Calls, Function, Handle, VirtualCalls};
+use offload_stream::driver::{Call, Calls, Function, GraphCalls, Handle, VirtualCalls};
 use offload_stream::{Library, call_table};
 use std::ffi::{c_char, c_int, c_uint, c_void};
 
@@ -22,6 +23,10 @@ call_table! {
         enable_peer(Handle, c_uint);
         copy(u64, u64, usize, Handle);
         copy_from_peer(u64, Handle, u64, Handle, usize, Handle);
+        copy_3d(*const CUDA_MEMCPY3D, Handle);
+        set_2d_8(u64, usize, u8, usize, usize, Handle);
+        set_2d_16(u64, usize, u16, usize, usize, Handle);
+        set_2d_32(u64, usize, u32, usize, usize, Handle);
         load_module(*mut Handle, *const u8, c_uint, *const c_uint, *mut *mut c_void);
         set_function_attribute(Handle, c_uint, c_int);
         occupancy(*mut c_int, *mut c_int, Handle, usize, usize, c_int);
@@ -35,9 +40,17 @@ call_table! {
     }
 }
 
+call_table! {
+    /// The nodes of a graph that HIP has in another shape.
+    pub(crate) struct NodeCalls {
+        add_copy(*mut Handle, Handle, *const Handle, usize, *const CUDA_MEMCPY3D, Handle);
+        add_fill(*mut Handle, Handle, *const Handle, usize, *const CUDA_MEMSET_NODE_PARAMS, Handle);
+    }
+}
+
 /// Only for the tables below, whose types the header test compares with `cuda.h`.
 fn find<F: Function>(library: &Library, name: &'static str) -> Result<Call<F>, Unavailable> {
-    // SAFETY: as above.
+    // SAFETY: each table gives `F` the type that `cuda.h` gives the function of this name.
     library.symbol(name).map(|address| unsafe { Call::new(name, address) })
 }
 
@@ -120,6 +133,11 @@ pub(crate) fn own(library: &Library) -> Result<OwnCalls, Unavailable> {
             enable_peer: cuCtxEnablePeerAccess,
             copy: cuMemcpyAsync,
             copy_from_peer: cuMemcpyPeerAsync,
+            // The 2D call may refuse a pitch that `cuMemAllocPitch` did not choose.
+            copy_3d: cuMemcpy3DAsync_v2,
+            set_2d_8: cuMemsetD2D8Async,
+            set_2d_16: cuMemsetD2D16Async,
+            set_2d_32: cuMemsetD2D32Async,
             load_module: cuModuleLoadDataEx,
             set_function_attribute: cuFuncSetAttribute,
             occupancy: cuOccupancyMaxPotentialBlockSize,
@@ -141,6 +159,26 @@ pub(crate) fn virtual_memory(library: &Library) -> Result<VirtualCalls, Unavaila
             set_access: cuMemSetAccess,
         }
     )
+}
+
+/// From CUDA 12.0 on.
+pub(crate) fn graphs(library: &Library) -> Result<GraphCalls, Unavailable> {
+    table!(
+        library,
+        GraphCalls {
+            create: cuGraphCreate,
+            destroy: cuGraphDestroy,
+            add_kernel_node: "cuGraphAddKernelNode_v2",
+            instantiate: cuGraphInstantiateWithFlags,
+            set_kernel_node: "cuGraphExecKernelNodeSetParams_v2",
+            launch: cuGraphLaunch,
+            destroy_executable: cuGraphExecDestroy,
+        }
+    )
+}
+
+pub(crate) fn nodes(library: &Library) -> Result<NodeCalls, Unavailable> {
+    table!(library, NodeCalls { add_copy: cuGraphAddMemcpyNode, add_fill: cuGraphAddMemsetNode })
 }
 
 pub(crate) fn newer(library: &Library) -> Result<NewerCalls, Unavailable> {

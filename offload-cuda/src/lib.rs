@@ -3,6 +3,8 @@
 //! Programs use it through `offload-rt`. It works in each device's primary context, so memory and
 //! streams can be shared with cudarc and the CUDA runtime.
 //!
+//! [`CudaBackend`] is the back end. [`NativeDevice`] and [`with_stream`] lend the driver's own handles.
+//!
 //! ```
 //! use offload_cuda::CudaBackend;
 //! use offload_hal::Backend;
@@ -20,6 +22,7 @@ mod image;
 mod native;
 mod numbers;
 mod ptx;
+mod structs;
 mod vendor;
 
 pub use native::{CudaBackend, NativeDevice, with_stream};

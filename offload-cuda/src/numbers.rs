@@ -1,7 +1,11 @@
-//! CUDA's numbers that some of cudarc's versions lack. The rest come from its bindings.
+//! CUDA's numbers that some of cudarc's versions lack, or that structs of ours hold. The rest
+//! come from its bindings.
 
 offload_stream::constants! {
     VIRTUAL_MEMORY: u32 = 102, "CU_DEVICE_ATTRIBUTE_VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED";
+    HOST_MEMORY: u32 = 1, "CU_MEMORYTYPE_HOST";
+    DEVICE_MEMORY: u32 = 2, "CU_MEMORYTYPE_DEVICE";
+    UNIFIED_MEMORY: u32 = 4, "CU_MEMORYTYPE_UNIFIED";
     END_OF_EXTRAS: usize = 0, "CU_LAUNCH_PARAM_END";
     ECC_UNCORRECTABLE: u32 = 214, "CUDA_ERROR_ECC_UNCORRECTABLE";
     NVLINK_UNCORRECTABLE: u32 = 220, "CUDA_ERROR_NVLINK_UNCORRECTABLE";

@@ -1,18 +1,20 @@
 //! Where CUDA differs from HIP.
 
-use crate::calls::{self, NewerCalls, OwnCalls};
+use crate::calls::{self, NewerCalls, NodeCalls, OwnCalls};
 use crate::numbers::{self, *};
+use crate::structs::{self, CUDA_KERNEL_NODE_PARAMS_v2, CUDA_MEMCPY3D, CUDA_MEMSET_NODE_PARAMS};
 use cudarc::driver::sys::CUdevice_attribute::*;
 use cudarc::driver::sys::CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
 use cudarc::driver::sys::CUjit_option::{
     CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES,
 };
 use cudarc::driver::sys::{CUdevice_attribute, CUresult};
-use offload_hal::{Field, ImageFormat, Properties, Result, Unavailable};
+use offload_hal::{Field, ImageFormat, PitchedCopy, Properties, Result, Unavailable};
 use offload_stream::driver::{
-    Calls, Code, Declarations, Description, Handle, Interface, Passing, Vendor, VirtualCalls,
+    Calls, Code, Declarations, Description, FillParameters, GraphCalls, GraphSupport, Handle,
+    Interface, LaunchParameters, NewNode, Passing, Vendor, VirtualCalls,
 };
-use offload_stream::{Library, call};
+use offload_stream::{Library, Limits, PlanePitch, call};
 use std::ffi::{CStr, c_int, c_uint};
 use std::path::Path;
 
@@ -43,13 +45,20 @@ pub struct Cuda {
     shared: Calls,
     own: OwnCalls,
     virtual_memory: Option<VirtualCalls>,
+    graphs: Option<(GraphCalls, NodeCalls)>,
     newer: Option<NewerCalls>,
 }
 
-/// Pops the context on every way out.
-struct Pushed<'a>(&'a OwnCalls);
+impl Cuda {
+    fn node_calls(&self) -> &NodeCalls {
+        &self.graphs.as_ref().expect("graphs are offered only with their functions").1
+    }
+}
 
-impl Drop for Pushed<'_> {
+/// Pops the context on every way out.
+struct ContextGuard<'a>(&'a OwnCalls);
+
+impl Drop for ContextGuard<'_> {
     #[inline]
     fn drop(&mut self) {
         let mut popped = Handle::default();
@@ -57,7 +66,7 @@ impl Drop for Pushed<'_> {
         let mut pop = || unsafe { (self.0.pop_context.function)(&raw mut popped) };
         // The work has been submitted, so its result stands whatever happens here.
         if pop() != 0 && popped == Handle::default() {
-            // SAFETY: as above, since nothing was popped.
+            // SAFETY: nothing was popped, so the top of the stack is still ours.
             unsafe { (self.0.pop_context.function)(&raw mut popped) };
         }
     }
@@ -73,14 +82,17 @@ unsafe impl Vendor for Cuda {
     const WAITS_BLOCK_POLLS: bool = false;
     const PINNED_FLAGS: c_uint = 0;
 
+    type KernelNode = CUDA_KERNEL_NODE_PARAMS_v2;
+
     unsafe fn load(path: Option<&Path>) -> Result<Self, Unavailable> {
         let names = path.map_or(LIBRARIES.map(Path::new).into(), |path| vec![path]);
-        // SAFETY: the caller's contract.
+        // SAFETY: the caller trusts the library's constructors.
         let library = unsafe { Library::open(&names, Self::ADVICE) }?;
         Ok(Self {
             shared: calls::shared(&library)?,
             own: calls::own(&library)?,
             virtual_memory: calls::virtual_memory(&library).ok(),
+            graphs: calls::graphs(&library).ok().zip(calls::nodes(&library).ok()),
             newer: calls::newer(&library).ok(),
         })
     }
@@ -94,10 +106,15 @@ unsafe impl Vendor for Cuda {
         self.virtual_memory.as_ref()
     }
 
+    fn graph_calls(&self) -> Option<&GraphCalls> {
+        self.graphs.as_ref().map(|(calls, _)| calls)
+    }
+
     fn declarations(&self) -> Declarations {
         let newer = self.newer.iter().flat_map(NewerCalls::signatures);
-        let functions = self.own.signatures().into_iter().chain(newer).collect();
-        Declarations { functions, constants: numbers::constants() }
+        let nodes = self.graphs.iter().flat_map(|(_, nodes)| nodes.signatures());
+        let functions = self.own.signatures().into_iter().chain(newer).chain(nodes).collect();
+        Declarations { functions, constants: [numbers::constants(), structs::layouts()].concat() }
     }
 
     fn code_name(&self, code: Code) -> Option<&CStr> {
@@ -145,8 +162,19 @@ unsafe impl Vendor for Cuda {
         if get(CU_DEVICE_ATTRIBUTE_UNIFIED_ADDRESSING)? == 0 {
             properties.unusable = Some("it has no unified addressing".into());
         }
+        let limits = Limits {
+            longest_pattern: 4,
+            longest_pitched_pattern: 4,
+            max_pitch: get(CU_DEVICE_ATTRIBUTE_MAX_PITCH)?.into(),
+            max_span: u64::MAX,
+            planes: PlanePitch::WholeRows,
+        };
+        let graphs =
+            GraphSupport { limits, takes_argument_buffer: true, updates_per_launch: usize::MAX };
         Ok(Description {
             properties,
+            limits,
+            graphs: self.graphs.is_some().then_some(graphs),
             virtual_memory: self.attribute(device, VIRTUAL_MEMORY)? != 0,
             concurrent_managed_memory: get(CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS)? != 0,
         })
@@ -159,20 +187,20 @@ unsafe impl Vendor for Cuda {
     }
 
     unsafe fn release(&self, device: c_int) -> Result<()> {
-        // SAFETY: the caller's contract.
+        // SAFETY: the caller guarantees that it retained the context, and uses it no more.
         unsafe { call!(self, self.own.release_context, device) }
     }
 
     #[inline]
-    fn within<T>(&self, context: Handle, work: impl FnOnce() -> Result<T>) -> Result<T> {
+    fn with_context<T>(&self, context: Handle, work: impl FnOnce() -> Result<T>) -> Result<T> {
         // SAFETY: the context is retained.
         unsafe { call!(self, self.own.push_context, context) }?;
-        let _pushed = Pushed(&self.own);
+        let _pushed = ContextGuard(&self.own);
         work()
     }
 
     unsafe fn copy(&self, to: u64, from: u64, size: usize, stream: Handle) -> Result<()> {
-        // SAFETY: the caller's contract.
+        // SAFETY: the caller guarantees that the ranges and the stream are valid.
         unsafe { call!(self, self.own.copy, to, from, size, stream) }
     }
 
@@ -183,12 +211,47 @@ unsafe impl Vendor for Cuda {
         size: usize,
         stream: Handle,
     ) -> Result<()> {
-        // SAFETY: the caller's contract.
+        // SAFETY: the caller guarantees that the ranges, their contexts and the stream are valid.
         unsafe { call!(self, self.own.copy_from_peer, to.0, to.1, from.0, from.1, size, stream) }
     }
 
+    unsafe fn copy_pitched(&self, copy: &PitchedCopy, stream: Handle) -> Result<()> {
+        // SAFETY: the caller guarantees that the rows and the stream are valid.
+        unsafe { call!(self, self.own.copy_3d, &CUDA_MEMCPY3D::new(copy), stream) }
+    }
+
+    unsafe fn fill_pitched(&self, fill: FillParameters, stream: Handle) -> Result<()> {
+        let (FillParameters { to, pitch, value, width, height, .. }, own) = (fill, &self.own);
+        // SAFETY: the caller guarantees that the rows are valid and aligned, and the stream valid.
+        unsafe {
+            match fill.element_bytes {
+                4 => call!(self, own.set_2d_32, to, pitch, value, width, height, stream),
+                2 => call!(self, own.set_2d_16, to, pitch, value as u16, width, height, stream),
+                _ => call!(self, own.set_2d_8, to, pitch, value as u8, width, height, stream),
+            }
+        }
+    }
+
+    fn kernel_node(launch: LaunchParameters<'_>) -> Self::KernelNode {
+        CUDA_KERNEL_NODE_PARAMS_v2::new(launch)
+    }
+
+    unsafe fn add_copy_node(&self, node: NewNode, copy: &PitchedCopy) -> Result<()> {
+        let NewNode { out, graph, dependencies, dependency_count: count, context } = node;
+        let (add, copy) = (self.node_calls().add_copy, CUDA_MEMCPY3D::new(copy));
+        // SAFETY: the caller guarantees that the node's handles and the rows are valid.
+        unsafe { call!(self, add, out, graph, dependencies, count, &raw const copy, context) }
+    }
+
+    unsafe fn add_fill_node(&self, node: NewNode, fill: FillParameters) -> Result<()> {
+        let NewNode { out, graph, dependencies, dependency_count: count, context } = node;
+        let (add, fill) = (self.node_calls().add_fill, CUDA_MEMSET_NODE_PARAMS::new(fill));
+        // SAFETY: the caller guarantees that the node's handles and the rows are valid.
+        unsafe { call!(self, add, out, graph, dependencies, count, &raw const fill, context) }
+    }
+
     unsafe fn enable_peer(&self, peer: Handle) -> Result<()> {
-        // SAFETY: the caller's contract.
+        // SAFETY: the caller guarantees that the peer's context is retained.
         unsafe { call!(self, self.own.enable_peer, peer, 0) }
     }
 
@@ -205,7 +268,7 @@ unsafe impl Vendor for Cuda {
         let options = [CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES].map(|o| o as _);
         let mut values = [log.as_mut_ptr().cast(), std::ptr::without_provenance_mut(LOG_BYTES)];
         let (image, options, values) = (image.as_ptr(), options.as_ptr(), values.as_mut_ptr());
-        // SAFETY: the caller's contract. The log's last byte stays NUL.
+        // SAFETY: the caller guarantees that the image is whole. The log's last byte stays NUL.
         let loaded = unsafe {
             call!(self, self.own.load_module, &raw mut module, image, 2, options, values)
         };
@@ -225,7 +288,7 @@ unsafe impl Vendor for Cuda {
         let Some(NewerCalls { parameter_info: ask }) = self.newer else { return Ok(None) };
         let (mut fields, mut offset, mut size) = (Vec::new(), 0, 0);
         loop {
-            // SAFETY: the caller's contract, and the results are writable.
+            // SAFETY: the caller guarantees that the function is loaded, and the results are writable.
             match unsafe { (ask.function)(function, fields.len(), &raw mut offset, &raw mut size) }
             {
                 PAST_THE_LAST => return Ok(Some(fields)),
@@ -236,13 +299,13 @@ unsafe impl Vendor for Cuda {
 
     unsafe fn allow_block_memory(&self, function: Handle, bytes: u32) -> Result<()> {
         let attribute = CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES as c_uint;
-        // SAFETY: the caller's contract.
+        // SAFETY: the caller guarantees that the function is loaded.
         unsafe { call!(self, self.own.set_function_attribute, function, attribute, bytes as c_int) }
     }
 
     unsafe fn occupancy(&self, function: Handle, limit: c_int) -> Result<(c_int, c_int)> {
         let (mut blocks, mut block, ask) = (0, 0, self.own.occupancy);
-        // SAFETY: the caller's contract, and the results are writable.
+        // SAFETY: the caller guarantees that the function is loaded, and the results are writable.
         unsafe { call!(self, ask, &raw mut blocks, &raw mut block, function, 0, 0, limit) }?;
         Ok((block, blocks))
     }

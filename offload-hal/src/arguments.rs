@@ -62,12 +62,6 @@ pub struct ArgumentPack {
     fields: SmallVec<[Field; 16]>,
 }
 
-impl From<Arguments<'_>> for ArgumentPack {
-    fn from(Arguments { bytes, fields }: Arguments<'_>) -> Self {
-        Self { bytes: SmallVec::from_slice(bytes), fields: SmallVec::from_slice(fields) }
-    }
-}
-
 impl ArgumentPack {
     /// A pack with no arguments.
     #[inline]

@@ -3,7 +3,8 @@
 use crate::calls::{Handle, list, text, typed, ze};
 use level_zero_sys::*;
 use offload_hal::{DeviceClass, ImageFormat, Properties, Result};
-use std::{fmt, sync::Arc};
+use offload_stream::{Limits, PlanePitch};
+use std::{ffi::CStr, fmt, sync::Arc};
 
 const INTEL: u32 = 0x8086;
 /// Release 23.43, or 1.3.27642. It has in-order lists, though it reports an API that lacks them.
@@ -14,16 +15,18 @@ pub(crate) struct Adapter {
     pub(crate) driver: Handle<_ze_driver_handle_t>,
     pub(crate) device: Handle<_ze_device_handle_t>,
     pub(crate) properties: Properties,
-    pub(crate) traits: Traits,
+    pub(crate) features: Features,
 }
 
 #[derive(Debug, Default)]
-pub(crate) struct Traits {
+pub(crate) struct Features {
     /// The group of queues that runs kernels.
     pub(crate) compute_group: u32,
-    pub(crate) longest_pattern: usize,
+    pub(crate) limits: Limits,
     /// Otherwise commands only start in order, and are chained by events.
     pub(crate) in_order_lists: bool,
+    /// An immediate list can execute a regular one, which graphs need.
+    pub(crate) appends_lists: bool,
     /// Anything larger needs the relaxed limits.
     pub(crate) plain_allocation_bytes: u64,
     /// The shared kind is the driver's shared memory. Otherwise it is host memory.
@@ -47,9 +50,9 @@ impl Adapter {
             driver: Handle(driver),
             device: Handle(device),
             properties: Properties::new("unknown", DeviceClass::IntegratedGpu, 0),
-            traits: Traits::default(),
+            features: Features::default(),
         };
-        let described = adapter.describe().and_then(|()| adapter.describe_memory());
+        let described = adapter.describe().and_then(|()| adapter.describe_memory_and_extensions());
         if let Err(why) = described.and_then(|()| adapter.describe_launches()) {
             adapter.properties.unusable = Some(why.to_string());
         }
@@ -57,7 +60,7 @@ impl Adapter {
     }
 
     fn describe(&mut self) -> Result<()> {
-        let Self { loader, properties, traits, .. } = self;
+        let Self { loader, properties, features, .. } = self;
         let mut version = 0;
         let mut driver = typed!(ze_driver_properties_t, ZE_STRUCTURE_TYPE_DRIVER_PROPERTIES);
         // SAFETY: both are writable.
@@ -90,20 +93,20 @@ impl Adapter {
         properties.copies_by_address = true;
         properties.timing = found.timerResolution > 0 && found.kernelTimestampValidBits > 0;
         let resolution = found.timerResolution as f64;
-        traits.nanoseconds_per_tick = if is_exact { 1e9 / resolution } else { resolution };
-        traits.timestamp_bits = found.kernelTimestampValidBits;
-        traits.plain_allocation_bytes = found.maxMemAllocSize;
+        features.nanoseconds_per_tick = if is_exact { 1e9 / resolution } else { resolution };
+        features.timestamp_bits = found.kernelTimestampValidBits;
+        features.plain_allocation_bytes = found.maxMemAllocSize;
         // Kernels are compiled for up to 32 lanes a hardware thread.
         let factors = [found.numEUsPerSubslice, found.numThreadsPerEU, 32];
         properties.resident_threads =
             factors.into_iter().fold(properties.compute_units, u32::saturating_mul);
         let is_ahead = found.vendorId == INTEL && driver.driverVersion >= INTEL_WITH_IN_ORDER_LISTS;
-        traits.in_order_lists = (version >= ZE_API_VERSION_1_7 || is_ahead)
+        features.in_order_lists = (version >= ZE_API_VERSION_1_7 || is_ahead)
             && loader.zeCommandListHostSynchronize.is_ok();
         Ok(())
     }
 
-    fn describe_memory(&mut self) -> Result<()> {
+    fn describe_memory_and_extensions(&mut self) -> Result<()> {
         let (loader, driver, device) = (&self.loader, self.driver.0, self.device.0);
         let bank =
             typed!(ze_device_memory_properties_t, ZE_STRUCTURE_TYPE_DEVICE_MEMORY_PROPERTIES);
@@ -124,25 +127,29 @@ impl Adapter {
             )
         };
         let total = banks.iter().map(|bank| bank.totalSize).fold(0, u64::saturating_add);
-        let relaxed = ZE_RELAXED_ALLOCATION_LIMITS_EXP_NAME.to_string_lossy();
+        let has =
+            |name: &CStr| extensions.iter().any(|it| text(&it.name) == name.to_string_lossy());
+        self.features.appends_lists = has(ZE_IMMEDIATE_COMMAND_LIST_APPEND_EXP_NAME)
+            && loader.zeCommandListImmediateAppendCommandListsExp.is_ok()
+            && self.features.in_order_lists;
         self.properties.memory_bytes = total;
-        self.properties.max_allocation_bytes =
-            match extensions.iter().any(|extension| text(&extension.name) == relaxed) {
-                true => total,
-                false => self.traits.plain_allocation_bytes,
-            };
+        self.properties.max_allocation_bytes = match has(ZE_RELAXED_ALLOCATION_LIMITS_EXP_NAME) {
+            true => total,
+            false => self.features.plain_allocation_bytes,
+        };
         let shared = access.sharedSingleDeviceAllocCapabilities;
         let is_concurrent = shared & ZE_MEMORY_ACCESS_CAP_FLAG_CONCURRENT != 0;
         // Host memory never migrates, so it serves better than shared memory that moves as a whole.
         // But an atomic on it ends the process where the device has none.
         let host_serves = access.hostAllocCapabilities & ZE_MEMORY_ACCESS_CAP_FLAG_ATOMIC != 0;
-        self.traits.has_shared_memory = is_concurrent || !host_serves && shared != 0;
-        self.properties.shared_memory_moves_whole = self.traits.has_shared_memory && !is_concurrent;
+        self.features.has_shared_memory = is_concurrent || !host_serves && shared != 0;
+        self.properties.shared_memory_moves_whole =
+            self.features.has_shared_memory && !is_concurrent;
         Ok(())
     }
 
     fn describe_launches(&mut self) -> Result<()> {
-        let Self { loader, properties, traits, device: Handle(device), .. } = self;
+        let Self { loader, properties, features, device: Handle(device), .. } = self;
         let mut limits =
             typed!(ze_device_compute_properties_t, ZE_STRUCTURE_TYPE_DEVICE_COMPUTE_PROPERTIES);
         let mut modules =
@@ -170,8 +177,8 @@ impl Adapter {
         let computes = |flags| flags & ZE_COMMAND_QUEUE_GROUP_PROPERTY_FLAG_COMPUTE != 0;
         match (0..).zip(groups).find(|(_, group)| computes(group.flags)) {
             Some((ordinal, group)) => {
-                (traits.compute_group, traits.longest_pattern) =
-                    (ordinal, group.maxMemoryFillPatternSize);
+                features.compute_group = ordinal;
+                features.limits = transfer_limits(&group, features.in_order_lists);
             }
             None => properties.unusable = Some("it has no queue that runs kernels".into()),
         }
@@ -179,8 +186,21 @@ impl Adapter {
     }
 }
 
+fn transfer_limits(group: &ze_command_queue_group_properties_t, in_order_lists: bool) -> Limits {
+    // For each fill of a longer pattern, Intel's driver of 2022 keeps about 9 KiB for good.
+    let longest = if in_order_lists { 128 } else { 1 };
+    Limits {
+        longest_pattern: group.maxMemoryFillPatternSize.min(longest),
+        longest_pitched_pattern: 0,
+        max_pitch: u32::MAX.into(),
+        // A region's sizes and pitches have 32 bits, so a driver may compute its offsets in as many.
+        max_span: u32::MAX.into(),
+        planes: PlanePitch::Bytes,
+    }
+}
+
 impl fmt::Debug for Adapter {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("Adapter").field(&self.properties.name).field(&self.traits).finish()
+        f.debug_tuple("Adapter").field(&self.properties.name).field(&self.features).finish()
     }
 }

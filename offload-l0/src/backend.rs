@@ -2,7 +2,7 @@
 
 use crate::adapter::Adapter;
 use crate::calls::{list, typed, ze};
-use crate::device::{Gpu, LevelZeroDevice};
+use crate::device::LevelZeroDevice;
 use level_zero_sys::*;
 use offload_hal::{Backend, Device, Error, ErrorKind, Properties, Result, Unavailable};
 use offload_stream::Library;
@@ -74,7 +74,7 @@ fn adapters(loader: &Arc<Loader>) -> Result<Vec<Arc<Adapter>>> {
     Ok(adapters)
 }
 
-// SAFETY: see the implementations in `device`, `stream` and `module`.
+// SAFETY: the properties are the driver's answers, and each device keeps the contract of `Device`.
 unsafe impl Backend for LevelZeroBackend {
     fn name(&self) -> &str {
         "l0"
@@ -91,6 +91,6 @@ unsafe impl Backend for LevelZeroBackend {
         let absent =
             || Error::new(ErrorKind::Unavailable, "open", format!("there is no l0:{index}"));
         let adapter = self.adapters.get().and_then(|all| all.get(index)).ok_or_else(absent)?;
-        Ok(Arc::new(LevelZeroDevice(Gpu::open(adapter)?)))
+        Ok(Arc::new(LevelZeroDevice::open(adapter)?))
     }
 }

@@ -28,7 +28,7 @@ pub(crate) struct Handle<T>(pub(crate) *mut T);
 
 // SAFETY: where Level Zero allows one thread at a time, the handle's owner has a lock or `&mut`.
 unsafe impl<T> Send for Handle<T> {}
-// SAFETY: as above.
+// SAFETY: a shared handle is only copied, or passed to calls that any thread may make.
 unsafe impl<T> Sync for Handle<T> {}
 
 impl<T> Clone for Handle<T> {

@@ -1,7 +1,7 @@
 //! A kernel. Its arguments and group size live in its handle, which one thread at a time may use.
 
 use crate::calls::{Handle, typed, ze};
-use crate::device::Gpu;
+use crate::gpu::Gpu;
 use crate::list::{List, append};
 use crate::spirv::Parameters;
 use level_zero_sys::*;
@@ -17,11 +17,11 @@ pub(crate) struct Kernel {
     handle: Handle<_ze_kernel_handle_t>,
     /// The group size in the handle. Its lock is held from setting arguments to appending.
     block: Mutex<Option<[u32; 3]>>,
-    properties: Traits,
+    properties: KernelProperties,
 }
 
 #[derive(Default)]
-struct Traits {
+struct KernelProperties {
     parameter_count: usize,
     /// The image tells its parameters, so arguments have been checked.
     is_described: bool,
@@ -40,7 +40,7 @@ impl Kernel {
         name: &CStr,
         is_described: bool,
     ) -> Result<Box<Self>> {
-        let wish =
+        let desc =
             typed!(ze_kernel_desc_t, ZE_STRUCTURE_TYPE_KERNEL_DESC, pKernelName: name.as_ptr());
         let mut found = typed!(ze_kernel_properties_t, ZE_STRUCTURE_TYPE_KERNEL_PROPERTIES);
         // A kernel may follow a stored pointer into memory of any kind.
@@ -48,10 +48,11 @@ impl Kernel {
             | ZE_KERNEL_INDIRECT_ACCESS_FLAG_DEVICE
             | ZE_KERNEL_INDIRECT_ACCESS_FLAG_SHARED;
         let loader = gpu.loader();
-        // SAFETY: the caller's contract. The kernel goes again if it cannot be prepared.
+        // SAFETY: the caller guarantees that the module is built. The kernel goes again if it cannot
+        // be prepared.
         let handle = unsafe {
             let handle =
-                Handle::create(|new| ze!(loader, zeKernelCreate, module, &raw const wish, new))?;
+                Handle::create(|new| ze!(loader, zeKernelCreate, module, &raw const desc, new))?;
             ze!(loader, zeKernelSetIndirectAccess, handle.0, reach)
                 .and_then(|()| ze!(loader, zeKernelGetProperties, handle.0, &raw mut found))
                 .map_err(|error| error.with_cleanup(ze!(loader, zeKernelDestroy, handle.0)))?;
@@ -59,7 +60,7 @@ impl Kernel {
         };
         let required =
             [found.requiredGroupSizeX, found.requiredGroupSizeY, found.requiredGroupSizeZ];
-        let properties = Traits {
+        let properties = KernelProperties {
             parameter_count: found.numKernelArgs as usize,
             is_described,
             static_memory: found.localMemSize,
@@ -75,7 +76,7 @@ impl Kernel {
     /// # Safety
     /// The handle came from [`info`](Self::info), and its module is loaded.
     pub(crate) unsafe fn of<'a>(KernelHandle(address): KernelHandle) -> &'a Self {
-        // SAFETY: the caller's contract.
+        // SAFETY: the module keeps the kernel boxed, and the caller guarantees that it is loaded.
         unsafe { &*std::ptr::with_exposed_provenance(address as usize) }
     }
 
@@ -83,7 +84,9 @@ impl Kernel {
         let limits = &gpu.adapter.properties;
         let mut info =
             KernelInfo::new(KernelHandle(std::ptr::from_ref(self).expose_provenance() as u64));
-        parameters.inspect(|parameters| info.set_parameters(parameters));
+        if let Some(parameters) = parameters {
+            info.set_parameters(parameters);
+        }
         info.max_block_memory =
             limits.max_block_memory.saturating_sub(self.properties.static_memory);
         info.max_block_threads = self.properties.most_threads.min(limits.max_block_threads);
@@ -95,7 +98,7 @@ impl Kernel {
     }
 
     /// # Safety
-    /// The conditions of the HAL's `launch`.
+    /// The launch is valid for the device, and the list is the device's and open.
     pub(crate) unsafe fn launch(
         &self,
         gpu: &Gpu,
@@ -114,7 +117,7 @@ impl Kernel {
         let [x, y, z] = geometry.grid;
         let groups = ze_group_count_t { groupCountX: x, groupCountY: y, groupCountZ: z };
         let mut block = lock(&self.block);
-        // SAFETY: the caller's contract, and the lock keeps other threads from the handle.
+        // SAFETY: the caller vouches for the arguments, and the lock keeps other threads from the handle.
         unsafe {
             for (index, value) in (0..).zip(arguments.values()) {
                 ze!(
@@ -145,7 +148,7 @@ impl Kernel {
     /// # Safety
     /// No unfinished work uses the kernel, and nothing does afterwards.
     pub(crate) unsafe fn destroy(&self, gpu: &Gpu) -> Result<()> {
-        // SAFETY: the caller's contract.
+        // SAFETY: the caller guarantees that no work uses the kernel, now or later.
         released(unsafe { ze!(gpu.loader(), zeKernelDestroy, self.handle.0) })
     }
 }

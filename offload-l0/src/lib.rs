@@ -1,6 +1,7 @@
 //! Intel GPUs as a back end, through Level Zero. It needs no SDK, and loads the driver at first use.
 //!
-//! Programs use it through `offload-rt`.
+//! Programs use it through `offload-rt`. [`LevelZeroBackend`] is the back end. [`NativeDevice`] and
+//! [`with_command_list`] lend the driver's own handles.
 //!
 //! ```
 //! use offload_hal::Backend;
@@ -16,8 +17,11 @@
 mod adapter;
 mod backend;
 mod calls;
+mod command;
 mod device;
 mod event;
+mod gpu;
+mod graph;
 mod kernel;
 mod list;
 mod memory;

@@ -1,11 +1,11 @@
-//! An immediate command list that runs in order.
+//! A command list that runs in order: an immediate one for a queue, or a regular one for a graph.
 //!
 //! Where the driver cannot do that, each command signals an event that the next waits for. An event
 //! returns to its pool once the next one has been seen signalled, and never before.
 
 use crate::calls::{Handle, typed, ze};
-use crate::device::Gpu;
 use crate::event::Event;
+use crate::gpu::Gpu;
 use level_zero_sys::*;
 use offload_hal::{EventKind, Result};
 use offload_stream::released;
@@ -40,13 +40,14 @@ macro_rules! append {
 pub(crate) use append;
 
 impl List {
-    pub(crate) fn create(gpu: &Gpu) -> Result<Self> {
-        let (loader, traits, device) = (gpu.loader(), &gpu.adapter.traits, gpu.adapter.device.0);
-        let wish = typed!(
+    pub(crate) fn immediate(gpu: &Gpu) -> Result<Self> {
+        let (loader, features, device) =
+            (gpu.loader(), &gpu.adapter.features, gpu.adapter.device.0);
+        let desc = typed!(
             ze_command_queue_desc_t,
             ZE_STRUCTURE_TYPE_COMMAND_QUEUE_DESC,
-            ordinal: traits.compute_group,
-            flags: if traits.in_order_lists { ZE_COMMAND_QUEUE_FLAG_IN_ORDER } else { 0 },
+            ordinal: features.compute_group,
+            flags: if features.in_order_lists { ZE_COMMAND_QUEUE_FLAG_IN_ORDER } else { 0 },
             mode: ZE_COMMAND_QUEUE_MODE_ASYNCHRONOUS,
         );
         // SAFETY: the description is whole, and the list is new when it is reset or destroyed.
@@ -57,14 +58,61 @@ impl List {
                     zeCommandListCreateImmediate,
                     gpu.context.0,
                     device,
-                    &raw const wish,
+                    &raw const desc,
                     new
                 )
             })?;
             // The validation layer takes a list for closed until it has been reset.
             ze!(loader, zeCommandListReset, handle.0)
                 .map_err(|error| error.with_cleanup(ze!(loader, zeCommandListDestroy, handle.0)))?;
-            Ok(Self { handle, chain: VecDeque::new(), is_chain_whole: true })
+            Ok(Self::new(handle))
+        }
+    }
+
+    /// A list that records its commands for later. It needs a driver with in-order lists.
+    pub(crate) fn regular(gpu: &Gpu) -> Result<Self> {
+        let desc = typed!(
+            ze_command_list_desc_t,
+            ZE_STRUCTURE_TYPE_COMMAND_LIST_DESC,
+            commandQueueGroupOrdinal: gpu.adapter.features.compute_group,
+            flags: ZE_COMMAND_LIST_FLAG_IN_ORDER,
+        );
+        let (context, device) = (gpu.context.0, gpu.adapter.device.0);
+        // SAFETY: the description is whole, and `new` is writable.
+        Handle::create(|new| unsafe {
+            ze!(gpu.loader(), zeCommandListCreate, context, device, &raw const desc, new)
+        })
+        .map(Self::new)
+    }
+
+    fn new(handle: Handle<_ze_command_list_handle_t>) -> Self {
+        Self { handle, chain: VecDeque::new(), is_chain_whole: true }
+    }
+
+    /// Ends the recording of a regular list.
+    pub(crate) fn close(&mut self, gpu: &Gpu) -> Result<()> {
+        // SAFETY: the list exists until it is destroyed.
+        unsafe { ze!(gpu.loader(), zeCommandListClose, self.handle.0) }
+    }
+
+    /// Runs a regular list as one command of this in-order, immediate list, and then signals `finished`.
+    ///
+    /// # Safety
+    /// - `regular` is closed and not pending, and its commands are valid.
+    /// - No unfinished command refers to the event.
+    pub(crate) unsafe fn execute(
+        &mut self,
+        gpu: &Gpu,
+        regular: &mut Self,
+        finished: &Event,
+    ) -> Result<()> {
+        let (slot, lists) = (self.bare_slot(), &raw mut regular.handle.0);
+        // SAFETY: the caller guarantees that the regular list and the event are idle.
+        unsafe {
+            finished.arm(gpu.loader(), |signal| {
+                let slot = Slot { signal, ..slot };
+                append!(gpu, slot, zeCommandListImmediateAppendCommandListsExp, 1, lists)
+            })
         }
     }
 
@@ -80,9 +128,9 @@ impl List {
         after: Option<&Event>,
         append: impl FnOnce(Slot) -> Result<()>,
     ) -> Result<()> {
-        let is_chained = !gpu.adapter.traits.in_order_lists;
+        let is_chained = !gpu.adapter.features.in_order_lists;
         if is_chained && !self.is_chain_whole {
-            self.fence(gpu)?;
+            self.chain_barrier(gpu)?;
         }
         let (mut waits, mut slot) = ([null_mut(); 2], self.bare_slot());
         for event in after.into_iter().chain(self.chain.back()) {
@@ -104,9 +152,9 @@ impl List {
         let slot = self.bare_slot();
         // The event may be reset as soon as it is complete, so it cannot be part of the chain.
         self.is_chain_whole = false;
-        // SAFETY: the caller's contract.
+        // SAFETY: the caller guarantees that no unfinished command refers to the event.
         unsafe {
-            event.arm(gpu, |signal| {
+            event.arm(gpu.loader(), |signal| {
                 append!(gpu, Slot { signal, ..slot }, zeCommandListAppendBarrier)
             })
         }
@@ -114,8 +162,8 @@ impl List {
 
     /// Lends the list for commands that follow the earlier ones, and precede the later ones.
     pub(crate) fn lend(&mut self, gpu: &Gpu) -> Result<ze_command_list_handle_t> {
-        if !gpu.adapter.traits.in_order_lists {
-            self.fence(gpu)?;
+        if !gpu.adapter.features.in_order_lists {
+            self.chain_barrier(gpu)?;
             self.is_chain_whole = false;
         }
         Ok(self.handle.0)
@@ -129,17 +177,17 @@ impl List {
     }
 
     pub(crate) fn synchronize(&mut self, gpu: &Gpu) -> Result<()> {
-        if gpu.adapter.traits.in_order_lists {
+        if gpu.adapter.features.in_order_lists {
             // SAFETY: the list exists until it is destroyed.
             return unsafe {
                 ze!(gpu.loader(), zeCommandListHostSynchronize, self.handle.0, u64::MAX)
             };
         }
         if !self.is_chain_whole {
-            self.fence(gpu)?;
+            self.chain_barrier(gpu)?;
         }
         if let Some(last) = self.chain.back() {
-            while !last.wait(gpu, None)?.is_complete() {}
+            while !last.wait(gpu.loader(), None)?.is_complete() {}
         }
         self.chain.drain(..).for_each(|event| gpu.events.recycle(&event));
         Ok(())
@@ -148,12 +196,12 @@ impl List {
     /// # Safety
     /// The list is idle, and nothing uses it afterwards.
     pub(crate) unsafe fn destroy(&mut self, gpu: &Gpu) -> Result<()> {
-        // SAFETY: the caller's contract.
+        // SAFETY: the caller guarantees that the list is idle, and is not used again.
         released(unsafe { ze!(gpu.loader(), zeCommandListDestroy, self.handle.0) })
     }
 
     /// Chains a barrier, which waits for every earlier command.
-    fn fence(&mut self, gpu: &Gpu) -> Result<()> {
+    fn chain_barrier(&mut self, gpu: &Gpu) -> Result<()> {
         let slot = self.bare_slot();
         // SAFETY: the list exists, and the event is idle.
         self.link(gpu, |signal| unsafe {
@@ -168,11 +216,15 @@ impl List {
         gpu: &Gpu,
         append: impl FnOnce(ze_event_handle_t) -> Result<()>,
     ) -> Result<()> {
-        let idle = || gpu.events.take_idle(EventKind::Plain);
-        let event = idle().or_else(|| self.reclaim(gpu).then(idle).flatten());
-        let event = event.map_or_else(|| gpu.events.create(gpu, EventKind::Plain), Ok)?;
+        let event = match gpu.events.take_idle(EventKind::Plain) {
+            Some(event) => event,
+            None => {
+                self.reclaim(gpu);
+                gpu.events.take(EventKind::Plain)?
+            }
+        };
         // SAFETY: the event is idle.
-        let appended = unsafe { event.arm(gpu, append) };
+        let appended = unsafe { event.arm(gpu.loader(), append) };
         match appended {
             Ok(()) => self.chain.push_back(event),
             Err(_) => gpu.events.recycle(&event),
@@ -180,13 +232,14 @@ impl List {
         appended
     }
 
-    /// Whether any event came back. One whose successor cannot be queried stays where it is.
-    fn reclaim(&mut self, gpu: &Gpu) -> bool {
+    /// Returns the finished part of the chain. An event whose successor cannot be queried stays where it is.
+    fn reclaim(&mut self, gpu: &Gpu) {
         let is_over = |event: &&Event| {
-            event.wait(gpu, Some(Duration::ZERO)).is_ok_and(|progress| progress.is_complete())
+            event
+                .wait(gpu.loader(), Some(Duration::ZERO))
+                .is_ok_and(|progress| progress.is_complete())
         };
         let count = self.chain.iter().skip(1).take_while(is_over).count();
         self.chain.drain(..count).for_each(|event| gpu.events.recycle(&event));
-        count > 0
     }
 }

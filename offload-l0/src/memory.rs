@@ -1,7 +1,7 @@
 //! The three kinds of memory, and virtual memory.
 
 use crate::calls::{Handle, typed, ze};
-use crate::device::Gpu;
+use crate::gpu::Gpu;
 use level_zero_sys::*;
 use offload_hal::{DevicePtr, Error, HostPtr, Memory, MemoryKind, Result, VirtualMemory};
 use offload_stream::released;
@@ -29,7 +29,7 @@ impl Gpu {
             ZE_STRUCTURE_TYPE_RELAXED_ALLOCATION_LIMITS_EXP_DESC,
             flags: ZE_RELAXED_ALLOCATION_LIMITS_EXP_FLAG_MAX_SIZE,
         );
-        let is_plain = size <= self.adapter.traits.plain_allocation_bytes;
+        let is_plain = size <= self.adapter.features.plain_allocation_bytes;
         let next = if is_plain { null() } else { (&raw const relaxed).cast() };
         let there = typed!(ze_device_mem_alloc_desc_t, ZE_STRUCTURE_TYPE_DEVICE_MEM_ALLOC_DESC, pNext: next);
         let here =
@@ -41,7 +41,7 @@ impl Gpu {
                 MemoryKind::Device => {
                     ze!(loader, zeMemAllocDevice, context, there, bytes, ALIGNMENT, device, new)
                 }
-                MemoryKind::Shared if self.adapter.traits.has_shared_memory => {
+                MemoryKind::Shared if self.adapter.features.has_shared_memory => {
                     ze!(
                         loader,
                         zeMemAllocShared,
@@ -61,9 +61,9 @@ impl Gpu {
     }
 
     /// # Safety
-    /// The conditions of the HAL's `Device::free`.
+    /// `memory` came from [`allocate`](Self::allocate), and no unfinished work touches it.
     pub(crate) unsafe fn free(&self, memory: Memory) -> Result<()> {
-        // SAFETY: the caller's contract.
+        // SAFETY: the caller guarantees that the memory is this context's, and idle.
         released(unsafe { ze!(self.loader(), zeMemFree, self.context.0, pointer(memory.address)) })
     }
 
@@ -94,12 +94,13 @@ unsafe impl VirtualMemory for Gpu {
 
     unsafe fn map(&self, address: DevicePtr, size: u64) -> Result<u64> {
         let (loader, context, size) = (self.loader(), self.context.0, size as usize);
-        let mut wish = typed!(ze_physical_mem_desc_t, ZE_STRUCTURE_TYPE_PHYSICAL_MEM_DESC, size);
+        let mut desc = typed!(ze_physical_mem_desc_t, ZE_STRUCTURE_TYPE_PHYSICAL_MEM_DESC, size);
         let (device, access) = (self.adapter.device.0, ZE_MEMORY_ACCESS_ATTRIBUTE_READWRITE);
-        // SAFETY: the caller's contract. The memory goes again if it cannot be mapped.
+        // SAFETY: the caller guarantees that the extent is reserved and not mapped. The memory goes
+        // again if it cannot be mapped.
         unsafe {
             let Handle(pages) = Handle::create(|new| {
-                ze!(loader, zePhysicalMemCreate, context, device, &raw mut wish, new)
+                ze!(loader, zePhysicalMemCreate, context, device, &raw mut desc, new)
             })?;
             match ze!(loader, zeVirtualMemMap, context, pointer(address), size, pages, 0, access) {
                 Ok(()) => Ok(pages.expose_provenance() as u64),
@@ -112,7 +113,7 @@ unsafe impl VirtualMemory for Gpu {
 
     unsafe fn unmap(&self, address: DevicePtr, size: u64, handle: u64) -> Result<()> {
         let (loader, context, pages) = (self.loader(), self.context.0, pointer(DevicePtr(handle)));
-        // SAFETY: the caller's contract.
+        // SAFETY: the caller guarantees that the extent is one idle mapping of `handle`.
         released(Error::collect(unsafe {
             [
                 ze!(loader, zeVirtualMemUnmap, context, pointer(address), size as usize),
@@ -123,7 +124,7 @@ unsafe impl VirtualMemory for Gpu {
 
     unsafe fn release(&self, range: Memory) -> Result<()> {
         let (start, padded) = (pointer(DevicePtr(range.handle)), range.size as usize + SLAB_BYTES);
-        // SAFETY: the caller's contract.
+        // SAFETY: the caller guarantees that the range is one reservation, with nothing mapped.
         released(unsafe { ze!(self.loader(), zeVirtualMemFree, self.context.0, start, padded) })
     }
 

@@ -1,7 +1,7 @@
 //! Built images.
 
 use crate::calls::{Handle, has_code, text, typed, ze};
-use crate::device::Gpu;
+use crate::gpu::Gpu;
 use crate::kernel::Kernel;
 use crate::memory::described;
 use crate::spirv::{self, Parameters};
@@ -31,7 +31,7 @@ pub(crate) struct LevelZeroModule {
 /// The log exists.
 unsafe fn read_log(loader: &Loader, log: ze_module_build_log_handle_t) -> Result<String> {
     let mut size = 0;
-    // SAFETY: the caller's contract, and the letters have room for the size.
+    // SAFETY: the caller guarantees that the log exists, and the letters have room for the size.
     unsafe {
         ze!(loader, zeModuleBuildLogGetString, log, &raw mut size, null_mut())?;
         let mut letters = vec![0; size + 1];
@@ -52,7 +52,7 @@ pub(crate) fn inspect(image: &[u8]) -> Result<(ze_module_format_t, HashMap<Strin
 impl LevelZeroModule {
     pub(crate) fn build(gpu: &Arc<Gpu>, image: &[u8]) -> Result<Self> {
         let (format, parameters) = inspect(image)?;
-        let wish = typed!(
+        let desc = typed!(
             ze_module_desc_t,
             ZE_STRUCTURE_TYPE_MODULE_DESC,
             format,
@@ -65,7 +65,7 @@ impl LevelZeroModule {
         // SAFETY: the description is whole. The log is read and destroyed if there is one.
         unsafe {
             let mut built = Handle::create(|new| {
-                ze!(loader, zeModuleCreate, context, device, &raw const wish, new, &raw mut log)
+                ze!(loader, zeModuleCreate, context, device, &raw const desc, new, &raw mut log)
             });
             if !log.is_null() {
                 built = built.map_err(|error| match read_log(loader, log) {
@@ -121,7 +121,7 @@ unsafe impl Module for LevelZeroModule {
 
     unsafe fn destroy(&mut self) -> Result<()> {
         let kernels = std::mem::take(&mut *lock(&self.kernels));
-        // SAFETY: the caller's contract. Kernels go before their module.
+        // SAFETY: the caller guarantees that no work uses the module. Kernels go before it.
         unsafe {
             let kernels = Error::collect(kernels.values().map(|kernel| kernel.destroy(&self.gpu)));
             Error::collect([

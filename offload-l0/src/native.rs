@@ -1,10 +1,11 @@
 //! Level Zero's own handles, for work that other libraries do beside ours.
 
-use crate::device::Gpu;
+use crate::device::LevelZeroDevice;
+use crate::gpu::Gpu;
 use crate::memory::described;
 use offload_hal::{Device, Error, ErrorKind, Memory, MemoryKind, Queue, Result};
-use offload_stream::{StreamQueue, Streams};
-use std::{ffi::c_void, fmt};
+use offload_stream::StreamQueue;
+use std::{any::Any, ffi::c_void, fmt};
 
 /// The Level Zero objects of an open device. They remain the back end's to destroy.
 #[derive(Clone, Copy)]
@@ -15,7 +16,8 @@ impl<'a> NativeDevice<'a> {
     pub fn of(device: &'a dyn Device) -> Result<Self> {
         let foreign =
             || Error::new(ErrorKind::WrongDevice, "NativeDevice::of", "it is not Level Zero's");
-        Gpu::of(device).map(|gpu| Self(gpu)).ok_or_else(foreign)
+        let own = (device as &dyn Any).downcast_ref::<LevelZeroDevice>();
+        own.map(|device| Self(&device.gpu)).ok_or_else(foreign)
     }
 
     /// The `ze_driver_handle_t`.

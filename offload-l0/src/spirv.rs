@@ -1,32 +1,19 @@
 //! Reads kernels' parameters from SPIR-V, which no driver tells, and checks that it is whole, since
 //! Intel's compiler may end the process on a module that is not.
 
+use ::spirv::{AddressingModel, Decoration, MAGIC_NUMBER, Op, StorageClass};
 use offload_hal::{Field, Result};
 use offload_stream::invalid_image;
 use std::collections::HashMap;
 
-pub(crate) const MAGIC: [u8; 4] = 0x0723_0203u32.to_le_bytes();
+pub(crate) const MAGIC: [u8; 4] = MAGIC_NUMBER.to_le_bytes();
 const HEADER_WORDS: usize = 5;
 
-const MEMORY_MODEL: u32 = 14;
-const ENTRY_POINT: u32 = 15;
-const TYPE_INT: u32 = 21;
-const TYPE_FLOAT: u32 = 22;
-const TYPE_VECTOR: u32 = 23;
-const TYPE_ARRAY: u32 = 28;
-const TYPE_STRUCT: u32 = 30;
-const TYPE_POINTER: u32 = 32;
-const TYPE_FUNCTION: u32 = 33;
-const CONSTANT: u32 = 43;
-const FUNCTION: u32 = 54;
-const FUNCTION_END: u32 = 56;
-const DECORATE: u32 = 71;
-
-const PHYSICAL_64: u32 = 2;
-const PACKED: u32 = 10;
-const IN_WORKGROUP: u32 = 4;
+const PHYSICAL_64: u32 = AddressingModel::Physical64 as u32;
+const PACKED: u32 = Decoration::CPacked as u32;
+const IN_WORKGROUP: u32 = StorageClass::Workgroup as u32;
 /// A parameter that points here is a struct passed by value.
-const IN_FUNCTION: u32 = 7;
+const IN_FUNCTION: u32 = StorageClass::Function as u32;
 
 /// Without a last one that points to block memory.
 pub(crate) type Parameters = Vec<Field>;
@@ -60,7 +47,10 @@ pub(crate) fn kernels(image: &[u8]) -> Result<HashMap<String, Parameters>> {
     while let Some(first) = rest.first() {
         let instruction = rest.split_off(..(first >> 16) as usize);
         let (_, operands) = instruction.and_then(<[u32]>::split_first).ok_or_else(cut)?;
-        reader.read(first & 0xffff, operands);
+        // An opcode that is newer than the table declares nothing that is read here.
+        if let Some(opcode) = Op::from_u32(first & 0xffff) {
+            reader.read(opcode, operands);
+        }
     }
     if reader.addressing.is_some_and(|addressing| addressing != PHYSICAL_64) {
         return Err(invalid_image("the SPIR-V is not for 64-bit OpenCL; Vulkan's dialect differs"));
@@ -76,25 +66,25 @@ pub(crate) fn kernels(image: &[u8]) -> Result<HashMap<String, Parameters>> {
 }
 
 impl<'a> Reader<'a> {
-    fn read(&mut self, opcode: u32, operands: &'a [u32]) {
+    fn read(&mut self, opcode: Op, operands: &'a [u32]) {
         match (opcode, operands) {
-            (MEMORY_MODEL, [addressing, ..]) => self.addressing = Some(*addressing),
-            (ENTRY_POINT, [_, function, name @ ..]) => {
+            (Op::MemoryModel, [addressing, ..]) => self.addressing = Some(*addressing),
+            (Op::EntryPoint, [_, function, name @ ..]) => {
                 let bytes = name.iter().flat_map(|word| word.to_le_bytes());
                 let name = Vec::from_iter(bytes.take_while(|byte| *byte != 0));
                 self.entry_points.push((*function, String::from_utf8_lossy(&name).into()));
             }
-            (DECORATE, [target, PACKED]) => self.packed.push(*target),
-            (CONSTANT, [_, id, value] | [_, id, value, 0]) => {
+            (Op::Decorate, [target, PACKED]) => self.packed.push(*target),
+            (Op::Constant, [_, id, value] | [_, id, value, 0]) => {
                 _ = self.constants.insert(*id, *value)
             }
-            (TYPE_FUNCTION, [id, _, parameters @ ..]) => {
+            (Op::TypeFunction, [id, _, parameters @ ..]) => {
                 _ = self.signatures.insert(*id, parameters)
             }
-            (FUNCTION, [_, id, _, signature]) => self.open_function = Some((*id, *signature)),
-            (FUNCTION_END, _) => self.functions.extend(self.open_function.take()),
+            (Op::Function, [_, id, _, signature]) => self.open_function = Some((*id, *signature)),
+            (Op::FunctionEnd, _) => self.functions.extend(self.open_function.take()),
             (_, [id, details @ ..]) => {
-                if let (TYPE_POINTER, [class, pointee]) = (opcode, details) {
+                if let (Op::TypePointer, [class, pointee]) = (opcode, details) {
                     self.pointers.insert(*id, (*class, *pointee));
                 }
                 self.layouts.extend(self.layout(opcode, *id, details).map(|layout| (*id, layout)));
@@ -103,22 +93,22 @@ impl<'a> Reader<'a> {
         }
     }
 
-    fn layout(&self, opcode: u32, id: u32, details: &[u32]) -> Option<Layout> {
+    fn layout(&self, opcode: Op, id: u32, details: &[u32]) -> Option<Layout> {
         let natural = |size: usize| (size > 0).then_some(Layout { size, align: size });
         match (opcode, details) {
-            (TYPE_INT | TYPE_FLOAT, [bits, ..]) => natural(*bits as usize / 8),
-            (TYPE_POINTER, _) => natural(8),
-            (TYPE_VECTOR, [element, count]) => natural(
+            (Op::TypeInt | Op::TypeFloat, [bits, ..]) => natural(*bits as usize / 8),
+            (Op::TypePointer, _) => natural(8),
+            (Op::TypeVector, [element, count]) => natural(
                 self.layouts
                     .get(element)?
                     .size
                     .checked_mul((*count as usize).next_power_of_two())?,
             ),
-            (TYPE_ARRAY, [element, length]) => {
+            (Op::TypeArray, [element, length]) => {
                 let (element, length) = (self.layouts.get(element)?, self.constants.get(length)?);
                 Some(Layout { size: element.size.checked_mul(*length as usize)?, ..*element })
             }
-            (TYPE_STRUCT, members) => {
+            (Op::TypeStruct, members) => {
                 let (mut size, mut widest, is_packed) = (0usize, 1, self.packed.contains(&id));
                 for member in members {
                     let member = self.layouts.get(member)?;

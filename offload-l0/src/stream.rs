@@ -1,35 +1,56 @@
 //! Command lists as the streams of `offload-stream`.
 
 use crate::calls::ze;
-use crate::device::{Gpu, LevelZeroDevice};
+use crate::command::append_command;
 use crate::event::Event;
-use crate::kernel::Kernel;
+use crate::gpu::Gpu;
+use crate::graph::LevelZeroGraph;
 use crate::list::{List, append};
-use crate::memory::pointer;
 use offload_hal::{
-    Arguments, DeviceClass, Endpoint, EventKind, Geometry, KernelHandle, Memory, MemoryKind, Place,
+    Command, CommandList, DeviceClass, EventKind, Extent, GraphHandle, Memory, MemoryKind,
     Progress, Result,
 };
-use offload_stream::{Stages, Streams};
-use std::any::Any;
-use std::{sync::Arc, time::Duration};
+use offload_stream::{Limits, Streams};
+use std::time::Duration;
 
 // SAFETY: a `List` runs its commands in order, and appending one copies its arguments.
 unsafe impl Streams for Gpu {
     type Stream = List;
     type Event = Event;
 
-    fn of(device: &dyn Any) -> Option<&Arc<Self>> {
-        device.downcast_ref().map(|LevelZeroDevice(gpu)| gpu)
+    fn limits(&self) -> &Limits {
+        &self.adapter.features.limits
+    }
+
+    #[inline(always)]
+    unsafe fn submit(&self, list: &mut List, command: &Command<'_>) -> Result<()> {
+        // SAFETY: the caller guarantees that the command is valid and within the limits, and that the
+        // list is this device's.
+        unsafe {
+            match *command {
+                Command::Replay { graph, .. } => LevelZeroGraph::of(graph).replay(list),
+                _ => append_command(self, list, command),
+            }
+        }
+    }
+
+    unsafe fn prepare_replay(&self, graph: GraphHandle) -> Result<Option<&CommandList>> {
+        // SAFETY: the replay is valid, so the graph outlives it and its commands are valid.
+        unsafe { LevelZeroGraph::of(graph).prepare() }
     }
 
     fn can_wait_for(&self, other: &Self) -> bool {
         std::ptr::eq(self, other)
     }
 
-    /// On an in-order list, Intel's driver makes a small copy between the host and a discrete card
+    /// On an in-order list, Intel's driver makes a small linear copy between the host and a discrete card
     /// on the CPU, once the list is idle. The sizes are above those that it uses.
-    fn copy_would_block(&self, list: &mut List, ends: [Option<MemoryKind>; 2], size: u64) -> bool {
+    fn copy_would_block(
+        &self,
+        list: &mut List,
+        ends: [Option<MemoryKind>; 2],
+        extent: Extent,
+    ) -> bool {
         use MemoryKind::{Device, Host};
         let most_bytes = match ends {
             [Some(Device), Some(Host)] => 64 << 10,
@@ -38,33 +59,24 @@ unsafe impl Streams for Gpu {
             _ => 0,
         };
         let is_discrete = self.adapter.properties.class == DeviceClass::DiscreteGpu;
-        size <= most_bytes
+        extent.rows() == 1
+            && extent.width <= most_bytes
             && is_discrete
-            && self.adapter.traits.in_order_lists
+            && self.adapter.features.in_order_lists
             && !list.is_idle(self)
     }
 
-    fn longest_pattern(&self) -> usize {
-        // For each fill of a longer one, Intel's driver of 2022 keeps about 9 KiB for good.
-        let traits = &self.adapter.traits;
-        traits.longest_pattern.min(if traits.in_order_lists { 128 } else { 1 })
-    }
-
-    fn allocate_stage(&self, size: u64) -> Result<Memory> {
+    fn allocate_pinned(&self, size: u64) -> Result<Memory> {
         self.allocate(MemoryKind::Host, size)
     }
 
-    fn stages(&self) -> &Stages<Self> {
-        &self.stages
-    }
-
-    unsafe fn free_stage(&self, memory: Memory) -> Result<()> {
-        // SAFETY: the caller's contract.
+    unsafe fn free_pinned(&self, memory: Memory) -> Result<()> {
+        // SAFETY: the caller guarantees that the memory came from `allocate_pinned`, and is idle.
         unsafe { self.free(memory) }
     }
 
     fn create_event(&self, kind: EventKind) -> Result<Event> {
-        self.events.take_idle(kind).map_or_else(|| self.events.create(self, kind), Ok)
+        self.events.take(kind)
     }
 
     unsafe fn destroy_event(&self, event: &Event) -> Result<()> {
@@ -77,17 +89,17 @@ unsafe impl Streams for Gpu {
     }
 
     unsafe fn destroy_stream(&self, list: &mut List) -> Result<()> {
-        // SAFETY: the caller's contract.
+        // SAFETY: the caller guarantees that the list is idle, and is not used again.
         unsafe { list.destroy(self) }
     }
 
     unsafe fn record(&self, list: &mut List, event: &Event) -> Result<()> {
-        // SAFETY: the caller's contract.
+        // SAFETY: the caller guarantees that no unfinished command refers to the event.
         unsafe { list.record(self, event) }
     }
 
     unsafe fn wait_for(&self, list: &mut List, event: &Event) -> Result<()> {
-        // SAFETY: the caller's contract.
+        // SAFETY: the caller guarantees that the event is recorded, and keeps it as it is.
         list.append(self, Some(event), |slot| unsafe {
             match slot.signal.is_null() {
                 true => ze!(
@@ -103,44 +115,14 @@ unsafe impl Streams for Gpu {
     }
 
     fn poll(&self, event: &Event) -> Result<Progress> {
-        event.wait(self, Some(Duration::ZERO))
+        event.wait(self.loader(), Some(Duration::ZERO))
     }
 
     fn wait(&self, event: &Event, timeout: Option<Duration>) -> Result<Progress> {
-        event.wait(self, timeout)
+        event.wait(self.loader(), timeout)
     }
 
     fn elapsed(&self, start: &Event, end: &Event) -> Result<Duration> {
-        end.elapsed_since(self, start)
-    }
-
-    unsafe fn copy(&self, list: &mut List, to: Endpoint, from: Endpoint, size: u64) -> Result<()> {
-        let [to, from] = [to, from].map(|end| match end {
-            Endpoint::Place(place) => pointer(place.address),
-            Endpoint::Pageable(host) => host.as_ptr().cast(),
-        });
-        // SAFETY: the caller's contract.
-        list.append(self, None, |slot| unsafe {
-            append!(self, slot, zeCommandListAppendMemoryCopy, to, from, size as usize)
-        })
-    }
-
-    unsafe fn fill(&self, list: &mut List, to: Place, pattern: &[u8], size: u64) -> Result<()> {
-        let (to, start, size) = (pointer(to.address), pattern.as_ptr().cast(), size as usize);
-        // SAFETY: the caller's contract.
-        list.append(self, None, |slot| unsafe {
-            append!(self, slot, zeCommandListAppendMemoryFill, to, start, pattern.len(), size)
-        })
-    }
-
-    unsafe fn launch(
-        &self,
-        list: &mut List,
-        kernel: KernelHandle,
-        geometry: &Geometry,
-        arguments: Arguments<'_>,
-    ) -> Result<()> {
-        // SAFETY: the caller's contract.
-        unsafe { Kernel::of(kernel).launch(self, list, geometry, arguments) }
+        end.elapsed_since(&self.adapter, start)
     }
 }

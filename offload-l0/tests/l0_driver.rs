@@ -228,10 +228,10 @@ fn a_kernels_own_limit_on_its_groups_is_kept() -> Result<()> {
     let wide = unsafe { device.load(bench.image())?.kernel("wide", signature) }?;
     let queue = device.queue()?;
     let mut out = queue.zeros(80)?;
-    queue.launch(&wide, 80, (1, 0, [2_u32; 80], &mut out))?;
+    queue.launch(&wide, 80, (1, 0, [[2_u32; 16]; 5], &mut out))?;
     assert_eq!(queue.download(&out)?.wait()?, [3; 80]);
     let too_many = Launch::new(80, Geometry::linear(1, 129));
-    let refused = queue.launch(&wide, too_many, (1, 0, [2; 80], &mut out)).unwrap_err();
+    let refused = queue.launch(&wide, too_many, (1, 0, [[2; 16]; 5], &mut out)).unwrap_err();
     assert!(refused.to_string().contains("from 1 to 128 threads"), "{refused}");
     Ok(())
 }

@@ -1,6 +1,6 @@
 //! An event whose recording may still be in a queue's backlog.
 
-use crate::Streams;
+use crate::streams::Streams;
 use offload_hal::{Error, ErrorKind, Event, EventKind, Progress, Result, lock};
 use std::any::Any;
 use std::fmt;
@@ -10,19 +10,21 @@ use std::sync::{Arc, Condvar, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 /// An event of a [`StreamQueue`](crate::StreamQueue).
-pub struct StreamEvent<S: Streams>(pub(crate) Arc<Signal<S>>);
+pub struct StreamEvent<S: Streams>(pub(crate) Arc<SharedEvent<S>>);
 
-pub(crate) struct Signal<S: Streams> {
+/// What an event shares with the backlogs that name it.
+pub(crate) struct SharedEvent<S: Streams> {
     pub(crate) device: Arc<S>,
     pub(crate) native: S::Event,
-    /// Whether the state is `Native`. Release pairs with Acquire, so the recording is seen.
+    /// Whether the recording is `Native`. Release pairs with Acquire, so the recording is seen.
     is_native: AtomicBool,
-    state: Mutex<State>,
+    recording: Mutex<Recording>,
     changed: Condvar,
 }
 
+/// Where an event's latest recording stands.
 #[derive(Clone)]
-pub(crate) enum State {
+pub(crate) enum Recording {
     /// The driver's event tells.
     Native,
     InBacklog,
@@ -30,26 +32,29 @@ pub(crate) enum State {
     Settled(Result<()>),
 }
 
-impl<S: Streams> Signal<S> {
+impl<S: Streams> SharedEvent<S> {
     #[inline]
     pub(crate) fn is_native(&self) -> bool {
         self.is_native.load(Acquire)
     }
 
-    pub(crate) fn set(&self, new: State) {
-        let mut state = lock(&self.state);
-        self.is_native.store(matches!(new, State::Native), Release);
-        *state = new;
+    pub(crate) fn set(&self, new: Recording) {
+        let mut recording = lock(&self.recording);
+        self.is_native.store(matches!(new, Recording::Native), Release);
+        *recording = new;
         self.changed.notify_all();
     }
 
-    /// The state once it has left the backlog, or when the time is up.
-    pub(crate) fn state_within(&self, timeout: Option<Duration>) -> State {
-        let (state, waits) = (lock(&self.state), |state: &mut _| matches!(state, State::InBacklog));
+    /// The recording once it has left the backlog, or when the time is up.
+    pub(crate) fn recording_within(&self, timeout: Option<Duration>) -> Recording {
+        let (recording, waits) =
+            (lock(&self.recording), |recording: &mut _| matches!(recording, Recording::InBacklog));
         match timeout {
-            None => self.changed.wait_while(state, waits).unwrap_or_else(PoisonError::into_inner),
+            None => {
+                self.changed.wait_while(recording, waits).unwrap_or_else(PoisonError::into_inner)
+            }
             Some(timeout) => {
-                let waited = self.changed.wait_timeout_while(state, timeout, waits);
+                let waited = self.changed.wait_timeout_while(recording, timeout, waits);
                 waited.unwrap_or_else(PoisonError::into_inner).0
             }
         }
@@ -59,10 +64,10 @@ impl<S: Streams> Signal<S> {
     #[cold]
     fn wait_through_backlog(&self, timeout: Option<Duration>) -> Result<Progress> {
         let start = Instant::now();
-        match self.state_within(timeout) {
-            State::InBacklog => Ok(Progress::Pending),
-            State::Settled(outcome) => outcome.map(|()| Progress::Complete),
-            State::Native => {
+        match self.recording_within(timeout) {
+            Recording::InBacklog => Ok(Progress::Pending),
+            Recording::Settled(outcome) => outcome.map(|()| Progress::Complete),
+            Recording::Native => {
                 let left = timeout.map(|timeout| timeout.saturating_sub(start.elapsed()));
                 self.device.wait(&self.native, left)
             }
@@ -73,17 +78,20 @@ impl<S: Streams> Signal<S> {
 impl<S: Streams> StreamEvent<S> {
     /// An event that has not been recorded yet.
     pub fn create(device: &Arc<S>, kind: EventKind) -> Result<Box<dyn Event>> {
-        Ok(Box::new(Self(Arc::new(Signal {
+        Ok(Box::new(Self(Arc::new(SharedEvent {
             native: device.create_event(kind)?,
             device: Arc::clone(device),
             is_native: AtomicBool::new(true),
-            state: Mutex::new(State::Native),
+            recording: Mutex::new(Recording::Native),
             changed: Condvar::new(),
         }))))
     }
 
     #[inline]
-    pub(crate) fn of<'a>(event: &'a dyn Event, call: &'static str) -> Result<&'a Arc<Signal<S>>> {
+    pub(crate) fn of<'a>(
+        event: &'a dyn Event,
+        call: &'static str,
+    ) -> Result<&'a Arc<SharedEvent<S>>> {
         let foreign = || Error::new(ErrorKind::Unsupported, call, "another back end has the event");
         (event as &dyn Any).downcast_ref::<Self>().map(|event| &event.0).ok_or_else(foreign)
     }
@@ -106,7 +114,7 @@ unsafe impl<S: Streams> Event for StreamEvent<S> {
     }
 
     unsafe fn destroy(&mut self) -> Result<()> {
-        // SAFETY: the caller's contract.
+        // SAFETY: the caller guarantees that no queue refers to the event, and that it is not used again.
         unsafe { self.0.device.destroy_event(&self.0.native) }
     }
 

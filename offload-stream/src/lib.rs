@@ -1,9 +1,12 @@
 //! What back ends on in-order streams share. It is internal to them: they pin its version, and
 //! only what they re-export is promised.
 //!
-//! [`Streams`] is the little that a driver must do; [`StreamQueue`] and [`StreamEvent`] add host
-//! callbacks and fills of any pattern. [`driver`] is the rest of a back end, for drivers that are
-//! shaped like CUDA's.
+//! - A driver implements [`Streams`]: events, and the commands that it takes in one call. Its
+//!   [`Limits`] say which those are.
+//! - [`StreamQueue`] and [`StreamEvent`] are the HAL's queue and event on top of that. The queue
+//!   *lowers* any other command to several that the driver takes, and runs host callbacks.
+//! - [`LoweredList`] does the same lowering for the commands of a graph.
+//! - [`driver`] is the rest of a back end, for drivers that are shaped like CUDA's.
 //!
 //! ```
 //! use offload_stream::Library;
@@ -14,18 +17,25 @@
 //! # Ok::<(), offload_hal::Unavailable>(())
 //! ```
 
+mod boxes;
 pub mod driver;
+mod errors;
 mod event;
-mod fill;
-mod lane;
 mod library;
+mod limits;
+mod lower;
+mod lowered_list;
 mod queue;
-mod refusal;
+mod queue_state;
+mod staging;
 mod streams;
+mod submitter;
 
+pub use errors::{gpu_code, invalid_image, look_up, only_grids, released};
 pub use event::StreamEvent;
-pub use fill::Stages;
 pub use library::Library;
+pub use limits::{Limits, PlanePitch};
+pub use lowered_list::LoweredList;
 pub use queue::StreamQueue;
-pub use refusal::{gpu_code, invalid_image, look_up, only_grids, released};
+pub use staging::StagingPool;
 pub use streams::Streams;

@@ -19,7 +19,7 @@ impl Library {
     /// # Safety
     /// The library's constructors run.
     pub unsafe fn open(names: &[impl AsRef<OsStr>], advice: &str) -> Result<Self, Unavailable> {
-        // SAFETY: the caller's contract.
+        // SAFETY: the caller trusts the library's constructors.
         let library = unsafe { Self::first_of(names, advice) }?;
         library.check_not_inherited().map(|()| library)
     }

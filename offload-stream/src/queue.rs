@@ -1,28 +1,30 @@
 //! The HAL's queue on a stream.
 
-use crate::event::State;
-use crate::lane::{Lane, Line, Refusal, Step};
-use crate::streams::is_over;
-use crate::{StreamEvent, Streams, fill};
-use offload_hal::{
-    ArgumentPack, Arguments, Command, Endpoint, Error, ErrorKind, Event, Geometry, KernelHandle,
-    MemoryKind, Peer, Place, Queue, Result, lock,
-};
-use std::sync::MutexGuard;
+use crate::errors::is_over;
+use crate::event::{Recording, StreamEvent};
+use crate::lower::Piece;
+use crate::queue_state::{QueueState, Step};
+use crate::staging::StagingPool;
+use crate::streams::Streams;
+use crate::submitter::{SubmitError, would_block};
+use offload_hal::{Command, Error, ErrorKind, Event, Queue, Result, lock};
 use std::{any::Any, fmt, sync::Arc};
 
 /// A queue whose operations go straight to a stream, unless they follow an unfinished callback.
+///
+/// A copy for which the driver would block is left to the queue's thread too, so that the caller
+/// runs ahead as it does elsewhere.
 pub struct StreamQueue<S: Streams> {
-    lane: Arc<Lane<S>>,
+    state: Arc<QueueState<S>>,
 }
 
 impl<S: Streams> StreamQueue<S> {
     /// A queue on `stream`, which it destroys in the end.
     ///
     /// # Safety
-    /// The stream is one of `device`.
-    pub unsafe fn on(device: &Arc<S>, stream: S::Stream) -> Box<dyn Queue> {
-        Box::new(Self { lane: Lane::new(device, stream) })
+    /// The stream and the pool are one device's.
+    pub unsafe fn on(pool: &Arc<StagingPool<S>>, stream: S::Stream) -> Box<dyn Queue> {
+        Box::new(Self { state: QueueState::new(pool, stream) })
     }
 
     /// Lends the stream of `queue`, for native work that follows all its earlier work.
@@ -31,123 +33,58 @@ impl<S: Streams> StreamQueue<S> {
         work: impl FnOnce(&S, &mut S::Stream) -> Result<R>,
     ) -> Result<R> {
         let own = (queue as &mut dyn Any).downcast_mut::<Self>();
-        let Some(Self { lane, .. }) = own.filter(|own| !own.is_holding_back()) else {
+        let Some(Self { state }) = own.filter(|own| !own.is_holding_back()) else {
             let message = "the queue is another back end's, or is not lent by Queue::native";
             return Err(Error::new(ErrorKind::Unsupported, "with_stream", message));
         };
-        work(&lane.device, &mut lock(&lane.line).stream)
+        work(&state.device, &mut lock(&state.submitter).stream)
     }
 
     fn defer(&mut self, step: Step<S>) -> Result<()> {
-        self.lane.reserve().map(|backlog| backlog.push(step))
+        self.state.reserve().map(|backlog| backlog.push(step))
     }
 
-    /// The stream, unless a copy must be left to the thread. One that the driver would block for is,
-    /// so that the submitter runs ahead as it does elsewhere.
-    #[inline]
-    fn line_for_copy(
-        &self,
-        ends: [Option<MemoryKind>; 2],
-        size: u64,
-    ) -> Option<MutexGuard<'_, Line<S>>> {
-        if self.lane.is_holding_back() {
-            return None;
-        }
-        let mut line = lock(&self.lane.line);
-        (!self.lane.device.copy_would_block(&mut line.stream, ends, size)).then_some(line)
-    }
-
+    /// Submits a linear copy, which every driver takes in one call.
+    ///
+    /// # Safety
+    /// The copy is valid, and no work is held back.
     #[inline(never)]
-    fn defer_copy(
-        &mut self,
-        work: impl FnOnce(&S, &mut S::Stream) -> Result<()> + Send + 'static,
-    ) -> Result<()> {
-        let work = |device: &S, line: &mut Line<S>| Ok(work(device, &mut line.stream)?);
-        self.defer(Step::Work(Box::new(work)))
-    }
-}
-
-#[inline]
-fn kind_of(end: Endpoint) -> Option<MemoryKind> {
-    if let Endpoint::Place(place) = end { Some(place.kind) } else { None }
-}
-
-impl<S: Streams> StreamQueue<S> {
-    unsafe fn copy(&mut self, to: Endpoint, from: Endpoint, size: u64) -> Result<()> {
-        if let Some(mut line) = self.line_for_copy([to, from].map(kind_of), size) {
-            // SAFETY: the caller's contract.
-            return unsafe { self.lane.device.copy(&mut line.stream, to, from, size) };
+    unsafe fn submit_copy(&mut self, copy: &Command<'_>) -> Result<()> {
+        let (device, mut submitter) = (&*self.state.device, lock(&self.state.submitter));
+        if !would_block(device, &mut submitter.stream, Piece::Command(copy)) {
+            // SAFETY: the caller guarantees that the copy is valid, and linear ones have no limits.
+            return unsafe { device.submit(&mut submitter.stream, copy) };
         }
-        // SAFETY: the caller's contract, which holds until the work is over.
-        self.defer_copy(move |device, stream| unsafe { device.copy(stream, to, from, size) })
+        drop(submitter);
+        // SAFETY: the caller guarantees that the copy is valid.
+        unsafe { self.state.hold_back(copy) }
     }
 
-    unsafe fn fill(&mut self, to: Place, pattern: &[u8], size: u64) -> Result<()> {
-        let longest = self.lane.device.longest_pattern();
-        let is_copied = fill::native_unit(pattern, to.address.0, longest).is_none();
-        let (ends, seed) =
-            ([Some(to.kind), Some(MemoryKind::Host)], fill::seed_bytes(pattern, size));
-        if self.lane.is_holding_back() || is_copied && self.line_for_copy(ends, seed).is_none() {
-            let pattern = Box::<[u8]>::from(pattern);
-            // SAFETY: the caller's contract, which holds until the work is over.
-            return self.defer(Step::Work(Box::new(move |device, line| unsafe {
-                fill::fill(device, line, to, &pattern, size)
-            })));
+    /// Submits a command that may take several calls.
+    ///
+    /// # Safety
+    /// The command is valid and is no callback, and no work is held back.
+    #[inline(never)]
+    unsafe fn submit_in_pieces(&mut self, command: &Command<'_>) -> Result<()> {
+        let (device, mut submitter) = (&*self.state.device, lock(&self.state.submitter));
+        // SAFETY: the caller guarantees that the command is valid.
+        let plan = unsafe { submitter.plan(device, command) }?;
+        if plan.blocks {
+            drop(submitter);
+            // SAFETY: the caller guarantees that the command is valid, and no callback.
+            return unsafe { self.state.hold_back(command) };
         }
         // It may fail half way, which only the thread can report.
-        let _thread = is_copied.then(|| self.lane.reserve()).transpose()?;
-        let Lane { device, line, .. } = &*self.lane;
-        // SAFETY: the caller's contract.
-        let filled = unsafe { fill::fill(&**device, &mut lock(line), to, pattern, size) };
-        filled.or_else(|refusal| match refusal {
-            Refusal::Whole(error) => Err(error),
+        let _thread = (plan.calls > 1).then(|| self.state.reserve()).transpose()?;
+        // SAFETY: the caller guarantees that the command is valid, and no callback.
+        let submitted = unsafe { submitter.submit(device, command) };
+        drop(submitter);
+        match submitted {
+            Ok(()) => Ok(()),
+            Err(SubmitError::Stopped(error)) => Err(error),
             // The memory stays held only if the operation counts, so it becomes the queue's fault.
-            partial => self.defer(Step::Work(Box::new(|_, _| Err(partial)))),
-        })
-    }
-
-    unsafe fn launch(
-        &mut self,
-        kernel: KernelHandle,
-        geometry: &Geometry,
-        arguments: Arguments<'_>,
-    ) -> Result<()> {
-        if !self.lane.is_holding_back() {
-            let stream = &mut lock(&self.lane.line).stream;
-            // SAFETY: the caller's contract.
-            return unsafe { self.lane.device.launch(stream, kernel, geometry, arguments) };
+            Err(SubmitError::Partial(error)) => self.defer(Step::Fail(error)),
         }
-        let (geometry, pack) = (*geometry, ArgumentPack::from(arguments));
-        // SAFETY: the caller's contract, which holds until the work is over.
-        self.defer(Step::Work(Box::new(move |device, line| unsafe {
-            Ok(device.launch(&mut line.stream, kernel, &geometry, pack.arguments())?)
-        })))
-    }
-
-    unsafe fn copy_from_peer(
-        &mut self,
-        to: Place,
-        peer: &Peer,
-        from: Place,
-        size: u64,
-    ) -> Result<()> {
-        const CALL: &str = "copy_from_peer";
-        let foreign = || Error::new(ErrorKind::Unsupported, CALL, "another back end has the peer");
-        let peer = Arc::clone(S::of(&**peer).ok_or_else(foreign)?);
-        let work = move |device: &S, stream: &mut S::Stream| {
-            // SAFETY: the caller's contract, which holds until the work is over.
-            match unsafe { device.copy_from_peer(stream, to, &peer, from, size) } {
-                // Unless this stream shows it too, the loss is the peer's.
-                Err(loss) if loss.kind() == ErrorKind::DeviceLost => device
-                    .synchronize(stream)
-                    .and(Err(Error::caused_by(ErrorKind::Driver, CALL, loss))),
-                copied => copied,
-            }
-        };
-        if let Some(mut line) = self.line_for_copy([Some(to.kind), Some(from.kind)], size) {
-            return work(&self.lane.device, &mut line.stream);
-        }
-        self.defer_copy(work)
     }
 }
 
@@ -155,52 +92,50 @@ impl<S: Streams> StreamQueue<S> {
 // gets nothing. What enters the backlog is copied first.
 unsafe impl<S: Streams> Queue for StreamQueue<S> {
     unsafe fn submit(&mut self, command: &Command<'_>) -> Result<()> {
-        // SAFETY: each arm passes on the parts of the command, which the caller says is valid.
+        let state = &self.state;
+        // SAFETY: the caller guarantees that the command is valid. A launch has no limits to keep.
         unsafe {
-            match *command {
-                Command::Copy { to, from, size } => self.copy(to, from, size),
-                Command::PeerCopy { to, peer, from, size } => {
-                    self.copy_from_peer(to, peer, from, size)
-                }
-                Command::Fill { to, pattern, size } => self.fill(to, pattern, size),
-                Command::Launch { kernel, geometry, arguments } => {
-                    self.launch(kernel, geometry, arguments)
+            match command {
+                Command::Launch { .. } if !state.is_holding_back() => {
+                    state.device.submit(&mut lock(&state.submitter).stream, command)
                 }
                 Command::Callback(callback) => self.defer(Step::Callback(Arc::clone(callback))),
-                _ => Err(command.unsupported()),
+                Command::Launch { .. } => state.hold_back(command),
+                _ if state.is_holding_back() => state.hold_back(command),
+                Command::Copy { .. } | Command::PeerCopy { .. } => self.submit_copy(command),
+                _ => self.submit_in_pieces(command),
             }
         }
     }
 
     unsafe fn record(&mut self, event: &mut dyn Event) -> Result<()> {
-        let signal = StreamEvent::<S>::of(event, "record")?;
-        if self.lane.is_holding_back() {
-            signal.set(State::InBacklog);
-            return self.defer(Step::Record(Arc::clone(signal)));
+        let (event, state) = (StreamEvent::<S>::of(event, "record")?, &self.state);
+        if state.is_holding_back() {
+            event.set(Recording::InBacklog);
+            return self.defer(Step::Record(Arc::clone(event)));
         }
-        // SAFETY: the caller's contract.
-        unsafe { self.lane.device.record(&mut lock(&self.lane.line).stream, &signal.native) }?;
-        if !signal.is_native() {
-            signal.set(State::Native);
+        // SAFETY: the caller guarantees that the event is this device's, and idle.
+        unsafe { state.device.record(&mut lock(&state.submitter).stream, &event.native) }?;
+        if !event.is_native() {
+            event.set(Recording::Native);
         }
         Ok(())
     }
 
     unsafe fn wait_for(&mut self, event: &dyn Event) -> Result<()> {
-        let (signal, device) = (StreamEvent::<S>::of(event, "wait_for")?, &self.lane.device);
+        let (event, device) = (StreamEvent::<S>::of(event, "wait_for")?, &self.state.device);
         let unreachable = || Error::new(ErrorKind::Unsupported, "wait_for", "a foreign event");
-        if !device.can_wait_for(&signal.device) {
+        if !device.can_wait_for(&event.device) {
             return Err(unreachable());
         }
-        if self.lane.is_holding_back() || !signal.is_native() {
-            return self.defer(Step::Wait(Arc::clone(signal)));
+        if self.state.is_holding_back() || !event.is_native() {
+            return self.defer(Step::Wait(Arc::clone(event)));
         }
-        // SAFETY: the caller's contract.
-        match unsafe { device.wait_for(&mut lock(&self.lane.line).stream, &signal.native) } {
+        // SAFETY: the caller guarantees that the event is recorded, and keeps it as it is.
+        match unsafe { device.wait_for(&mut lock(&self.state.submitter).stream, &event.native) } {
             // The loss may be the other device's.
             Err(error)
-                if error.kind() == ErrorKind::DeviceLost
-                    && !Arc::ptr_eq(device, &signal.device) =>
+                if error.kind() == ErrorKind::DeviceLost && !Arc::ptr_eq(device, &event.device) =>
             {
                 Err(unreachable())
             }
@@ -209,19 +144,18 @@ unsafe impl<S: Streams> Queue for StreamQueue<S> {
     }
 
     unsafe fn destroy(&mut self) -> Result<()> {
-        self.lane.backlog.stop();
-        let (device, mut line) = (&self.lane.device, lock(&self.lane.line));
-        let drained = self.lane.drain(&mut line);
+        self.state.backlog.stop();
+        let (device, mut submitter) = (&self.state.device, lock(&self.state.submitter));
+        let drained = submitter.drain(device);
         if !is_over(&drained) {
             return drained;
         }
-        device.stages().take_back(line.stage.take());
-        // SAFETY: the stream is idle, and the caller's contract.
-        unsafe { device.destroy_stream(&mut line.stream) }
+        // SAFETY: the stream is idle, and the caller guarantees that nothing uses it afterwards.
+        unsafe { submitter.destroy(device) }
     }
 
     fn is_holding_back(&self) -> bool {
-        self.lane.is_holding_back()
+        self.state.is_holding_back()
     }
 }
 

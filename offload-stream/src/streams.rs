@@ -1,11 +1,10 @@
 //! What a driver must do.
 
-use crate::Stages;
+use crate::limits::Limits;
 use offload_hal::{
-    Arguments, Endpoint, Error, ErrorKind, EventKind, Geometry, KernelHandle, Memory, MemoryKind,
-    Place, Progress, Result,
+    Command, CommandList, EventKind, Extent, GraphHandle, Memory, MemoryKind, Progress, Result,
 };
-use std::{sync::Arc, time::Duration};
+use std::time::Duration;
 
 /// The streams and events of one open device.
 ///
@@ -16,23 +15,32 @@ use std::{sync::Arc, time::Duration};
 pub unsafe trait Streams: Send + Sync + Sized + 'static {
     /// An in-order stream.
     type Stream: Send + 'static;
-    /// A point in a stream.
+    /// The driver's event.
     type Event: Send + Sync + 'static;
 
-    /// `None` for a device of another back end.
-    fn of(device: &dyn std::any::Any) -> Option<&Arc<Self>>;
+    /// The copies and fills that [`submit`](Self::submit) takes.
+    fn limits(&self) -> &Limits;
 
-    /// Whether this device's streams can wait for the events of `other`.
-    fn can_wait_for(&self, other: &Self) -> bool;
+    /// Puts a command on the stream, whole or not at all.
+    ///
+    /// The command is no callback. A copy or fill is within the [limits](Self::limits), and a replay
+    /// has just been [prepared](Self::prepare_replay).
+    unsafe fn submit(&self, stream: &mut Self::Stream, command: &Command<'_>) -> Result<()>;
 
-    /// Where the patterns of fills wait for the device. The device [destroys](Stages::destroy) them.
-    fn stages(&self) -> &Stages<Self>;
+    /// Makes a graph ready for a valid replay. If the driver cannot take one now, this gives the
+    /// commands to submit in its place. They are within the limits, and last as long as the graph.
+    unsafe fn prepare_replay(&self, _graph: GraphHandle) -> Result<Option<&CommandList>> {
+        Ok(None)
+    }
 
-    /// Allocates host-kind memory.
-    fn allocate_stage(&self, size: u64) -> Result<Memory>;
-
-    /// Frees it.
-    unsafe fn free_stage(&self, memory: Memory) -> Result<()>;
+    /// Whether the driver would wait for the stream's earlier work before it returns from a copy.
+    /// `ends` has the kinds of the target and the source, with `None` for pageable memory.
+    fn copy_would_block(
+        &self,
+        stream: &mut Self::Stream,
+        ends: [Option<MemoryKind>; 2],
+        extent: Extent,
+    ) -> bool;
 
     /// Blocks until the stream is idle.
     fn synchronize(&self, stream: &mut Self::Stream) -> Result<()>;
@@ -49,6 +57,9 @@ pub unsafe trait Streams: Send + Sync + Sized + 'static {
     /// Sets an event to complete with the stream's work so far.
     unsafe fn record(&self, stream: &mut Self::Stream, event: &Self::Event) -> Result<()>;
 
+    /// Whether this device's streams can wait for the events of `other`.
+    fn can_wait_for(&self, other: &Self) -> bool;
+
     /// Holds the stream's later work back until a recorded event completes.
     unsafe fn wait_for(&self, stream: &mut Self::Stream, event: &Self::Event) -> Result<()>;
 
@@ -61,68 +72,9 @@ pub unsafe trait Streams: Send + Sync + Sized + 'static {
     /// The time between two complete, timed events.
     fn elapsed(&self, start: &Self::Event, end: &Self::Event) -> Result<Duration>;
 
-    /// Copies within the device and the host.
-    unsafe fn copy(
-        &self,
-        stream: &mut Self::Stream,
-        to: Endpoint,
-        from: Endpoint,
-        size: u64,
-    ) -> Result<()>;
+    /// Allocates host-kind memory.
+    fn allocate_pinned(&self, size: u64) -> Result<Memory>;
 
-    /// Copies from another device, if the device says that it can.
-    unsafe fn copy_from_peer(
-        &self,
-        _stream: &mut Self::Stream,
-        _to: Place,
-        _peer: &Self,
-        _from: Place,
-        _size: u64,
-    ) -> Result<()> {
-        Err(Error::new(ErrorKind::Unsupported, "copy_from_peer", "this device has no peer copies"))
-    }
-
-    /// Whether the driver would wait for the stream's earlier work before it returns from a copy.
-    /// `ends` has the kinds of the target and the source, with `None` for pageable memory.
-    fn copy_would_block(
-        &self,
-        stream: &mut Self::Stream,
-        ends: [Option<MemoryKind>; 2],
-        size: u64,
-    ) -> bool;
-
-    /// The longest pattern that [`fill`](Self::fill) takes.
-    fn longest_pattern(&self) -> usize;
-
-    /// Repeats a pattern whose length is a power of two, and divides the address.
-    unsafe fn fill(
-        &self,
-        stream: &mut Self::Stream,
-        to: Place,
-        pattern: &[u8],
-        size: u64,
-    ) -> Result<()>;
-
-    /// Runs a kernel.
-    unsafe fn launch(
-        &self,
-        stream: &mut Self::Stream,
-        kernel: KernelHandle,
-        geometry: &Geometry,
-        arguments: Arguments<'_>,
-    ) -> Result<()>;
-}
-
-/// Tries a wait again if it fails, where giving up would leave work unaccounted for.
-pub(crate) fn insist(mut wait: impl FnMut() -> Result<()>) -> Result<()> {
-    wait().or_else(|error| match error.kind() {
-        ErrorKind::DeviceLost => Err(error),
-        _ => wait(),
-    })
-}
-
-/// Whether the outcome of a wait shows that its work is over, well or badly.
-pub(crate) fn is_over(waited: &Result<()>) -> bool {
-    let kind = waited.as_ref().err().map(Error::kind);
-    matches!(kind, None | Some(ErrorKind::Fault | ErrorKind::DeviceLost))
+    /// Frees it, once no work uses it.
+    unsafe fn free_pinned(&self, memory: Memory) -> Result<()>;
 }

@@ -13,7 +13,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 /// Enums that only their constants name in our source.
-const FLAGS: &str = "ze_(init|init_driver_type|device_property|command_queue|\
+const FLAGS: &str = "ze_(init|init_driver_type|device_property|command_list|command_queue|\
     command_queue_group_property|event_pool|event_scope|kernel_indirect_access|memory_access_cap|\
     relaxed_allocation_limits_exp)_flag_t";
 

@@ -3,6 +3,8 @@
 
 pub const ZE_RELAXED_ALLOCATION_LIMITS_EXP_NAME: &::std::ffi::CStr =
     c"ZE_experimental_relaxed_allocation_limits";
+pub const ZE_IMMEDIATE_COMMAND_LIST_APPEND_EXP_NAME: &::std::ffi::CStr =
+    c"ZE_experimental_immediate_command_list_append";
 #[repr(C)]
 #[derive(Debug)]
 pub struct _ze_driver_handle_t {
@@ -226,6 +228,8 @@ pub type ze_device_memory_properties_t = _ze_device_memory_properties_t;
 pub type ze_device_memory_access_properties_t = _ze_device_memory_access_properties_t;
 pub type ze_context_desc_t = _ze_context_desc_t;
 pub type ze_command_queue_desc_t = _ze_command_queue_desc_t;
+pub type ze_command_list_desc_t = _ze_command_list_desc_t;
+pub type ze_copy_region_t = _ze_copy_region_t;
 pub type ze_event_pool_desc_t = _ze_event_pool_desc_t;
 pub type ze_event_desc_t = _ze_event_desc_t;
 pub type ze_kernel_timestamp_data_t = _ze_kernel_timestamp_data_t;
@@ -563,6 +567,42 @@ impl Default for _ze_command_queue_desc_t {
             s.assume_init()
         }
     }
+}
+pub type ze_command_list_flags_t = u32;
+pub const ZE_COMMAND_LIST_FLAG_RELAXED_ORDERING: _ze_command_list_flag_t = 1;
+pub const ZE_COMMAND_LIST_FLAG_MAXIMIZE_THROUGHPUT: _ze_command_list_flag_t = 2;
+pub const ZE_COMMAND_LIST_FLAG_EXPLICIT_ONLY: _ze_command_list_flag_t = 4;
+pub const ZE_COMMAND_LIST_FLAG_IN_ORDER: _ze_command_list_flag_t = 8;
+pub const ZE_COMMAND_LIST_FLAG_EXP_CLONEABLE: _ze_command_list_flag_t = 16;
+pub const ZE_COMMAND_LIST_FLAG_FORCE_UINT32: _ze_command_list_flag_t = 2147483647;
+pub type _ze_command_list_flag_t = ::std::os::raw::c_uint;
+pub use self::_ze_command_list_flag_t as ze_command_list_flag_t;
+#[repr(C)]
+#[derive(Debug, Copy, Clone)]
+pub struct _ze_command_list_desc_t {
+    pub stype: ze_structure_type_t,
+    pub pNext: *const ::std::os::raw::c_void,
+    pub commandQueueGroupOrdinal: u32,
+    pub flags: ze_command_list_flags_t,
+}
+impl Default for _ze_command_list_desc_t {
+    fn default() -> Self {
+        let mut s = ::std::mem::MaybeUninit::<Self>::uninit();
+        unsafe {
+            ::std::ptr::write_bytes(s.as_mut_ptr(), 0, 1);
+            s.assume_init()
+        }
+    }
+}
+#[repr(C)]
+#[derive(Debug, Default, Copy, Clone)]
+pub struct _ze_copy_region_t {
+    pub originX: u32,
+    pub originY: u32,
+    pub originZ: u32,
+    pub width: u32,
+    pub height: u32,
+    pub depth: u32,
 }
 pub type ze_event_pool_flags_t = u32;
 pub const ZE_EVENT_POOL_FLAG_HOST_VISIBLE: _ze_event_pool_flag_t = 1;
@@ -917,6 +957,15 @@ pub struct Loader {
         unsafe extern "C" fn(hContext: ze_context_handle_t) -> ze_result_t,
         ::libloading::Error,
     >,
+    pub zeCommandListCreate: Result<
+        unsafe extern "C" fn(
+            hContext: ze_context_handle_t,
+            hDevice: ze_device_handle_t,
+            desc: *const ze_command_list_desc_t,
+            phCommandList: *mut ze_command_list_handle_t,
+        ) -> ze_result_t,
+        ::libloading::Error,
+    >,
     pub zeCommandListCreateImmediate: Result<
         unsafe extern "C" fn(
             hContext: ze_context_handle_t,
@@ -927,6 +976,10 @@ pub struct Loader {
         ::libloading::Error,
     >,
     pub zeCommandListDestroy: Result<
+        unsafe extern "C" fn(hCommandList: ze_command_list_handle_t) -> ze_result_t,
+        ::libloading::Error,
+    >,
+    pub zeCommandListClose: Result<
         unsafe extern "C" fn(hCommandList: ze_command_list_handle_t) -> ze_result_t,
         ::libloading::Error,
     >,
@@ -966,6 +1019,23 @@ pub struct Loader {
             pattern: *const ::std::os::raw::c_void,
             pattern_size: usize,
             size: usize,
+            hSignalEvent: ze_event_handle_t,
+            numWaitEvents: u32,
+            phWaitEvents: *mut ze_event_handle_t,
+        ) -> ze_result_t,
+        ::libloading::Error,
+    >,
+    pub zeCommandListAppendMemoryCopyRegion: Result<
+        unsafe extern "C" fn(
+            hCommandList: ze_command_list_handle_t,
+            dstptr: *mut ::std::os::raw::c_void,
+            dstRegion: *const ze_copy_region_t,
+            dstPitch: u32,
+            dstSlicePitch: u32,
+            srcptr: *const ::std::os::raw::c_void,
+            srcRegion: *const ze_copy_region_t,
+            srcPitch: u32,
+            srcSlicePitch: u32,
             hSignalEvent: ze_event_handle_t,
             numWaitEvents: u32,
             phWaitEvents: *mut ze_event_handle_t,
@@ -1210,6 +1280,17 @@ pub struct Loader {
         ) -> ze_result_t,
         ::libloading::Error,
     >,
+    pub zeCommandListImmediateAppendCommandListsExp: Result<
+        unsafe extern "C" fn(
+            hCommandListImmediate: ze_command_list_handle_t,
+            numCommandLists: u32,
+            phCommandLists: *mut ze_command_list_handle_t,
+            hSignalEvent: ze_event_handle_t,
+            numWaitEvents: u32,
+            phWaitEvents: *mut ze_event_handle_t,
+        ) -> ze_result_t,
+        ::libloading::Error,
+    >,
 }
 impl Loader {
     pub unsafe fn new<P>(path: P) -> Result<Self, ::libloading::Error>
@@ -1246,9 +1327,11 @@ impl Loader {
             __library.get(b"zeDeviceGetMemoryAccessProperties\0").map(|sym| *sym);
         let zeContextCreate = __library.get(b"zeContextCreate\0").map(|sym| *sym);
         let zeContextDestroy = __library.get(b"zeContextDestroy\0").map(|sym| *sym);
+        let zeCommandListCreate = __library.get(b"zeCommandListCreate\0").map(|sym| *sym);
         let zeCommandListCreateImmediate =
             __library.get(b"zeCommandListCreateImmediate\0").map(|sym| *sym);
         let zeCommandListDestroy = __library.get(b"zeCommandListDestroy\0").map(|sym| *sym);
+        let zeCommandListClose = __library.get(b"zeCommandListClose\0").map(|sym| *sym);
         let zeCommandListReset = __library.get(b"zeCommandListReset\0").map(|sym| *sym);
         let zeCommandListHostSynchronize =
             __library.get(b"zeCommandListHostSynchronize\0").map(|sym| *sym);
@@ -1258,6 +1341,8 @@ impl Loader {
             __library.get(b"zeCommandListAppendMemoryCopy\0").map(|sym| *sym);
         let zeCommandListAppendMemoryFill =
             __library.get(b"zeCommandListAppendMemoryFill\0").map(|sym| *sym);
+        let zeCommandListAppendMemoryCopyRegion =
+            __library.get(b"zeCommandListAppendMemoryCopyRegion\0").map(|sym| *sym);
         let zeEventPoolCreate = __library.get(b"zeEventPoolCreate\0").map(|sym| *sym);
         let zeEventPoolDestroy = __library.get(b"zeEventPoolDestroy\0").map(|sym| *sym);
         let zeEventCreate = __library.get(b"zeEventCreate\0").map(|sym| *sym);
@@ -1296,6 +1381,8 @@ impl Loader {
         let zePhysicalMemDestroy = __library.get(b"zePhysicalMemDestroy\0").map(|sym| *sym);
         let zeVirtualMemMap = __library.get(b"zeVirtualMemMap\0").map(|sym| *sym);
         let zeVirtualMemUnmap = __library.get(b"zeVirtualMemUnmap\0").map(|sym| *sym);
+        let zeCommandListImmediateAppendCommandListsExp =
+            __library.get(b"zeCommandListImmediateAppendCommandListsExp\0").map(|sym| *sym);
         Ok(Loader {
             __library,
             zeInit,
@@ -1313,13 +1400,16 @@ impl Loader {
             zeDeviceGetMemoryAccessProperties,
             zeContextCreate,
             zeContextDestroy,
+            zeCommandListCreate,
             zeCommandListCreateImmediate,
             zeCommandListDestroy,
+            zeCommandListClose,
             zeCommandListReset,
             zeCommandListHostSynchronize,
             zeCommandListAppendBarrier,
             zeCommandListAppendMemoryCopy,
             zeCommandListAppendMemoryFill,
+            zeCommandListAppendMemoryCopyRegion,
             zeEventPoolCreate,
             zeEventPoolDestroy,
             zeEventCreate,
@@ -1352,6 +1442,7 @@ impl Loader {
             zePhysicalMemDestroy,
             zeVirtualMemMap,
             zeVirtualMemUnmap,
+            zeCommandListImmediateAppendCommandListsExp,
         })
     }
     pub unsafe fn zeInit(&self, flags: ze_init_flags_t) -> ze_result_t {
@@ -1493,6 +1584,20 @@ impl Loader {
     pub unsafe fn zeContextDestroy(&self, hContext: ze_context_handle_t) -> ze_result_t {
         (self.zeContextDestroy.as_ref().expect("Expected function, got error."))(hContext)
     }
+    pub unsafe fn zeCommandListCreate(
+        &self,
+        hContext: ze_context_handle_t,
+        hDevice: ze_device_handle_t,
+        desc: *const ze_command_list_desc_t,
+        phCommandList: *mut ze_command_list_handle_t,
+    ) -> ze_result_t {
+        (self.zeCommandListCreate.as_ref().expect("Expected function, got error."))(
+            hContext,
+            hDevice,
+            desc,
+            phCommandList,
+        )
+    }
     pub unsafe fn zeCommandListCreateImmediate(
         &self,
         hContext: ze_context_handle_t,
@@ -1512,6 +1617,9 @@ impl Loader {
         hCommandList: ze_command_list_handle_t,
     ) -> ze_result_t {
         (self.zeCommandListDestroy.as_ref().expect("Expected function, got error."))(hCommandList)
+    }
+    pub unsafe fn zeCommandListClose(&self, hCommandList: ze_command_list_handle_t) -> ze_result_t {
+        (self.zeCommandListClose.as_ref().expect("Expected function, got error."))(hCommandList)
     }
     pub unsafe fn zeCommandListReset(&self, hCommandList: ze_command_list_handle_t) -> ze_result_t {
         (self.zeCommandListReset.as_ref().expect("Expected function, got error."))(hCommandList)
@@ -1577,6 +1685,36 @@ impl Loader {
             pattern,
             pattern_size,
             size,
+            hSignalEvent,
+            numWaitEvents,
+            phWaitEvents,
+        )
+    }
+    pub unsafe fn zeCommandListAppendMemoryCopyRegion(
+        &self,
+        hCommandList: ze_command_list_handle_t,
+        dstptr: *mut ::std::os::raw::c_void,
+        dstRegion: *const ze_copy_region_t,
+        dstPitch: u32,
+        dstSlicePitch: u32,
+        srcptr: *const ::std::os::raw::c_void,
+        srcRegion: *const ze_copy_region_t,
+        srcPitch: u32,
+        srcSlicePitch: u32,
+        hSignalEvent: ze_event_handle_t,
+        numWaitEvents: u32,
+        phWaitEvents: *mut ze_event_handle_t,
+    ) -> ze_result_t {
+        (self.zeCommandListAppendMemoryCopyRegion.as_ref().expect("Expected function, got error."))(
+            hCommandList,
+            dstptr,
+            dstRegion,
+            dstPitch,
+            dstSlicePitch,
+            srcptr,
+            srcRegion,
+            srcPitch,
+            srcSlicePitch,
             hSignalEvent,
             numWaitEvents,
             phWaitEvents,
@@ -1910,6 +2048,27 @@ impl Loader {
     ) -> ze_result_t {
         (self.zeVirtualMemUnmap.as_ref().expect("Expected function, got error."))(
             hContext, ptr, size,
+        )
+    }
+    pub unsafe fn zeCommandListImmediateAppendCommandListsExp(
+        &self,
+        hCommandListImmediate: ze_command_list_handle_t,
+        numCommandLists: u32,
+        phCommandLists: *mut ze_command_list_handle_t,
+        hSignalEvent: ze_event_handle_t,
+        numWaitEvents: u32,
+        phWaitEvents: *mut ze_event_handle_t,
+    ) -> ze_result_t {
+        (self
+            .zeCommandListImmediateAppendCommandListsExp
+            .as_ref()
+            .expect("Expected function, got error."))(
+            hCommandListImmediate,
+            numCommandLists,
+            phCommandLists,
+            hSignalEvent,
+            numWaitEvents,
+            phWaitEvents,
         )
     }
 }

@@ -1,9 +1,10 @@
 //! Loading the driver and listing its devices.
 
-use super::device::DriverDevice;
-use super::gpu::Gpu;
+use super::calls::Code;
+use super::declarations::Declarations;
+use super::device;
 use super::numbers::{self, DRIVER_MISMATCH, NO_COMPATIBILITY, OLD_KERNEL_MODULE, STUB_LIBRARY};
-use super::{Code, Declarations, Description, Vendor};
+use super::vendor::{Description, Vendor};
 use crate::call;
 use offload_hal::{
     Backend, Device, DeviceClass, Error, ErrorKind, Properties, Result, Unavailable,
@@ -16,7 +17,8 @@ use std::sync::{Arc, OnceLock};
 /// The back end of one vendor.
 pub struct DriverBackend<V> {
     library: Option<PathBuf>,
-    found: OnceLock<(Arc<V>, Vec<Description>)>,
+    /// Each device, or why it cannot be described.
+    found: OnceLock<(Arc<V>, Vec<Result<Description>>)>,
 }
 
 impl<V: Vendor> Default for DriverBackend<V> {
@@ -48,6 +50,7 @@ impl<V: Vendor> DriverBackend<V> {
         all.functions.extend(vendor.calls().signatures());
         all.functions
             .extend(vendor.virtual_calls().into_iter().flat_map(|calls| calls.signatures()));
+        all.functions.extend(vendor.graph_calls().into_iter().flat_map(|calls| calls.signatures()));
         let is_own = |text: &str| text.to_lowercase().contains("hip") == (V::NAME == "amdgpu");
         let shared = numbers::constants().into_iter().chain(super::memory::layouts());
         all.constants.extend(shared.filter(|(text, _)| is_own(text)));
@@ -80,13 +83,13 @@ fn describe<V: Vendor>(vendor: &V, device: c_int) -> Result<Description> {
 }
 
 /// One broken device does not hide the others, or change their numbers.
-fn unusable(why: Error) -> Description {
+fn unusable(why: &Error) -> Properties {
     let mut properties = Properties::new("unknown", DeviceClass::DiscreteGpu, 0);
     properties.unusable = Some(why.to_string());
-    Description { properties, virtual_memory: false, concurrent_managed_memory: false }
+    properties
 }
 
-// SAFETY: see the implementations in `device`, `stream` and `module`.
+// SAFETY: the properties are the driver's answers, and each device keeps the contract of `Device`.
 unsafe impl<V: Vendor> Backend for DriverBackend<V> {
     fn name(&self) -> &str {
         V::NAME
@@ -108,10 +111,13 @@ unsafe impl<V: Vendor> Backend for DriverBackend<V> {
                 }
                 _ => Unavailable::NoDevices(format!("{error}; {}", V::ADVICE)),
             })?;
-        let devices = (0..count).map(|device| describe(&vendor, device).unwrap_or_else(unusable));
-        let devices = devices.collect();
+        let devices = (0..count).map(|device| describe(&vendor, device)).collect();
         let (_, devices) = self.found.get_or_init(|| (Arc::new(vendor), devices));
-        Ok(devices.iter().map(|device| device.properties.clone()).collect())
+        let properties = |device: &Result<Description>| match device {
+            Ok(description) => description.properties.clone(),
+            Err(why) => unusable(why),
+        };
+        Ok(devices.iter().map(properties).collect())
     }
 
     unsafe fn open(&self, index: usize) -> Result<Arc<dyn Device>> {
@@ -120,7 +126,7 @@ unsafe impl<V: Vendor> Backend for DriverBackend<V> {
             let message = format!("discovery has not found {}:{index}", V::NAME);
             Error::new(ErrorKind::Unavailable, "open", message)
         })?;
-        Ok(Arc::new(DriverDevice(Arc::new(Gpu::open(vendor, index as c_int, description)?))))
+        Ok(Arc::new(device::open(vendor, index as c_int, description.clone()?)?))
     }
 }
 

@@ -6,7 +6,7 @@ use std::{fmt, ptr::NonNull};
 /// A driver's result. It is no enum, since a driver may be newer than its bindings.
 pub type Code = u32;
 
-/// A context, stream, event, module or function of a driver.
+/// A context, stream, event, module, function, graph or node of a driver.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[repr(transparent)]
 pub struct Handle(pub usize);
@@ -45,7 +45,7 @@ impl<F: Function> Call<F> {
     /// Its parameters and result are those of `F`.
     pub unsafe fn new(name: &'static str, address: NonNull<c_void>) -> Self {
         const { assert!(size_of::<F>() == size_of::<NonNull<c_void>>()) };
-        // SAFETY: the caller's contract.
+        // SAFETY: the caller guarantees that `F` is the function's type, and it has a pointer's size.
         Self { name, function: unsafe { std::mem::transmute_copy(&address) } }
     }
 }
@@ -84,15 +84,6 @@ macro_rules! call_table {
             }
         }
     };
-}
-
-/// Calls a [`Call`] of a [`Vendor`](super::Vendor), and gives a `Result`.
-#[macro_export]
-macro_rules! call {
-    ($vendor:expr, $call:expr $(, $argument:expr)* $(,)?) => {{
-        let call = $call;
-        $crate::driver::Vendor::check($vendor, call.name, (call.function)($($argument),*))
-    }};
 }
 
 call_table! {
@@ -151,5 +142,18 @@ call_table! {
         map(u64, usize, usize, u64, u64);
         unmap(u64, usize);
         set_access(u64, usize, *const c_void, usize);
+    }
+}
+
+call_table! {
+    /// Graphs, which a driver may lack. A kernel node's parameters are in the vendor's own struct.
+    pub struct GraphCalls {
+        create(*mut Handle, c_uint);
+        destroy(Handle);
+        add_kernel_node(*mut Handle, Handle, *const Handle, usize, *const c_void);
+        instantiate(*mut Handle, Handle, u64);
+        set_kernel_node(Handle, Handle, *const c_void);
+        launch(Handle, Handle);
+        destroy_executable(Handle);
     }
 }

@@ -1,6 +1,6 @@
 //! Checks that an ELF image is whole, since a driver follows its offsets with no length to stop it.
 
-use crate::invalid_image;
+use crate::errors::invalid_image;
 use object::LittleEndian;
 use object::elf::FileHeader64;
 use object::read::elf::{FileHeader, ProgramHeader, SectionHeader};

@@ -1,10 +1,11 @@
 //! The three kinds of memory, virtual memory, and registration.
 
+use super::calls::VirtualCalls;
 use super::gpu::{Gpu, bound};
 use super::numbers::{
     ATTACH_GLOBAL, LEAST_GRANULARITY, ON_DEVICE, PINNED, PORTABLE_AND_MAPPED, READ_AND_WRITE,
 };
-use super::{Vendor, VirtualCalls};
+use super::vendor::Vendor;
 use crate::call;
 use offload_hal::{
     DevicePtr, Error, ErrorKind, HostPtr, HostRegistration, Memory, MemoryKind, Result,
@@ -66,24 +67,24 @@ impl<V: Vendor> Gpu<V> {
     pub(super) fn allocate(&self, kind: MemoryKind, size: u64) -> Result<Memory> {
         let (mut address, mut start, calls) = (0, std::ptr::null_mut(), self.calls());
         // SAFETY: the results are writable, and what is freed on failure was just allocated.
-        self.within(|vendor| unsafe {
+        self.with_context(|vendor| unsafe {
             if self.is_pinned(kind) {
                 let flags = PORTABLE_AND_MAPPED | V::PINNED_FLAGS;
                 call!(vendor, calls.allocate_host, &raw mut start, size as usize, flags)?;
                 let undo = |error: Error| error.with_cleanup(call!(vendor, calls.free_host, start));
                 return self.describe_pinned(start, size, kind).map_err(undo);
             }
-            match kind {
-                MemoryKind::Device => {
-                    call!(vendor, calls.allocate, &raw mut address, size as usize)
-                }
-                _ => self.admit_managed(size).and_then(|()| {
-                    let (managed, bytes) = (calls.allocate_managed, size as usize);
-                    call!(vendor, managed, &raw mut address, bytes, ATTACH_GLOBAL)
-                        .inspect_err(|_| _ = self.managed_bytes.fetch_sub(size, Relaxed))
-                }),
+            if kind == MemoryKind::Device {
+                call!(vendor, calls.allocate, &raw mut address, size as usize)?;
+                return Ok(described(address, size, kind));
             }
-            .map(|()| described(address, size, kind))
+            self.admit_managed(size)?;
+            let (managed, bytes) = (calls.allocate_managed, size as usize);
+            if let Err(error) = call!(vendor, managed, &raw mut address, bytes, ATTACH_GLOBAL) {
+                self.managed_bytes.fetch_sub(size, Relaxed);
+                return Err(error);
+            }
+            Ok(described(address, size, kind))
         })
     }
 
@@ -110,19 +111,19 @@ impl<V: Vendor> Gpu<V> {
         kind: MemoryKind,
     ) -> Result<Memory> {
         let (mut address, ask) = (0, self.calls().host_device_pointer);
-        // SAFETY: the caller's contract.
+        // SAFETY: the caller guarantees that the memory is mapped, and `address` is writable.
         unsafe { call!(&*self.vendor, ask, &raw mut address, start, 0) }?;
         Ok(described(address, size, kind).with_host(HostPtr::new(start)))
     }
 
     /// # Safety
-    /// The conditions of the HAL's `Device::free`.
+    /// `memory` came from [`allocate`](Self::allocate), and no unfinished work touches it.
     pub(super) unsafe fn free(&self, memory: Memory) -> Result<()> {
         let is_pinned = self.is_pinned(memory.kind);
         if memory.kind == MemoryKind::Shared && !is_pinned {
             self.managed_bytes.fetch_sub(memory.size, Relaxed);
         }
-        // SAFETY: the caller's contract.
+        // SAFETY: the caller guarantees that the memory is idle. Its kind tells which call allocated it.
         self.give_back(|vendor| unsafe {
             match is_pinned {
                 true => call!(vendor, vendor.calls().free_host, host_start(memory)),
@@ -149,7 +150,7 @@ impl<V: Vendor> Gpu<V> {
         let (mut unit, backing) = (0, self.backing());
         let backing = (&raw const backing).cast();
         // SAFETY: `unit` is writable, and the description is whole.
-        let asked = self.within(|vendor| unsafe {
+        let asked = self.with_context(|vendor| unsafe {
             call!(vendor, calls.granularity, &raw mut unit, backing, LEAST_GRANULARITY)
         });
         match asked {
@@ -162,7 +163,7 @@ impl<V: Vendor> Gpu<V> {
     fn reserve_near(&self, kind: MemoryKind, hint: DevicePtr, size: u64) -> Result<Memory> {
         let (mut address, reserve) = (0, self.virtual_calls().reserve);
         // SAFETY: `address` is writable.
-        self.within(|vendor| unsafe {
+        self.with_context(|vendor| unsafe {
             call!(vendor, reserve, &raw mut address, size as usize, SLAB_BYTES, hint.0, 0)
         })?;
         Ok(described(address, size, kind))
@@ -194,8 +195,9 @@ unsafe impl<V: Vendor> VirtualMemory for Gpu<V> {
         let (mut handle, size, calls) = (0, size as usize, self.virtual_calls());
         let backing = self.backing();
         let access = Access { location: self.location(), flags: READ_AND_WRITE };
-        // SAFETY: the caller's contract. Each step is undone if a later one fails.
-        self.within(|vendor| unsafe {
+        // SAFETY: the caller guarantees that the extent is reserved and not mapped. Each step is
+        // undone if a later one fails.
+        self.with_context(|vendor| unsafe {
             call!(vendor, calls.create, &raw mut handle, size, (&raw const backing).cast(), 0)?;
             let mapped = call!(vendor, calls.map, address, size, 0, handle, 0).and_then(|()| {
                 call!(vendor, calls.set_access, address, size, (&raw const access).cast(), 1)
@@ -208,7 +210,8 @@ unsafe impl<V: Vendor> VirtualMemory for Gpu<V> {
 
     unsafe fn unmap(&self, address: DevicePtr, size: u64, handle: u64) -> Result<()> {
         let calls = self.virtual_calls();
-        // SAFETY: the caller's contract. The memory returns only after both.
+        // SAFETY: the caller guarantees that the extent is one idle mapping of `handle`. The memory
+        // returns only after both calls.
         self.give_back(|vendor| unsafe {
             let unmapped = call!(vendor, calls.unmap, address.0, size as usize);
             Error::collect([unmapped, call!(vendor, calls.release, handle)])
@@ -217,7 +220,7 @@ unsafe impl<V: Vendor> VirtualMemory for Gpu<V> {
 
     unsafe fn release(&self, range: Memory) -> Result<()> {
         let free = self.virtual_calls().free_addresses;
-        // SAFETY: the caller's contract.
+        // SAFETY: the caller guarantees that the range is one reservation, with nothing mapped.
         self.give_back(|vendor| unsafe {
             call!(vendor, free, range.address.0, range.size as usize)
         })
@@ -233,18 +236,21 @@ unsafe impl<V: Vendor> VirtualMemory for Gpu<V> {
 unsafe impl<V: Vendor> HostRegistration for Gpu<V> {
     unsafe fn register(&self, start: HostPtr, size: u64) -> Result<Memory> {
         let (start, unregister) = (start.as_ptr(), self.calls().unregister_host);
-        // SAFETY: the caller's contract. What is unregistered on failure was just registered.
+        // SAFETY: the caller keeps the bytes allocated. What is unregistered on failure was just
+        // registered.
         unsafe {
             bound!(self, register_host, start, size as usize, PORTABLE_AND_MAPPED)?;
-            self.within(|_| self.describe_pinned(start, size, MemoryKind::Host)).map_err(|error| {
-                error.with_cleanup(self.give_back(|vendor| call!(vendor, unregister, start)))
-            })
+            self.with_context(|_| self.describe_pinned(start, size, MemoryKind::Host)).map_err(
+                |error| {
+                    error.with_cleanup(self.give_back(|vendor| call!(vendor, unregister, start)))
+                },
+            )
         }
     }
 
     unsafe fn unregister(&self, memory: Memory) -> Result<()> {
         let unregister = self.calls().unregister_host;
-        // SAFETY: the caller's contract.
+        // SAFETY: the caller guarantees that the memory is registered, and idle.
         self.give_back(|vendor| unsafe { call!(vendor, unregister, host_start(memory)) })
     }
 }

@@ -3,18 +3,26 @@
 
 mod backend;
 mod calls;
+mod copy_end;
+mod declarations;
 mod device;
 mod elf;
 mod gpu;
+mod graph;
+mod launch;
 mod memory;
 mod module;
 mod native;
+mod node;
 mod numbers;
 mod stream;
 mod vendor;
 
 pub use backend::DriverBackend;
-pub use calls::{Call, Calls, Code, Function, Handle, VirtualCalls};
+pub use calls::{Call, Calls, Code, Function, GraphCalls, Handle, VirtualCalls};
+pub use copy_end::CopyEnd;
+pub use declarations::Declarations;
 pub use elf::whole_elf;
 pub use native::{NativeDevice, with_stream};
-pub use vendor::{Declarations, Description, Entry, Interface, Passing, Vendor};
+pub use node::{FillParameters, LaunchParameters, NewNode};
+pub use vendor::{Description, Entry, GraphSupport, Interface, Passing, Vendor};

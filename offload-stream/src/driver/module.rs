@@ -1,10 +1,13 @@
 //! Loaded images.
 
+use super::calls::Handle;
 use super::gpu::{Gpu, bound};
+use super::launch::Kernel;
 use super::memory::described;
 use super::numbers::{FUNCTION_MAX_THREADS, FUNCTION_STATIC_MEMORY};
-use super::{Handle, Interface, Passing, Vendor};
-use crate::{call, look_up, only_grids};
+use super::vendor::{Interface, Passing, Vendor};
+use crate::call;
+use crate::errors::{look_up, only_grids};
 use offload_hal::{
     Convention, ErrorKind, KernelHandle, KernelInfo, Memory, MemoryKind, Module, Result, lock,
 };
@@ -15,29 +18,12 @@ use std::sync::{Arc, Mutex};
 /// Larger blocks rarely run better, and leave a small launch on few multiprocessors.
 const LARGEST_PREFERRED_BLOCK: u32 = 256;
 
-/// What a launch must know of a kernel.
-pub(super) struct Function {
-    pub(super) handle: Handle,
-    /// Its parameters are known, so a launch's arguments have been checked against them.
-    pub(super) is_described: bool,
-}
-
-impl Function {
-    /// # Safety
-    /// The handle came from a module of this file, which is still loaded.
-    #[inline]
-    pub(super) unsafe fn of<'a>(KernelHandle(address): KernelHandle) -> &'a Self {
-        // SAFETY: the module keeps the function in place, and never changes it.
-        unsafe { &*std::ptr::with_exposed_provenance(address as usize) }
-    }
-}
-
 pub(super) struct DriverModule<V: Vendor> {
     gpu: Arc<Gpu<V>>,
     handle: Handle,
     interface: Interface,
     /// Kernel handles are the addresses of these.
-    functions: Mutex<HashMap<String, Arc<Function>>>,
+    kernels: Mutex<HashMap<String, Arc<Kernel>>>,
     /// HIP reads the image again when a kernel is first used.
     _image: Vec<u64>,
 }
@@ -49,7 +35,7 @@ impl<V: Vendor> DriverModule<V> {
         // Words align the headers, and the extra one ends PTX in a NUL.
         let mut image = vec![0u64; bytes.len() / 8 + 1];
         // SAFETY: the words are longer than the bytes, and outlive the module.
-        let loaded = gpu.within(|vendor| unsafe {
+        let loaded = gpu.with_context(|vendor| unsafe {
             let start = image.as_mut_ptr().cast::<u8>();
             start.copy_from_nonoverlapping(bytes.as_ptr(), bytes.len());
             vendor.load_module(std::slice::from_raw_parts(start, bytes.len() + 1))
@@ -64,7 +50,7 @@ impl<V: Vendor> DriverModule<V> {
             gpu: Arc::clone(gpu),
             handle,
             interface,
-            functions: Mutex::default(),
+            kernels: Mutex::default(),
             _image: image,
         })
     }
@@ -75,7 +61,7 @@ impl<V: Vendor> DriverModule<V> {
         let mut info = KernelInfo::new(KernelHandle(0));
         let positive = |value: c_int| value.max(1) as u32;
         let (mut threads, mut taken, ask) = (0, 0, vendor.calls().function_attribute);
-        // SAFETY: the caller's contract, and the results are writable.
+        // SAFETY: the caller guarantees that the function is loaded, and the results are writable.
         unsafe {
             call!(vendor, ask, &raw mut threads, FUNCTION_MAX_THREADS, function)?;
             call!(vendor, ask, &raw mut taken, FUNCTION_STATIC_MEMORY, function)?;
@@ -96,9 +82,11 @@ impl<V: Vendor> DriverModule<V> {
             }
         }
         info.takes_arguments_apart = V::PASSING == Passing::Pointers;
-        let function = Function { handle: function, is_described: info.parameter_sizes.is_some() };
-        let mut functions = lock(&self.functions);
-        let kept = functions.entry(name.into()).or_insert_with(|| Arc::new(function));
+        let parameter_count = info.parameter_sizes.as_ref().map(|sizes| sizes.len());
+        let mut kernels = lock(&self.kernels);
+        let kept = kernels
+            .entry(name.into())
+            .or_insert_with(|| Arc::new(Kernel { function, parameter_count }));
         info.handle = KernelHandle(Arc::as_ptr(kept).expose_provenance() as u64);
         Ok(info)
     }
@@ -111,7 +99,7 @@ unsafe impl<V: Vendor> Module for DriverModule<V> {
         let mut function = Handle::default();
         look_up("kernel", name, |text| {
             // SAFETY: the module is loaded, and `function` is writable.
-            self.gpu.within(|vendor| unsafe {
+            self.gpu.with_context(|vendor| unsafe {
                 let find = vendor.calls().function;
                 call!(vendor, find, &raw mut function, self.handle, text.as_ptr())?;
                 self.describe(vendor, name, function)
@@ -130,7 +118,7 @@ unsafe impl<V: Vendor> Module for DriverModule<V> {
 
     unsafe fn destroy(&mut self) -> Result<()> {
         let unload = self.gpu.calls().unload_module;
-        // SAFETY: the caller's contract.
+        // SAFETY: the caller guarantees that no work uses the module, now or later.
         self.gpu.give_back(|vendor| unsafe { call!(vendor, unload, self.handle) })
     }
 }

@@ -1,21 +1,22 @@
 //! The driver's own handles, for work that other libraries do beside ours.
 
-use super::gpu::Gpu;
+use super::calls::Handle;
+use super::gpu::{DriverDevice, Gpu};
 use super::memory::described;
 use super::stream::Stream;
-use super::{Handle, Vendor};
+use super::vendor::Vendor;
 use crate::{StreamEvent, StreamQueue, Streams};
 use offload_hal::{Device, Error, ErrorKind, Event, Memory, MemoryKind, Queue, Result};
 use std::ffi::c_void;
-use std::{fmt, sync::Arc};
+use std::fmt;
 
 /// An open device, as its driver knows it.
-pub struct NativeDevice<'a, V: Vendor>(&'a Arc<Gpu<V>>);
+pub struct NativeDevice<'a, V: Vendor>(&'a DriverDevice<V>);
 
 impl<'a, V: Vendor> NativeDevice<'a, V> {
     /// Fails for a device of another back end.
     pub fn of(device: &'a dyn Device) -> Result<Self> {
-        Gpu::of(device).map(Self).ok_or_else(|| {
+        DriverDevice::of(device).map(Self).ok_or_else(|| {
             let message = format!("the device is not one of the {} back end", V::NAME);
             Error::new(ErrorKind::WrongDevice, "NativeDevice::of", message)
         })
@@ -23,17 +24,17 @@ impl<'a, V: Vendor> NativeDevice<'a, V> {
 
     /// The driver's number for it.
     pub fn ordinal(&self) -> i32 {
-        self.0.ordinal
+        self.0.gpu.ordinal
     }
 
     /// Its primary `CUcontext`. On HIP it is the ordinal again.
     pub fn context(&self) -> *mut c_void {
-        std::ptr::with_exposed_provenance_mut(self.0.context.0)
+        std::ptr::with_exposed_provenance_mut(self.0.gpu.context.0)
     }
 
     /// Runs `work` with the device's primary context current, or on HIP the device itself.
     pub fn with_current<R>(&self, work: impl FnOnce() -> R) -> Result<R> {
-        self.0.within(|_| Ok(work()))
+        self.0.gpu.with_context(|_| Ok(work()))
     }
 
     /// Makes a queue of another library's stream, for the runtime's `adopt_queue`. When the queue
@@ -48,8 +49,8 @@ impl<'a, V: Vendor> NativeDevice<'a, V> {
         owner: impl Send + 'static,
     ) -> Box<dyn Queue> {
         let handle = Handle(stream.expose_provenance());
-        // SAFETY: the caller's contract.
-        unsafe { StreamQueue::on(self.0, Stream { handle, owner: Some(Box::new(owner)) }) }
+        // SAFETY: the caller guarantees that the stream is this device's, and lasts as long as `owner`.
+        unsafe { StreamQueue::on(&self.0.staging, Stream { handle, owner: Some(Box::new(owner)) }) }
     }
 
     /// Sets one of this device's events to complete with the work so far of another library's stream.
@@ -61,7 +62,7 @@ impl<'a, V: Vendor> NativeDevice<'a, V> {
         let event = &StreamEvent::<Gpu<V>>::of(event, "record")?.native;
         let mut stream = Stream { handle: Handle(stream.expose_provenance()), owner: None };
         // SAFETY: the caller vouches for the stream and the event.
-        unsafe { self.0.record(&mut stream, event) }
+        unsafe { self.0.gpu.record(&mut stream, event) }
     }
 
     /// Describes another library's allocation, for the runtime's `import`. Pinned memory goes by its
@@ -83,6 +84,6 @@ pub fn with_stream<V: Vendor>(
     work: impl FnOnce(*mut c_void) -> Result<()>,
 ) -> Result<()> {
     StreamQueue::<Gpu<V>>::with_stream(queue, |gpu, stream| {
-        gpu.within(|_| work(std::ptr::with_exposed_provenance_mut(stream.handle.0)))
+        gpu.with_context(|_| work(std::ptr::with_exposed_provenance_mut(stream.handle.0)))
     })
 }

@@ -1,16 +1,6 @@
 //! The numbers that the vendors share, or that only one of them uses.
 
-/// Declares constants with the C expressions that they equal, and `constants()` to list those.
-#[macro_export]
-macro_rules! constants {
-    ($($name:ident: $type:ty = $value:expr, $($expression:literal),+;)*) => {
-        $(pub(crate) const $name: $type = $value;)*
-
-        pub(crate) fn constants() -> Vec<(&'static str, u64)> {
-            vec![$($(($expression, $name as u64)),+),*]
-        }
-    };
-}
+use crate::constants;
 
 constants! {
     NON_BLOCKING_STREAM: u32 = 1, "CU_STREAM_NON_BLOCKING", "hipStreamNonBlocking";

@@ -1,24 +1,21 @@
 //! The driver's streams and events.
 
-use super::device::DriverDevice;
-use super::gpu::{Gpu, bound};
-use super::module::Function;
-use super::numbers::{ARGUMENTS_POINTER, ARGUMENTS_SIZE, NOT_READY, SLEEPING_EVENT, UNTIMED_EVENT};
-use super::{Call, Code, Handle, Passing, Vendor};
-use crate::{Stages, Streams, call};
+use super::calls::{Call, Code, Handle};
+use super::copy_end::CopyEnd;
+use super::gpu::{DriverDevice, Gpu, bound};
+use super::launch::Kernel;
+use super::node::{FillParameters, LaunchParameters};
+use super::numbers::{NOT_READY, SLEEPING_EVENT, UNTIMED_EVENT};
+use super::vendor::Vendor;
+use crate::{Limits, Streams, call};
 use offload_hal::{
-    Arguments, Endpoint, EventKind, Geometry, KernelHandle, Memory, MemoryKind, Place, Progress,
-    Result,
+    Arguments, Command, Endpoint, Error, ErrorKind, EventKind, Extent, Geometry, GraphHandle,
+    KernelHandle, Memory, MemoryKind, Peer, PitchedCopy, Place, Progress, Result,
 };
-use smallvec::SmallVec;
-use std::any::Any;
-use std::ffi::c_void;
-use std::ptr::{null_mut, without_provenance_mut};
-use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 /// The longest sleep between two polls.
-const LONGEST_NAP: Duration = Duration::from_millis(1);
+const LONGEST_SLEEP: Duration = Duration::from_millis(1);
 
 /// Waking from a sleep takes some 50 µs, so a wait spins for as long as that would matter.
 const SPIN: Duration = Duration::from_micros(500);
@@ -29,36 +26,6 @@ pub(super) struct Stream {
     pub(super) owner: Option<Box<dyn Send>>,
 }
 
-/// One side of a copy. Its direction comes from the kinds, never from the addresses.
-enum Side {
-    Device(u64),
-    Host(*mut u8),
-    Managed(u64),
-}
-
-impl Side {
-    #[inline]
-    fn of(endpoint: Endpoint) -> Self {
-        match endpoint {
-            Endpoint::Pageable(host)
-            | Endpoint::Place(Place { kind: MemoryKind::Host, host: Some(host), .. }) => {
-                Self::Host(host.as_ptr())
-            }
-            Endpoint::Place(Place { kind: MemoryKind::Shared, address, .. }) => {
-                Self::Managed(address.0)
-            }
-            Endpoint::Place(place) => Self::Device(place.address.0),
-        }
-    }
-
-    fn address(self) -> u64 {
-        match self {
-            Self::Device(address) | Self::Managed(address) => address,
-            Self::Host(start) => start.expose_provenance() as u64,
-        }
-    }
-}
-
 impl<V: Vendor> Gpu<V> {
     /// Asks whether a stream or an event is complete.
     fn query(
@@ -67,7 +34,7 @@ impl<V: Vendor> Gpu<V> {
         of: Handle,
     ) -> Result<Progress> {
         // SAFETY: the stream or event exists until it is destroyed.
-        self.within(|vendor| match unsafe { (query.function)(of) } {
+        self.with_context(|vendor| match unsafe { (query.function)(of) } {
             NOT_READY => {
                 vendor.forget_failure(NOT_READY);
                 Ok(Progress::Pending)
@@ -75,9 +42,14 @@ impl<V: Vendor> Gpu<V> {
             code => vendor.check(query.name, code).map(|()| Progress::Complete),
         })
     }
+
+    fn wait_until_idle(&self, stream: Handle) -> Result<()> {
+        // The driver's own wait for a stream spins, unless the whole context is set otherwise.
+        poll_for(Duration::MAX, || self.query(self.calls().query_stream, stream)).map(drop)
+    }
 }
 
-/// Polls until the work is complete or the time is up, with naps that grow with the wait.
+/// Polls until the work is complete or the time is up, with sleeps that grow with the wait.
 fn poll_for(timeout: Duration, poll: impl Fn() -> Result<Progress>) -> Result<Progress> {
     let start = Instant::now();
     loop {
@@ -87,7 +59,7 @@ fn poll_for(timeout: Duration, poll: impl Fn() -> Result<Progress>) -> Result<Pr
         }
         match waited < SPIN {
             true => std::thread::yield_now(),
-            false => std::thread::sleep((waited / 32).min(LONGEST_NAP).min(timeout - waited)),
+            false => std::thread::sleep((waited / 32).min(LONGEST_SLEEP).min(timeout - waited)),
         }
     }
 }
@@ -97,8 +69,43 @@ unsafe impl<V: Vendor> Streams for Gpu<V> {
     type Stream = Stream;
     type Event = Handle;
 
-    fn of(device: &dyn Any) -> Option<&Arc<Self>> {
-        device.downcast_ref::<DriverDevice<V>>().map(|device| &device.0)
+    #[inline]
+    fn limits(&self) -> &Limits {
+        &self.description.limits
+    }
+
+    /// It is inlined so that a caller which knows the kind of command pays for no match.
+    #[inline(always)]
+    unsafe fn submit(&self, stream: &mut Stream, command: &Command<'_>) -> Result<()> {
+        let on = stream.handle;
+        // SAFETY: the caller guarantees that the command is valid and within the limits, and that the
+        // stream is this device's.
+        unsafe {
+            match *command {
+                Command::Copy { to, from, size } => self.copy(on, to, from, size),
+                Command::PeerCopy { to, peer, from, size } => {
+                    self.copy_from_peer(on, to, peer, from, size)
+                }
+                Command::PitchedCopy(copy) => self.copy_pitched(on, copy),
+                Command::Fill { to, pattern, size } => {
+                    self.fill(on, FillParameters::linear(to, pattern, size))
+                }
+                Command::PitchedFill { rows, pattern } => {
+                    self.fill(on, FillParameters::new(rows, pattern))
+                }
+                Command::Launch { kernel, geometry, arguments } => {
+                    self.launch(on, kernel, geometry, arguments)
+                }
+                Command::Replay { graph, .. } => self.replay(on, graph),
+                _ => Err(command.unsupported()),
+            }
+        }
+    }
+
+    /// The driver makes a copy within host memory on the CPU.
+    #[inline]
+    fn copy_would_block(&self, _: &mut Stream, ends: [Option<MemoryKind>; 2], _: Extent) -> bool {
+        ends.iter().all(|end| matches!(end, None | Some(MemoryKind::Host)))
     }
 
     fn can_wait_for(&self, other: &Self) -> bool {
@@ -106,29 +113,24 @@ unsafe impl<V: Vendor> Streams for Gpu<V> {
         std::ptr::fn_addr_eq(self.calls().init.function, other.calls().init.function)
     }
 
-    fn stages(&self) -> &Stages<Self> {
-        &self.stages
-    }
-
-    fn allocate_stage(&self, size: u64) -> Result<Memory> {
+    fn allocate_pinned(&self, size: u64) -> Result<Memory> {
         self.allocate(MemoryKind::Host, size)
     }
 
-    unsafe fn free_stage(&self, memory: Memory) -> Result<()> {
-        // SAFETY: the caller's contract.
+    unsafe fn free_pinned(&self, memory: Memory) -> Result<()> {
+        // SAFETY: the caller guarantees that the memory came from `allocate_pinned`, and is idle.
         unsafe { self.free(memory) }
     }
 
     fn synchronize(&self, stream: &mut Stream) -> Result<()> {
-        // The driver's own wait for a stream spins, unless the whole context is set otherwise.
-        poll_for(Duration::MAX, || self.query(self.calls().query_stream, stream.handle)).map(drop)
+        self.wait_until_idle(stream.handle)
     }
 
     unsafe fn destroy_stream(&self, stream: &mut Stream) -> Result<()> {
         let (handle, destroy) = (stream.handle, self.calls().destroy_stream);
         match stream.owner.take() {
             Some(_owner) => Ok(()),
-            // SAFETY: the caller's contract.
+            // SAFETY: the caller guarantees that the stream is idle, and is not used again.
             None => self.give_back(|vendor| unsafe { call!(vendor, destroy, handle) }),
         }
     }
@@ -141,17 +143,17 @@ unsafe impl<V: Vendor> Streams for Gpu<V> {
     }
 
     unsafe fn destroy_event(&self, event: &Handle) -> Result<()> {
-        // SAFETY: the caller's contract.
+        // SAFETY: the caller guarantees that no work refers to the event, now or later.
         self.give_back(|vendor| unsafe { call!(vendor, vendor.calls().destroy_event, *event) })
     }
 
     unsafe fn record(&self, stream: &mut Stream, event: &Handle) -> Result<()> {
-        // SAFETY: the caller's contract.
+        // SAFETY: the caller guarantees that the stream and the event are this device's.
         unsafe { bound!(self, record_event, *event, stream.handle) }
     }
 
     unsafe fn wait_for(&self, stream: &mut Stream, event: &Handle) -> Result<()> {
-        // SAFETY: the caller's contract.
+        // SAFETY: the caller guarantees that the stream is this device's, and the event recorded.
         unsafe { bound!(self, wait_event, stream.handle, *event, 0) }
     }
 
@@ -177,20 +179,18 @@ unsafe impl<V: Vendor> Streams for Gpu<V> {
         unsafe { bound!(self, elapsed_time, &raw mut milliseconds, *start, *end) }?;
         Ok(Duration::try_from_secs_f64(f64::from(milliseconds) / 1000.0).unwrap_or_default())
     }
+}
 
+/// Each of these needs a stream of this device, and the parts of a valid command that is within the
+/// device's limits.
+impl<V: Vendor> Gpu<V> {
     #[inline]
-    unsafe fn copy(
-        &self,
-        stream: &mut Stream,
-        to: Endpoint,
-        from: Endpoint,
-        size: u64,
-    ) -> Result<()> {
-        use Side::{Device, Host};
-        let (size, stream, calls) = (size as usize, stream.handle, self.calls());
-        // SAFETY: the caller's contract.
-        self.within(|vendor| unsafe {
-            match (Side::of(to), Side::of(from)) {
+    unsafe fn copy(&self, stream: Handle, to: Endpoint, from: Endpoint, size: u64) -> Result<()> {
+        use CopyEnd::{Device, Host};
+        let (size, calls) = (size as usize, self.calls());
+        // SAFETY: the copy is valid, and each call is the one for the kinds of its ends.
+        self.with_context(|vendor| unsafe {
+            match (CopyEnd::of(to), CopyEnd::of(from)) {
                 (Device(to), Host(from)) => {
                     call!(vendor, calls.copy_to_device, to, from, size, stream)
                 }
@@ -207,85 +207,78 @@ unsafe impl<V: Vendor> Streams for Gpu<V> {
 
     unsafe fn copy_from_peer(
         &self,
-        stream: &mut Stream,
+        stream: Handle,
         to: Place,
-        peer: &Self,
+        peer: &Peer,
         from: Place,
         size: u64,
     ) -> Result<()> {
+        const CALL: &str = "copy_from_peer";
+        let foreign = || Error::new(ErrorKind::Unsupported, CALL, "another back end has the peer");
+        let peer = &DriverDevice::<V>::of(&**peer).ok_or_else(foreign)?.gpu;
         let (target, source) = ((to.address.0, self.context), (from.address.0, peer.context));
-        let (size, stream) = (size as usize, stream.handle);
-        let address = |place| Side::of(Endpoint::Place(place)).address();
-        // SAFETY: the caller's contract. The other kinds belong to no one context.
-        self.within(|vendor| unsafe {
+        let (size, address) = (size as usize, |place: Place| CopyEnd::of(place.into()).address());
+        // SAFETY: the copy is valid. Only device memory belongs to one context.
+        let copied = self.with_context(|vendor| unsafe {
             match (to.kind, from.kind) {
                 (MemoryKind::Device, MemoryKind::Device) => {
                     vendor.copy_from_peer(target, source, size, stream)
                 }
                 _ => vendor.copy(address(to), address(from), size, stream),
             }
-        })
-    }
-
-    /// The driver makes a copy within host memory on the CPU.
-    #[inline]
-    fn copy_would_block(&self, _: &mut Stream, ends: [Option<MemoryKind>; 2], _size: u64) -> bool {
-        ends.iter().all(|end| matches!(end, None | Some(MemoryKind::Host)))
-    }
-
-    fn longest_pattern(&self) -> usize {
-        4
-    }
-
-    unsafe fn fill(&self, stream: &mut Stream, to: Place, pattern: &[u8], size: u64) -> Result<()> {
-        let (to, count, stream) = (to.address.0, size as usize / pattern.len(), stream.handle);
-        // SAFETY: the caller's contract.
-        unsafe {
-            match *pattern {
-                [a, b, c, d] => {
-                    bound!(self, set_32, to, u32::from_ne_bytes([a, b, c, d]), count, stream)
-                }
-                [a, b] => bound!(self, set_16, to, u16::from_ne_bytes([a, b]), count, stream),
-                _ => bound!(self, set_8, to, pattern[0], count, stream),
+        });
+        match copied {
+            // Unless this stream shows it too, the loss is the peer's.
+            Err(loss) if loss.kind() == ErrorKind::DeviceLost => {
+                self.wait_until_idle(stream)?;
+                Err(Error::caused_by(ErrorKind::Driver, CALL, loss))
             }
+            copied => copied,
         }
     }
 
-    #[inline]
+    unsafe fn copy_pitched(&self, stream: Handle, copy: &PitchedCopy) -> Result<()> {
+        // SAFETY: the copy is valid, and its pitches are within the limits.
+        self.with_context(|vendor| unsafe { vendor.copy_pitched(copy, stream) })
+    }
+
+    unsafe fn fill(&self, stream: Handle, fill: FillParameters) -> Result<()> {
+        let (FillParameters { to, value, width, .. }, calls) = (fill, self.calls());
+        // SAFETY: the fill is valid, and within the limits its elements are aligned.
+        self.with_context(|vendor| unsafe {
+            match (fill.height, fill.element_bytes) {
+                (1, 4) => call!(vendor, calls.set_32, to, value, width, stream),
+                (1, 2) => call!(vendor, calls.set_16, to, value as u16, width, stream),
+                (1, _) => call!(vendor, calls.set_8, to, value as u8, width, stream),
+                _ => vendor.fill_pitched(fill, stream),
+            }
+        })
+    }
+
+    #[inline(always)]
     unsafe fn launch(
         &self,
-        stream: &mut Stream,
+        stream: Handle,
         kernel: KernelHandle,
         geometry: &Geometry,
         arguments: Arguments<'_>,
     ) -> Result<()> {
-        // SAFETY: the caller guarantees that the kernel is this device's, and loaded.
-        let function = unsafe { Function::of(kernel) };
-        let (bytes, mut size) = (arguments.bytes(), arguments.bytes().len());
-        let mut extras: [*mut c_void; 5] = [
-            without_provenance_mut(ARGUMENTS_POINTER),
-            bytes.as_ptr().cast_mut().cast(),
-            without_provenance_mut(ARGUMENTS_SIZE),
-            (&raw mut size).cast(),
-            without_provenance_mut(V::END_OF_EXTRAS),
-        ];
-        let mut each = SmallVec::<[*mut c_void; 32]>::new();
-        // For a kernel whose parameters nobody tells, one argument may be a struct of them all.
-        let are_apart = function.is_described || arguments.fields().len() > 1;
-        let (pointers, extras) = if bytes.is_empty() {
-            (null_mut(), null_mut())
-        } else if V::PASSING == Passing::Pointers && are_apart {
-            each.extend(arguments.values().map(|value| value.as_ptr().cast_mut().cast()));
-            (each.as_mut_ptr(), null_mut())
-        } else {
-            (null_mut(), extras.as_mut_ptr())
-        };
-        let Geometry { grid: [gx, gy, gz], block: [bx, by, bz], block_memory: memory, .. } =
-            *geometry;
-        let (kernel, on) = (function.handle, stream.handle);
-        // SAFETY: the caller vouches for the arguments, which the driver copies before it returns.
-        unsafe {
-            bound!(self, launch, kernel, gx, gy, gz, bx, by, bz, memory, on, pointers, extras)
-        }
+        // SAFETY: the launch is valid, so its kernel is this device's, and loaded.
+        let kernel = unsafe { Kernel::of(kernel) };
+        kernel.with_parameters::<V, _>(geometry, arguments, kernel.passing::<V>(arguments), |it| {
+            let LaunchParameters { function, pointers: each, extras, .. } = it;
+            let Geometry { grid: [gx, gy, gz], block: [bx, by, bz], block_memory: bytes, .. } =
+                *geometry;
+            // SAFETY: the arguments suit the kernel, and the driver copies them before it returns.
+            unsafe {
+                bound!(self, launch, function, gx, gy, gz, bx, by, bz, bytes, stream, each, extras)
+            }
+        })
+    }
+
+    unsafe fn replay(&self, stream: Handle, graph: GraphHandle) -> Result<()> {
+        let (launch, executable) = (self.graph_calls().launch, Handle(graph.0 as usize));
+        // SAFETY: the replay is valid, so the graph exists, and the stream follows its last launch.
+        self.with_context(|vendor| unsafe { call!(vendor, launch, executable, stream) })
     }
 }

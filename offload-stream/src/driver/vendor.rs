@@ -1,20 +1,24 @@
 //! Where CUDA and HIP differ.
 
+use super::calls::{Calls, Code, GraphCalls, Handle, VirtualCalls};
+use super::declarations::Declarations;
+use super::node::{FillParameters, LaunchParameters, NewNode};
 use super::numbers::*;
-use super::{Calls, Code, Handle, VirtualCalls};
-use crate::call;
-use offload_hal::{DeviceClass, Error, ErrorKind, Field, Properties, Result, Unavailable};
+use crate::limits::Limits;
+use offload_hal::{
+    DeviceClass, Error, ErrorKind, Field, PitchedCopy, Properties, Result, Unavailable,
+};
 use std::collections::HashMap;
 use std::ffi::{CStr, c_int, c_uint};
 use std::path::Path;
 
-/// What a back end assumes of its vendor's header.
-#[derive(Debug, Default)]
-pub struct Declarations {
-    /// Symbols, with the size of each parameter.
-    pub functions: Vec<(&'static str, &'static [usize])>,
-    /// C expressions, with their values.
-    pub constants: Vec<(&'static str, u64)>,
+/// Calls a [`Call`](crate::driver::Call) of a [`Vendor`], and gives a `Result`.
+#[macro_export]
+macro_rules! call {
+    ($vendor:expr, $call:expr $(, $argument:expr)* $(,)?) => {{
+        let call = $call;
+        $crate::driver::Vendor::check($vendor, call.name, (call.function)($($argument),*))
+    }};
 }
 
 /// A device, as its vendor sees it.
@@ -26,6 +30,21 @@ pub struct Description {
     pub virtual_memory: bool,
     /// The CPU may touch managed memory while kernels run. Otherwise shared memory is pinned.
     pub concurrent_managed_memory: bool,
+    /// The copies and fills that its streams take in one call.
+    pub limits: Limits,
+    /// It has graphs. The vendor must then have their [calls](Vendor::graph_calls).
+    pub graphs: Option<GraphSupport>,
+}
+
+/// What a device's graphs can do.
+#[derive(Clone, Copy, Debug)]
+pub struct GraphSupport {
+    /// The copies and fills that one node can be.
+    pub limits: Limits,
+    /// Whether a kernel node can get its arguments in [one buffer](Passing::Buffer).
+    pub takes_argument_buffer: bool,
+    /// After this many updates for each of its launches, a graph is compiled anew.
+    pub updates_per_launch: usize,
 }
 
 /// An image's kernels by name, as far as it tells of them.
@@ -69,6 +88,9 @@ pub unsafe trait Vendor: Send + Sync + Sized + 'static {
     /// Added to the flags of pinned allocations.
     const PINNED_FLAGS: c_uint;
 
+    /// The driver's struct for the parameters of a kernel node.
+    type KernelNode;
+
     /// Loads the driver, from `library` if that is given. Its constructors run.
     unsafe fn load(library: Option<&Path>) -> Result<Self, Unavailable>;
 
@@ -78,7 +100,10 @@ pub unsafe trait Vendor: Send + Sync + Sized + 'static {
     /// Those for virtual memory.
     fn virtual_calls(&self) -> Option<&VirtualCalls>;
 
-    /// What it assumes beyond those two tables.
+    /// Those for graphs.
+    fn graph_calls(&self) -> Option<&GraphCalls>;
+
+    /// What it assumes beyond those tables.
     fn declarations(&self) -> Declarations;
 
     /// The driver's name for a code.
@@ -100,7 +125,7 @@ pub unsafe trait Vendor: Send + Sync + Sized + 'static {
     unsafe fn release(&self, device: c_int) -> Result<()>;
 
     /// Runs `work` with a retained context current, and leaves the thread's own as it was found.
-    fn within<T>(&self, context: Handle, work: impl FnOnce() -> Result<T>) -> Result<T>;
+    fn with_context<T>(&self, context: Handle, work: impl FnOnce() -> Result<T>) -> Result<T>;
 
     /// Copies between any two addresses that the driver knows.
     unsafe fn copy(&self, to: u64, from: u64, size: usize, stream: Handle) -> Result<()>;
@@ -113,6 +138,21 @@ pub unsafe trait Vendor: Send + Sync + Sized + 'static {
         size: usize,
         stream: Handle,
     ) -> Result<()>;
+
+    /// Copies rows within the device's [limits](Description::limits).
+    unsafe fn copy_pitched(&self, copy: &PitchedCopy, stream: Handle) -> Result<()>;
+
+    /// Fills rows within those limits.
+    unsafe fn fill_pitched(&self, fill: FillParameters, stream: Handle) -> Result<()>;
+
+    /// Describes a launch for a graph. The result points to the same arguments.
+    fn kernel_node(launch: LaunchParameters<'_>) -> Self::KernelNode;
+
+    /// Adds a copy to a graph: one row of any length, or rows within [`GraphSupport::limits`].
+    unsafe fn add_copy_node(&self, node: NewNode, copy: &PitchedCopy) -> Result<()>;
+
+    /// Adds a fill within those limits to a graph.
+    unsafe fn add_fill_node(&self, node: NewNode, fill: FillParameters) -> Result<()>;
 
     /// Lets the current context reach the memory of `peer` directly.
     unsafe fn enable_peer(&self, peer: Handle) -> Result<()>;

@@ -1,5 +1,6 @@
 //! How many calls reach the driver.
 
+use crate::heap::allocations_in;
 use offload_rt::{MemoryKind, Options, Result};
 use offload_sim::Face;
 use offload_testkit::bench::Bench;
@@ -10,6 +11,7 @@ on_each_face!(
     a_steady_loop_creates_nothing,
     dropping_a_buffer_never_calls_a_drivers_free;
     a_warm_launch_is_one_call_and_no_event,
+    a_warm_launch_allocates_nothing_even_behind_a_callback,
     a_long_wait_keeps_no_core_busy,
 );
 
@@ -31,6 +33,27 @@ fn a_warm_launch_is_one_call_and_no_event(face: Face) -> Result<()> {
         calls,
         [(bench.call("cuLaunchKernel", "hipModuleLaunchKernel").into(), 1000)].into()
     );
+    Ok(())
+}
+
+fn a_warm_launch_allocates_nothing_even_behind_a_callback(face: Face) -> Result<()> {
+    let bench = Bench::new(face);
+    let device = bench.device()?;
+    let (queue, saxpy) = (device.queue()?, bench.saxpy(&device)?);
+    let (x, mut y) = (queue.upload(&[1.0])?, queue.zeros(1)?);
+    let mut launches = |count| {
+        allocations_in(|| (0..count).try_for_each(|_| queue.launch(&saxpy, 1, (1.0, &x, &mut y))))
+    };
+    launches(100)?;
+    queue.synchronize()?;
+    assert_eq!(launches(100)?, 0);
+    let (release, blocked) = std::sync::mpsc::channel::<()>();
+    queue.callback(move || _ = blocked.recv())?;
+    // The lists of what is held back double in size, so now they have room.
+    launches(140)?;
+    assert_eq!(launches(100)?, 0);
+    drop(release);
+    assert_eq!(queue.download(&y)?.wait()?, [440.0]);
     Ok(())
 }
 

@@ -18,7 +18,7 @@ on_each_face!(
     each_way_of_having_no_driver_gives_its_reason,
 );
 
-fn busy_day(bench: &Bench, context: &Context, own: &mut [u8]) -> Result<()> {
+fn use_every_call(bench: &Bench, context: &Context, own: &mut [u8]) -> Result<()> {
     let (near, far) = (bench.open(context, 0)?, bench.open(context, 1)?);
     let (first, second, saxpy) = (near.queue()?, far.queue()?, bench.saxpy(&near)?);
     let (x, mut y) = (first.upload(&[2.0; 3000])?, first.zeros(3000)?);
@@ -58,14 +58,14 @@ fn fail_each_call_in_turn(bench: &Bench) -> Result<()> {
         for spared in 0.. {
             let context = bench.context(Options::new().growth(growth));
             bench.driver.fail_after(spared, UNKNOWN);
-            match busy_day(bench, &context, &mut own[0]) {
+            match use_every_call(bench, &context, &mut own[0]) {
                 // Discovery happens once, so a context that it fails for stays without the device.
                 Err(error) if error.kind() == ErrorKind::Unavailable => {
                     assert!(error.to_string().contains("999"), "{error}");
                 }
                 Err(error) => {
                     assert_eq!(error.native_code(), Some(999), "after {spared} calls: {error}");
-                    let again = || busy_day(bench, &context, &mut own[1]);
+                    let again = || use_every_call(bench, &context, &mut own[1]);
                     std::thread::scope(|threads| threads.spawn(again).join().unwrap())?;
                 }
                 Ok(()) => {}

@@ -19,5 +19,8 @@ macro_rules! on_each_face {
 
 mod calls;
 mod failures;
+mod graphs;
+mod heap;
 mod memory;
+mod pitched;
 mod process;

@@ -1,4 +1,4 @@
-//! The errors that every GPU back end gives alike.
+//! The errors that every GPU back end gives alike, and what each kind of error means for them.
 
 use offload_hal::{Convention, Error, ErrorKind, Image, Result};
 use std::ffi::{CStr, CString};
@@ -38,4 +38,18 @@ pub fn look_up<T>(
 /// For a call that gives something back. A lost device keeps nothing, so that is no failure.
 pub fn released(result: Result<()>) -> Result<()> {
     result.or_else(|error| if error.kind() == ErrorKind::DeviceLost { Ok(()) } else { Err(error) })
+}
+
+/// Tries a wait again if it fails, where giving up would leave work unaccounted for.
+pub(crate) fn retry_once(mut wait: impl FnMut() -> Result<()>) -> Result<()> {
+    wait().or_else(|error| match error.kind() {
+        ErrorKind::DeviceLost => Err(error),
+        _ => wait(),
+    })
+}
+
+/// Whether the outcome of a wait shows that its work is over, well or badly.
+pub(crate) fn is_over(waited: &Result<()>) -> bool {
+    let kind = waited.as_ref().err().map(Error::kind);
+    matches!(kind, None | Some(ErrorKind::Fault | ErrorKind::DeviceLost))
 }
