@@ -16,7 +16,7 @@ pub struct StreamEvent<S: Streams>(pub(crate) Arc<SharedEvent<S>>);
 pub(crate) struct SharedEvent<S: Streams> {
     pub(crate) device: Arc<S>,
     pub(crate) native: S::Event,
-    /// Whether the recording is `Native`. Release pairs with Acquire, so the recording is seen.
+    /// Whether `recording` is `Native`. Release pairs with Acquire, so the driver's call is seen.
     is_native: AtomicBool,
     recording: Mutex<Recording>,
     changed: Condvar,
@@ -114,7 +114,7 @@ unsafe impl<S: Streams> Event for StreamEvent<S> {
     }
 
     unsafe fn destroy(&mut self) -> Result<()> {
-        // SAFETY: the caller guarantees that no queue refers to the event, and that it is not used again.
+        // SAFETY: the caller guarantees that no work refers to the event, now or later.
         unsafe { self.0.device.destroy_event(&self.0.native) }
     }
 

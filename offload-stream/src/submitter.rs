@@ -105,7 +105,7 @@ impl<S: Streams> Submitter<S> {
         let mut submit = |piece: Piece<'_>| {
             let command = match piece {
                 Piece::Command(command) => command,
-                Piece::Seed(seed) => &self.stage(device, seed)?,
+                Piece::Seed(seed) => &self.write_seed(device, seed)?,
             };
             // SAFETY: a piece of a valid command is valid, and within the driver's limits.
             unsafe { device.submit(&mut self.stream, command) }?;
@@ -137,7 +137,7 @@ impl<S: Streams> Submitter<S> {
     }
 
     /// Writes a seed to staging memory, and gives the copy that uploads it.
-    fn stage(&mut self, device: &S, seed: Seed<'_>) -> Result<Command<'static>> {
+    fn write_seed(&mut self, device: &S, seed: Seed<'_>) -> Result<Command<'static>> {
         if let Some(full) = self.staging.take_if(|buffer| !buffer.has_room(seed.size)) {
             // SAFETY: the event was complete when the buffer was taken, and no stream waits for it.
             if let Err(error) = unsafe { device.record(&mut self.stream, &full.last_use) } {

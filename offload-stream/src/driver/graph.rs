@@ -2,7 +2,7 @@
 
 use super::calls::{GraphCalls, Handle};
 use super::gpu::{DriverDevice, Gpu};
-use super::launch::Kernel;
+use super::launch::{ArgumentLists, Kernel};
 use super::node::{FillParameters, NewNode};
 use super::vendor::{GraphSupport, Passing, Vendor};
 use crate::call;
@@ -148,9 +148,9 @@ impl<V: Vendor> DriverGraph<V> {
         let kernel = unsafe { Kernel::of(kernel) };
         let passing = node_passing::<V>(&self.support, kernel, arguments);
         let passing = passing.expect("`compile` has checked it");
-        kernel.with_parameters::<V, _>(geometry, arguments, passing, |launch| {
-            call(std::ptr::from_ref(&V::kernel_node(launch)).cast())
-        })
+        let mut lists = ArgumentLists::default();
+        let node = V::kernel_node(lists.describe::<V>(kernel, geometry, arguments, passing));
+        call((&raw const node).cast())
     }
 }
 

@@ -32,33 +32,43 @@ impl Kernel {
         let are_apart = self.parameter_count.is_some() || arguments.fields().len() > 1;
         if are_apart { V::PASSING } else { Passing::Buffer }
     }
+}
 
-    /// Lends `call` the parameters of a launch, which the driver must copy before it returns.
+/// Room for the lists through which a driver finds a launch's arguments.
+#[derive(Default)]
+pub(super) struct ArgumentLists {
+    pointers: SmallVec<[*mut c_void; 32]>,
+    extras: [*mut c_void; 5],
+    size: usize,
+}
+
+impl ArgumentLists {
+    /// Fills an empty one in. The result points into it, and to the arguments.
     #[inline(always)]
-    pub(super) fn with_parameters<V: Vendor, T>(
-        &self,
-        geometry: &Geometry,
-        arguments: Arguments<'_>,
+    pub(super) fn describe<'a, V: Vendor>(
+        &'a mut self,
+        kernel: &Kernel,
+        geometry: &'a Geometry,
+        arguments: Arguments<'a>,
         passing: Passing,
-        call: impl FnOnce(LaunchParameters<'_>) -> T,
-    ) -> T {
-        let (bytes, mut size) = (arguments.bytes(), arguments.bytes().len());
-        let mut extras: [*mut c_void; 5] = [
-            without_provenance_mut(ARGUMENTS_POINTER),
-            bytes.as_ptr().cast_mut().cast(),
-            without_provenance_mut(ARGUMENTS_SIZE),
-            (&raw mut size).cast(),
-            without_provenance_mut(V::END_OF_EXTRAS),
-        ];
-        let mut each = SmallVec::<[*mut c_void; 32]>::new();
+    ) -> LaunchParameters<'a> {
+        let bytes = arguments.bytes();
         let (pointers, extras) = if bytes.is_empty() {
             (null_mut(), null_mut())
         } else if passing == Passing::Pointers {
-            each.extend(arguments.values().map(|value| value.as_ptr().cast_mut().cast()));
-            (each.as_mut_ptr(), null_mut())
+            self.pointers.extend(arguments.values().map(|value| value.as_ptr().cast_mut().cast()));
+            (self.pointers.as_mut_ptr(), null_mut())
         } else {
-            (null_mut(), extras.as_mut_ptr())
+            self.size = bytes.len();
+            self.extras = [
+                without_provenance_mut(ARGUMENTS_POINTER),
+                bytes.as_ptr().cast_mut().cast(),
+                without_provenance_mut(ARGUMENTS_SIZE),
+                (&raw mut self.size).cast(),
+                without_provenance_mut(V::END_OF_EXTRAS),
+            ];
+            (null_mut(), self.extras.as_mut_ptr())
         };
-        call(LaunchParameters { function: self.function, geometry, pointers, extras })
+        LaunchParameters { function: kernel.function, geometry, pointers, extras }
     }
 }

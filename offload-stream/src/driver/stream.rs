@@ -3,7 +3,7 @@
 use super::calls::{Call, Code, Handle};
 use super::copy_end::CopyEnd;
 use super::gpu::{DriverDevice, Gpu, bound};
-use super::launch::Kernel;
+use super::launch::{ArgumentLists, Kernel};
 use super::node::{FillParameters, LaunchParameters};
 use super::numbers::{NOT_READY, SLEEPING_EVENT, UNTIMED_EVENT};
 use super::vendor::Vendor;
@@ -255,7 +255,7 @@ impl<V: Vendor> Gpu<V> {
         })
     }
 
-    #[inline(always)]
+    #[inline]
     unsafe fn launch(
         &self,
         stream: Handle,
@@ -265,15 +265,15 @@ impl<V: Vendor> Gpu<V> {
     ) -> Result<()> {
         // SAFETY: the launch is valid, so its kernel is this device's, and loaded.
         let kernel = unsafe { Kernel::of(kernel) };
-        kernel.with_parameters::<V, _>(geometry, arguments, kernel.passing::<V>(arguments), |it| {
-            let LaunchParameters { function, pointers: each, extras, .. } = it;
-            let Geometry { grid: [gx, gy, gz], block: [bx, by, bz], block_memory: bytes, .. } =
-                *geometry;
-            // SAFETY: the arguments suit the kernel, and the driver copies them before it returns.
-            unsafe {
-                bound!(self, launch, function, gx, gy, gz, bx, by, bz, bytes, stream, each, extras)
-            }
-        })
+        let (mut lists, passing) = (ArgumentLists::default(), kernel.passing::<V>(arguments));
+        let LaunchParameters { function, pointers: each, extras, .. } =
+            lists.describe::<V>(kernel, geometry, arguments, passing);
+        let Geometry { grid: [gx, gy, gz], block: [bx, by, bz], block_memory: bytes, .. } =
+            *geometry;
+        // SAFETY: the arguments suit the kernel, and the driver copies them before it returns.
+        unsafe {
+            bound!(self, launch, function, gx, gy, gz, bx, by, bz, bytes, stream, each, extras)
+        }
     }
 
     unsafe fn replay(&self, stream: Handle, graph: GraphHandle) -> Result<()> {

@@ -62,7 +62,9 @@ impl Sample {
         let expected = [2.0, 2.0, 5.0, 5.0, 2.0, 2.0].map(|it| it * total as f32);
         assert_eq!(queue.download(self.graph.buffer(self.sum)?)?.wait()?, expected);
         let mut expected = vec![[1, 2, 3]; 5000];
-        [1, 2, 5, 6, 8, 9, 12, 13].into_iter().for_each(|at| expected[at] = [4, 5, 6]);
+        for at in [1, 2, 5, 6, 8, 9, 12, 13] {
+            expected[at] = [4, 5, 6];
+        }
         assert_eq!(queue.download(self.graph.buffer(self.triples)?)?.wait()?, expected);
         Ok(())
     }

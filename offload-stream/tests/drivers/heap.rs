@@ -33,7 +33,10 @@ pub fn allocations_in(work: impl FnOnce() -> Result<()>) -> Result<u64> {
 
 #[test]
 fn an_allocation_is_counted() -> Result<()> {
-    let boxes = || Ok(std::hint::black_box(Box::new(1))).map(drop);
+    let boxes = || {
+        drop(std::hint::black_box(Box::new(1)));
+        Ok(())
+    };
     assert_eq!(allocations_in(boxes)?, 1);
     Ok(())
 }

@@ -1,4 +1,4 @@
-//! Each back end that builds on this crate, on a private simulated driver, for what only a driver's side can show.
+//! Each back end that builds on this crate, on a private simulated driver, for what only the driver can show.
 
 /// Makes a test of each function for each vendor. Those after a semicolon leave Level Zero out.
 macro_rules! on_each_face {

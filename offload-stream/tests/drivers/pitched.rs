@@ -127,7 +127,9 @@ fn fills_of_any_pattern_and_alignment_spare_the_gaps(face: Face) -> Result<()> {
             let mut buffer = queue.zeros::<T>(300)?;
             let mut expected = queue.download(&buffer)?.wait()?;
             queue.fill_pitched(buffer.slice_mut(1..)?, Pitch::planes(row, plane), extent, value)?;
-            indices(pitch, extent).into_iter().for_each(|at| expected[at + 1] = value);
+            for at in indices(pitch, extent) {
+                expected[at + 1] = value;
+            }
             assert_eq!(queue.download(&buffer)?.wait()?, expected);
         }
         Ok(())
