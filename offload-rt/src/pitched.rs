@@ -126,11 +126,6 @@ impl Located {
     fn on_host<T>(self, elements: std::ptr::NonNull<[T]>) -> (Endpoint, raw::Pitch) {
         (host_ptr(elements).offset(self.bytes.start).into(), self.pitch)
     }
-
-    /// Fails if two boxes in the same elements share any.
-    pub(crate) fn check_apart_from(self, other: Self, extent: Extent) -> Result<()> {
-        check_apart((self.bytes.start, self.pitch), (other.bytes.start, other.pitch), extent)
-    }
 }
 
 /// Boxes in arrays. `extent` is `[width, height]` or `[width, height, depth]`, in elements. A box
@@ -164,7 +159,8 @@ impl Queue {
         let SliceMut(all) = buffer.into();
         let target = to_pitch.locate::<T, N>(("copy_pitched", "target"), all.len(), extent)?;
         let source = from_pitch.locate::<T, N>(("copy_pitched", "source"), all.len(), extent)?;
-        target.check_apart_from(source, extent_of::<T, N>(extent))?;
+        let [to, from] = [target, source].map(|it| (it.bytes.start, it.pitch));
+        check_apart("copy_pitched", to, from, extent_of::<T, N>(extent))?;
         // SAFETY: the line above has shown that the boxes are apart.
         unsafe { self.copy_boxes((all, target), (all, source), extent_of::<T, N>(extent)) }
     }
@@ -179,8 +175,8 @@ impl Queue {
         extent: [usize; N],
     ) -> Result<()> {
         let SliceMut(to) = to.into();
-        let target = to_pitch.locate::<T, N>(("write", "target"), to.len(), extent)?;
-        let source = from_pitch.locate::<T, N>(("write", "source"), from.len(), extent)?;
+        let target = to_pitch.locate::<T, N>(("write_pitched", "target"), to.len(), extent)?;
+        let source = from_pitch.locate::<T, N>(("write_pitched", "source"), from.len(), extent)?;
         let (used, to) = target.within(to, Access::Write);
         let copy = PitchedCopy::new(to, source.on_host(from.into()), extent_of::<T, N>(extent));
         // SAFETY: the target lies within `used`, and the source within the borrowed slice.
@@ -197,8 +193,8 @@ impl Queue {
         extent: [usize; N],
     ) -> Result<()> {
         let from = from.into();
-        let target = to_pitch.locate::<T, N>(("read", "target"), to.len(), extent)?;
-        let source = from_pitch.locate::<T, N>(("read", "source"), from.len(), extent)?;
+        let target = to_pitch.locate::<T, N>(("read_pitched", "target"), to.len(), extent)?;
+        let source = from_pitch.locate::<T, N>(("read_pitched", "source"), from.len(), extent)?;
         let (used, from) = source.within(from, Access::Read);
         let copy = PitchedCopy::new(target.on_host(to.into()), from, extent_of::<T, N>(extent));
         // SAFETY: the source lies within `used`, and the target within the exclusively borrowed slice.

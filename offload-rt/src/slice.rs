@@ -118,6 +118,10 @@ impl<T: Pod> SliceMut<'_, T> {
 
     /// The elements before `middle`, and the rest. Two queues can write them side by side.
     pub fn split_at(self, middle: usize) -> Result<(Self, Self)> {
+        if middle > self.len() {
+            let message = format!("{middle} is past the end of {} elements", self.len());
+            return Err(Error::new(ErrorKind::OutOfRange, "split_at", message));
+        }
         let all = Slice { is_split: true, ..self.0 };
         Ok((Self(all.slice(..middle)?), Self(all.slice(middle..)?)))
     }

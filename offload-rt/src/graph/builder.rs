@@ -1,7 +1,6 @@
 //! Declaring a graph's buffers and scalars, and recording its copies and fills.
 
 use super::handles::{Cell, GraphId, Operand, Region};
-use super::replay::refuse;
 use super::slot::{Slot, Source};
 use super::step::{Binding, Emit, Step, Values};
 use super::temporaries;
@@ -17,6 +16,7 @@ use crate::{
 use offload_hal::{Command, CommandList, Extent, PitchedCopy, PitchedFill};
 use offload_queue::{Access, ByteRange};
 use std::alloc::Layout;
+use std::panic::Location;
 use std::{fmt, sync::Arc};
 
 /// Records the steps of a [`Graph`]. Nothing runs until the graph is replayed.
@@ -54,30 +54,38 @@ impl Device {
 impl GraphBuilder {
     /// Gives the graph a buffer to read and write. [`Graph::buffer`] and [`Graph::buffer_mut`] lend
     /// it to other work.
+    #[track_caller]
     pub fn keep<T: Pod, K: Kind>(&mut self, buffer: Buffer<T, K>) -> Result<GraphBuffer<T>> {
         buffer.storage.check_device("keep", &self.device)?;
-        Ok(GraphBuffer::new(self.add_slot(buffer.storage.size, Source::Kept(buffer.storage))))
+        Ok(GraphBuffer::new(self.add_slot::<T>(buffer.storage.size, Source::Kept(buffer.storage))))
     }
 
     /// Has the graph keep a buffer alive that it only reads, and that others may read too.
+    #[track_caller]
     pub fn share<T: Pod, K: Kind>(&mut self, buffer: &Arc<Buffer<T, K>>) -> Result<GraphBuffer<T>> {
         buffer.storage.check_device("share", &self.device)?;
-        Ok(GraphBuffer::new(self.add_slot(buffer.storage.size, Source::Shared(buffer.clone()))))
+        Ok(GraphBuffer::new(
+            self.add_slot::<T>(buffer.storage.size, Source::Shared(buffer.clone())),
+        ))
     }
 
     /// Declares `len` elements that each replay [lends](GraphBuffer::lend) the graph.
+    #[track_caller]
     pub fn parameter<T: Pod>(&mut self, len: usize) -> Result<GraphBuffer<T>> {
         Ok(GraphBuffer::new(
-            self.add_slot(size_of_array::<T>("parameter", len)?, Source::Parameter),
+            self.add_slot::<T>(size_of_array::<T>("parameter", len)?, Source::Parameter),
         ))
     }
 
     /// Declares `len` elements of device memory that last from the first step that uses them to the
     /// last. Before and after, other temporaries may use that memory, so the elements hold arbitrary
-    /// values until a step writes them.
+    /// values until a step writes them. A step that only reads cannot be the first.
+    #[track_caller]
     pub fn temporary<T: Pod>(&mut self, len: usize) -> Result<GraphBuffer<T>> {
         let size = size_of_array::<T>("temporary", len)?;
-        Ok(GraphBuffer::new(self.add_temporary(size, align_of::<T>() as u64)))
+        Ok(GraphBuffer::new(
+            self.add_slot::<T>(size, Source::Temporary { align: align_of::<T>() as u64 }),
+        ))
     }
 
     /// Declares a value that can be [set](Graph::set) between replays.
@@ -92,14 +100,21 @@ impl GraphBuilder {
         self.label = Some(label.into());
     }
 
+    /// Memory for a launch's environment.
     pub(super) fn add_temporary(&mut self, size: u64, align: u64) -> Region {
-        self.add_slot(size, Source::Temporary { align })
+        self.add_slot::<u8>(size, Source::Temporary { align })
     }
 
-    fn add_slot(&mut self, size: u64, source: Source) -> Region {
-        self.slots.push(Slot { source, size, used: None });
+    #[track_caller]
+    fn add_slot<T>(&mut self, size: u64, source: Source) -> Region {
+        self.slots.push(Slot { source, size, declared_at: Location::caller(), used: None });
         self.values.bindings.push(Binding::none());
-        Region { graph: self.id, slot: self.slots.len() - 1, bytes: ByteRange::new(0, size) }
+        Region {
+            graph: self.id,
+            slot: self.slots.len() - 1,
+            bytes: ByteRange::new(0, size),
+            element_size: size_of::<T>() as u64,
+        }
     }
 }
 
@@ -137,7 +152,12 @@ impl GraphBuilder {
             vec![Operand::Buffer(to, Access::Write, 0), Operand::Buffer(from, Access::Read, 0)];
         self.check_operands("copy", &operands)?;
         if to.slot == from.slot {
-            raw::check_apart((to.bytes.start, to_pitch), (from.bytes.start, from_pitch), extent)?;
+            raw::check_apart(
+                "copy",
+                (to.bytes.start, to_pitch),
+                (from.bytes.start, from_pitch),
+                extent,
+            )?;
         }
         if !extent.is_empty() {
             self.add_step(operands, move |_, values, list| {
@@ -230,19 +250,15 @@ impl GraphBuilder {
                 Operand::Buffer(region, access, _) => (region, access),
             };
             self.id.check_owns(call, region.graph)?;
-            let Slot { source, used, .. } = &self.slots[region.slot];
+            let slot @ Slot { source, used, .. } = &self.slots[region.slot];
             match (source, access) {
                 (Source::Shared(_), Access::Write) => {
-                    return refuse(call, region.slot, "is shared, so it can only be read");
+                    return slot.refuse(call, "is shared, so it can only be read");
                 }
                 (Source::Temporary { .. }, Access::Read)
                     if used.is_none() && region.bytes.size() > 0 =>
                 {
-                    return refuse(
-                        call,
-                        region.slot,
-                        "is a temporary that no step has written yet",
-                    );
+                    return slot.refuse(call, "is a temporary that no step has written yet");
                 }
                 _ => {}
             }
@@ -285,10 +301,13 @@ fn locate<T: Pod, const N: usize>(
 
 /// Zeroed once, so that a step which reads too early sees nothing that another buffer left there.
 fn zeroed(device: &raw::Device, size: u64, align: u64) -> Result<Storage> {
-    let queue = Queue::from(device.queue()?);
     let unit = Layout::from_size_align(1, align as usize).expect("it is the alignment of a type");
     let block = Storage::new(device, None, MemoryKind::Device, unit, size as usize)?;
-    queue.fill_use(block.whole(Access::Write), &[0])?;
+    match block.start.host.filter(|_| device.properties().unified_memory) {
+        // SAFETY: the block is new, idle, mapped and `size` long.
+        Some(mapped) => unsafe { mapped.as_ptr().write_bytes(0, size as usize) },
+        None => Queue::from(device.queue()?).fill_use(block.whole(Access::Write), &[0])?,
+    }
     Ok(block)
 }
 

@@ -42,6 +42,7 @@ pub struct Region {
     pub(super) graph: GraphId,
     pub(super) slot: usize,
     pub(super) bytes: ByteRange,
+    pub(super) element_size: u64,
 }
 
 /// A value of a [`Graph`](crate::Graph) that can be [set](crate::Graph::set) between replays.

@@ -58,11 +58,6 @@ pub struct Graph {
     pub(super) device: raw::Device,
 }
 
-#[cold]
-pub(super) fn refuse<T>(call: &'static str, slot: usize, why: impl fmt::Display) -> Result<T> {
-    Err(Error::new(ErrorKind::InvalidArgument, call, format!("buffer {slot} of the graph {why}")))
-}
-
 impl Graph {
     /// Gives a scalar the value that later replays use.
     #[inline]
@@ -73,7 +68,8 @@ impl Graph {
         Ok(())
     }
 
-    /// Keeps `new` in place of `buffer`, for all later replays. It drops the one that it held.
+    /// Keeps `new` in place of `buffer`, for all later replays. It drops the one that it held, and
+    /// a parameter needs no more loans.
     pub fn replace<T: Pod, K: Kind>(
         &mut self,
         buffer: GraphBuffer<T>,
@@ -91,9 +87,8 @@ impl Graph {
         self.id.check_owns("buffer", graph)?;
         match self.slots[slot].storage() {
             Some(storage) => Ok(Slice::of(storage, bytes)),
-            None => {
-                refuse("buffer", slot, "is a parameter or a temporary, and exists only in a replay")
-            }
+            None => self.slots[slot]
+                .refuse("buffer", "is a parameter or a temporary, and exists only in a replay"),
         }
     }
 
@@ -102,7 +97,8 @@ impl Graph {
         let elements = self.buffer(buffer)?;
         match self.slots[buffer.region.slot].source {
             Source::Kept(_) => Ok(SliceMut(elements)),
-            _ => refuse("buffer_mut", buffer.region.slot, "is shared, so it can only be read"),
+            _ => self.slots[buffer.region.slot]
+                .refuse("buffer_mut", "is shared, so it can only be read"),
         }
     }
 
@@ -117,13 +113,13 @@ impl Graph {
         self.id.check_owns(call, region.graph)?;
         let slot = &self.slots[region.slot];
         if let Source::Temporary { .. } = slot.source {
-            refuse(call, region.slot, "is a temporary, which nothing can replace")
+            slot.refuse(call, "is a temporary, which nothing can replace")
         } else if region.bytes.size() != slot.size {
-            refuse(call, region.slot, "can be replaced only as a whole, not by way of a slice")
+            slot.refuse(call, "can be replaced only as a whole, not by way of a slice")
         } else if size != slot.size {
-            let message =
-                format!("buffer {} of the graph has {} bytes, not {size}", region.slot, slot.size);
-            Err(Error::new(ErrorKind::OutOfRange, call, message))
+            let [wanted, given] = [slot.size, size].map(|bytes| bytes / region.element_size);
+            let why = format!("has {wanted} elements, and its replacement {given}");
+            Err(slot.error(ErrorKind::OutOfRange, call, &why))
         } else {
             Ok(())
         }
@@ -139,16 +135,17 @@ impl Graph {
             self.check_fits(CALL, *region, lent.bytes.size())?;
             let Some(used) = &self.slots[region.slot].used else { continue };
             if used.access == Access::Write && lent.access == Access::Read {
-                return refuse(CALL, region.slot, "is written; lend it with `lend_mut`");
+                return self.slots[region.slot].refuse(CALL, "is written; lend it with `lend_mut`");
             }
             let position = self.tracked.partition_point(|(slot, _)| *slot < region.slot);
             if self.tracked[position].1.replace(index).is_some() {
-                return refuse(CALL, region.slot, "is lent twice");
+                return self.slots[region.slot].refuse(CALL, "is lent twice");
             }
         }
         for &(slot, loan) in &self.tracked {
             let Some(memory) = memory_of(&self.slots[slot], loan, loans) else {
-                return refuse(CALL, slot, "is a parameter, so each replay must lend it a buffer");
+                return self.slots[slot]
+                    .refuse(CALL, "is a parameter, so each replay must lend it a buffer");
             };
             self.values.bindings[slot] =
                 Binding { start: memory.place(), buffer: memory.storage.identity() };

@@ -1,9 +1,10 @@
 //! What a graph knows of each of its buffers.
 
 use crate::storage::Storage;
-use crate::{Buffer, Kind, Pod};
+use crate::{Buffer, Error, ErrorKind, Kind, Pod, Result};
 use offload_queue::{Access, ByteRange};
 use std::ops::RangeInclusive;
+use std::panic::Location;
 use std::sync::Arc;
 
 /// A buffer of any element and kind.
@@ -33,6 +34,7 @@ pub(super) enum Source {
 pub(super) struct Slot {
     pub(super) source: Source,
     pub(super) size: u64,
+    pub(super) declared_at: &'static Location<'static>,
     /// `None` while no step uses it.
     pub(super) used: Option<SlotUse>,
 }
@@ -54,6 +56,15 @@ impl Slot {
             Source::Shared(buffer) => Some(buffer.storage()),
             Source::Parameter | Source::Temporary { .. } => None,
         }
+    }
+
+    #[cold]
+    pub(super) fn error(&self, kind: ErrorKind, call: &'static str, why: &str) -> Error {
+        Error::new(kind, call, format!("the graph's buffer from {} {why}", self.declared_at))
+    }
+
+    pub(super) fn refuse<T>(&self, call: &'static str, why: &str) -> Result<T> {
+        Err(self.error(ErrorKind::InvalidArgument, call, why))
     }
 
     pub(super) fn note_use(&mut self, step: usize, bytes: ByteRange, access: Access) {

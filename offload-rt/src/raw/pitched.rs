@@ -37,10 +37,15 @@ fn pageable(
 }
 
 /// Each box is given by the address or the offset of its first byte.
-pub(crate) fn check_apart(to: (u64, Pitch), from: (u64, Pitch), extent: Extent) -> Result<()> {
+pub(crate) fn check_apart(
+    call: &'static str,
+    to: (u64, Pitch),
+    from: (u64, Pitch),
+    extent: Extent,
+) -> Result<()> {
     if boxes_overlap(to, from, extent) {
         let message = "the target and the source overlap; copy through another buffer";
-        return Err(Error::new(ErrorKind::InvalidArgument, "copy_pitched", message));
+        return Err(Error::new(ErrorKind::InvalidArgument, call, message));
     }
     Ok(())
 }
@@ -86,7 +91,7 @@ impl Queue {
             if copy.extent.rows() == 1 {
                 self.copy_from_peer(to.0, peer, from.0, extent.bytes())
             } else if peer == self.device() {
-                check_apart((to.0.into(), to.1), (from.0.into(), from.1), extent)?;
+                check_apart(CALL, (to.0.into(), to.1), (from.0.into(), from.1), extent)?;
                 self.copy_rows(&copy).map(drop)
             } else {
                 self.synchronize()?;
@@ -180,7 +185,7 @@ impl Device {
             pageable(CALL, from, extent)?,
             extent,
         );
-        check_apart((to.0.addr() as u64, to.1), (from.0.addr() as u64, from.1), extent)?;
+        check_apart(CALL, (to.0.addr() as u64, to.1), (from.0.addr() as u64, from.1), extent)?;
         // SAFETY: the boxes are apart, and the caller guarantees that they are in reach and unraced.
         unsafe { self.copy_rows_on_cpu(&copy) };
         Ok(())

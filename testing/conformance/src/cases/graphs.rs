@@ -304,6 +304,11 @@ fn a_refused_step_or_replay_leaves_no_trace(workshop: &Workshop) -> Result<()> {
     ] {
         assert_eq!(kind_of(refused), kind);
     }
+    let error = graph.replace(x, queue.zeros(1)?).unwrap_err().to_string();
+    assert!(
+        error.contains(file!()) && error.ends_with("100 elements, and its replacement 1"),
+        "{error}"
+    );
     queue.replay(&mut graph, &[y.lend_mut(&mut sum)])?;
     assert!(queue.download(&sum)?.wait()? == [2.0; LEN]);
     Ok(())
