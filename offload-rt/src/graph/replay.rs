@@ -83,7 +83,7 @@ impl Graph {
 
     /// The elements of a buffer that it keeps or shares, for other work to read.
     pub fn buffer<T: Pod>(&self, buffer: GraphBuffer<T>) -> Result<Slice<'_, T>> {
-        let Region { graph, slot, bytes } = buffer.region;
+        let Region { graph, slot, bytes, .. } = buffer.region;
         self.id.check_owns("buffer", graph)?;
         match self.slots[slot].storage() {
             Some(storage) => Ok(Slice::of(storage, bytes)),
