@@ -1,8 +1,10 @@
 //! `cargo xtask bench`.
 
-use crate::shell::{Run, command, root, target_dir};
 use anyhow::Result;
+use offload_testkit::dist;
+use offload_testkit::workspace::{root, target_dir};
 use std::path::PathBuf;
+use xshell::{Shell, cmd};
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -16,26 +18,27 @@ pub struct Options {
     traces: Option<PathBuf>,
 }
 
-pub fn run(options: &Options) -> Result<()> {
+pub fn run(sh: &Shell, options: &Options) -> Result<()> {
     let wants =
         |group| options.groups.is_empty() || options.groups.iter().any(|name| name == group);
     let peers = target_dir().join("peers");
     if wants("pool") && !peers.join("lib/libumf.so.1").exists() {
-        let mut install =
-            command("python3 -m pip install --quiet --ignore-installed umf==1.2.0 tcmlib --prefix");
-        // Without UMF, the report lists its rows as skipped.
-        if let Err(error) = install.arg(&peers).stdout(std::io::stderr()).run() {
+        let pip = cmd!(sh, "python3 -m pip install --quiet --ignore-installed umf==1.2.0 tcmlib");
+        // Standard output is for the report. Without UMF, it lists those rows as skipped.
+        if let Err(error) = pip.arg("--prefix").arg(&peers).ignore_stdout().run() {
             eprintln!("xtask: {error:#}");
         }
     }
     if ["memory", "openmp", "liboffload"].into_iter().any(wants) {
-        crate::dist::build()?;
+        dist::build()?;
     }
     let traces = options.traces.clone().unwrap_or_else(|| root().join("benches/traces"));
-    let mut bench = command("cargo run --release --manifest-path benches/Cargo.toml --");
-    bench.env("CARGO_TARGET_DIR", target_dir().join("benches"));
-    bench.arg("--traces").arg(std::path::absolute(traces)?).arg("--umf").arg(peers.join("lib"));
-    bench.arg("--offloadctl").arg(target_dir().join("dist/bin/offloadctl"));
-    bench.arg("--libraries").arg(target_dir().join("dist/lib"));
-    bench.args(&options.groups).args(options.json.then_some("--json")).run()
+    let (traces, dist) = (std::path::absolute(traces)?, target_dir().join("dist"));
+    let (groups, json) = (&options.groups, options.json.then_some("--json"));
+    let bench = cmd!(
+        sh,
+        "cargo run --release --manifest-path benches/Cargo.toml -- --traces {traces} --umf {peers}/lib
+            --offloadctl {dist}/bin/offloadctl --libraries {dist}/lib {groups...} {json...}"
+    );
+    Ok(bench.env("CARGO_TARGET_DIR", target_dir().join("benches")).run()?)
 }

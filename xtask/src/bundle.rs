@@ -1,11 +1,12 @@
 //! `cargo xtask bundle`.
 
-use crate::shell::{Run, command, empty_folder, root, target_dir};
 use anyhow::{Context, Result, ensure};
 use clap::builder::PossibleValuesParser;
+use offload_testkit::workspace::{empty_folder, root, target_dir};
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;
+use xshell::{Shell, cmd};
 
 const MAX_BYTES: u64 = 50 << 20;
 
@@ -18,14 +19,16 @@ pub struct Options {
 }
 
 /// Builds the folder afresh, and returns it.
-pub fn build(options: &Options) -> Result<PathBuf> {
+pub fn build(sh: &Shell, options: &Options) -> Result<PathBuf> {
     let (built, benches) = (target_dir().join("release"), target_dir().join("benches"));
-    command("cargo build --release -p offload-conformance -p offload-rt --bins --examples")
+    cmd!(sh, "cargo build --release -p offload-conformance -p offload-rt --bins --examples")
         .run()?;
-    let mut build = command("cargo build --release --manifest-path benches/Cargo.toml");
-    build.env("CARGO_TARGET_DIR", &benches).run()?;
-
-    crate::shared::portable("build --release").run()?;
+    cmd!(sh, "cargo build --release --manifest-path benches/Cargo.toml")
+        .env("CARGO_TARGET_DIR", &benches)
+        .run()?;
+    cmd!(sh, "cargo build --release --locked --manifest-path examples/portable/Cargo.toml")
+        .env("CARGO_TARGET_DIR", target_dir())
+        .run()?;
 
     let bundle = target_dir().join("bundle");
     empty_folder(&bundle)?;

@@ -203,7 +203,7 @@ fn cycles_under(root: &Path) -> Result<Vec<String>> {
 /// Fails if any library, program or test of any of our workspaces has a cycle.
 pub fn check() -> Result<()> {
     let mut cycles = Vec::new();
-    for root in crate::workspace::root_files()? {
+    for root in offload_testkit::workspace::root_files()? {
         cycles.extend(cycles_under(&root)?);
     }
     ensure!(cycles.is_empty(), "{} import cycle(s)\n{}", cycles.len(), cycles.concat());

@@ -1,35 +1,25 @@
 //! The workspace's commands: `cargo xtask --help`.
+//!
+//! They install tools, build artefacts, and run Cargo with the right selection and environment.
+//! Each command has a module. The tests themselves live in the crates that they test, and share
+//! `offload-testkit` with this program.
 
-mod backends;
 mod bench;
 mod bundle;
-mod c_tests;
-mod cluster;
 mod compat;
-mod diagnostics;
-mod dist;
 mod fuzz;
 mod import_cycles;
 mod kernels;
-mod level_zero;
-mod liboffload;
-mod manual;
+mod level_zero_sys;
 mod mutate;
-mod needs;
-mod openmp;
-mod package;
-mod runner;
 mod sanitize;
-mod shared;
-mod shell;
-mod simulator;
+mod setup;
 mod stress;
 mod test;
-mod vendors;
-mod vulkan;
-mod workspace;
 
+use anyhow::Result;
 use clap::Parser;
+use offload_testkit::{dist, workspace};
 use std::process::ExitCode;
 
 /// Tests, benchmarks and packages offload.
@@ -75,27 +65,33 @@ enum Task {
     },
 }
 
+fn run(task: Task) -> Result<()> {
+    let sh = &workspace::root_shell()?;
+    match task {
+        Task::Test(options) => test::run(sh, &options)?,
+        Task::Suite { name } => test::run_here(sh, &name)?,
+        Task::Cycles => import_cycles::check()?,
+        Task::Stress(options) => stress::run(&options)?,
+        Task::Tsan => sanitize::thread_sanitizer(sh)?,
+        Task::Valgrind => sanitize::valgrind(sh)?,
+        Task::Fuzz(options) => fuzz::run(sh, &options)?,
+        Task::Mutate => mutate::run(sh)?,
+        Task::Compat { revision } => compat::against(sh, &revision)?,
+        Task::Package => workspace::package(sh)?.run()?,
+        Task::Bench(options) => bench::run(sh, &options)?,
+        Task::Dist => println!("{}", dist::tarball()?.display()),
+        Task::Bundle(options) => println!("{}", bundle::build(sh, &options)?.display()),
+        Task::Kernels => kernels::compile(sh)?,
+        Task::LevelZeroSys { header } => level_zero_sys::generate(sh, &header)?,
+    }
+    Ok(())
+}
+
 fn main() -> ExitCode {
-    let result = match Task::parse() {
-        Task::Test(options) => test::run(&options),
-        Task::Suite { name } => test::run_here(&name),
-        Task::Cycles => import_cycles::check(),
-        Task::Stress(options) => stress::run(&options),
-        Task::Tsan => sanitize::threads(),
-        Task::Valgrind => sanitize::memory(),
-        Task::Fuzz(options) => fuzz::run(&options),
-        Task::Mutate => mutate::run(),
-        Task::Compat { revision } => compat::against(&revision),
-        Task::Package => package::package("").map(drop),
-        Task::Bench(options) => bench::run(&options),
-        Task::Kernels => kernels::compile(),
-        Task::LevelZeroSys { header } => level_zero::generate(&header),
-        Task::Bundle(options) => {
-            bundle::build(&options).map(|folder| println!("{}", folder.display()))
-        }
-        Task::Dist => dist::tarball().map(|tarball| println!("{}", tarball.display())),
-    };
-    match result {
+    // Incremental compilation adds much to a first build, which is what CI has.
+    // SAFETY: no other thread exists yet.
+    unsafe { std::env::set_var("CARGO_INCREMENTAL", "0") };
+    match run(Task::parse()) {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
             eprintln!("xtask: {error:#}");

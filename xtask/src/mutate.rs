@@ -1,9 +1,10 @@
 //! `cargo xtask mutate`: breaks each of the five rules, and the kernels' header, in a copy of the
 //! tree, and expects a red test.
 
-use crate::shell::{Run, command, copy_of_tree, target_dir};
 use anyhow::{Result, ensure};
-use std::fs;
+use offload_testkit::output::{Output, capture, capture_unchecked};
+use offload_testkit::workspace::{copy_tree, target_dir};
+use xshell::{Shell, cmd};
 
 struct Mutation {
     breach: &'static str,
@@ -117,26 +118,26 @@ const MUTATIONS: [Mutation; 12] = [
     },
 ];
 
-pub fn run() -> Result<()> {
+pub fn run(sh: &Shell) -> Result<()> {
     let tree = target_dir().join("mutants/tree");
-    copy_of_tree(None, &tree)?;
-    let cargo = |mutation: &Mutation| {
-        let mut cargo = command(&format!("cargo {}", mutation.test));
-        cargo.current_dir(&tree).env("CARGO_TARGET_DIR", target_dir().join("mutants/built"));
-        cargo.env("CARGO_PROFILE_DEV_OPT_LEVEL", "0").env("CARGO_PROFILE_DEV_DEBUG", "0");
-        cargo
-    };
-    // Otherwise red would show nothing.
-    MUTATIONS.iter().try_for_each(|mutation| cargo(mutation).quietly().map(drop))?;
+    copy_tree(None, &tree)?;
+    sh.change_dir(tree);
+    sh.set_var("CARGO_TARGET_DIR", target_dir().join("mutants/built"));
+    sh.set_var("CARGO_PROFILE_DEV_OPT_LEVEL", "0");
+    sh.set_var("CARGO_PROFILE_DEV_DEBUG", "0");
+    let test = |mutation: &Mutation| cmd!(sh, "cargo").args(mutation.test.split(' '));
+    // A red test shows something only if it was green before.
+    for mutation in &MUTATIONS {
+        capture(test(mutation))?;
+    }
     for mutation @ Mutation { breach, file, old, new, sign, .. } in &MUTATIONS {
-        let (path, source) = (tree.join(file), fs::read_to_string(tree.join(file))?);
+        let source = sh.read_file(file)?;
         ensure!(source.matches(old).count() == 1, "{file} does not have `{old}` exactly once");
-        fs::write(&path, source.replace(old, new))?;
-        let output = cargo(mutation).output()?;
-        fs::write(&path, source)?;
-        let is_red = !output.status.success();
-        let printed = String::from_utf8_lossy(&output.stdout);
-        ensure!(is_red && printed.contains(sign), "no test went red for {breach}:\n{printed}");
+        sh.write_file(file, source.replace(old, new))?;
+        let Output { status, stdout, .. } = capture_unchecked(test(mutation))?;
+        sh.write_file(file, source)?;
+        let is_red = !status.success() && stdout.contains(sign);
+        ensure!(is_red, "no test went red for {breach}:\n{stdout}");
         println!("red: {breach}");
     }
     Ok(())

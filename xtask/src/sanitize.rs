@@ -1,92 +1,114 @@
-//! `cargo xtask tsan` and `cargo xtask valgrind`.
+//! `cargo xtask tsan` and `cargo xtask valgrind`: the tests' programs under a checker.
 
-use crate::needs::{
+use crate::setup;
+use anyhow::{Result, ensure};
+use offload_testkit::output::{capture, capture_unchecked, in_order};
+use offload_testkit::tools::{
     self, CLANG, LLVM, LLVM_OFFLOAD, OPENMP, RUST_SOURCE, THREAD_SANITIZER, VALGRIND,
 };
-use crate::shell::{Run, command, empty_folder, in_order, target_dir};
-use crate::{liboffload, openmp};
-use anyhow::{Result, ensure};
-use std::fs;
+use offload_testkit::workspace::{empty_folder, root, target_dir};
+use offload_testkit::{dist, liboffload, openmp};
+use std::env::consts::ARCH;
 use std::path::Path;
-use std::process::Command;
+use xshell::{Cmd, Shell, cmd};
 
 fn triple() -> String {
-    format!("{}-unknown-linux-gnu", std::env::consts::ARCH)
+    format!("{ARCH}-unknown-linux-gnu")
 }
 
-/// The standard library is built too, or its locks would look like races.
-fn instrumented(task: &str, rest: &str) -> Command {
-    let mut cargo = command(&format!("cargo {task} -Zbuild-std --target {} {rest}", triple()));
-    cargo.env("RUSTC_BOOTSTRAP", "1").env("RUSTFLAGS", "-Zsanitizer=thread");
-    cargo.envs(needs::rust_source().map(|folder| ("__CARGO_TESTS_ONLY_SRC_ROOT", folder)));
-    cargo.env("CARGO_TARGET_DIR", target_dir().join("tsan")).env("TSAN_OPTIONS", "halt_on_error=1");
-    cargo
+/// A Cargo command, such as `test`, under ThreadSanitizer. The standard library is built too, or
+/// its locks would look like races.
+fn instrumented<'a>(sh: &'a Shell, task: &str, package: &str) -> Cmd<'a> {
+    let triple = triple();
+    cmd!(sh, "cargo {task} -Zbuild-std --target {triple} -p {package}")
+        .env("RUSTC_BOOTSTRAP", "1")
+        .env("RUSTFLAGS", "-Zsanitizer=thread")
+        .envs(tools::rust_source().map(|folder| ("__CARGO_TESTS_ONLY_SRC_ROOT", folder)))
+        .env("CARGO_TARGET_DIR", target_dir().join("tsan"))
+        .env("TSAN_OPTIONS", "halt_on_error=1")
 }
 
-pub fn threads() -> Result<()> {
-    needs::install(&needs::unmet(&[CLANG, OPENMP, LLVM_OFFLOAD, RUST_SOURCE, THREAD_SANITIZER]))?;
-    let canary = instrumented("run", "-p offload-conformance --example race_canary").output()?;
-    in_order(&String::from_utf8_lossy(&canary.stderr), &["ThreadSanitizer: data race"])?;
-    instrumented("test", "-p offload-mem --test threads").run()?;
-    instrumented("run", "-p offload-conformance --bin stress -- host 30 1").run()?;
+pub fn thread_sanitizer(sh: &Shell) -> Result<()> {
+    setup::install(sh, &[CLANG, OPENMP, LLVM_OFFLOAD, RUST_SOURCE, THREAD_SANITIZER])?;
+    let conformance = || instrumented(sh, "run", "offload-conformance");
+    let canary = capture_unchecked(conformance().args(["--example", "race_canary"]))?;
+    in_order(&canary.stderr, &["ThreadSanitizer: data race"])?;
 
-    instrumented("build", "-p offload-omptarget").run()?;
-    let (built, folder) =
-        (target_dir().join("tsan").join(triple()), target_dir().join("tsan/openmp"));
+    instrumented(sh, "test", "offload-mem").args(["--test", "threads"]).run()?;
+    conformance().args(["--bin", "stress", "--", "host", "30", "1"]).run()?;
+    openmp_under_thread_sanitizer(sh)?;
+    Ok(conformance().args(["--", "host", "--skip", "four_gibibytes"]).run()?)
+}
+
+fn openmp_under_thread_sanitizer(sh: &Shell) -> Result<()> {
+    instrumented(sh, "build", "offload-omptarget").run()?;
+    let folder = target_dir().join("tsan/openmp");
     empty_folder(&folder)?;
-    fs::copy(built.join("debug/libomptarget.so"), folder.join("libomptarget.so.22.1"))?;
-    let (source, program) =
-        (openmp::tests().join("programs/host_threads.c"), folder.join("program"));
-    // The run path starts with the program's folder. `-fsanitize` would also reach the device's link.
+    let _in_folder = sh.push_dir(folder);
+    // The program's run path starts with its own folder.
+    let library = target_dir().join("tsan").join(triple()).join("debug/libomptarget.so");
+    sh.copy_file(library, "libomptarget.so.22.1")?;
+
+    // The runtime is linked by name, since `-fsanitize` would also reach the device's link.
     let runtimes = format!("{LLVM}/lib/clang/22/lib/linux");
-    let runtime =
-        format!("-Wl,-rpath,{runtimes},{runtimes}/libclang_rt.tsan-{}.so", std::env::consts::ARCH);
-    let start = openmp::tests().join("start_tsan.c");
-    openmp::for_cpu(&mut openmp::clang(&source, &program)).arg(start).arg(runtime).run()?;
-    openmp::launcher(&program, None)
-        .env("TSAN_OPTIONS", "halt_on_error=1 ignore_noninstrumented_modules=1")
+    openmp::clang_for_cpu(sh, &openmp::source("programs/host_threads.c"), "program")
+        .arg(openmp::source("start_tsan.c"))
+        .arg(format!("-Wl,-rpath,{runtimes},{runtimes}/libclang_rt.tsan-{ARCH}.so"))
         .run()?;
-    instrumented("run", "-p offload-conformance -- host --skip four_gibibytes").run()
+    let options = "halt_on_error=1 ignore_noninstrumented_modules=1";
+    Ok(openmp::on_run_path(sh, "program").env("TSAN_OPTIONS", options).run()?)
 }
 
-fn memcheck(dist: &Path, program: &Path) -> Command {
-    let mut valgrind =
-        command("timeout 600 valgrind --quiet --error-exitcode=99 --leak-check=full");
-    valgrind.args(["--show-leak-kinds=definite", "--errors-for-leak-kinds=definite"]);
-    valgrind
+fn memcheck<'a>(sh: &'a Shell, program: &Path) -> Result<Cmd<'a>> {
+    Ok(cmd!(sh, "timeout 600 valgrind --quiet --error-exitcode=99 --leak-check=full")
+        .args(["--show-leak-kinds=definite", "--errors-for-leak-kinds=definite"])
         .arg(program)
-        .env("LD_LIBRARY_PATH", dist.join("lib"))
-        .env("OMP_TARGET_OFFLOAD", "MANDATORY");
-    // Another driver's faults are not ours.
-    valgrind.env("VK_ICD_FILENAMES", "/none").env("VK_DRIVER_FILES", "/none");
-    valgrind
+        .env("LD_LIBRARY_PATH", dist::build()?.join("lib"))
+        .env("OMP_TARGET_OFFLOAD", "MANDATORY")
+        // A Vulkan driver's faults are not ours.
+        .env("VK_ICD_FILENAMES", "/none")
+        .env("VK_DRIVER_FILES", "/none"))
 }
 
-const OPENMP_PROGRAMS: &str = "bad_frees device_pointers extended_ranges firstprivate free_any_kind globals host_threads \
-    mappers memory_routines noncontiguous_updates pointer_attachment reference_counts struct_members";
+const OPENMP_PROGRAMS: [&str; 13] = [
+    "bad_frees",
+    "device_pointers",
+    "extended_ranges",
+    "firstprivate",
+    "free_any_kind",
+    "globals",
+    "host_threads",
+    "mappers",
+    "memory_routines",
+    "noncontiguous_updates",
+    "pointer_attachment",
+    "reference_counts",
+    "struct_members",
+];
 
-pub fn memory() -> Result<()> {
-    needs::install(&needs::unmet(&[CLANG, OPENMP, LLVM_OFFLOAD, VALGRIND]))?;
-    let (dist, folder) = (crate::dist::build()?, target_dir().join("valgrind"));
+pub fn valgrind(sh: &Shell) -> Result<()> {
+    setup::install(sh, &[CLANG, OPENMP, LLVM_OFFLOAD, VALGRIND])?;
+    let folder = target_dir().join("valgrind");
     empty_folder(&folder)?;
-    let (program, image) = (folder.join("program"), folder.join("image"));
+    sh.change_dir(&folder);
+    let program = folder.join("program");
 
-    let mut build = command("cc -g capi/pool/tests/api.c -Icapi/pool/include -loffload_pool -L");
-    build.arg(dist.join("lib")).arg("-o").arg(&program).run()?;
-    memcheck(&dist, &program).run()?;
+    let (pool, dist) = (root().join("capi/pool"), dist::build()?);
+    cmd!(sh, "cc -g {pool}/tests/api.c -I{pool}/include -L{dist}/lib -loffload_pool -o program")
+        .run()?;
+    memcheck(sh, &program)?.run()?;
 
-    liboffload::compile(&program, &liboffload::case_files())?;
-    fs::write(&image, liboffload::image("host")?)?;
-    let cases = String::from_utf8(memcheck(&dist, &program).quietly()?.stdout)?;
-    ensure!(!cases.is_empty(), "the C API has no cases");
-    cases
-        .lines()
-        .try_for_each(|case| memcheck(&dist, &program).arg("host").arg(&image).arg(case).run())?;
+    let (cases, image) = (liboffload::cases()?, liboffload::image("host")?);
+    let names = capture(memcheck(sh, &cases)?)?.stdout;
+    ensure!(!names.is_empty(), "the C API has no cases");
+    for name in names.lines() {
+        memcheck(sh, &cases)?.arg("host").arg(&image).arg(name).run()?;
+    }
 
-    for name in OPENMP_PROGRAMS.split_whitespace() {
-        let source = openmp::tests().join(format!("programs/{name}.c"));
-        openmp::for_cpu(&mut openmp::clang(&source, &program)).run()?;
-        memcheck(&dist, &program).run()?;
+    for name in OPENMP_PROGRAMS {
+        let source = openmp::source(&format!("programs/{name}.c"));
+        openmp::clang_for_cpu(sh, &source, "program").run()?;
+        memcheck(sh, &program)?.run()?;
     }
     Ok(())
 }

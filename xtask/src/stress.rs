@@ -1,9 +1,8 @@
 //! `cargo xtask stress`.
 
-use crate::shared::{in_folder, programs};
-use crate::shell::Run;
-use crate::simulator::Simulator;
 use anyhow::Result;
+use offload_testkit::workspace::root_shell;
+use offload_testkit::{conformance, simulator};
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -22,30 +21,15 @@ pub struct Options {
 }
 
 pub fn run(options: &Options) -> Result<()> {
-    let has_amd = options.backend.iter().any(|backend| backend == "amdgpu");
-    let simulator = if has_amd { Simulator::with_stand_ins } else { Simulator::build };
-    let (folder, simulator) = (programs()?, options.sim.then(simulator).transpose()?);
-    let one = |backend: &String| {
-        let mut stress = in_folder(&folder, "stress");
-        simulator
-            .iter()
-            .for_each(|it| _ = it.host(&mut stress).env("OFFLOAD_SIM_CHECK_LEAKS", "1"));
-        stress.arg(backend).args([options.seconds, options.seed].map(|it| it.to_string()));
-        // A failure may not come again, so its message goes into the summary.
-        let output = stress.env("RUST_BACKTRACE", "0").quietly()?;
-        print!("{}", String::from_utf8_lossy(&output.stdout));
-        eprint!("{}", String::from_utf8_lossy(&output.stderr));
-        Ok(())
+    let on_one = |backend: &str| {
+        let sh = root_shell()?;
+        if options.sim {
+            simulator::enable_for(&sh, backend)?;
+        }
+        conformance::stress(&sh, backend, options.seconds, options.seed)
     };
     std::thread::scope(|threads| {
-        let all = Vec::from_iter(options.backend.iter().map(|it| threads.spawn(move || one(it))));
-        all.into_iter()
-            .try_for_each(|thread| thread.join().expect("running a program does not panic"))
+        let runs = Vec::from_iter(options.backend.iter().map(|it| threads.spawn(|| on_one(it))));
+        runs.into_iter().try_for_each(|run| run.join().expect("running a program does not panic"))
     })
-}
-
-/// A few rounds, as a test.
-pub fn briefly(backend: &str) -> Result<()> {
-    let sim = !["host", "vulkan"].contains(&backend);
-    run(&Options { backend: vec![backend.into()], sim, seconds: 8, seed: 1 })
 }

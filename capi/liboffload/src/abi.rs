@@ -1,4 +1,4 @@
-//! The numbers and layouts of `OffloadAPI.h`. `examples/header_checks.rs` checks them against it.
+//! The numbers and layouts of `OffloadAPI.h`. `tests/c_api/header_checks.rs` checks them against it.
 
 use std::ffi::c_char;
 

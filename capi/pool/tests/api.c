@@ -1,4 +1,4 @@
-/* Every function of the C API, mostly on a backing of addresses alone. `cargo xtask test` runs this. */
+/* Every function of the C API, mostly on a backing of addresses alone. `c_programs.rs` runs this. */
 #undef NDEBUG
 #include <assert.h>
 #include <offload_pool.h>

@@ -1,6 +1,40 @@
-//! Equipment that the tests of several crates share.
+//! Equipment that xtask and the tests of several crates share.
 //!
-//! `Bench` runs a real back end on a private copy of its simulated driver.
+//! A *system test* builds or runs whole programs, and may need tools besides Rust.
+//! [`harness::Tests`] runs such tests. It gives each an [`xshell::Shell`] in an empty folder, and
+//! reports it as ignored if one of its [`tools`] is missing.
+//!
+//! | To | Use |
+//! |---|---|
+//! | check what a program prints | [`output`] |
+//! | get the release libraries, or one of our programs | [`dist`], [`programs`] |
+//! | run programs on the simulated drivers | [`simulator`] |
+//! | fail, block and count a driver's calls in this process | `bench`, behind the feature of that name |
+//!
+//! ```
+//! use offload_testkit::output::{capture, in_order};
+//! use xshell::{Shell, cmd};
+//!
+//! let sh = Shell::new()?;
+//! let printed = capture(cmd!(sh, "echo one two"))?.stdout;
+//! in_order(&printed, &["one", "two"])?;
+//! assert!(in_order(&printed, &["two", "one"]).is_err());
+//! # Ok::<(), anyhow::Error>(())
+//! ```
 
 #[cfg(feature = "bench")]
 pub mod bench;
+pub mod conformance;
+pub mod declarations;
+pub mod dist;
+pub mod harness;
+pub mod kernels;
+pub mod liboffload;
+pub mod openmp;
+pub mod output;
+pub mod programs;
+pub mod run_folder;
+pub mod simulator;
+pub mod symbols;
+pub mod tools;
+pub mod workspace;

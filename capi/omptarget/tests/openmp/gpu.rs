@@ -1,0 +1,75 @@
+//! Programs that are compiled for an NVIDIA GPU, on the simulated driver.
+
+use crate::compilers::{clang_for_cuda, plain_library};
+use anyhow::{Context, Result, ensure};
+use offload_testkit::harness::Tests;
+use offload_testkit::output::capture;
+use offload_testkit::tools::{CLANG, LLVM_OFFLOAD, NVIDIA_TOOLS, OPENMP};
+use offload_testkit::{openmp, simulator};
+use xshell::{Cmd, Shell};
+
+pub fn add(tests: &mut Tests) {
+    let needs = [CLANG, OPENMP, LLVM_OFFLOAD, NVIDIA_TOOLS];
+    tests.add("simulated_cuda::a_plugin_is_the_first_user", &needs, a_plugin_is_the_first_user);
+    tests.add("simulated_cuda::launches_and_transfers_are_llvms", &needs, |sh| {
+        launches_and_transfers_are_llvms(sh, &[])
+    });
+    tests.add("simulated_cuda::limits_from_the_environment_are_llvms", &needs, |sh| {
+        let limits = [("OMP_NUM_TEAMS", "7"), ("OMP_TEAMS_THREAD_LIMIT", "64")];
+        launches_and_transfers_are_llvms(sh, &limits)
+    });
+}
+
+/// A plugin that reaches the program through another library is the first to use the GPU.
+fn a_plugin_is_the_first_user(sh: &Shell) -> Result<()> {
+    capture(plain_library(sh, "relay"))?;
+    capture(plain_library(sh, "caller").arg("-DWORK=relay"))?;
+    let relay = sh.current_dir().join("librelay.so");
+    capture(clang_for_cuda(sh, "gpu_plugin.c", "program")?.arg("-rdynamic").arg(relay))?;
+    simulator::enable(sh)?;
+    capture(openmp::on_ours(sh, "program")?).map(drop)
+}
+
+fn launches_and_transfers_are_llvms(sh: &Shell, settings: &[(&str, &str)]) -> Result<()> {
+    capture(clang_for_cuda(sh, "gpu.c", "program")?)?;
+    simulator::enable(sh)?;
+    sh.set_var("OFFLOAD_SIM_SKIP_KERNELS", "1");
+    for (name, value) in settings {
+        sh.set_var(name, value);
+    }
+    let on_llvm = openmp::on_run_path(sh, "program")
+        .arg("skip-exit-handlers")
+        // LLVM counts on a real driver's habit of staging pageable memory at once.
+        .env("OFFLOAD_SIM_BLOCK_PAGEABLE", "1")
+        // It must only poll for `nowait`: it would wait on a thread that has no context.
+        .env("OMPTARGET_QUERY_COUNT_MAX", "0");
+    let theirs = transcript(sh, on_llvm).context("on LLVM's library")?;
+    let ours = transcript(sh, openmp::on_ours(sh, "program")?).context("on ours")?;
+    ensure!(ours == theirs && ours.contains("launch"), "LLVM's:\n{theirs}\nours:\n{ours}");
+    Ok(())
+}
+
+/// The launches and copies that the driver sees, and then what the program prints.
+fn transcript(sh: &Shell, program: Cmd<'_>) -> Result<String> {
+    let log = sh.current_dir().join("log");
+    sh.write_file(&log, "")?;
+    let printed = capture(program.env("OFFLOAD_SIM_LOG", &log))?.stdout;
+    let log = sh.read_file(log)?;
+    let work = log.lines().filter(|line| line.starts_with("launch") || line.starts_with("copy"));
+    Ok(String::from_iter(work.map(comparable)) + &printed)
+}
+
+/// A line of the log, without the addresses that differ from run to run. Whether memory is pageable
+/// is left out too: we stage such memory ourselves, where LLVM leaves that to the driver.
+fn comparable(line: &str) -> String {
+    let (call, arguments) = line.split_once(" arguments=").unwrap_or((line, ""));
+    let mut result = call.split(" pageable=").next().unwrap_or(call).to_owned();
+    for word in arguments.as_bytes().chunks_exact(16) {
+        // The words are little-endian. An address has a high byte, and the test's numbers have none.
+        match &word[8..] {
+            b"00000000" | b"ffffffff" => result += &format!(" {}", String::from_utf8_lossy(word)),
+            _ => result += " address",
+        }
+    }
+    result + "\n"
+}

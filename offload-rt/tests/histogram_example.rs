@@ -1,0 +1,37 @@
+//! The histogram example, as a whole program, on each back end.
+
+use anyhow::{Result, ensure};
+use offload_testkit::harness::Tests;
+use offload_testkit::output::{capture, in_order};
+use offload_testkit::tools::{CLANG, LAVAPIPE, LEVEL_ZERO_LOADER, POCL};
+use offload_testkit::{programs, simulator};
+use std::process::ExitCode;
+use xshell::Shell;
+
+/// Two of the example's chunks and part of a third, ending inside a word.
+const FILE_BYTES: usize = (9 << 20) + 3;
+
+fn main() -> Result<ExitCode> {
+    let mut tests = Tests::default();
+    for (backend, needs) in [("host", &[][..]), ("vulkan", &[LAVAPIPE])] {
+        let name = format!("{backend}::counts_its_own_input");
+        tests.add(&name, needs, |sh| capture(programs::histogram(sh, backend)?).map(drop));
+    }
+    for (backend, needs) in
+        [("cuda", &[][..]), ("amdgpu", &[CLANG]), ("l0", &[LEVEL_ZERO_LOADER, POCL])]
+    {
+        let name = format!("simulated_{backend}::counts_a_real_file");
+        tests.add(&name, needs, |sh| counts_a_real_file(sh, backend));
+    }
+    tests.run()
+}
+
+fn counts_a_real_file(sh: &Shell, backend: &str) -> Result<()> {
+    let bytes = sh.read_binary_file(programs::build()?.join("conformance"))?;
+    ensure!(bytes.len() > FILE_BYTES, "the program to count has only {} bytes", bytes.len());
+    sh.write_file("input", &bytes[..FILE_BYTES])?;
+    simulator::enable_for(sh, backend)?;
+    let report = capture(programs::histogram(sh, backend)?.arg("input"))?.stdout;
+    let (device, size) = (format!("{backend}:0"), format!("{FILE_BYTES} bytes"));
+    in_order(&report, &[&device, &size, "equal to a plain loop's"])
+}

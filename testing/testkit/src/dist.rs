@@ -1,0 +1,70 @@
+//! The release artefacts: `offloadctl`, the C libraries and their headers.
+
+use crate::run_folder::once;
+use crate::workspace::{VERSION, empty_folder, root, root_shell, target_dir};
+use anyhow::Result;
+use std::path::{Path, PathBuf};
+use xshell::cmd;
+
+/// Builds them afresh, once in a run, and returns their folder.
+pub fn build() -> Result<PathBuf> {
+    let dist = target_dir().join("dist");
+    once("dist", |_| assemble(&dist))?;
+    Ok(dist)
+}
+
+fn assemble(dist: &Path) -> Result<()> {
+    let sh = root_shell()?;
+    let packages =
+        ["cli", "pool-capi", "omptarget", "liboffload"].map(|name| format!("-poffload-{name}"));
+    cmd!(sh, "cargo build --release {packages...}").run()?;
+    let built = target_dir().join("release");
+    empty_folder(dist)?;
+    for folder in ["bin", "include", "lib/pkgconfig"] {
+        sh.create_dir(dist.join(folder))?;
+    }
+    for (from, to) in [
+        (built.join("offloadctl"), "bin/offloadctl"),
+        (built.join("liboffload_pool.a"), "lib/liboffload_pool.a"),
+        (built.join("liboffload_pool.so"), "lib/liboffload_pool.so.1"),
+        (built.join("libomptarget.so"), "lib/libomptarget.so.22.1"),
+        (built.join("libllvm_offload.so"), "lib/libLLVMOffload.so.22.1"),
+        (root().join("capi/pool/include/offload_pool.h"), "include/offload_pool.h"),
+        (root().join("offload-host/include/offload_host.h"), "include/offload_host.h"),
+        (root().join("offload-build/include/offload_kernel.h"), "include/offload_kernel.h"),
+        (root().join("offload-build/include/offload_math.h"), "include/offload_math.h"),
+        (root().join("offload-build/include/offload_warp.h"), "include/offload_warp.h"),
+        (root().join("LICENSE-APACHE"), "LICENSE-APACHE"),
+        (root().join("LICENSE-MIT"), "LICENSE-MIT"),
+    ] {
+        sh.copy_file(from, dist.join(to))?;
+    }
+    for (name, version) in [("offload_pool", "1"), ("LLVMOffload", "22.1")] {
+        let link = dist.join(format!("lib/lib{name}.so"));
+        std::os::unix::fs::symlink(format!("lib{name}.so.{version}"), link)?;
+    }
+    let template = sh.read_file("capi/pool/offload_pool.pc.in")?;
+    let description = template.replace("@VERSION@", VERSION);
+    sh.write_file(dist.join("lib/pkgconfig/offload_pool.pc"), description)?;
+    Ok(())
+}
+
+/// The release build of `offloadctl`, whose `run` puts a program on our C libraries.
+pub fn offloadctl() -> Result<PathBuf> {
+    Ok(build()?.join("bin/offloadctl"))
+}
+
+/// The name of the tarball's top folder.
+pub fn name() -> String {
+    format!("offload-{VERSION}-{}-linux", std::env::consts::ARCH)
+}
+
+/// Packs the artefacts into a tarball that works wherever it is unpacked, and returns its path.
+pub fn tarball() -> Result<PathBuf> {
+    build()?;
+    let (sh, name, target) = (root_shell()?, name(), target_dir());
+    let tarball = target.join(format!("{name}.tar.gz"));
+    let tar = cmd!(sh, "tar --owner=0 --group=0 --transform s,^dist,{name},S -czf {tarball}");
+    once("tarball", |_| Ok(tar.arg("-C").arg(target).arg("dist").run()?))?;
+    Ok(tarball)
+}

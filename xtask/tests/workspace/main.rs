@@ -1,0 +1,17 @@
+//! Tests of the workspace as a whole: its manual, and its packages as users get them.
+
+mod manual;
+mod packages;
+
+use anyhow::Result;
+use offload_testkit::harness::Tests;
+use std::process::ExitCode;
+
+fn main() -> Result<ExitCode> {
+    // Inside the checkout, Cargo would find our workspace and its settings.
+    let outside = tempfile::tempdir()?;
+    let mut tests = Tests::default();
+    manual::add(&mut tests)?;
+    packages::add(&mut tests, outside.path())?;
+    tests.run()
+}
