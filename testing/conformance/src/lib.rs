@@ -1,6 +1,10 @@
 //! The suite that every back end passes, and [`Hostile`], which makes any back end misbehave as
 //! far as real drivers may.
 //!
+//! A [`Subject`] is a back end with its build of the suite's kernels. [`trials`] makes a test of
+//! each case on it, and [`stress()`] runs random work on it. `cargo test -p offload-conformance`
+//! does both on the host, and the programs `conformance` and `stress` take any back end's name.
+//!
 //! ```
 //! use offload_conformance::{Hostile, Profile};
 //! use offload_rt::{Context, ErrorKind, HostBackend, Options};

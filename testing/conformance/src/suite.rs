@@ -11,27 +11,27 @@ use std::sync::mpsc::{RecvTimeoutError, channel};
 use std::time::Duration;
 
 /// A case that takes longer has hung.
-const WATCHDOG: Duration = Duration::from_secs(120);
+const TIMEOUT: Duration = Duration::from_secs(120);
 
 /// Every case, in every profile. A case on the back end's unsupported list must answer
 /// "unsupported", and is reported as ignored; any other case must pass.
 pub fn trials(subject: Subject) -> Result<Vec<Trial>, String> {
-    let excuses = parse_unsupported(subject.unsupported)?;
+    let unsupported = parse_unsupported(subject.unsupported)?;
     let mut trials = Vec::new();
     for case in cases::all() {
-        let excuse = excuses.get(case.name).copied();
+        let listed_reason = unsupported.get(case.name).copied();
         let profiles =
             [("native", subject, Profile::Native), ("discrete", subject, Profile::Discrete)];
         let variants = subject.variants.iter();
         let variants = variants
             .map(|&(label, create, profile)| (label, Subject { create, ..subject }, profile));
         for (label, subject, profile) in profiles.into_iter().chain(variants) {
-            let run = move || judge(run_watched(subject, profile, case)?, excuse);
+            let run = move || outcome(run_with_timeout(subject, profile, case)?, listed_reason);
             trials.push(Trial::ignorable_test(case.test_name(label), run));
         }
     }
     trials.extend(cases::only_for(subject.name).iter().map(|&case| {
-        let run = move || judge(run_watched(subject, Profile::Native, case)?, None);
+        let run = move || outcome(run_with_timeout(subject, Profile::Native, case)?, None);
         Trial::ignorable_test(case.test_name("own"), run)
     }));
     Ok(trials)
@@ -49,7 +49,7 @@ fn parse_unsupported(list: &str) -> Result<BTreeMap<&str, &str>, String> {
         .collect()
 }
 
-fn run_watched(
+fn run_with_timeout(
     subject: Subject,
     profile: Profile,
     case: Case,
@@ -61,14 +61,18 @@ fn run_watched(
         workshop.check_nothing_is_left();
         sender.send(result)
     })?;
-    receiver.recv_timeout(WATCHDOG).map_err(|error| match error {
-        RecvTimeoutError::Timeout => format!("it hung for {WATCHDOG:?}").into(),
+    receiver.recv_timeout(TIMEOUT).map_err(|error| match error {
+        RecvTimeoutError::Timeout => format!("it hung for {TIMEOUT:?}").into(),
         RecvTimeoutError::Disconnected => "it panicked; the message is above".into(),
     })
 }
 
-fn judge(result: offload_rt::Result<()>, excuse: Option<&str>) -> Result<Completion, Failed> {
-    match (result, excuse) {
+/// `listed_reason` is the case's entry in the unsupported list.
+fn outcome(
+    result: offload_rt::Result<()>,
+    listed_reason: Option<&str>,
+) -> Result<Completion, Failed> {
+    match (result, listed_reason) {
         (Ok(()), None) => Ok(Completion::Completed),
         (Ok(()), Some(_)) => Err("it passes, so take it off the unsupported list".into()),
         (Err(error), Some(reason)) if error.kind() == ErrorKind::Unsupported => {
@@ -90,11 +94,11 @@ mod tests {
     #[test]
     fn any_difference_from_the_unsupported_list_fails() {
         let error = |kind| Err(Error::new(kind, "call", "no"));
-        assert!(judge(Ok(()), None).is_ok());
-        assert!(judge(error(ErrorKind::Unsupported), Some("listed")).is_ok());
-        assert!(judge(error(ErrorKind::Unsupported), None).is_err());
-        assert!(judge(error(ErrorKind::Driver), Some("listed")).is_err());
-        assert!(judge(Ok(()), Some("listed")).is_err());
+        assert!(outcome(Ok(()), None).is_ok());
+        assert!(outcome(error(ErrorKind::Unsupported), Some("listed")).is_ok());
+        assert!(outcome(error(ErrorKind::Unsupported), None).is_err());
+        assert!(outcome(error(ErrorKind::Driver), Some("listed")).is_err());
+        assert!(outcome(Ok(()), Some("listed")).is_err());
         assert!(parse_unsupported("no_such_case: a reason").is_err());
     }
 }

@@ -11,7 +11,7 @@ use crate::setup;
 use anyhow::{Context, Result, bail, ensure};
 use offload_testkit::tools::{self, Tool};
 use std::collections::BTreeSet;
-use suite::Platform::{General, Hardware, Simulated, Software};
+use suite::RunsOn::{General, Hardware, Simulated, Software};
 use suite::Suite;
 use suites::SUITES;
 use xshell::Shell;
@@ -35,14 +35,14 @@ pub struct Options {
 impl Options {
     fn selects(&self, suite: &Suite) -> bool {
         let has_backend =
-            self.backend.is_none() || suite.platform.backend() == self.backend.as_deref();
+            self.backend.is_none() || suite.runs_on.backend() == self.backend.as_deref();
         let has_name = self.only.as_ref().is_none_or(|part| suite.name.contains(part));
-        let has_platform = match suite.platform {
+        let is_for_this_mode = match suite.runs_on {
             General | Software(_) => !self.sim,
             Simulated(_) => self.sim || self.backend.is_none(),
             Hardware(_) => !self.sim && self.backend.is_some(),
         };
-        has_backend && has_name && has_platform
+        has_backend && has_name && is_for_this_mode
     }
 }
 
@@ -57,7 +57,7 @@ pub fn run_here(sh: &Shell, name: &str) -> Result<()> {
 pub fn run(sh: &Shell, options: &Options) -> Result<()> {
     let suites = Vec::from_iter(SUITES.iter().filter(|suite| options.selects(suite)));
     if suites.is_empty() {
-        let known = BTreeSet::from_iter(SUITES.iter().filter_map(|suite| suite.platform.backend()));
+        let known = BTreeSet::from_iter(SUITES.iter().filter_map(|suite| suite.runs_on.backend()));
         let known = Vec::from_iter(known).join(", ");
         bail!(
             "no suite matches; the back ends are {known}, and all but host and vulkan take --sim"

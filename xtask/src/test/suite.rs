@@ -8,7 +8,7 @@ use xshell::{Shell, cmd};
 
 /// What a suite runs on. `--backend` and `--sim` select by this.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Platform {
+pub enum RunsOn {
     /// No back end in particular.
     General,
     /// A back end that every machine has, or can install.
@@ -19,7 +19,7 @@ pub enum Platform {
     Hardware(&'static str),
 }
 
-impl Platform {
+impl RunsOn {
     pub fn backend(self) -> Option<&'static str> {
         match self {
             Self::General => None,
@@ -31,16 +31,16 @@ impl Platform {
 #[derive(Clone, Copy)]
 pub enum Step {
     /// The system tests of this test target whose names contain this text.
-    Tests(&'static str, &'static str),
-    /// Every test of the workspace that no [`Step::Tests`] selects. So a new test always runs.
-    OtherTests,
+    Select(&'static str, &'static str),
+    /// Every test of the workspace that no [`Step::Select`] selects. So a new test always runs.
+    Remainder,
     /// What `cargo test` in the workspace does not reach, such as a build with other flags.
     Run(fn(&Shell) -> Result<()>),
 }
 
 pub struct Suite {
     pub name: &'static str,
-    pub platform: Platform,
+    pub runs_on: RunsOn,
     pub needs: &'static [Tool],
     pub steps: &'static [Step],
     /// It compiles much, or otherwise keeps several cores busy.
@@ -50,11 +50,11 @@ pub struct Suite {
 impl Suite {
     pub const fn new(
         name: &'static str,
-        platform: Platform,
+        runs_on: RunsOn,
         needs: &'static [Tool],
         steps: &'static [Step],
     ) -> Self {
-        Self { name, platform, needs, steps, is_heavy: false }
+        Self { name, runs_on, needs, steps, is_heavy: false }
     }
 
     pub const fn heavy(self) -> Self {
@@ -67,10 +67,10 @@ impl Suite {
             let cargo_test =
                 cmd!(sh, "cargo test {WHOLE_WORKSPACE...}").env_remove("OFFLOAD_DEVICE");
             match *step {
-                Step::Tests(target, filter) => {
+                Step::Select(target, filter) => {
                     cargo_test.args(["--test", target, "--", filter]).env(STRICT, "1").run()?;
                 }
-                Step::OtherTests => {
+                Step::Remainder => {
                     cargo_test.arg("--no-fail-fast").env(RUN_ELSEWHERE, selections(all)).run()?;
                 }
                 Step::Run(run) => run(sh)?,
@@ -84,7 +84,7 @@ impl Suite {
 fn selections(suites: &[Suite]) -> String {
     let mut words = Vec::new();
     for step in suites.iter().flat_map(|suite| suite.steps) {
-        if let Step::Tests(target, filter) = step {
+        if let Step::Select(target, filter) = step {
             words.push(format!("{target}/{filter}"));
         }
     }

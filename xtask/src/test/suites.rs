@@ -1,7 +1,7 @@
 //! The table of suites.
 
-use super::suite::Platform::{General, Hardware, Simulated, Software};
-use super::suite::Step::{OtherTests, Run, Tests};
+use super::suite::RunsOn::{General, Hardware, Simulated, Software};
+use super::suite::Step::{Remainder, Run, Select};
 use super::suite::Suite;
 use super::{gpu, other_builds, portable};
 use crate::import_cycles;
@@ -18,7 +18,7 @@ pub const SUITES: &[Suite] = &[
         "unit, model, compile-fail and documentation tests",
         General,
         &[C_COMPILER],
-        &[OtherTests],
+        &[Remainder],
     )
     .heavy(),
     Suite::new("the arena without std", General, &[], &[Run(other_builds::arena_without_std)])
@@ -36,7 +36,7 @@ pub const SUITES: &[Suite] = &[
         "the pool's C API and example",
         General,
         &[C_TOOLS],
-        &[Tests("c_programs", "host::")],
+        &[Select("c_programs", "host::")],
     )
     .heavy(),
     Suite::new(
@@ -58,9 +58,9 @@ pub const SUITES: &[Suite] = &[
         General,
         &[CLANG, C_TOOLS, OPENMP, LLVM_OFFLOAD],
         &[
-            Tests("openmp", "library::"),
-            Tests("openmp", "programs::"),
-            Tests("openmp", "damaged::"),
+            Select("openmp", "library::"),
+            Select("openmp", "programs::"),
+            Select("openmp", "damaged::"),
         ],
     )
     .heavy(),
@@ -68,110 +68,114 @@ pub const SUITES: &[Suite] = &[
         "OpenMP programs in Fortran, on both libraries",
         General,
         &[CLANG, FLANG, OPENMP, LLVM_OFFLOAD],
-        &[Tests("openmp", "fortran::")],
+        &[Select("openmp", "fortran::")],
     )
     .heavy(),
     Suite::new(
         "OpenMP on the simulator, beside LLVM's",
         Simulated("cuda"),
         &[CLANG, OPENMP, LLVM_OFFLOAD, NVIDIA_TOOLS],
-        &[Tests("openmp", "simulated_cuda::")],
+        &[Select("openmp", "simulated_cuda::")],
     ),
     Suite::new(
         "the pool's C API on simulated cuda and amdgpu",
         Simulated("cuda"),
         &[C_TOOLS],
-        &[Tests("c_programs", "simulated::")],
+        &[Select("c_programs", "simulated::")],
     ),
     Suite::new(
         "the C API on the host and Vulkan",
         General,
         C_API,
-        &[Tests("c_api", "library::"), Tests("c_api", "on_host::"), Tests("c_api", "on_vulkan::")],
+        &[
+            Select("c_api", "library::"),
+            Select("c_api", "on_host::"),
+            Select("c_api", "on_vulkan::"),
+        ],
     ),
     Suite::new(
         "the C API on simulated cuda",
         Simulated("cuda"),
         &[CLANG, LLVM_OFFLOAD],
-        &[Tests("c_api", "simulated_cuda::")],
+        &[Select("c_api", "simulated_cuda::")],
     ),
     Suite::new(
         "the C API on simulated amdgpu",
         Simulated("amdgpu"),
         &[CLANG, LLVM_OFFLOAD],
-        &[Tests("c_api", "simulated_amdgpu::")],
+        &[Select("c_api", "simulated_amdgpu::")],
     ),
     Suite::new(
         "the C API on simulated l0",
         Simulated("l0"),
         &[CLANG, LLVM_OFFLOAD, LEVEL_ZERO_LOADER, POCL],
-        &[Tests("c_api", "simulated_l0::")],
+        &[Select("c_api", "simulated_l0::")],
     ),
     Suite::new(
         "the C API beside LLVM's",
         Simulated("cuda"),
         &[CLANG, LLVM_OFFLOAD, NVIDIA_TOOLS],
-        &[Tests("c_api", "beside_llvm::")],
+        &[Select("c_api", "beside_llvm::")],
     ),
     Suite::new(
         "diagnostics on the host and Vulkan",
         General,
         C_API,
-        &[Tests("whole_programs", "on_host::"), Tests("whole_programs", "on_vulkan::")],
+        &[Select("whole_programs", "on_host::"), Select("whole_programs", "on_vulkan::")],
     ),
     Suite::new(
         "diagnostics in a browser",
         General,
         &[CHROMIUM],
-        &[Tests("whole_programs", "browser::")],
+        &[Select("whole_programs", "browser::")],
     ),
     Suite::new(
         "diagnostics on simulated cuda",
         Simulated("cuda"),
         C_API,
-        &[Tests("whole_programs", "simulated_cuda::")],
+        &[Select("whole_programs", "simulated_cuda::")],
     ),
     Suite::new(
         "diagnostics on simulated amdgpu",
         Simulated("amdgpu"),
         &[CLANG, GLSLANG],
-        &[Tests("whole_programs", "simulated_amdgpu::")],
+        &[Select("whole_programs", "simulated_amdgpu::")],
     ),
     Suite::new(
         "diagnostics on simulated l0",
         Simulated("l0"),
         PORTABLE_ON_L0,
-        &[Tests("whole_programs", "simulated_l0::")],
+        &[Select("whole_programs", "simulated_l0::")],
     ),
     Suite::new(
         "stress on the host",
         Software("host"),
         &[C_COMPILER],
-        &[Tests("on_the_host", "stress::")],
+        &[Select("on_the_host", "stress::")],
     ),
     Suite::new(
         "stress on vulkan",
         Software("vulkan"),
         &[LAVAPIPE],
-        &[Tests("vulkan_system", "plain::stress")],
+        &[Select("vulkan_system", "plain::stress")],
     ),
     Suite::new(
         "stress on simulated cuda",
         Simulated("cuda"),
         &[C_COMPILER],
-        &[Tests("cuda_system", "simulated::stress")],
+        &[Select("cuda_system", "simulated::stress")],
     ),
     Suite::new(
         "stress on simulated amdgpu",
         Simulated("amdgpu"),
         &[CLANG],
-        &[Tests("hip_system", "simulated::stress")],
+        &[Select("hip_system", "simulated::stress")],
     ),
     Suite::new(
         "stress on simulated l0",
         Simulated("l0"),
         &[LEVEL_ZERO_LOADER, POCL],
-        &[Tests("l0_system", "simulated::stress")],
+        &[Select("l0_system", "simulated::stress")],
     ),
     Suite::new(
         "a halo exchange under mpirun",
@@ -180,19 +184,19 @@ pub const SUITES: &[Suite] = &[
         &[Run(other_builds::halo_example)],
     )
     .heavy(),
-    Suite::new("the manual's crate graph", General, &[], &[Tests("workspace", "crate_table::")]),
+    Suite::new("the manual's crate graph", General, &[], &[Select("workspace", "crate_table::")]),
     Suite::new(
         "the manual's links and commands",
         General,
         &[C_TOOLS, CLANG, FLANG, GLSLANG, OPENMP, LLVM_OFFLOAD],
-        &[Tests("workspace", "manual::")],
+        &[Select("workspace", "manual::")],
     )
     .heavy(),
     Suite::new(
         "the packages, from outside the checkout",
         General,
         &[C_TOOLS],
-        &[Tests("workspace", "packages::")],
+        &[Select("workspace", "packages::")],
     )
     .heavy(),
     Suite::new(
@@ -200,52 +204,52 @@ pub const SUITES: &[Suite] = &[
         Software("host"),
         &[C_COMPILER],
         &[
-            Tests("on_the_host", "::native::"),
-            Tests("on_the_host", "::discrete::"),
-            Tests("histogram_example", "host::"),
+            Select("on_the_host", "::native::"),
+            Select("on_the_host", "::discrete::"),
+            Select("histogram_example", "host::"),
         ],
     ),
     Suite::new(
         "vulkan",
         Software("vulkan"),
         &[LAVAPIPE],
-        &[Tests("vulkan_system", "plain::conformance"), Tests("histogram_example", "vulkan::")],
+        &[Select("vulkan_system", "plain::conformance"), Select("histogram_example", "vulkan::")],
     ),
     Suite::new(
         "vulkan, under synchronization validation",
         Software("vulkan"),
         &[LAVAPIPE, VALIDATION_LAYER],
-        &[Tests("vulkan_system", "synchronization_validation::")],
+        &[Select("vulkan_system", "synchronization_validation::")],
     ),
     Suite::new(
         "vulkan, under GPU-assisted validation",
         Software("vulkan"),
         &[LAVAPIPE, NEWER_VALIDATION_LAYER],
-        &[Tests("vulkan_system", "gpu_assisted_validation::")],
+        &[Select("vulkan_system", "gpu_assisted_validation::")],
     ),
     Suite::new(
         "vulkan, behind a strict loader",
         Software("vulkan"),
         &[C_COMPILER, LAVAPIPE],
-        &[Tests("vulkan_system", "strict_loader::")],
+        &[Select("vulkan_system", "strict_loader::")],
     ),
     Suite::new(
         "the histogram, from its own PTX",
         Simulated("cuda"),
         &[C_COMPILER],
-        &[Tests("histogram_example", "simulated_cuda::")],
+        &[Select("histogram_example", "simulated_cuda::")],
     ),
     Suite::new(
         "the histogram, from its own SPIR-V",
         Simulated("l0"),
         &[LEVEL_ZERO_LOADER, POCL],
-        &[Tests("histogram_example", "simulated_l0::")],
+        &[Select("histogram_example", "simulated_l0::")],
     ),
     Suite::new(
         "the histogram, from a stand-in",
         Simulated("amdgpu"),
         &[CLANG],
-        &[Tests("histogram_example", "simulated_amdgpu::")],
+        &[Select("histogram_example", "simulated_amdgpu::")],
     ),
     Suite::new(
         "C kernels as PTX",
@@ -270,7 +274,7 @@ pub const SUITES: &[Suite] = &[
         Simulated("cuda"),
         &[CLANG, GLSLANG],
         &[
-            Tests("cuda_system", "simulated::conformance"),
+            Select("cuda_system", "simulated::conformance"),
             Run(|sh| portable::simulated(sh, "cuda")),
         ],
     ),
@@ -278,13 +282,13 @@ pub const SUITES: &[Suite] = &[
         "cuda, against NVIDIA's header, stub and ptxas",
         Simulated("cuda"),
         &[CLANG, C_TOOLS, NVIDIA_TOOLS],
-        &[Tests("cuda_system", "nvidia::")],
+        &[Select("cuda_system", "nvidia::")],
     ),
     Suite::new(
         "LLVM's liboffload on the simulator",
         Simulated("cuda"),
         &[C_COMPILER, LLVM_OFFLOAD],
-        &[Tests("llvm_client", "llvm")],
+        &[Select("llvm_client", "llvm")],
     ),
     Suite::new("cuda, on a GPU", Hardware("cuda"), PORTABLE, &[Run(|sh| gpu::run(sh, "cuda"))]),
     Suite::new(
@@ -292,7 +296,7 @@ pub const SUITES: &[Suite] = &[
         Simulated("amdgpu"),
         &[CLANG, GLSLANG],
         &[
-            Tests("hip_system", "simulated::conformance"),
+            Select("hip_system", "simulated::conformance"),
             Run(|sh| portable::simulated(sh, "amdgpu")),
         ],
     ),
@@ -300,7 +304,7 @@ pub const SUITES: &[Suite] = &[
         "amdgpu, against Debian's HIP",
         Simulated("amdgpu"),
         &[C_TOOLS, HIP],
-        &[Tests("hip_system", "debian::"), Run(other_builds::linked_hip)],
+        &[Select("hip_system", "debian::"), Run(other_builds::linked_hip)],
     )
     .heavy(),
     Suite::new(
@@ -313,19 +317,19 @@ pub const SUITES: &[Suite] = &[
         "l0, simulated",
         Simulated("l0"),
         PORTABLE_ON_L0,
-        &[Tests("l0_system", "simulated::conformance"), Run(|sh| portable::simulated(sh, "l0"))],
+        &[Select("l0_system", "simulated::conformance"), Run(|sh| portable::simulated(sh, "l0"))],
     ),
     Suite::new(
         "l0, simulated under Intel's validation layer",
         Simulated("l0"),
         &[C_COMPILER, LEVEL_ZERO_CHECKERS, POCL],
-        &[Tests("l0_system", "validation::")],
+        &[Select("l0_system", "validation::")],
     ),
     Suite::new(
         "l0, on Intel's driver without hardware",
         Simulated("l0"),
         &[LEVEL_ZERO_LOADER, INTEL_DRIVER],
-        &[Tests("l0_system", "intel::")],
+        &[Select("l0_system", "intel::")],
     ),
     Suite::new("l0, on a GPU", Hardware("l0"), PORTABLE, &[Run(|sh| gpu::run(sh, "l0"))]),
 ];
