@@ -16,7 +16,7 @@ const MOST_AT_ONCE: usize = 6;
 /// Two builds that share too few cores take a third more CPU time than one after the other.
 const CORES_FOR_A_HEAVY_SUITE: usize = 4;
 /// How much the summary repeats of a failure.
-const EXCERPT_BYTES: usize = 2000;
+const EXCERPT_LINES: usize = 30;
 
 /// The CPU time of this process's children that have ended.
 pub fn cpu_seconds_of_children() -> Option<u64> {
@@ -27,12 +27,13 @@ pub fn cpu_seconds_of_children() -> Option<u64> {
 
 /// Why a suite failed: the end of the first harness's report of failures, or else xtask's error.
 /// The summary repeats it, since a failure may not come again and CI may show only a log's end.
-fn failure_in(log: &str) -> Option<&str> {
+fn failure_in(log: &str) -> Option<String> {
     let failure = match log.split_once("\nfailures:\n") {
         Some((_, rest)) => rest.split("\ntest result: FAILED").next()?,
         None => log.rsplit_once("xtask: ")?.1,
     };
-    Some(failure[failure.ceil_char_boundary(failure.len().saturating_sub(EXCERPT_BYTES))..].trim())
+    let lines = Vec::from_iter(failure.trim().lines());
+    Some(lines[lines.len().saturating_sub(EXCERPT_LINES)..].join("\n"))
 }
 
 fn run_one(folder: &Path, name: &str) -> Result<()> {
@@ -46,7 +47,7 @@ fn run_one(folder: &Path, name: &str) -> Result<()> {
 
     let log = String::from_utf8_lossy(&fs::read(log_path)?).into_owned();
     write!(std::io::stdout().lock(), "\n==== {name} ({} s)\n{log}", start.elapsed().as_secs())?;
-    ensure!(status.success(), failure_in(&log).map_or(status.to_string(), String::from));
+    ensure!(status.success(), failure_in(&log).unwrap_or_else(|| status.to_string()));
     Ok(())
 }
 
@@ -94,8 +95,8 @@ mod tests {
         let harness =
             "test a ... FAILED\n\nfailures:\n\n---- a ----\nwhy\n\ntest result: FAILED.\n";
         let xtask = "xtask: cargo ended with 101\n";
-        assert_eq!(failure_in(&format!("{harness}{xtask}")), Some("---- a ----\nwhy"));
-        assert_eq!(failure_in(xtask), Some("cargo ended with 101"));
+        assert_eq!(failure_in(&format!("{harness}{xtask}")).unwrap(), "---- a ----\nwhy");
+        assert_eq!(failure_in(xtask).unwrap(), "cargo ended with 101");
         assert_eq!(failure_in("Killed"), None);
     }
 }
