@@ -38,7 +38,7 @@ const MUTATIONS: [Mutation; 12] = [
     },
     Mutation {
         breach: "rule 2: an interior pointer frees its block",
-        file: "offload-mem/src/pool/front.rs",
+        file: "offload-mem/src/pool/front/free.rs",
         old: "found.base() == address && found.state.is(Phase::live_for(holder))",
         new: "found.state.is(Phase::live_for(holder))",
         test: "run -p offload-conformance -- host foreign_and_interior_frees",
@@ -46,7 +46,7 @@ const MUTATIONS: [Mutation; 12] = [
     },
     Mutation {
         breach: "rule 3: a spent reserve calls the driver",
-        file: "offload-mem/src/pool/reserve.rs",
+        file: "offload-mem/src/pool/front/reserve.rs",
         old: "let slot = slot.ok_or_else(|| self.out_of_memory(size))?;",
         new: "let Some(slot) = slot else { return self.allocate(size, align) };",
         test: "test -p offload-mem --test policy reserve",
