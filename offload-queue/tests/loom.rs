@@ -19,7 +19,7 @@ const ALL: u64 = 4 << 20;
 
 /// What the device knows. Its queues share one order, and work ends only when it is waited for.
 #[derive(Default)]
-struct Truth {
+struct DeviceState {
     submitted: u64,
     finished: u64,
     queues: u32,
@@ -28,17 +28,17 @@ struct Truth {
 }
 
 #[derive(Clone, Default)]
-struct Lazy(Arc<(Mutex<Truth>, Condvar)>);
+struct Lazy(Arc<(Mutex<DeviceState>, Condvar)>);
 
 struct LazyEvent(Lazy, u64);
 
 impl Lazy {
-    fn truth(&self) -> loom::sync::MutexGuard<'_, Truth> {
+    fn state(&self) -> loom::sync::MutexGuard<'_, DeviceState> {
         self.0.0.lock().unwrap()
     }
 
     fn hold(&self, is_held: bool) {
-        self.truth().is_held = is_held;
+        self.state().is_held = is_held;
         self.0.1.notify_all();
     }
 }
@@ -46,7 +46,7 @@ impl Lazy {
 // SAFETY: nothing runs, and no memory is touched.
 unsafe impl Device for Lazy {
     fn create_queue(&self) -> Result<Box<dyn Queue>> {
-        self.truth().queues += 1;
+        self.state().queues += 1;
         Ok(Box::new(self.clone()))
     }
     fn create_event(&self, _: EventKind) -> Result<Box<dyn Event>> {
@@ -69,19 +69,19 @@ unsafe impl Device for Lazy {
 // SAFETY: nothing runs, and no memory is touched.
 unsafe impl Queue for Lazy {
     unsafe fn submit(&mut self, _: &Command<'_>) -> Result<()> {
-        self.truth().submitted += 1;
+        self.state().submitted += 1;
         Ok(())
     }
     unsafe fn record(&mut self, event: &mut dyn Event) -> Result<()> {
         let event: &mut LazyEvent = (event as &mut dyn Any).downcast_mut().unwrap();
-        let truth = self.truth();
-        assert!(event.1 <= truth.finished, "an unfinished event was recorded again");
-        event.1 = truth.submitted;
+        let state = self.state();
+        assert!(event.1 <= state.finished, "an unfinished event was recorded again");
+        event.1 = state.submitted;
         Ok(())
     }
     unsafe fn destroy(&mut self) -> Result<()> {
-        let mut truth = self.truth();
-        truth.queues = truth.queues.checked_sub(1).expect("a queue was destroyed twice");
+        let mut state = self.state();
+        state.queues = state.queues.checked_sub(1).expect("a queue was destroyed twice");
         Ok(())
     }
     unsafe fn wait_for(&mut self, _: &dyn Event) -> Result<()> {
@@ -92,14 +92,14 @@ unsafe impl Queue for Lazy {
 // SAFETY: it reports what the device holds to be true.
 unsafe impl Event for LazyEvent {
     fn poll(&self) -> Result<Progress> {
-        Ok(if self.1 <= self.0.truth().finished { Progress::Complete } else { Progress::Pending })
+        Ok(if self.1 <= self.0.state().finished { Progress::Complete } else { Progress::Pending })
     }
     fn wait(&self, _: Option<Duration>) -> Result<Progress> {
-        let mut truth = self.0.truth();
-        while truth.is_held {
-            truth = self.0.0.1.wait(truth).unwrap();
+        let mut state = self.0.state();
+        while state.is_held {
+            state = self.0.0.1.wait(state).unwrap();
         }
-        truth.finished = truth.finished.max(self.1);
+        state.finished = state.finished.max(self.1);
         Ok(Progress::Complete)
     }
     unsafe fn destroy(&mut self) -> Result<()> {
@@ -128,8 +128,8 @@ fn model(preemptions: usize, test: impl Fn(&Rig) + Send + Sync + 'static) {
             let rig = Rig { queue: timelines.open(&shared).unwrap(), device, timelines };
             test(&rig);
             rig.timelines.close_all().unwrap();
-            let truth = rig.device.truth();
-            assert_eq!((truth.queues, truth.finished), (0, truth.submitted));
+            let state = rig.device.state();
+            assert_eq!((state.queues, state.finished), (0, state.submitted));
         };
         offload_hal::thread::spawn("model", run).unwrap().join().unwrap();
     });
@@ -153,7 +153,7 @@ impl Rig {
         struct Kept(Lazy, u64, #[expect(dead_code, reason = "its count shows the drop")] Arc<()>);
         impl Drop for Kept {
             fn drop(&mut self) {
-                assert!(self.0.truth().finished >= self.1, "it was dropped under running work");
+                assert!(self.0.state().finished >= self.1, "it was dropped under running work");
             }
         }
         let count = Arc::new(());
@@ -226,7 +226,7 @@ fn a_queue_dropped_beside_a_wait_and_a_shutdown_is_destroyed_once() {
         let owner = rig.spawn(|rig| rig.timelines.abandon(&rig.queue));
         let waiter = rig.spawn(move |rig| rig.queue.wait(seq).unwrap());
         rig.timelines.close_all().unwrap();
-        assert_eq!(rig.device.truth().queues, 0);
+        assert_eq!(rig.device.state().queues, 0);
         [owner, waiter].into_iter().for_each(|thread| thread.join().unwrap());
     });
 }

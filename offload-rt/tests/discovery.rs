@@ -7,14 +7,14 @@ use offload_rt::{
 use std::sync::Arc;
 
 /// A back end whose devices, if it has any, are really the CPU.
-struct Pretender {
+struct FakeBackend {
     name: &'static str,
     found: Result<DeviceClass, Unavailable>,
     host: HostBackend,
 }
 
 // SAFETY: its device is the host back end's.
-unsafe impl Backend for Pretender {
+unsafe impl Backend for FakeBackend {
     fn name(&self) -> &str {
         self.name
     }
@@ -28,15 +28,18 @@ unsafe impl Backend for Pretender {
     unsafe fn open(&self, index: usize) -> Result<Arc<dyn hal::Device>> {
         match self.name {
             "busy" => Err(Error::new(ErrorKind::Driver, "open", "another process has it")),
-            // SAFETY: the caller's contract.
+            // SAFETY: the caller guarantees that the back end outlives the device.
             _ => unsafe { self.host.open(index) },
         }
     }
 }
 
 fn context(others: Vec<(&'static str, Result<DeviceClass, Unavailable>)>) -> Context {
-    let others =
-        others.into_iter().map(|(name, found)| Pretender { name, found, host: HostBackend::new() });
+    let others = others.into_iter().map(|(name, found)| FakeBackend {
+        name,
+        found,
+        host: HostBackend::new(),
+    });
     let options = others.fold(Options::new(), |options, other| options.backend(Arc::new(other)));
     Context::with_options(options.backend(Arc::new(HostBackend::new().with_devices(3))))
 }

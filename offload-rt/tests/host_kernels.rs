@@ -162,13 +162,13 @@ fn a_faulted_queue_still_honours_its_waits() -> Result<()> {
 
 #[test]
 fn a_kernel_that_panics_when_dropped_does_not_unwind_through_a_wait() -> Result<()> {
-    struct Bomb;
-    impl Drop for Bomb {
+    struct PanicsOnDrop;
+    impl Drop for PanicsOnDrop {
         fn drop(&mut self) {
             resume_unwind(Box::new("on purpose"));
         }
     }
-    let (device, bomb) = (device_with(1)?, Bomb);
+    let (device, bomb) = (device_with(1)?, PanicsOnDrop);
     let kernel =
         Output::per_item(&device, "armed", move |(out,)| out[0] = 1 + size_of_val(&bomb) as u32)?;
     let (queue, mut out) = (device.queue()?, device.shared(1)?);

@@ -2,7 +2,7 @@
 
 use super::workload::{ARRAY_LEN, LAUNCHES, Launches, SHAPES, Saxpy, Shape};
 use crate::report::Report;
-use crate::timing::{medians, repeat};
+use crate::timing::{medians, per_operation, repeat};
 use anyhow::{Result, ensure};
 use offload_rt::{Context, Pitch};
 use std::cell::RefCell;
@@ -59,21 +59,22 @@ fn by_hand(
     }
 }
 
-/// Both sides use the same memory, and each copy is waited for.
+/// Both sides use the same memory.
 pub fn pitched_copies(report: &mut Report) -> Result<()> {
     let device = Context::new().device("host")?;
     let (queue, mut array) = (device.queue()?, device.shared::<f32>(ARRAY_LEN)?);
     array.write()?.iter_mut().enumerate().for_each(|(at, it)| *it = at as f32);
     for shape in &SHAPES {
         let packed = RefCell::new(device.shared::<f32>(shape.floats())?);
-        let ours = || {
-            let to = &mut *packed.borrow_mut();
-            queue
-                .copy_pitched(to, Pitch::PACKED, &array, shape.array_pitch(), shape.extent)
-                .unwrap();
+        let submit = || {
+            let (to, pitch) = (&mut *packed.borrow_mut(), shape.array_pitch());
+            queue.copy_pitched(to, Pitch::PACKED, &array, pitch, shape.extent).unwrap();
+        };
+        let submit_and_wait = || {
+            submit();
             queue.synchronize().unwrap();
         };
-        ours();
+        submit_and_wait();
         let (plain, mut expected) = (array.read()?, vec![0.0; shape.floats()]);
         by_hand(&mut expected, plain, shape);
         ensure!(packed.borrow().read()? == expected, "{} was copied wrongly", shape.name);
@@ -84,9 +85,18 @@ pub fn pitched_copies(report: &mut Report) -> Result<()> {
             let to = packed.write().unwrap();
             repeat(times, || by_hand(black_box(&mut *to), plain, shape))
         };
-        let [ours, theirs] = medians([&mut || repeat(times, ours), &mut theirs]);
-        let row = report.add(format!("{} on the CPU", shape.name), "µs", ours / 1e3);
-        row.beside("a loop", theirs / 1e3).ratio_at_least(0.95);
+        let mut queued = || {
+            per_operation(times, || {
+                (0..times).for_each(|_| submit());
+                queue.synchronize().unwrap();
+            })
+        };
+        let [waited, queued, theirs] =
+            medians([&mut || repeat(times, submit_and_wait), &mut queued, &mut theirs]);
+        let each_waited = format!("{} on the CPU, waiting for each copy", shape.name);
+        for (work, ours) in [(&*each_waited, waited), ("the same, waiting once for many", queued)] {
+            report.add(work, "µs", ours / 1e3).beside("a loop", theirs / 1e3).ratio_at_least(0.95);
+        }
     }
     Ok(())
 }

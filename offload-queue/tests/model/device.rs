@@ -15,7 +15,7 @@ pub const QUEUES: usize = 3;
 pub type Clock = [usize; QUEUES];
 
 #[derive(Default)]
-pub struct Truth {
+pub struct DeviceState {
     /// For each operation, everything that it is ordered after, itself included.
     operations: [Vec<Clock>; QUEUES],
     pub finished: Clock,
@@ -26,7 +26,7 @@ fn latest(one: Clock, other: Clock) -> Clock {
     std::array::from_fn(|queue| one[queue].max(other[queue]))
 }
 
-impl Truth {
+impl DeviceState {
     pub fn tail(&self, queue: usize) -> Clock {
         self.operations[queue].last().copied().unwrap_or_default()
     }
@@ -46,7 +46,7 @@ impl Truth {
 }
 
 #[derive(Default)]
-pub struct Manual(pub Arc<Mutex<Truth>>);
+pub struct Manual(pub Arc<Mutex<DeviceState>>);
 
 /// Submits one operation to a queue of a manual device.
 pub fn launch(timeline: &Timeline) -> Seq {
@@ -56,16 +56,16 @@ pub fn launch(timeline: &Timeline) -> Seq {
     unsafe { timeline.submit(&command, None, Pace::RunAhead) }.unwrap()
 }
 
-struct ManualQueue(Arc<Mutex<Truth>>, usize);
+struct ManualQueue(Arc<Mutex<DeviceState>>, usize);
 
-struct ManualEvent(Arc<Mutex<Truth>>, Clock);
+struct ManualEvent(Arc<Mutex<DeviceState>>, Clock);
 
 // SAFETY: nothing runs, and no memory is touched.
 unsafe impl Device for Manual {
     fn create_queue(&self) -> Result<Box<dyn Queue>> {
-        let mut truth = self.0.lock().unwrap();
-        truth.queues += 1;
-        Ok(Box::new(ManualQueue(Arc::clone(&self.0), truth.queues - 1)))
+        let mut state = self.0.lock().unwrap();
+        state.queues += 1;
+        Ok(Box::new(ManualQueue(Arc::clone(&self.0), state.queues - 1)))
     }
     fn create_event(&self, _: EventKind) -> Result<Box<dyn Event>> {
         Ok(Box::new(ManualEvent(Arc::clone(&self.0), Clock::default())))

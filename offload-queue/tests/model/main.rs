@@ -7,7 +7,7 @@ mod device;
 mod ranges;
 mod stragglers;
 
-use device::{Clock, Manual, QUEUES, Truth};
+use device::{Clock, DeviceState, Manual, QUEUES};
 use offload_hal::ErrorKind;
 use offload_mem::{Address, BackingError, Chunk, ChunkBacking, CountingBacking, Pool, PoolOptions};
 use offload_queue::{
@@ -58,15 +58,15 @@ struct Touch {
 }
 
 #[derive(Clone)]
-struct Judge {
-    truth: Arc<Mutex<Truth>>,
+struct RaceChecker {
+    state: Arc<Mutex<DeviceState>>,
     touches: Arc<Mutex<Vec<Touch>>>,
 }
 
-impl Judge {
+impl RaceChecker {
     /// Whether every conflicting access to `bytes` has finished or comes before `after`.
     fn is_safe(&self, bytes: &Range<u64>, after: Clock, reader_of: Option<usize>) -> bool {
-        let finished = self.truth.lock().unwrap().finished;
+        let finished = self.state.lock().unwrap().finished;
         self.touches.lock().unwrap().iter().all(|touch| {
             touch.bytes.end <= bytes.start
                 || bytes.end <= touch.bytes.start
@@ -76,9 +76,9 @@ impl Judge {
     }
 }
 
-struct JudgedBacking(Arc<CountingBacking>, Judge);
+struct CheckedBacking(Arc<CountingBacking>, RaceChecker);
 
-impl ChunkBacking for JudgedBacking {
+impl ChunkBacking for CheckedBacking {
     fn allocate(&self, size: u64, align: u64) -> Result<Chunk, BackingError> {
         self.0.allocate(size, align)
     }
@@ -99,7 +99,7 @@ struct Block {
 
 /// `part` picks some of the block's 128 pieces. Zero picks them all.
 fn launch(
-    judge: &Judge,
+    checker: &RaceChecker,
     timeline: &Arc<Timeline>,
     queue: usize,
     block: &Block,
@@ -114,11 +114,11 @@ fn launch(
     }
     block.usage.admit(timeline, range, access).unwrap();
     block.usage.record(timeline, device::launch(timeline), range, access);
-    let clock = judge.truth.lock().unwrap().tail(queue);
+    let clock = checker.state.lock().unwrap().tail(queue);
     let reader_of = (access == Access::Read).then_some(block.id);
     let bytes = block.bytes.start + range.start..block.bytes.start + range.end;
-    assert!(judge.is_safe(&bytes, clock, reader_of), "two operations race");
-    judge.touches.lock().unwrap().push(Touch { bytes, queue, count: clock[queue], reader_of });
+    assert!(checker.is_safe(&bytes, clock, reader_of), "two operations race");
+    checker.touches.lock().unwrap().push(Touch { bytes, queue, count: clock[queue], reader_of });
 }
 
 proptest! {
@@ -131,11 +131,11 @@ proptest! {
         steps in prop::collection::vec((0..QUEUES, step()), 1..300),
     ) {
         let manual = Manual::default();
-        let judge = Judge { truth: Arc::clone(&manual.0), touches: Arc::default() };
+        let checker = RaceChecker { state: Arc::clone(&manual.0), touches: Arc::default() };
         let (device, timelines) = (QueueDevice::new(Arc::new(manual), "manual".into()), Timelines::new());
         let queues = [(); QUEUES].map(|()| timelines.open(&device).unwrap());
         let backing = Arc::new(CountingBacking::with_capacity(capacity));
-        let pool = Pool::with_chunks(JudgedBacking(Arc::clone(&backing), judge.clone()), PoolOptions::new());
+        let pool = Pool::with_chunks(CheckedBacking(Arc::clone(&backing), checker.clone()), PoolOptions::new());
         let pool = QueuePool::new(pool, &timelines, pending_limit);
         let mut blocks: Vec<Block> = Vec::new();
 
@@ -149,7 +149,7 @@ proptest! {
                         Ok(Granted::InQueueOrder(address)) => {
                             prop_assert!(in_order);
                             usage.record(timeline, timeline.submitted(), ByteRange::new(0, size), Access::Write);
-                            (address, judge.truth.lock().unwrap().tail(queue))
+                            (address, checker.state.lock().unwrap().tail(queue))
                         }
                         Err(error) => {
                             prop_assert_eq!(error.kind(), ErrorKind::OutOfMemory);
@@ -157,12 +157,12 @@ proptest! {
                             continue;
                         }
                     };
-                    prop_assert!(judge.is_safe(&(start..start + size), after, None));
+                    prop_assert!(checker.is_safe(&(start..start + size), after, None));
                     blocks.push(Block { id, bytes: start..start + size, usage });
                 }
                 Step::Use(..) | Step::Free(_) | Step::FreeByPointer(_) if blocks.is_empty() => {}
                 Step::Use(index, access, parts) => for part in parts {
-                    launch(&judge, timeline, queue, &blocks[index % blocks.len()], (access, part));
+                    launch(&checker, timeline, queue, &blocks[index % blocks.len()], (access, part));
                 },
                 Step::Free(index) => {
                     let mut block = blocks.swap_remove(index % blocks.len());
@@ -172,7 +172,7 @@ proptest! {
                     let block = blocks.swap_remove(index % blocks.len());
                     pool.free_after(Address(block.bytes.start), timelines.tails())?;
                 }
-                Step::Advance => judge.truth.lock().unwrap().advance(queue),
+                Step::Advance => checker.state.lock().unwrap().advance(queue),
                 Step::Poll => drop(timeline.tail().poll()?),
                 Step::Wait => timeline.tail().wait()?,
                 Step::Trim => drop(pool.trim()?),
@@ -184,7 +184,7 @@ proptest! {
         }
         for (queue, timeline) in queues.iter().enumerate() {
             while !timeline.tail().poll()?.is_complete() {
-                judge.truth.lock().unwrap().advance(queue);
+                checker.state.lock().unwrap().advance(queue);
             }
         }
         pool.trim()?;

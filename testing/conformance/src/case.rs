@@ -1,6 +1,6 @@
 //! One case of the suite.
 
-use crate::rig::Workshop;
+use crate::rig::RigFactory;
 use offload_rt::Result;
 
 #[derive(Clone, Copy, Debug)]
@@ -8,7 +8,7 @@ pub(crate) struct Case {
     /// The path of the module that defines it.
     pub(crate) module: &'static str,
     pub(crate) name: &'static str,
-    pub(crate) run: fn(&Workshop) -> Result<()>,
+    pub(crate) run: fn(&RigFactory) -> Result<()>,
 }
 
 impl Case {

@@ -19,7 +19,7 @@ pub(crate) fn saxpy(device: &Device, image: &[u8]) -> Result<Saxpy> {
 
 impl Rig<'_> {
     pub(crate) fn image(&self, kernel: &str) -> &'static [u8] {
-        (self.workshop.subject.image)(kernel)
+        (self.rigs.subject.image)(kernel)
     }
 
     /// The module of `bump`, which adds one to its global `counter`, at first 41.

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 pub(crate) const MIB: usize = 1 << 20;
 
 /// Makes rigs for one run of a case, and checks afterwards what they left behind.
-pub(crate) struct Workshop {
+pub(crate) struct RigFactory {
     pub(crate) subject: Subject,
     profile: Profile,
     made: Mutex<Vec<Arc<Controls>>>,
@@ -16,7 +16,7 @@ pub(crate) struct Workshop {
 
 /// A fresh context on the wrapped back end, with its first device open.
 pub(crate) struct Rig<'a> {
-    pub(crate) workshop: &'a Workshop,
+    pub(crate) rigs: &'a RigFactory,
     pub(crate) context: Context,
     pub(crate) device: Device,
     pub(crate) controls: Arc<Controls>,
@@ -28,7 +28,7 @@ pub(crate) struct RigQueue {
     controls: QueueControls,
 }
 
-impl Workshop {
+impl RigFactory {
     pub(crate) fn new(subject: Subject, profile: Profile) -> Self {
         Self { subject, profile, made: Mutex::default() }
     }
@@ -57,7 +57,7 @@ impl Workshop {
         let (context, controls) = self.context(options);
         set(&controls);
         let device = context.device(&format!("{}:0", self.subject.name))?;
-        Ok(Rig { workshop: self, context, device, controls })
+        Ok(Rig { rigs: self, context, device, controls })
     }
 
     pub(crate) fn context(&self, options: Options) -> (Context, Arc<Controls>) {
@@ -86,7 +86,7 @@ impl Rig<'_> {
     }
 
     pub(crate) fn second_device(&self) -> Result<Device> {
-        self.context.device(&format!("{}:1", self.workshop.subject.name))
+        self.context.device(&format!("{}:1", self.rigs.subject.name))
     }
 
     pub(crate) fn stats(&self) -> Stats {
@@ -132,7 +132,7 @@ pub(crate) fn eventually(mut condition: impl FnMut() -> bool) -> bool {
 }
 
 /// Runs `blocked`, which must not return before `hold` is dropped, and drops it meanwhile.
-pub(crate) fn outwaits<T: Send>(hold: impl Sized, blocked: impl FnOnce() -> T + Send) -> T {
+pub(crate) fn blocks_on_hold<T: Send>(hold: impl Sized, blocked: impl FnOnce() -> T + Send) -> T {
     std::thread::scope(|threads| {
         let waiter = threads.spawn(blocked);
         std::thread::sleep(Duration::from_millis(30));

@@ -2,7 +2,7 @@
 
 use crate::case::Case;
 use crate::cases;
-use crate::rig::Workshop;
+use crate::rig::RigFactory;
 use crate::{Profile, Subject};
 use libtest_mimic::{Completion, Failed, Trial};
 use offload_rt::ErrorKind;
@@ -56,9 +56,9 @@ fn run_with_timeout(
 ) -> Result<offload_rt::Result<()>, Failed> {
     let (sender, receiver) = channel();
     std::thread::Builder::new().name(case.name.into()).spawn(move || {
-        let workshop = Workshop::new(subject, profile);
-        let result = (case.run)(&workshop);
-        workshop.check_nothing_is_left();
+        let rigs = RigFactory::new(subject, profile);
+        let result = (case.run)(&rigs);
+        rigs.check_nothing_is_left();
         sender.send(result)
     })?;
     receiver.recv_timeout(TIMEOUT).map_err(|error| match error {

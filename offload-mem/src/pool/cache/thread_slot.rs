@@ -21,12 +21,12 @@ mod threads {
 
     thread_local! {
         static SLOT: Cell<usize> = const { Cell::new(UNASSIGNED) };
-        static VACATE_AT_EXIT: Vacate = const { Vacate };
+        static VACATE_AT_EXIT: ReleaseSlotOnDrop = const { ReleaseSlotOnDrop };
     }
 
-    struct Vacate;
+    struct ReleaseSlotOnDrop;
 
-    impl Drop for Vacate {
+    impl Drop for ReleaseSlotOnDrop {
         fn drop(&mut self) {
             if let Some(threads) = THREADS_IN_SLOT.get(SLOT.replace(EXITED)) {
                 threads.fetch_sub(1, Relaxed);

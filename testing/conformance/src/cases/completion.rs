@@ -1,6 +1,6 @@
 //! Polls, waits, futures, callbacks and order between queues.
 
-use crate::rig::{Workshop, eventually, outwaits};
+use crate::rig::{RigFactory, blocks_on_hold, eventually};
 use offload_rt::{Progress, Result};
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use std::sync::{Arc, mpsc::channel};
@@ -20,8 +20,8 @@ cases!(
     timestamps_measure_the_work_between_them,
 );
 
-fn held_work_is_pending_to_polls_and_timed_waits(workshop: &Workshop) -> Result<()> {
-    let rig = workshop.rig()?;
+fn held_work_is_pending_to_polls_and_timed_waits(rigs: &RigFactory) -> Result<()> {
+    let rig = rigs.rig()?;
     let queue = rig.queue()?;
     assert_eq!(queue.poll()?, Progress::Complete);
     let hold = queue.hold();
@@ -30,12 +30,12 @@ fn held_work_is_pending_to_polls_and_timed_waits(workshop: &Workshop) -> Result<
     assert_eq!(event.poll()?, Progress::Pending);
     assert_eq!(event.wait_timeout(Duration::ZERO)?, Progress::Pending);
     assert_eq!(event.wait_timeout(Duration::from_millis(5))?, Progress::Pending);
-    assert_eq!(outwaits(hold, || event.wait_timeout(Duration::MAX))?, Progress::Complete);
+    assert_eq!(blocks_on_hold(hold, || event.wait_timeout(Duration::MAX))?, Progress::Complete);
     Ok(())
 }
 
-fn polling_alone_completes_work(workshop: &Workshop) -> Result<()> {
-    let rig = workshop.rig()?;
+fn polling_alone_completes_work(rigs: &RigFactory) -> Result<()> {
+    let rig = rigs.rig()?;
     let queue = rig.queue()?;
     for _ in 0..20 {
         let _buffer = queue.zeros::<u8>(1)?;
@@ -44,8 +44,8 @@ fn polling_alone_completes_work(workshop: &Workshop) -> Result<()> {
     Ok(())
 }
 
-fn an_event_is_not_delayed_by_later_work(workshop: &Workshop) -> Result<()> {
-    let rig = workshop.rig()?;
+fn an_event_is_not_delayed_by_later_work(rigs: &RigFactory) -> Result<()> {
+    let rig = rigs.rig()?;
     let queue = rig.queue()?;
     let mut buffer = queue.upload(&[1u8])?;
     let (event, download) = (queue.event()?, queue.download(&buffer)?);
@@ -56,8 +56,8 @@ fn an_event_is_not_delayed_by_later_work(workshop: &Workshop) -> Result<()> {
     Ok(())
 }
 
-fn a_wait_is_not_delayed_by_a_later_callback_or_queue_wait(workshop: &Workshop) -> Result<()> {
-    let rig = workshop.rig()?;
+fn a_wait_is_not_delayed_by_a_later_callback_or_queue_wait(rigs: &RigFactory) -> Result<()> {
+    let rig = rigs.rig()?;
     let (queue, held) = (rig.queue()?, rig.queue()?);
     let mut pinned = rig.device.pinned::<u8>(1)?;
     let (release, blocked) = channel::<()>();
@@ -74,37 +74,37 @@ fn a_wait_is_not_delayed_by_a_later_callback_or_queue_wait(workshop: &Workshop) 
     Ok(())
 }
 
-fn events_outlive_their_queue(workshop: &Workshop) -> Result<()> {
-    let rig = workshop.rig()?;
+fn events_outlive_their_queue(rigs: &RigFactory) -> Result<()> {
+    let rig = rigs.rig()?;
     let queue = rig.queue()?;
     let hold = queue.hold();
     let buffer = queue.zeros::<u8>(3)?;
     let (event, download) = (queue.event()?, queue.download(&buffer)?);
     drop((queue, buffer, rig));
     assert_eq!(event.poll()?, Progress::Pending);
-    outwaits(hold, || event.wait())?;
+    blocks_on_hold(hold, || event.wait())?;
     assert_eq!(download.wait()?, [0; 3]);
     Ok(())
 }
 
-fn a_queue_waits_for_another_queues_event(workshop: &Workshop) -> Result<()> {
-    let rig = workshop.rig()?;
+fn a_queue_waits_for_another_queues_event(rigs: &RigFactory) -> Result<()> {
+    let rig = rigs.rig()?;
     let (first, second) = (rig.queue()?, rig.queue()?);
     let hold = first.hold();
     let _buffer = first.zeros::<u8>(1)?;
     second.wait_for(&first.event()?)?;
     second.wait_for(&second.event()?)?;
-    outwaits(hold, || second.synchronize())
+    blocks_on_hold(hold, || second.synchronize())
 }
 
-fn futures_are_woken_once_by_completion(workshop: &Workshop) -> Result<()> {
+fn futures_are_woken_once_by_completion(rigs: &RigFactory) -> Result<()> {
     struct Counter(AtomicUsize);
     impl Wake for Counter {
         fn wake(self: Arc<Self>) {
             self.0.fetch_add(1, SeqCst);
         }
     }
-    let rig = workshop.rig()?;
+    let rig = rigs.rig()?;
     let queue = rig.queue()?;
     let hold = queue.hold();
     let mut download = Box::pin(queue.download(&queue.upload(&[4u8])?)?);
@@ -120,8 +120,8 @@ fn futures_are_woken_once_by_completion(workshop: &Workshop) -> Result<()> {
     Ok(())
 }
 
-fn futures_complete_in_any_order_of_awaiting(workshop: &Workshop) -> Result<()> {
-    let rig = workshop.rig()?;
+fn futures_complete_in_any_order_of_awaiting(rigs: &RigFactory) -> Result<()> {
+    let rig = rigs.rig()?;
     let queue = rig.queue()?;
     let first_hold = queue.hold();
     let mut buffer = queue.zeros::<u8>(1)?;
@@ -130,12 +130,12 @@ fn futures_complete_in_any_order_of_awaiting(workshop: &Workshop) -> Result<()> 
     queue.fill(&mut buffer, 1)?;
     let mut late = Box::pin(queue.event()?.into_future());
     assert!(late.as_mut().poll(&mut Context::from_waker(Waker::noop())).is_pending());
-    outwaits(first_hold, || pollster::block_on(early))?;
-    outwaits(second_hold, || pollster::block_on(late))
+    blocks_on_hold(first_hold, || pollster::block_on(early))?;
+    blocks_on_hold(second_hold, || pollster::block_on(late))
 }
 
-fn callbacks_run_between_earlier_and_later_work(workshop: &Workshop) -> Result<()> {
-    let rig = workshop.rig()?;
+fn callbacks_run_between_earlier_and_later_work(rigs: &RigFactory) -> Result<()> {
+    let rig = rigs.rig()?;
     let queue = rig.queue()?;
     let mut cell = rig.device.pinned::<u32>(1)?;
     let address = rig.device.raw().lookup(cell.address())?.host.unwrap();
@@ -154,8 +154,8 @@ fn callbacks_run_between_earlier_and_later_work(workshop: &Workshop) -> Result<(
     Ok(())
 }
 
-fn timestamps_measure_the_work_between_them(workshop: &Workshop) -> Result<()> {
-    let rig = workshop.rig()?;
+fn timestamps_measure_the_work_between_them(rigs: &RigFactory) -> Result<()> {
+    let rig = rigs.rig()?;
     let queue = rig.queue()?;
     let (pause, outside) = (Duration::from_millis(20), std::time::Instant::now());
     let start = queue.timestamp()?;

@@ -1,6 +1,6 @@
 //! Living in one process with cudarc, on whichever driver is installed.
 
-use crate::rig::{Workshop, kind_of};
+use crate::rig::{RigFactory, kind_of};
 use cudarc::driver::{CudaContext, DevicePtr as _, result, sys};
 use offload_rt::cuda::{NativeDevice, with_stream};
 use offload_rt::raw::DevicePtr;
@@ -18,12 +18,12 @@ cases!(
 );
 
 /// Not wrapped, so that its native handles show.
-fn bare_device(workshop: &Workshop) -> Result<Device> {
-    Context::with_options(Options::new().backend((workshop.subject.create)())).device("cuda:0")
+fn bare_device(rigs: &RigFactory) -> Result<Device> {
+    Context::with_options(Options::new().backend((rigs.subject.create)())).device("cuda:0")
 }
 
-fn a_stream_and_a_pointer_of_cudarc_are_adopted(workshop: &Workshop) -> Result<()> {
-    let device = bare_device(workshop)?;
+fn a_stream_and_a_pointer_of_cudarc_are_adopted(rigs: &RigFactory) -> Result<()> {
+    let device = bare_device(rigs)?;
     let stream = CudaContext::new(0).unwrap().new_stream().unwrap();
     // Both outlive the waits below: cudarc counts on copies of them to block, which a driver need not.
     let (initial, mut seen) = ([1u8, 2, 3, 4], [0; 4]);
@@ -49,8 +49,8 @@ fn a_stream_and_a_pointer_of_cudarc_are_adopted(workshop: &Workshop) -> Result<(
     Ok(())
 }
 
-fn native_work_is_ordered_with_buffers_and_callbacks(workshop: &Workshop) -> Result<()> {
-    let device = bare_device(workshop)?;
+fn native_work_is_ordered_with_buffers_and_callbacks(rigs: &RigFactory) -> Result<()> {
+    let device = bare_device(rigs)?;
     let (first, second) = (device.queue()?, device.queue()?);
     first.callback(|| std::thread::sleep(std::time::Duration::from_millis(20)))?;
     let mut buffer = first.zeros::<u8>(4)?;
@@ -68,8 +68,8 @@ fn native_work_is_ordered_with_buffers_and_callbacks(workshop: &Workshop) -> Res
     Ok(())
 }
 
-fn the_callers_current_context_is_left_as_found(workshop: &Workshop) -> Result<()> {
-    let rig = workshop.rig()?;
+fn the_callers_current_context_is_left_as_found(rigs: &RigFactory) -> Result<()> {
+    let rig = rigs.rig()?;
     let current = || result::ctx::get_current().unwrap();
     let work = || rig.device.queue()?.upload(&[1u8; 100]).map(drop);
     work()?;
@@ -81,8 +81,8 @@ fn the_callers_current_context_is_left_as_found(workshop: &Workshop) -> Result<(
     Ok(())
 }
 
-fn block_memory_goes_up_to_the_opt_in_limit(workshop: &Workshop) -> Result<()> {
-    let rig = workshop.rig()?;
+fn block_memory_goes_up_to_the_opt_in_limit(rigs: &RigFactory) -> Result<()> {
+    let rig = rigs.rig()?;
     let (queue, most) = (rig.queue()?, rig.device.properties().max_block_memory);
     assert!(most > 48 << 10, "{most} bytes");
     let signature = Signature::new((Writes::<u32>::new(Len::ITEMS),)).block([64, 1, 1]);
@@ -95,8 +95,8 @@ fn block_memory_goes_up_to_the_opt_in_limit(workshop: &Workshop) -> Result<()> {
     Ok(())
 }
 
-fn a_load_error_carries_the_compilers_log(workshop: &Workshop) -> Result<()> {
-    let rig = workshop.rig()?;
+fn a_load_error_carries_the_compilers_log(rigs: &RigFactory) -> Result<()> {
+    let rig = rigs.rig()?;
     let ptx = b".version 7.0\n.target sm_70\n.address_size 64\n.visible .entry broken() {\n ret;\n";
     // SAFETY: it is refused.
     let error = unsafe { rig.device.load(Image::Binary(ptx)) }.unwrap_err();

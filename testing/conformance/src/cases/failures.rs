@@ -1,6 +1,6 @@
 //! Rule 4: a failed call gives back all it took.
 
-use crate::rig::{MIB, Rig, Workshop, kind_of};
+use crate::rig::{MIB, Rig, RigFactory, kind_of};
 use offload_rt::{Diagnostics, ErrorKind, Options, Result};
 use std::panic::resume_unwind;
 
@@ -19,7 +19,7 @@ cases!(
 );
 
 /// Makes every kind of call at least once.
-fn busy_day(rig: &Rig<'_>) -> Result<()> {
+fn make_every_call(rig: &Rig<'_>) -> Result<()> {
     let (first, second, saxpy) = (rig.device.queue()?, rig.device.queue()?, rig.saxpy()?);
     let (x, mut y) = (first.upload(&[2.0; 100])?, second.zeros(100)?);
     let start = rig.device.properties().timing.then(|| first.timestamp()).transpose()?;
@@ -39,15 +39,15 @@ fn busy_day(rig: &Rig<'_>) -> Result<()> {
     rig.device.trim().map(drop)
 }
 
-fn failing_each_driver_call_in_turn_leaks_nothing(workshop: &Workshop) -> Result<()> {
+fn failing_each_driver_call_in_turn_leaks_nothing(rigs: &RigFactory) -> Result<()> {
     for spared in 0.. {
-        let rig = match workshop.rig_with(Options::new(), |controls| controls.fail_after(spared)) {
+        let rig = match rigs.rig_with(Options::new(), |controls| controls.fail_after(spared)) {
             Err(error) if error.to_string().contains("injected") => continue,
             rig => rig?,
         };
-        if let Err(error) = busy_day(&rig) {
+        if let Err(error) = make_every_call(&rig) {
             assert_eq!(error.native_code(), Some(999), "after {spared} calls: {error}");
-            busy_day(&rig)?;
+            make_every_call(&rig)?;
             rig.second_device()?.synchronize()?;
             assert_eq!(rig.total(|stats| stats.live_bytes + stats.pending_bytes), 0);
         }
@@ -58,11 +58,11 @@ fn failing_each_driver_call_in_turn_leaks_nothing(workshop: &Workshop) -> Result
             return ended;
         }
     }
-    unreachable!("the day has an end")
+    unreachable!("the calls have an end")
 }
 
-fn a_failed_submit_leaves_no_operation_to_wait_for(workshop: &Workshop) -> Result<()> {
-    let rig = workshop.rig()?;
+fn a_failed_submit_leaves_no_operation_to_wait_for(rigs: &RigFactory) -> Result<()> {
+    let rig = rigs.rig()?;
     let queue = rig.queue()?;
     let mut buffer = queue.zeros::<u8>(1)?;
     let before = queue.event()?.sync_point();
@@ -73,8 +73,8 @@ fn a_failed_submit_leaves_no_operation_to_wait_for(workshop: &Workshop) -> Resul
     Ok(())
 }
 
-fn memory_is_quarantined_after_a_failed_wait(workshop: &Workshop) -> Result<()> {
-    let rig = workshop.rig()?;
+fn memory_is_quarantined_after_a_failed_wait(rigs: &RigFactory) -> Result<()> {
+    let rig = rigs.rig()?;
     let queue = rig.queue()?;
     let hold = queue.hold();
     drop(queue.zeros::<u8>(MIB)?);
@@ -88,8 +88,8 @@ fn memory_is_quarantined_after_a_failed_wait(workshop: &Workshop) -> Result<()> 
     Ok(())
 }
 
-fn a_failed_clean_up_is_reported_with_its_cause(workshop: &Workshop) -> Result<()> {
-    let rig = workshop.capped_rig(16 * MIB)?;
+fn a_failed_clean_up_is_reported_with_its_cause(rigs: &RigFactory) -> Result<()> {
+    let rig = rigs.capped_rig(16 * MIB)?;
     drop(rig.device.pinned::<u8>(12 * MIB)?);
     rig.controls.fail_next("free", 1);
     rig.controls.fail_next("unmap", 1);
@@ -104,9 +104,9 @@ fn a_failed_clean_up_is_reported_with_its_cause(workshop: &Workshop) -> Result<(
 }
 
 fn a_panicking_callback_is_an_error_that_names_its_queue_and_operations(
-    workshop: &Workshop,
+    rigs: &RigFactory,
 ) -> Result<()> {
-    let rig = workshop.rig()?;
+    let rig = rigs.rig()?;
     let (queue, other, saxpy) = (rig.queue()?, rig.queue()?, rig.saxpy()?);
     let (x, mut y) = (queue.zeros(1)?, queue.zeros(1)?);
     let before = queue.event()?;
@@ -131,8 +131,8 @@ fn a_panicking_callback_is_an_error_that_names_its_queue_and_operations(
     Ok(())
 }
 
-fn device_loss_is_sticky_and_releases_pending_memory(workshop: &Workshop) -> Result<()> {
-    let rig = workshop.rig()?;
+fn device_loss_is_sticky_and_releases_pending_memory(rigs: &RigFactory) -> Result<()> {
+    let rig = rigs.rig()?;
     let (queue, idle) = (rig.queue()?, rig.queue()?);
     let mut pinned = rig.device.pinned::<u8>(1)?;
     drop(queue.zeros::<u8>(MIB)?);
@@ -147,9 +147,9 @@ fn device_loss_is_sticky_and_releases_pending_memory(workshop: &Workshop) -> Res
     Ok(())
 }
 
-fn with_diagnostics_a_loss_lists_the_last_kernels(workshop: &Workshop) -> Result<()> {
+fn with_diagnostics_a_loss_lists_the_last_kernels(rigs: &RigFactory) -> Result<()> {
     let diagnostics = Diagnostics::builder().misuse_reports().start()?;
-    let rig = workshop.rig_with(Options::new().diagnostics(&diagnostics), |_| {})?;
+    let rig = rigs.rig_with(Options::new().diagnostics(&diagnostics), |_| {})?;
     let (queue, other, saxpy) = (rig.queue()?, rig.queue()?, rig.saxpy()?);
     queue.launch(&saxpy, 1, (1.0, &queue.zeros(1)?, &mut queue.zeros(1)?))?;
     rig.controls.lose_devices();
@@ -162,10 +162,8 @@ fn with_diagnostics_a_loss_lists_the_last_kernels(workshop: &Workshop) -> Result
     Ok(())
 }
 
-fn a_fault_reaches_the_users_of_its_results_but_not_of_its_memory(
-    workshop: &Workshop,
-) -> Result<()> {
-    let rig = workshop.capped_rig(32 * MIB)?;
+fn a_fault_reaches_the_users_of_its_results_but_not_of_its_memory(rigs: &RigFactory) -> Result<()> {
+    let rig = rigs.capped_rig(32 * MIB)?;
     let (failing, reader, heir) = (rig.queue()?, rig.queue()?, rig.queue()?);
     let hold = failing.hold();
     failing.callback(|| resume_unwind(Box::new("on purpose")))?;
@@ -180,9 +178,9 @@ fn a_fault_reaches_the_users_of_its_results_but_not_of_its_memory(
 }
 
 fn synchronizing_a_device_reports_the_fault_of_a_dropped_queue_once(
-    workshop: &Workshop,
+    rigs: &RigFactory,
 ) -> Result<()> {
-    let rig = workshop.rig()?;
+    let rig = rigs.rig()?;
     for pause in [0, 20].map(std::time::Duration::from_millis) {
         let queue = rig.queue()?;
         queue.callback(|| resume_unwind(Box::new("on purpose")))?;
@@ -194,8 +192,8 @@ fn synchronizing_a_device_reports_the_fault_of_a_dropped_queue_once(
     Ok(())
 }
 
-fn a_callback_does_not_run_on_the_results_of_failed_work(workshop: &Workshop) -> Result<()> {
-    let rig = workshop.rig()?;
+fn a_callback_does_not_run_on_the_results_of_failed_work(rigs: &RigFactory) -> Result<()> {
+    let rig = rigs.rig()?;
     let (failing, publisher, (publish, published)) =
         (rig.queue()?, rig.queue()?, std::sync::mpsc::channel());
     let hold = failing.hold();
@@ -207,8 +205,8 @@ fn a_callback_does_not_run_on_the_results_of_failed_work(workshop: &Workshop) ->
     Ok(())
 }
 
-fn a_later_fault_does_not_hide_an_inherited_one(workshop: &Workshop) -> Result<()> {
-    let rig = workshop.rig()?;
+fn a_later_fault_does_not_hide_an_inherited_one(rigs: &RigFactory) -> Result<()> {
+    let rig = rigs.rig()?;
     let (failing, dependant) = (rig.queue()?, rig.queue()?);
     let hold = failing.hold();
     failing.callback(|| resume_unwind(Box::new("first")))?;

@@ -2,7 +2,7 @@
 //! so there the same cases run on a plain list.
 
 use crate::kernels::Saxpy;
-use crate::rig::{MIB, Rig, Workshop, eventually, kind_of, outwaits};
+use crate::rig::{MIB, Rig, RigFactory, blocks_on_hold, eventually, kind_of};
 use offload_rt::{ErrorKind, Geometry, Graph, GraphBuffer, GraphScalar, Launch, Pitch, Result};
 use std::panic::resume_unwind;
 use std::sync::Arc;
@@ -46,8 +46,8 @@ fn twice(rig: &Rig<'_>, saxpy: &Saxpy) -> Result<Twice> {
     Ok(Twice { graph: builder.finish()?, a, x, y })
 }
 
-fn every_kind_of_step_runs_in_order_on_any_queue(workshop: &Workshop) -> Result<()> {
-    let rig = workshop.rig()?;
+fn every_kind_of_step_runs_in_order_on_any_queue(rigs: &RigFactory) -> Result<()> {
+    let rig = rigs.rig()?;
     let mut builder = rig.device.graph();
     let input = builder.keep(rig.device.pinned::<u32>(128)?)?;
     let (work, out) = (builder.temporary::<u32>(128)?, builder.parameter::<u32>(128)?);
@@ -85,8 +85,8 @@ fn every_kind_of_step_runs_in_order_on_any_queue(workshop: &Workshop) -> Result<
     Ok(())
 }
 
-fn a_replay_takes_one_number_and_errors_name_it(workshop: &Workshop) -> Result<()> {
-    let rig = workshop.rig()?;
+fn a_replay_takes_one_number_and_errors_name_it(rigs: &RigFactory) -> Result<()> {
+    let rig = rigs.rig()?;
     let (queue, Twice { mut graph, y, .. }) = (rig.queue()?, twice(&rig, &rig.saxpy()?)?);
     let mut sum = queue.zeros(LEN)?;
     rig.device.synchronize()?;
@@ -101,8 +101,8 @@ fn a_replay_takes_one_number_and_errors_name_it(workshop: &Workshop) -> Result<(
     Ok(())
 }
 
-fn each_replay_in_flight_keeps_its_own_scalars(workshop: &Workshop) -> Result<()> {
-    let rig = workshop.rig()?;
+fn each_replay_in_flight_keeps_its_own_scalars(rigs: &RigFactory) -> Result<()> {
+    let rig = rigs.rig()?;
     let (queue, Twice { mut graph, a, y, .. }) = (rig.queue()?, twice(&rig, &rig.saxpy()?)?);
     let mut sum = queue.zeros(LEN)?;
     for is_held in [true, false, true] {
@@ -122,8 +122,8 @@ fn each_replay_in_flight_keeps_its_own_scalars(workshop: &Workshop) -> Result<()
     Ok(())
 }
 
-fn buffers_can_be_lent_and_replaced(workshop: &Workshop) -> Result<()> {
-    let rig = workshop.rig()?;
+fn buffers_can_be_lent_and_replaced(rigs: &RigFactory) -> Result<()> {
+    let rig = rigs.rig()?;
     let (queue, Twice { mut graph, x, y, .. }) = (rig.queue()?, twice(&rig, &rig.saxpy()?)?);
     let (mut both, hold) = (queue.upload(&[1.0; 2 * LEN])?, queue.hold());
     for _ in 0..3 {
@@ -143,8 +143,8 @@ fn buffers_can_be_lent_and_replaced(workshop: &Workshop) -> Result<()> {
     Ok(())
 }
 
-fn a_new_buffer_at_an_old_address_is_no_old_buffer(workshop: &Workshop) -> Result<()> {
-    let rig = workshop.rig()?;
+fn a_new_buffer_at_an_old_address_is_no_old_buffer(rigs: &RigFactory) -> Result<()> {
+    let rig = rigs.rig()?;
     let (queue, mut builder) = (rig.queue()?, rig.device.graph());
     let out = builder.parameter::<u8>(4 * MIB)?;
     builder.fill(out, 7)?;
@@ -159,32 +159,32 @@ fn a_new_buffer_at_an_old_address_is_no_old_buffer(workshop: &Workshop) -> Resul
     Ok(())
 }
 
-fn a_replay_is_ordered_with_other_users_of_its_buffers(workshop: &Workshop) -> Result<()> {
-    let rig = workshop.rig()?;
+fn a_replay_is_ordered_with_other_users_of_its_buffers(rigs: &RigFactory) -> Result<()> {
+    let rig = rigs.rig()?;
     let (writer, player, reader) = (rig.queue()?, rig.queue()?, rig.queue()?);
     let Twice { mut graph, x, y, .. } = twice(&rig, &rig.saxpy()?)?;
     let (mut sum, hold) = (player.zeros(LEN)?, writer.hold());
     writer.fill(graph.buffer_mut(x)?, 3.0)?;
     player.replay(&mut graph, &[y.lend_mut(&mut sum)])?;
     reader.fill(graph.buffer_mut(x)?, -1.0)?;
-    assert!(outwaits(hold, || reader.download(&sum)?.wait())? == [6.0; LEN]);
+    assert!(blocks_on_hold(hold, || reader.download(&sum)?.wait())? == [6.0; LEN]);
     Ok(())
 }
 
-fn replays_on_two_queues_take_turns_with_the_temporaries(workshop: &Workshop) -> Result<()> {
-    let rig = workshop.rig()?;
+fn replays_on_two_queues_take_turns_with_the_temporaries(rigs: &RigFactory) -> Result<()> {
+    let rig = rigs.rig()?;
     let (first, second) = (rig.queue()?, rig.queue()?);
     let Twice { mut graph, y, .. } = twice(&rig, &rig.saxpy()?)?;
     let (mut early, mut late, hold) = (first.zeros(LEN)?, second.zeros(LEN)?, first.hold());
     first.replay(&mut graph, &[y.lend_mut(&mut early)])?;
     second.replay(&mut graph, &[y.lend_mut(&mut late)])?;
-    assert!(outwaits(hold, || second.download(&late)?.wait())? == [2.0; LEN]);
+    assert!(blocks_on_hold(hold, || second.download(&late)?.wait())? == [2.0; LEN]);
     Ok(())
 }
 
-fn temporaries_share_memory_where_their_lives_do_not_overlap(workshop: &Workshop) -> Result<()> {
+fn temporaries_share_memory_where_their_lives_do_not_overlap(rigs: &RigFactory) -> Result<()> {
     const WORDS: usize = MIB / 16;
-    let rig = workshop.rig()?;
+    let rig = rigs.rig()?;
     let (queue, saxpy, mut builder) = (rig.queue()?, rig.saxpy()?, rig.device.graph());
     let (ones, _unused) = (builder.temporary(WORDS)?, builder.temporary::<u8>(100 * MIB)?);
     builder.fill(ones, 1.0)?;
@@ -206,8 +206,8 @@ fn temporaries_share_memory_where_their_lives_do_not_overlap(workshop: &Workshop
     Ok(())
 }
 
-fn dropping_everything_during_a_replay_frees_nothing_early(workshop: &Workshop) -> Result<()> {
-    let rig = workshop.rig()?;
+fn dropping_everything_during_a_replay_frees_nothing_early(rigs: &RigFactory) -> Result<()> {
+    let rig = rigs.rig()?;
     let (queue, other, saxpy) = (rig.queue()?, rig.queue()?, rig.saxpy()?);
     let (shared, lent) = (Arc::new(queue.upload(&[2.0; LEN])?), queue.upload(&[30.0; LEN])?);
     let mut builder = rig.device.graph();
@@ -238,8 +238,8 @@ fn dropping_everything_during_a_replay_frees_nothing_early(workshop: &Workshop) 
     Ok(())
 }
 
-fn polling_alone_reclaims_a_dropped_graph(workshop: &Workshop) -> Result<()> {
-    let rig = workshop.rig()?;
+fn polling_alone_reclaims_a_dropped_graph(rigs: &RigFactory) -> Result<()> {
+    let rig = rigs.rig()?;
     let queue = rig.queue()?;
     let Twice { mut graph, y, .. } = twice(&rig, &rig.saxpy()?)?;
     rig.device.synchronize()?;
@@ -254,9 +254,9 @@ fn polling_alone_reclaims_a_dropped_graph(workshop: &Workshop) -> Result<()> {
     Ok(())
 }
 
-fn a_refused_step_or_replay_leaves_no_trace(workshop: &Workshop) -> Result<()> {
+fn a_refused_step_or_replay_leaves_no_trace(rigs: &RigFactory) -> Result<()> {
     use ErrorKind::{InvalidArgument, OutOfMemory, OutOfRange, WrongDevice};
-    let rig = workshop.rig()?;
+    let rig = rigs.rig()?;
     let (queue, saxpy, far) = (rig.queue()?, rig.saxpy()?, rig.second_device()?);
     let Twice { mut graph, a, x, y } = twice(&rig, &saxpy)?;
     let mut builder = rig.device.graph();
@@ -314,8 +314,8 @@ fn a_refused_step_or_replay_leaves_no_trace(workshop: &Workshop) -> Result<()> {
     Ok(())
 }
 
-fn a_fault_before_a_replay_fails_its_results_but_not_the_graph(workshop: &Workshop) -> Result<()> {
-    let rig = workshop.rig()?;
+fn a_fault_before_a_replay_fails_its_results_but_not_the_graph(rigs: &RigFactory) -> Result<()> {
+    let rig = rigs.rig()?;
     let (failing, healthy) = (rig.queue()?, rig.queue()?);
     let Twice { mut graph, y, .. } = twice(&rig, &rig.saxpy()?)?;
     let (mut spoiled, mut sum, hold) = (healthy.zeros(LEN)?, healthy.zeros(LEN)?, failing.hold());
@@ -330,7 +330,7 @@ fn a_fault_before_a_replay_fails_its_results_but_not_the_graph(workshop: &Worksh
 }
 
 /// Compiles more graphs than are kept, so that it also updates and destroys some.
-fn graph_day(rig: &Rig<'_>) -> Result<()> {
+fn replay_with_new_scalars(rig: &Rig<'_>) -> Result<()> {
     let (queue, Twice { mut graph, a, y, .. }) = (rig.device.queue()?, twice(rig, &rig.saxpy()?)?);
     let mut sum = queue.zeros(LEN)?;
     for step in 1..=6 {
@@ -342,13 +342,13 @@ fn graph_day(rig: &Rig<'_>) -> Result<()> {
     Ok(())
 }
 
-fn failing_each_driver_call_of_a_graph_in_turn_leaks_nothing(workshop: &Workshop) -> Result<()> {
+fn failing_each_driver_call_of_a_graph_in_turn_leaks_nothing(rigs: &RigFactory) -> Result<()> {
     for spared in 0.. {
-        let rig = workshop.rig()?;
+        let rig = rigs.rig()?;
         rig.controls.fail_after(spared);
-        if let Err(error) = graph_day(&rig) {
+        if let Err(error) = replay_with_new_scalars(&rig) {
             assert!(error.to_string().contains("injected"), "after {spared} calls: {error}");
-            graph_day(&rig)?;
+            replay_with_new_scalars(&rig)?;
             // It may report the fault of a list that failed half way.
             let _ = rig.device.synchronize();
             assert_eq!(rig.total(|stats| stats.live_bytes + stats.pending_bytes), 0);
@@ -360,15 +360,15 @@ fn failing_each_driver_call_of_a_graph_in_turn_leaks_nothing(workshop: &Workshop
             return ended;
         }
     }
-    unreachable!("the day has an end")
+    unreachable!("the calls have an end")
 }
 
-fn shutdown_destroys_a_live_graph(workshop: &Workshop) -> Result<()> {
-    let rig = workshop.rig()?;
+fn shutdown_destroys_a_live_graph(rigs: &RigFactory) -> Result<()> {
+    let rig = rigs.rig()?;
     let (queue, Twice { mut graph, a, y, .. }) = (rig.queue()?, twice(&rig, &rig.saxpy()?)?);
     let (mut sum, hold) = (rig.device.shared(LEN)?, queue.hold());
     queue.replay(&mut graph, &[y.lend_mut(&mut sum)])?;
-    outwaits(hold, || rig.context.shutdown())?;
+    blocks_on_hold(hold, || rig.context.shutdown())?;
     assert_eq!((rig.controls.handles_of("graph"), rig.controls.handles_of("module")), (0, 0));
     assert!(sum.read()? == [2.0; LEN]);
     for value in [1.0, 2.0] {

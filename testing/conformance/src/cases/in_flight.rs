@@ -1,6 +1,6 @@
 //! Memory is never reused while work can still touch it.
 
-use crate::rig::{Workshop, outwaits};
+use crate::rig::{RigFactory, blocks_on_hold};
 use offload_rt::{MemoryKind, Result};
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 
@@ -22,8 +22,8 @@ cases!(
 
 const LEN: usize = 1000;
 
-fn a_dropped_input_is_intact_when_its_launch_runs(workshop: &Workshop) -> Result<()> {
-    let rig = workshop.rig()?;
+fn a_dropped_input_is_intact_when_its_launch_runs(rigs: &RigFactory) -> Result<()> {
+    let rig = rigs.rig()?;
     let (queue, other, saxpy) = (rig.queue()?, rig.queue()?, rig.saxpy()?);
     let (x, mut y) = (queue.upload(&[3.0; LEN])?, queue.zeros(LEN)?);
     let hold = queue.hold();
@@ -37,8 +37,8 @@ fn a_dropped_input_is_intact_when_its_launch_runs(workshop: &Workshop) -> Result
     Ok(())
 }
 
-fn a_block_in_use_on_another_queue_is_not_reissued(workshop: &Workshop) -> Result<()> {
-    let rig = workshop.rig()?;
+fn a_block_in_use_on_another_queue_is_not_reissued(rigs: &RigFactory) -> Result<()> {
+    let rig = rigs.rig()?;
     let (owner, user) = (rig.queue()?, rig.queue()?);
     let buffer = owner.upload(&[5u32; LEN])?;
     let (address, hold) = (buffer.address(), user.hold());
@@ -53,8 +53,8 @@ fn a_block_in_use_on_another_queue_is_not_reissued(workshop: &Workshop) -> Resul
     Ok(())
 }
 
-fn a_queue_reuses_its_own_pending_block_as_a_write(workshop: &Workshop) -> Result<()> {
-    let rig = workshop.rig()?;
+fn a_queue_reuses_its_own_pending_block_as_a_write(rigs: &RigFactory) -> Result<()> {
+    let rig = rigs.rig()?;
     let (queue, other) = (rig.queue()?, rig.queue()?);
     let hold = queue.hold();
     let address = queue.zeros::<u32>(LEN)?.address();
@@ -62,13 +62,13 @@ fn a_queue_reuses_its_own_pending_block_as_a_write(workshop: &Workshop) -> Resul
     let mut reused = unsafe { queue.uninitialized::<u32>(LEN) }?;
     assert_eq!(reused.address(), address);
     other.write(&mut reused, &[8; LEN])?;
-    outwaits(hold, || other.synchronize())?;
+    blocks_on_hold(hold, || other.synchronize())?;
     assert!(queue.download(&reused)?.wait()? == [8; LEN]);
     Ok(())
 }
 
-fn a_block_is_reused_by_a_queue_that_is_ordered_after_it(workshop: &Workshop) -> Result<()> {
-    let rig = workshop.rig()?;
+fn a_block_is_reused_by_a_queue_that_is_ordered_after_it(rigs: &RigFactory) -> Result<()> {
+    let rig = rigs.rig()?;
     let (first, second) = (rig.queue()?, rig.queue()?);
     let _hold = first.hold();
     let buffer = first.zeros::<u8>(2 << 20)?;
@@ -79,8 +79,8 @@ fn a_block_is_reused_by_a_queue_that_is_ordered_after_it(workshop: &Workshop) ->
     Ok(())
 }
 
-fn memory_for_the_cpu_is_reused_only_after_completion(workshop: &Workshop) -> Result<()> {
-    let rig = workshop.rig()?;
+fn memory_for_the_cpu_is_reused_only_after_completion(rigs: &RigFactory) -> Result<()> {
+    let rig = rigs.rig()?;
     let queue = rig.queue()?;
     let (mut pinned, mut shared) = (rig.device.pinned::<u8>(LEN)?, rig.device.shared::<u8>(LEN)?);
     let (addresses, hold) = ([pinned.address(), shared.address()], queue.hold());
@@ -95,8 +95,8 @@ fn memory_for_the_cpu_is_reused_only_after_completion(workshop: &Workshop) -> Re
     Ok(())
 }
 
-fn buffers_order_queues_without_annotations(workshop: &Workshop) -> Result<()> {
-    let rig = workshop.rig()?;
+fn buffers_order_queues_without_annotations(rigs: &RigFactory) -> Result<()> {
+    let rig = rigs.rig()?;
     let (writer, reader, overwriter) = (rig.queue()?, rig.queue()?, rig.queue()?);
     let mut buffer = writer.upload(&[0u32; LEN])?;
     let (write_hold, read_hold) = (writer.hold(), reader.hold());
@@ -104,14 +104,14 @@ fn buffers_order_queues_without_annotations(workshop: &Workshop) -> Result<()> {
     let download = reader.download(&buffer)?;
     overwriter.fill(&mut buffer, 2)?;
     drop(write_hold);
-    outwaits(read_hold, || overwriter.synchronize())?;
+    blocks_on_hold(read_hold, || overwriter.synchronize())?;
     assert!(download.wait()? == [1; LEN]);
     assert!(writer.download(&buffer)?.wait()? == [2; LEN]);
     Ok(())
 }
 
-fn readers_on_two_queues_do_not_wait_for_each_other(workshop: &Workshop) -> Result<()> {
-    let rig = workshop.rig()?;
+fn readers_on_two_queues_do_not_wait_for_each_other(rigs: &RigFactory) -> Result<()> {
+    let rig = rigs.rig()?;
     let (slow, quick) = (rig.queue()?, rig.queue()?);
     let buffer = quick.upload(&[7u8])?;
     let _hold = slow.hold();
@@ -120,8 +120,8 @@ fn readers_on_two_queues_do_not_wait_for_each_other(workshop: &Workshop) -> Resu
     Ok(())
 }
 
-fn the_source_of_a_plain_upload_is_free_on_return(workshop: &Workshop) -> Result<()> {
-    let rig = workshop.rig()?;
+fn the_source_of_a_plain_upload_is_free_on_return(rigs: &RigFactory) -> Result<()> {
+    let rig = rigs.rig()?;
     let queue = rig.queue()?;
     let hold = queue.hold();
     let (mut buffer, mut source) = (queue.zeros(LEN)?, vec![1u32; LEN]);
@@ -132,24 +132,24 @@ fn the_source_of_a_plain_upload_is_free_on_return(workshop: &Workshop) -> Result
     Ok(())
 }
 
-fn changing_a_pinned_source_waits_for_its_copy(workshop: &Workshop) -> Result<()> {
-    let rig = workshop.rig()?;
+fn changing_a_pinned_source_waits_for_its_copy(rigs: &RigFactory) -> Result<()> {
+    let rig = rigs.rig()?;
     let queue = rig.queue()?;
     let (mut source, mut target) = (rig.device.pinned::<u32>(LEN)?, queue.zeros(LEN)?);
     source.write()?.fill(1);
     let hold = queue.hold();
     queue.copy(&mut target, &source)?;
     assert!(source.read()? == [1; LEN]);
-    outwaits(hold, || source.write().map(|elements| elements.fill(2)))?;
+    blocks_on_hold(hold, || source.write().map(|elements| elements.fill(2)))?;
     assert!(queue.download(&target)?.wait()? == [1; LEN]);
     Ok(())
 }
 
-fn a_scope_waits_for_its_loans_when_it_unwinds(workshop: &Workshop) -> Result<()> {
-    let rig = workshop.rig()?;
+fn a_scope_waits_for_its_loans_when_it_unwinds(rigs: &RigFactory) -> Result<()> {
+    let rig = rigs.rig()?;
     let queue = rig.queue()?;
     let (mut buffer, mut source) = (queue.zeros(LEN)?, vec![1u32; LEN]);
-    outwaits(queue.hold(), || {
+    blocks_on_hold(queue.hold(), || {
         let unwound = catch_unwind(AssertUnwindSafe(|| {
             queue.scope::<()>(|scope| {
                 scope.write(&mut buffer, &source)?;
@@ -163,8 +163,8 @@ fn a_scope_waits_for_its_loans_when_it_unwinds(workshop: &Workshop) -> Result<()
     Ok(())
 }
 
-fn dropped_and_forgotten_handles_free_nothing_early(workshop: &Workshop) -> Result<()> {
-    let rig = workshop.rig()?;
+fn dropped_and_forgotten_handles_free_nothing_early(rigs: &RigFactory) -> Result<()> {
+    let rig = rigs.rig()?;
     let (queue, other) = (rig.queue()?, rig.queue()?);
     let (source, mut kept) = (queue.upload(&[9u8; LEN])?, queue.zeros(LEN)?);
     let hold = queue.hold();
@@ -187,8 +187,8 @@ fn dropped_and_forgotten_handles_free_nothing_early(workshop: &Workshop) -> Resu
     rig.context.shutdown()
 }
 
-fn a_free_by_pointer_waits_for_every_busy_queue(workshop: &Workshop) -> Result<()> {
-    let rig = workshop.rig()?;
+fn a_free_by_pointer_waits_for_every_busy_queue(rigs: &RigFactory) -> Result<()> {
+    let rig = rigs.rig()?;
     let (device, queues) = (rig.device.raw(), [rig.queue()?, rig.queue()?]);
     let pointer = device.allocate(MemoryKind::Device, 100, 1)?;
     let holds = queues.each_ref().map(|queue| queue.hold());
@@ -208,8 +208,8 @@ fn a_free_by_pointer_waits_for_every_busy_queue(workshop: &Workshop) -> Result<(
     Ok(())
 }
 
-fn a_dropped_kernel_stays_loaded_until_it_has_run(workshop: &Workshop) -> Result<()> {
-    let rig = workshop.rig()?;
+fn a_dropped_kernel_stays_loaded_until_it_has_run(rigs: &RigFactory) -> Result<()> {
+    let rig = rigs.rig()?;
     let queue = rig.queue()?;
     let (x, mut y) = (queue.upload(&[1.0])?, queue.upload(&[1.0])?);
     let hold = queue.hold();

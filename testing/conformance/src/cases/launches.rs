@@ -1,6 +1,6 @@
 //! Kernels get their arguments, their geometry and their globals.
 
-use crate::rig::{Workshop, kind_of};
+use crate::rig::{RigFactory, kind_of};
 use offload_rt::raw::{Arguments, Convention};
 use offload_rt::{ErrorKind, Geometry, Launch, Result};
 
@@ -15,8 +15,8 @@ cases!(
     each_module_has_its_own_globals_which_are_never_freed,
 );
 
-fn a_launch_over_items_picks_its_own_geometry(workshop: &Workshop) -> Result<()> {
-    let rig = workshop.rig()?;
+fn a_launch_over_items_picks_its_own_geometry(rigs: &RigFactory) -> Result<()> {
+    let rig = rigs.rig()?;
     let (queue, saxpy) = (rig.queue()?, rig.saxpy()?);
     for items in [0, 1, 63, 64, 65, 1000, 3_000_001] {
         let xs: Vec<_> = (0..items + 1).map(|index| (index % 1000) as f32).collect();
@@ -29,8 +29,8 @@ fn a_launch_over_items_picks_its_own_geometry(workshop: &Workshop) -> Result<()>
     Ok(())
 }
 
-fn kernels_use_every_kind_of_memory_and_slices_of_it(workshop: &Workshop) -> Result<()> {
-    let rig = workshop.rig()?;
+fn kernels_use_every_kind_of_memory_and_slices_of_it(rigs: &RigFactory) -> Result<()> {
+    let rig = rigs.rig()?;
     let (queue, saxpy) = (rig.queue()?, rig.saxpy()?);
     let (mut pinned, mut shared) = (rig.device.pinned(4)?, rig.device.shared(4)?);
     pinned.write()?.copy_from_slice(&[1.0, 2.0, 3.0, 4.0]);
@@ -41,8 +41,8 @@ fn kernels_use_every_kind_of_memory_and_slices_of_it(workshop: &Workshop) -> Res
     Ok(())
 }
 
-fn dependent_launches_run_in_order(workshop: &Workshop) -> Result<()> {
-    let rig = workshop.rig()?;
+fn dependent_launches_run_in_order(rigs: &RigFactory) -> Result<()> {
+    let rig = rigs.rig()?;
     let (queue, saxpy) = (rig.queue()?, rig.saxpy()?);
     let (mut a, mut b) = (queue.upload(&[1.0; 5000])?, queue.upload(&[1.0; 5000])?);
     for _ in 0..10 {
@@ -54,8 +54,8 @@ fn dependent_launches_run_in_order(workshop: &Workshop) -> Result<()> {
     Ok(())
 }
 
-fn three_dimensional_launches_give_each_thread_its_place(workshop: &Workshop) -> Result<()> {
-    let rig = workshop.rig()?;
+fn three_dimensional_launches_give_each_thread_its_place(rigs: &RigFactory) -> Result<()> {
+    let rig = rigs.rig()?;
     let (queue, coordinates) = (rig.queue()?, rig.coordinates()?);
     let positions = |[width, height, depth]: [u32; 3]| {
         let row = move |y, z| (0..width).map(move |x| x | y << 5 | z << 10);
@@ -75,8 +75,8 @@ fn three_dimensional_launches_give_each_thread_its_place(workshop: &Workshop) ->
     Ok(())
 }
 
-fn a_thread_per_item_covers_very_many_items(workshop: &Workshop) -> Result<()> {
-    let rig = workshop.rig()?;
+fn a_thread_per_item_covers_very_many_items(rigs: &RigFactory) -> Result<()> {
+    let rig = rigs.rig()?;
     let (queue, coordinates) = (rig.queue()?, rig.coordinates()?);
     let items = 200_000;
     let mut out = queue.zeros(items)?;
@@ -89,8 +89,8 @@ fn a_thread_per_item_covers_very_many_items(workshop: &Workshop) -> Result<()> {
     Ok(())
 }
 
-fn dynamic_block_memory_is_shared_within_a_block(workshop: &Workshop) -> Result<()> {
-    let rig = workshop.rig()?;
+fn dynamic_block_memory_is_shared_within_a_block(rigs: &RigFactory) -> Result<()> {
+    let rig = rigs.rig()?;
     let (queue, reverse_blocks) = (rig.queue()?, rig.reverse_blocks()?);
     let mut numbers: Vec<u32> = (0..64 * 3000).collect();
     let mut buffer = queue.upload(&numbers)?;
@@ -100,8 +100,8 @@ fn dynamic_block_memory_is_shared_within_a_block(workshop: &Workshop) -> Result<
     Ok(())
 }
 
-fn wide_and_padded_arguments_arrive_intact(workshop: &Workshop) -> Result<()> {
-    let rig = workshop.rig()?;
+fn wide_and_padded_arguments_arrive_intact(rigs: &RigFactory) -> Result<()> {
+    let rig = rigs.rig()?;
     let (queue, wide) = (rig.queue()?, rig.wide()?);
     let mut outs = [queue.zeros(80)?, queue.zeros(80)?, queue.zeros(80)?];
     let hold = queue.hold();
@@ -116,8 +116,8 @@ fn wide_and_padded_arguments_arrive_intact(workshop: &Workshop) -> Result<()> {
     Ok(())
 }
 
-fn each_module_has_its_own_globals_which_are_never_freed(workshop: &Workshop) -> Result<()> {
-    let rig = workshop.rig()?;
+fn each_module_has_its_own_globals_which_are_never_freed(rigs: &RigFactory) -> Result<()> {
+    let rig = rigs.rig()?;
     let queue = rig.queue()?;
     let modules = [rig.module(&rig.device, "bump")?, rig.module(&rig.device, "bump")?];
     let counters = [modules[0].raw().global("counter")?, modules[1].raw().global("counter")?];

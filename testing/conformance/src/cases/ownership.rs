@@ -1,7 +1,7 @@
 //! Rule 2: memory knows its owner.
 
 use crate::Controls;
-use crate::rig::{MIB, Workshop, kind_of};
+use crate::rig::{MIB, RigFactory, kind_of};
 use offload_rt::ErrorKind::{Ambiguous, InvalidArgument, InvalidPointer, OutOfMemory};
 use offload_rt::raw::DevicePtr;
 use offload_rt::{MemoryKind, Options, Result};
@@ -17,8 +17,8 @@ cases!(
     more_than_four_gibibytes_work_or_are_refused,
 );
 
-fn each_kind_is_freed_by_pointer_alone_and_only_once(workshop: &Workshop) -> Result<()> {
-    let rig = workshop.rig()?;
+fn each_kind_is_freed_by_pointer_alone_and_only_once(rigs: &RigFactory) -> Result<()> {
+    let rig = rigs.rig()?;
     let (context, queue) = (rig.context.raw(), rig.queue()?);
     // With a busy queue, the first free is still pending when the second comes.
     let _hold = queue.hold();
@@ -40,8 +40,8 @@ fn each_kind_is_freed_by_pointer_alone_and_only_once(workshop: &Workshop) -> Res
     Ok(())
 }
 
-fn foreign_and_interior_frees_change_nothing(workshop: &Workshop) -> Result<()> {
-    let rig = workshop.rig()?;
+fn foreign_and_interior_frees_change_nothing(rigs: &RigFactory) -> Result<()> {
+    let rig = rigs.rig()?;
     let (context, other) = (rig.context.raw(), rig.second_device()?);
     let pointer = rig.device.raw().allocate(MemoryKind::Device, 1000, 1)?;
     let before = rig.stats();
@@ -57,8 +57,8 @@ fn foreign_and_interior_frees_change_nothing(workshop: &Workshop) -> Result<()> 
     Ok(())
 }
 
-fn lookup_is_exact_at_the_edges_of_adjacent_blocks(workshop: &Workshop) -> Result<()> {
-    let rig = workshop.rig()?;
+fn lookup_is_exact_at_the_edges_of_adjacent_blocks(rigs: &RigFactory) -> Result<()> {
+    let rig = rigs.rig()?;
     let device = rig.device.raw();
     let mut blocks = Vec::new();
     for size in [2 * MIB, 2 * MIB, 2 * MIB - 1, 32 << 10, 4096, 4095, 1].repeat(10) {
@@ -74,8 +74,8 @@ fn lookup_is_exact_at_the_edges_of_adjacent_blocks(workshop: &Workshop) -> Resul
     Ok(())
 }
 
-fn equal_addresses_on_two_devices_stay_distinct(workshop: &Workshop) -> Result<()> {
-    let rig = workshop.rig_with(Options::new(), Controls::collide_addresses)?;
+fn equal_addresses_on_two_devices_stay_distinct(rigs: &RigFactory) -> Result<()> {
+    let rig = rigs.rig_with(Options::new(), Controls::collide_addresses)?;
     let (context, other) = (rig.context.raw(), rig.second_device()?);
     let (here, there) = (rig.queue()?, rig.queue_on(&other)?);
     let (mut one, two) = (here.upload(&[1u8; 8])?, there.upload(&[2u8; 8])?);
@@ -96,8 +96,8 @@ fn equal_addresses_on_two_devices_stay_distinct(workshop: &Workshop) -> Result<(
     Ok(())
 }
 
-fn imported_memory_never_reaches_the_drivers_free(workshop: &Workshop) -> Result<()> {
-    let rig = workshop.rig()?;
+fn imported_memory_never_reaches_the_drivers_free(rigs: &RigFactory) -> Result<()> {
+    let rig = rigs.rig()?;
     let (device, queue) = (rig.device.raw(), rig.queue()?);
     let mut last = 0u8;
     // SAFETY: the memory stays allocated until it is forgotten, and `last` outlives that wait.
@@ -116,8 +116,8 @@ fn imported_memory_never_reaches_the_drivers_free(workshop: &Workshop) -> Result
     }
 }
 
-fn zero_bytes_are_null_and_null_is_accepted(workshop: &Workshop) -> Result<()> {
-    let rig = workshop.rig()?;
+fn zero_bytes_are_null_and_null_is_accepted(rigs: &RigFactory) -> Result<()> {
+    let rig = rigs.rig()?;
     let (queue, null) = (rig.queue()?, DevicePtr::NULL);
     let calls = rig.controls.total_calls();
     for kind in MemoryKind::ALL {
@@ -138,8 +138,8 @@ fn zero_bytes_are_null_and_null_is_accepted(workshop: &Workshop) -> Result<()> {
     Ok(())
 }
 
-fn a_recycled_block_meets_a_stricter_alignment(workshop: &Workshop) -> Result<()> {
-    let rig = workshop.rig()?;
+fn a_recycled_block_meets_a_stricter_alignment(rigs: &RigFactory) -> Result<()> {
+    let rig = rigs.rig()?;
     let (device, queue) = (rig.device.raw(), rig.queue()?);
     let _hold = queue.hold();
     let _busy = queue.zeros::<u8>(1)?;
@@ -157,8 +157,8 @@ fn a_recycled_block_meets_a_stricter_alignment(workshop: &Workshop) -> Result<()
     Ok(())
 }
 
-fn more_than_four_gibibytes_work_or_are_refused(workshop: &Workshop) -> Result<()> {
-    let rig = workshop.rig()?;
+fn more_than_four_gibibytes_work_or_are_refused(rigs: &RigFactory) -> Result<()> {
+    let rig = rigs.rig()?;
     let (queue, far) = (rig.queue()?, (4 << 30) + 5);
     // SAFETY: only the two elements that are written are read.
     let mut buffer = match unsafe { queue.uninitialized::<u8>(far + 1) } {

@@ -1,6 +1,6 @@
 //! Copies and fills of boxes touch their rows, and nothing between them.
 
-use crate::rig::{MIB, Rig, Workshop, kind_of, outwaits};
+use crate::rig::{MIB, Rig, RigFactory, blocks_on_hold, kind_of};
 use offload_rt::raw::{self, Extent};
 use offload_rt::{Buffer, ErrorKind, Kind, MemoryKind, Pitch, Pod, Queue, Result};
 
@@ -86,8 +86,8 @@ fn between_all_kinds<T: Pod + PartialEq>(rig: &Rig<'_>, rng: &mut fastrand::Rng)
     from_each_kind::<T>(&queue, rng, rig.device.shared(LEN)?)
 }
 
-fn random_boxes_move_between_all_kinds_of_memory(workshop: &Workshop) -> Result<()> {
-    let (rig, rng) = (workshop.rig()?, &mut fastrand::Rng::with_seed(1));
+fn random_boxes_move_between_all_kinds_of_memory(rigs: &RigFactory) -> Result<()> {
+    let (rig, rng) = (rigs.rig()?, &mut fastrand::Rng::with_seed(1));
     between_all_kinds::<u8>(&rig, rng)?;
     between_all_kinds::<u16>(&rig, rng)?;
     between_all_kinds::<[u8; 3]>(&rig, rng)?;
@@ -95,9 +95,9 @@ fn random_boxes_move_between_all_kinds_of_memory(workshop: &Workshop) -> Result<
     between_all_kinds::<u64>(&rig, rng)
 }
 
-fn a_face_is_copied_to_the_opposite_one(workshop: &Workshop) -> Result<()> {
+fn a_face_is_copied_to_the_opposite_one(rigs: &RigFactory) -> Result<()> {
     const N: usize = 8;
-    let rig = workshop.rig()?;
+    let rig = rigs.rig()?;
     let (queue, cube) = (rig.queue()?, Pitch::planes(N, N * N));
     for axis in 0..3 {
         let mut array = queue.upload(&Vec::from_iter(0..(N * N * N) as u32))?;
@@ -115,8 +115,8 @@ fn a_face_is_copied_to_the_opposite_one(workshop: &Workshop) -> Result<()> {
     Ok(())
 }
 
-fn a_box_larger_than_a_staging_piece_goes_up_and_down(workshop: &Workshop) -> Result<()> {
-    let rig = workshop.rig()?;
+fn a_box_larger_than_a_staging_piece_goes_up_and_down(rigs: &RigFactory) -> Result<()> {
+    let rig = rigs.rig()?;
     let queue = rig.queue()?;
     for [width, height, depth] in [[MIB / 2 + 1, 2, 1], [1000, 600, 2], [300, 100, 20]] {
         let (row, extent) = (width + 3, [width, height, depth]);
@@ -133,8 +133,8 @@ fn a_box_larger_than_a_staging_piece_goes_up_and_down(workshop: &Workshop) -> Re
     Ok(())
 }
 
-fn a_box_that_leaves_its_array_or_buffer_is_refused(workshop: &Workshop) -> Result<()> {
-    let rig = workshop.rig()?;
+fn a_box_that_leaves_its_array_or_buffer_is_refused(rigs: &RigFactory) -> Result<()> {
+    let rig = rigs.rig()?;
     let queue = rig.queue()?;
     let (mut small, mut large) = (queue.zeros::<u32>(24)?, queue.zeros::<u32>(1000)?);
     let (before, fits) = (queue.event()?.sync_point(), Pitch::planes(10, 100));
@@ -170,8 +170,8 @@ fn a_box_that_leaves_its_array_or_buffer_is_refused(workshop: &Workshop) -> Resu
     Ok(())
 }
 
-fn a_pitched_copy_is_one_operation_and_is_ordered_like_any(workshop: &Workshop) -> Result<()> {
-    let rig = workshop.rig()?;
+fn a_pitched_copy_is_one_operation_and_is_ordered_like_any(rigs: &RigFactory) -> Result<()> {
+    let rig = rigs.rig()?;
     let (writer, copier) = (rig.queue()?, rig.queue()?);
     let (mut matrix, mut column) = (writer.zeros::<u32>(100 * 100)?, rig.device.pinned(100)?);
     let (hold, copies) = (writer.hold(), rig.controls.calls(&["copy"]));
@@ -185,12 +185,12 @@ fn a_pitched_copy_is_one_operation_and_is_ordered_like_any(workshop: &Workshop) 
     )?;
     assert_eq!(rig.controls.calls(&["copy"]), copies + 1);
     drop(matrix);
-    assert_eq!(outwaits(hold, || column.read().map(|all| all[98..].to_vec()))?, [0, 5]);
+    assert_eq!(blocks_on_hold(hold, || column.read().map(|all| all[98..].to_vec()))?, [0, 5]);
     Ok(())
 }
 
-fn bare_pointers_are_checked_and_reach_other_devices(workshop: &Workshop) -> Result<()> {
-    let rig = workshop.rig()?;
+fn bare_pointers_are_checked_and_reach_other_devices(rigs: &RigFactory) -> Result<()> {
+    let rig = rigs.rig()?;
     let (queue, far) = (rig.queue()?, rig.second_device()?.queue()?);
     let (queue, far) = (queue.raw(), far.raw());
     let near_block = queue.device().allocate(MemoryKind::Device, 10, 1)?;

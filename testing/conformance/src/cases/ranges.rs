@@ -1,6 +1,6 @@
 //! Work is ordered by the elements that it uses, not by whole buffers.
 
-use crate::rig::{Workshop, kind_of, outwaits};
+use crate::rig::{RigFactory, blocks_on_hold, kind_of};
 use offload_rt::{ErrorKind, Queue, Result};
 use std::panic::resume_unwind;
 use std::time::Duration;
@@ -20,8 +20,8 @@ fn finishes(queue: &Queue) -> Result<bool> {
     Ok(queue.event()?.wait_timeout(Duration::from_secs(20))?.is_complete())
 }
 
-fn two_queues_write_two_halves_side_by_side(workshop: &Workshop) -> Result<()> {
-    let rig = workshop.rig()?;
+fn two_queues_write_two_halves_side_by_side(rigs: &RigFactory) -> Result<()> {
+    let rig = rigs.rig()?;
     let (first, second, saxpy) = (rig.queue()?, rig.queue()?, rig.saxpy()?);
     let (x, mut y) = (second.upload(&[1.0; HALF])?, second.zeros(2 * HALF)?);
     second.synchronize()?;
@@ -32,15 +32,15 @@ fn two_queues_write_two_halves_side_by_side(workshop: &Workshop) -> Result<()> {
     let mut back = [0.0; HALF];
     second.read(&mut back, &right)?;
     assert!(back == [3.0; HALF]);
-    let whole = outwaits(hold, || second.download(&y)?.wait())?;
+    let whole = blocks_on_hold(hold, || second.download(&y)?.wait())?;
     assert!(whole == [[2.0; HALF], [3.0; HALF]].concat());
     Ok(())
 }
 
 fn the_second_half_waits_for_the_whole_buffer_but_not_for_the_first_half(
-    workshop: &Workshop,
+    rigs: &RigFactory,
 ) -> Result<()> {
-    let rig = workshop.rig()?;
+    let rig = rigs.rig()?;
     let (first, second) = (rig.queue()?, rig.queue()?);
     let hold_whole = first.hold();
     let mut buffer = first.zeros::<u32>(2 * HALF)?;
@@ -48,14 +48,14 @@ fn the_second_half_waits_for_the_whole_buffer_but_not_for_the_first_half(
     let hold_half = first.hold_next_command();
     first.fill(left, 1)?;
     second.fill(right, 2)?;
-    assert!(outwaits(hold_whole, || finishes(&second))?, "it waits for the other half");
+    assert!(blocks_on_hold(hold_whole, || finishes(&second))?, "it waits for the other half");
     drop(hold_half);
     assert!(second.download(&buffer)?.wait()? == [[1; HALF], [2; HALF]].concat());
     Ok(())
 }
 
-fn many_small_slices_of_one_half_do_not_hold_up_the_other(workshop: &Workshop) -> Result<()> {
-    let rig = workshop.rig()?;
+fn many_small_slices_of_one_half_do_not_hold_up_the_other(rigs: &RigFactory) -> Result<()> {
+    let rig = rigs.rig()?;
     let (first, second) = (rig.queue()?, rig.queue()?);
     let mut buffer = second.zeros::<u32>(3 * HALF)?;
     second.synchronize()?;
@@ -65,25 +65,25 @@ fn many_small_slices_of_one_half_do_not_hold_up_the_other(workshop: &Workshop) -
     outer.iter().try_for_each(|&at| first.fill(buffer.slice_mut(at..=at)?, 1))?;
     second.fill(buffer.slice_mut(HALF..2 * HALF)?, 2)?;
     assert!(finishes(&second)?, "it waits for other elements");
-    assert_eq!(outwaits(hold, || second.download(buffer.slice(5..7)?)?.wait())?, [1, 0]);
+    assert_eq!(blocks_on_hold(hold, || second.download(buffer.slice(5..7)?)?.wait())?, [1, 0]);
     Ok(())
 }
 
-fn slices_that_overlap_by_one_element_are_ordered(workshop: &Workshop) -> Result<()> {
-    let rig = workshop.rig()?;
+fn slices_that_overlap_by_one_element_are_ordered(rigs: &RigFactory) -> Result<()> {
+    let rig = rigs.rig()?;
     let (first, second) = (rig.queue()?, rig.queue()?);
     let mut buffer = second.zeros::<u8>(5)?;
     second.synchronize()?;
     let hold = first.hold();
     first.fill(buffer.slice_mut(..3)?, 1)?;
     second.write(buffer.slice_mut(2..)?, &[2; 3])?;
-    outwaits(hold, || second.synchronize())?;
+    blocks_on_hold(hold, || second.synchronize())?;
     assert_eq!(second.download(&buffer)?.wait()?, [1, 1, 2, 2, 2]);
     Ok(())
 }
 
-fn a_failed_write_spoils_only_its_own_elements(workshop: &Workshop) -> Result<()> {
-    let rig = workshop.rig()?;
+fn a_failed_write_spoils_only_its_own_elements(rigs: &RigFactory) -> Result<()> {
+    let rig = rigs.rig()?;
     let (failing, healthy) = (rig.queue()?, rig.queue()?);
     let (mut buffer, hold) = (healthy.upload(&[3u8; 4])?, failing.hold());
     failing.callback(|| resume_unwind(Box::new("on purpose")))?;
@@ -95,8 +95,8 @@ fn a_failed_write_spoils_only_its_own_elements(workshop: &Workshop) -> Result<()
     Ok(())
 }
 
-fn halves_that_one_queue_uses_in_turn_record_no_events(workshop: &Workshop) -> Result<()> {
-    let rig = workshop.rig()?;
+fn halves_that_one_queue_uses_in_turn_record_no_events(rigs: &RigFactory) -> Result<()> {
+    let rig = rigs.rig()?;
     let queue = rig.queue()?;
     let (hold, mut buffer) = (queue.hold(), queue.zeros::<u8>(2)?);
     for _ in 0..100 {

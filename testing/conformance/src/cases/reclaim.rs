@@ -1,6 +1,6 @@
 //! Rule 1: any sight of completion reclaims, and memory always comes back.
 
-use crate::rig::{MIB, Rig, RigQueue, Workshop, eventually};
+use crate::rig::{MIB, Rig, RigFactory, RigQueue, eventually};
 use offload_rt::{Options, Progress, Result};
 use std::time::Duration;
 
@@ -24,8 +24,8 @@ fn drop_every_kind_in_flight(rig: &Rig<'_>, queue: &RigQueue, len: usize) -> Res
     queue.zeros::<u8>(len).map(drop)
 }
 
-fn each_way_of_seeing_completion_reclaims_every_kind(workshop: &Workshop) -> Result<()> {
-    let rig = workshop.rig()?;
+fn each_way_of_seeing_completion_reclaims_every_kind(rigs: &RigFactory) -> Result<()> {
+    let rig = rigs.rig()?;
     let queue = rig.queue()?;
     let ways: [&dyn Fn() -> Result<()>; 5] = [
         &|| queue.synchronize(),
@@ -49,8 +49,8 @@ fn each_way_of_seeing_completion_reclaims_every_kind(workshop: &Workshop) -> Res
     Ok(())
 }
 
-fn a_later_allocation_reclaims_work_that_nobody_looked_at(workshop: &Workshop) -> Result<()> {
-    let rig = workshop.rig()?;
+fn a_later_allocation_reclaims_work_that_nobody_looked_at(rigs: &RigFactory) -> Result<()> {
+    let rig = rigs.rig()?;
     let queue = rig.queue()?;
     queue.fill(&mut rig.device.pinned::<u8>(2 * MIB)?, 1)?;
     let mut kept = Vec::new();
@@ -63,9 +63,9 @@ fn a_later_allocation_reclaims_work_that_nobody_looked_at(workshop: &Workshop) -
 }
 
 fn work_submitted_after_an_event_keeps_its_memory_when_the_event_is_polled(
-    workshop: &Workshop,
+    rigs: &RigFactory,
 ) -> Result<()> {
-    let rig = workshop.rig()?;
+    let rig = rigs.rig()?;
     let queue = rig.queue()?;
     drop_every_kind_in_flight(&rig, &queue, 100)?;
     let (event, _hold) = (queue.event()?, queue.hold());
@@ -79,7 +79,7 @@ fn work_submitted_after_an_event_keeps_its_memory_when_the_event_is_polled(
 /// if none returned.
 fn churn(rig: &Rig<'_>, mut after_each: impl FnMut(&RigQueue) -> Result<()>) -> Result<()> {
     let (queue, saxpy) = (rig.queue()?, rig.saxpy()?);
-    for _ in 0..rig.workshop.long_loop(50_000) {
+    for _ in 0..rig.rigs.long_loop(50_000) {
         let (pinned, mut shared) = (rig.device.pinned(2048)?, rig.device.shared(2048)?);
         // SAFETY: the launch below covers only the element that the copy has written.
         let mut temporary = unsafe { queue.uninitialized(2048) }?;
@@ -91,9 +91,9 @@ fn churn(rig: &Rig<'_>, mut after_each: impl FnMut(&RigQueue) -> Result<()>) -> 
     Ok(())
 }
 
-fn polled_work_releases_its_temporaries(workshop: &Workshop) -> Result<()> {
+fn polled_work_releases_its_temporaries(rigs: &RigFactory) -> Result<()> {
     // With no limit to make allocation wait, only the polls can bring memory back.
-    let rig = workshop.rig_with(Options::new().pending_limit(u64::MAX), |_| {})?;
+    let rig = rigs.rig_with(Options::new().pending_limit(u64::MAX), |_| {})?;
     let mut rounds = 0;
     churn(&rig, |queue| {
         rounds += 1;
@@ -107,15 +107,15 @@ fn polled_work_releases_its_temporaries(workshop: &Workshop) -> Result<()> {
     Ok(())
 }
 
-fn work_that_is_never_polled_keeps_memory_bounded(workshop: &Workshop) -> Result<()> {
-    let rig = workshop.rig_with(Options::new().pending_limit(4 * MIB as u64), |_| {})?;
+fn work_that_is_never_polled_keeps_memory_bounded(rigs: &RigFactory) -> Result<()> {
+    let rig = rigs.rig_with(Options::new().pending_limit(4 * MIB as u64), |_| {})?;
     churn(&rig, |_| Ok(()))?;
     assert!(rig.controls.peak_bytes() <= 24 * MIB as u64, "{}", rig.controls.peak_bytes());
     Ok(())
 }
 
-fn dropping_a_buffer_calls_no_driver(workshop: &Workshop) -> Result<()> {
-    let rig = workshop.rig()?;
+fn dropping_a_buffer_calls_no_driver(rigs: &RigFactory) -> Result<()> {
+    let rig = rigs.rig()?;
     let queue = rig.queue()?;
     let idle = (rig.device.pinned::<u8>(40 * MIB)?, rig.device.shared::<u8>(1)?);
     let _hold = queue.hold();
@@ -126,8 +126,8 @@ fn dropping_a_buffer_calls_no_driver(workshop: &Workshop) -> Result<()> {
     Ok(())
 }
 
-fn trim_returns_every_idle_byte_of_every_thread(workshop: &Workshop) -> Result<()> {
-    let rig = workshop.rig()?;
+fn trim_returns_every_idle_byte_of_every_thread(rigs: &RigFactory) -> Result<()> {
+    let rig = rigs.rig()?;
     let (queue, trimmed) = (rig.queue()?, std::sync::Barrier::new(2));
     std::thread::scope(|threads| {
         threads.spawn(|| {
@@ -149,8 +149,8 @@ fn trim_returns_every_idle_byte_of_every_thread(workshop: &Workshop) -> Result<(
     Ok(())
 }
 
-fn a_steady_loop_makes_no_driver_object(workshop: &Workshop) -> Result<()> {
-    let rig = workshop.rig()?;
+fn a_steady_loop_makes_no_driver_object(rigs: &RigFactory) -> Result<()> {
+    let rig = rigs.rig()?;
     let (queue, saxpy) = (rig.queue()?, rig.saxpy()?);
     let round = || {
         for len in [10, 5000, 300_000, MIB] {
@@ -176,8 +176,8 @@ fn a_steady_loop_makes_no_driver_object(workshop: &Workshop) -> Result<()> {
     Ok(())
 }
 
-fn unpolled_events_and_callbacks_are_recycled(workshop: &Workshop) -> Result<()> {
-    let rig = workshop.rig()?;
+fn unpolled_events_and_callbacks_are_recycled(rigs: &RigFactory) -> Result<()> {
+    let rig = rigs.rig()?;
     let (queue, (report, ran)) = (rig.queue()?, std::sync::mpsc::channel());
     for _ in 0..1000 {
         let report = report.clone();

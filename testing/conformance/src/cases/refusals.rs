@@ -1,6 +1,6 @@
 //! Misuse is a typed error that leaves the queue usable.
 
-use crate::rig::{Rig, Workshop, kind_of};
+use crate::rig::{Rig, RigFactory, kind_of};
 use offload_rt::ErrorKind::{
     ArgumentMismatch, InvalidArgument, InvalidGeometry, InvalidImage, InvalidPointer, NotFound,
     OutOfRange, WrongDevice,
@@ -26,8 +26,8 @@ fn still_works(rig: &Rig<'_>, queue: &Queue) -> Result<()> {
     Ok(())
 }
 
-fn out_of_range_transfers_are_refused(workshop: &Workshop) -> Result<()> {
-    let rig = workshop.rig()?;
+fn out_of_range_transfers_are_refused(rigs: &RigFactory) -> Result<()> {
+    let rig = rigs.rig()?;
     let queue = rig.queue()?;
     let (short, mut long) = (queue.zeros::<u8>(10)?, queue.zeros::<u8>(11)?);
     assert_eq!(kind_of(queue.copy(&mut long, &short)), OutOfRange);
@@ -51,8 +51,8 @@ fn out_of_range_transfers_are_refused(workshop: &Workshop) -> Result<()> {
     still_works(&rig, &queue)
 }
 
-fn a_launch_past_its_buffers_is_refused(workshop: &Workshop) -> Result<()> {
-    let rig = workshop.rig()?;
+fn a_launch_past_its_buffers_is_refused(rigs: &RigFactory) -> Result<()> {
+    let rig = rigs.rig()?;
     let (queue, saxpy) = (rig.queue()?, rig.saxpy()?);
     let (mut short, mut long) = (queue.zeros(10)?, queue.zeros(11)?);
     assert_eq!(kind_of(queue.launch(&saxpy, 11, (1.0, &short, &mut long))), OutOfRange);
@@ -62,8 +62,8 @@ fn a_launch_past_its_buffers_is_refused(workshop: &Workshop) -> Result<()> {
     still_works(&rig, &queue)
 }
 
-fn oversized_and_untolerated_geometries_are_refused(workshop: &Workshop) -> Result<()> {
-    let rig = workshop.rig()?;
+fn oversized_and_untolerated_geometries_are_refused(rigs: &RigFactory) -> Result<()> {
+    let rig = rigs.rig()?;
     let (queue, saxpy, reverse_blocks) = (rig.queue()?, rig.saxpy()?, rig.reverse_blocks()?);
     let (x, mut y, mut words) = (queue.zeros(64)?, queue.zeros(64)?, queue.zeros(64)?);
     let limits = rig.device.properties();
@@ -86,8 +86,8 @@ fn oversized_and_untolerated_geometries_are_refused(workshop: &Workshop) -> Resu
     still_works(&rig, &queue)
 }
 
-fn wrong_argument_counts_and_sizes_are_refused(workshop: &Workshop) -> Result<()> {
-    let rig = workshop.rig()?;
+fn wrong_argument_counts_and_sizes_are_refused(rigs: &RigFactory) -> Result<()> {
+    let rig = rigs.rig()?;
     let (queue, module) = (rig.queue()?, rig.module(&rig.device, "saxpy")?);
     let (reads, writes) = (Reads::<f32>::new(Len::ITEMS), Writes::<f32>::new(Len::ITEMS));
     let kernel = module.raw().kernel("saxpy", Convention::Grid)?;
@@ -108,8 +108,8 @@ fn wrong_argument_counts_and_sizes_are_refused(workshop: &Workshop) -> Result<()
     still_works(&rig, &queue)
 }
 
-fn another_devices_buffers_and_kernels_are_refused(workshop: &Workshop) -> Result<()> {
-    let rig = workshop.rig()?;
+fn another_devices_buffers_and_kernels_are_refused(rigs: &RigFactory) -> Result<()> {
+    let rig = rigs.rig()?;
     let (queue, saxpy, other) = (rig.queue()?, rig.saxpy()?, rig.second_device()?);
     let (x, mut y, mut foreign) = (queue.zeros(1)?, queue.zeros(1)?, other.queue()?.zeros(1)?);
     assert_eq!(kind_of(queue.launch(&saxpy, 1, (1.0, &foreign, &mut y))), WrongDevice);
@@ -123,8 +123,8 @@ fn another_devices_buffers_and_kernels_are_refused(workshop: &Workshop) -> Resul
     still_works(&rig, &queue)
 }
 
-fn bad_images_and_unknown_names_are_refused(workshop: &Workshop) -> Result<()> {
-    let rig = workshop.rig()?;
+fn bad_images_and_unknown_names_are_refused(rigs: &RigFactory) -> Result<()> {
+    let rig = rigs.rig()?;
     let (queue, image) = (rig.queue()?, rig.image("saxpy"));
     let truncated = (0..40).map(|part| &image[..image.len() * part / 40]);
     // PTX that is cut between two functions is still valid.

@@ -1,6 +1,6 @@
 //! Rule 5: devices go down with their back end.
 
-use crate::rig::{Rig, Workshop, eventually, kind_of, outwaits};
+use crate::rig::{Rig, RigFactory, blocks_on_hold, eventually, kind_of};
 use offload_rt::{ErrorKind, MemoryKind, Options, Result};
 use std::any::Any;
 
@@ -16,21 +16,21 @@ cases!(
     shutdown_races_with_users_of_the_device,
 );
 
-fn making_a_context_calls_no_driver(workshop: &Workshop) -> Result<()> {
-    let (context, controls) = workshop.context(Options::new());
+fn making_a_context_calls_no_driver(rigs: &RigFactory) -> Result<()> {
+    let (context, controls) = rigs.context(Options::new());
     assert_eq!(
         kind_of(context.raw().lookup(offload_rt::raw::DevicePtr(8))),
         ErrorKind::InvalidPointer
     );
     context.shutdown()?;
-    assert_eq!(kind_of(context.device(workshop.subject.name)), ErrorKind::ShutDown);
+    assert_eq!(kind_of(context.device(rigs.subject.name)), ErrorKind::ShutDown);
     assert_eq!(controls.total_calls(), 0);
     Ok(())
 }
 
-fn every_drop_order_leaves_no_driver_object(workshop: &Workshop) -> Result<()> {
+fn every_drop_order_leaves_no_driver_object(rigs: &RigFactory) -> Result<()> {
     for mut order in 0..120 {
-        let rig = workshop.rig()?;
+        let rig = rigs.rig()?;
         let (queue, saxpy) = (rig.device.queue()?, rig.saxpy()?);
         let (x, mut y) = (queue.zeros(8)?, queue.zeros(8)?);
         queue.launch(&saxpy, 8, (1.0, &x, &mut y))?;
@@ -54,8 +54,8 @@ fn every_drop_order_leaves_no_driver_object(workshop: &Workshop) -> Result<()> {
     Ok(())
 }
 
-fn the_last_handle_may_be_dropped_in_a_callback(workshop: &Workshop) -> Result<()> {
-    let rig = workshop.rig()?;
+fn the_last_handle_may_be_dropped_in_a_callback(rigs: &RigFactory) -> Result<()> {
+    let rig = rigs.rig()?;
     let (queue, controls) = (rig.queue()?, rig.controls.clone());
     let hold = queue.hold();
     let buffer = queue.zeros::<u8>(1)?;
@@ -66,14 +66,14 @@ fn the_last_handle_may_be_dropped_in_a_callback(workshop: &Workshop) -> Result<(
     Ok(())
 }
 
-fn shutdown_drains_releases_and_then_refuses(workshop: &Workshop) -> Result<()> {
-    let rig = workshop.rig()?;
+fn shutdown_drains_releases_and_then_refuses(rigs: &RigFactory) -> Result<()> {
+    let rig = rigs.rig()?;
     let (queue, module) = (rig.queue()?, rig.module(&rig.device, "saxpy")?);
     let leaked = rig.device.raw().allocate(MemoryKind::Host, 100, 1)?;
     let hold = queue.hold();
     drop(queue.zeros::<u8>(1)?);
     let event = queue.event()?;
-    outwaits(hold, || rig.context.shutdown())?;
+    blocks_on_hold(hold, || rig.context.shutdown())?;
     assert_eq!(rig.controls.handles(), 0);
 
     let calls = rig.controls.total_calls();
@@ -90,8 +90,8 @@ fn shutdown_drains_releases_and_then_refuses(workshop: &Workshop) -> Result<()> 
     Ok(())
 }
 
-fn shutdown_keeps_memory_that_a_buffer_can_reach(workshop: &Workshop) -> Result<()> {
-    let rig = workshop.rig()?;
+fn shutdown_keeps_memory_that_a_buffer_can_reach(rigs: &RigFactory) -> Result<()> {
+    let rig = rigs.rig()?;
     let mut pinned = rig.device.pinned::<u8>(100)?;
     rig.queue()?.fill(&mut pinned, 3)?;
     let elements = pinned.read()?;
@@ -101,8 +101,8 @@ fn shutdown_keeps_memory_that_a_buffer_can_reach(workshop: &Workshop) -> Result<
     Ok(())
 }
 
-fn shutdown_goes_on_past_errors_and_reports_them_all(workshop: &Workshop) -> Result<()> {
-    let rig = workshop.rig()?;
+fn shutdown_goes_on_past_errors_and_reports_them_all(rigs: &RigFactory) -> Result<()> {
+    let rig = rigs.rig()?;
     let (queue, _saxpy) = (rig.queue()?, rig.saxpy()?);
     drop(queue.zeros::<u8>(1)?);
     let failing = ["wait", "destroy_queue", "destroy_module", "destroy_event", "destroy_device"];
@@ -121,7 +121,7 @@ fn shut_down_beside(rig: &Rig, calls: &[&'static str], other: impl FnOnce() + Se
     std::thread::scope(|threads| {
         threads.spawn(other);
         let is_inside = eventually(|| rig.controls.calls(calls) > before);
-        let ended = outwaits(holds, || rig.context.shutdown());
+        let ended = blocks_on_hold(holds, || rig.context.shutdown());
         assert!(is_inside, "none of {calls:?} was called");
         ended
     })?;
@@ -129,8 +129,8 @@ fn shut_down_beside(rig: &Rig, calls: &[&'static str], other: impl FnOnce() + Se
     Ok(())
 }
 
-fn shutdown_releases_memory_that_another_thread_is_reclaiming(workshop: &Workshop) -> Result<()> {
-    let rig = workshop.rig()?;
+fn shutdown_releases_memory_that_another_thread_is_reclaiming(rigs: &RigFactory) -> Result<()> {
+    let rig = rigs.rig()?;
     let (queue, module) = (rig.queue()?, rig.module(&rig.device, "saxpy")?);
     let hold = queue.hold();
     let buffer = queue.zeros::<u8>(1)?;
@@ -141,8 +141,8 @@ fn shutdown_releases_memory_that_another_thread_is_reclaiming(workshop: &Worksho
     shut_down_beside(&rig, &["destroy_module"], || event.wait().unwrap())
 }
 
-fn shutdown_releases_memory_that_another_thread_is_trimming(workshop: &Workshop) -> Result<()> {
-    let rig = workshop.rig()?;
+fn shutdown_releases_memory_that_another_thread_is_trimming(rigs: &RigFactory) -> Result<()> {
+    let rig = rigs.rig()?;
     let allocate = |size| rig.device.raw().allocate(MemoryKind::Device, size, 1);
     for block in [allocate(1)?, allocate(32 << 20)?] {
         // SAFETY: no buffer owns it.
@@ -151,9 +151,9 @@ fn shutdown_releases_memory_that_another_thread_is_trimming(workshop: &Workshop)
     shut_down_beside(&rig, &["free", "unmap"], || _ = rig.device.raw().trim().unwrap())
 }
 
-fn shutdown_races_with_users_of_the_device(workshop: &Workshop) -> Result<()> {
+fn shutdown_races_with_users_of_the_device(rigs: &RigFactory) -> Result<()> {
     for round in 0..20 {
-        let rig = workshop.rig()?;
+        let rig = rigs.rig()?;
         let work = || -> Result<()> {
             loop {
                 let (queue, saxpy) = (rig.device.queue()?, rig.saxpy()?);

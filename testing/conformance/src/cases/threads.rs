@@ -1,6 +1,6 @@
 //! Many threads, queues and devices.
 
-use crate::rig::{MIB, Workshop};
+use crate::rig::{MIB, RigFactory};
 use offload_rt::{Error, Result};
 
 cases!(
@@ -12,8 +12,8 @@ cases!(
     two_queues_pass_a_buffer_back_and_forth_unobserved,
 );
 
-fn sixteen_threads_share_queues_and_buffers(workshop: &Workshop) -> Result<()> {
-    let rig = workshop.rig()?;
+fn sixteen_threads_share_queues_and_buffers(rigs: &RigFactory) -> Result<()> {
+    let rig = rigs.rig()?;
     let (queues, saxpy) = ([rig.queue()?, rig.queue()?, rig.queue()?], rig.saxpy()?);
     let ones = queues[0].upload(&[1.0; 20_000])?;
     let work = |thread: usize| {
@@ -39,8 +39,8 @@ fn sixteen_threads_share_queues_and_buffers(workshop: &Workshop) -> Result<()> {
     Ok(())
 }
 
-fn a_new_thread_allocates_from_cache_launches_and_drops(workshop: &Workshop) -> Result<()> {
-    let rig = workshop.rig()?;
+fn a_new_thread_allocates_from_cache_launches_and_drops(rigs: &RigFactory) -> Result<()> {
+    let rig = rigs.rig()?;
     let (queue, saxpy) = (rig.queue()?, rig.saxpy()?);
     let work = || {
         let (x, mut y) = (queue.upload(&[2.0])?, queue.zeros(1)?);
@@ -54,8 +54,8 @@ fn a_new_thread_allocates_from_cache_launches_and_drops(workshop: &Workshop) -> 
     Ok(())
 }
 
-fn one_thread_interleaves_two_devices(workshop: &Workshop) -> Result<()> {
-    let rig = workshop.rig()?;
+fn one_thread_interleaves_two_devices(rigs: &RigFactory) -> Result<()> {
+    let rig = rigs.rig()?;
     let mut sides = Vec::new();
     for device in [rig.device.clone(), rig.second_device()?] {
         let queue = device.queue()?;
@@ -70,8 +70,8 @@ fn one_thread_interleaves_two_devices(workshop: &Workshop) -> Result<()> {
     Ok(())
 }
 
-fn a_thousand_queues_keep_memory_and_handles_flat(workshop: &Workshop) -> Result<()> {
-    let rig = workshop.rig()?;
+fn a_thousand_queues_keep_memory_and_handles_flat(rigs: &RigFactory) -> Result<()> {
+    let rig = rigs.rig()?;
     let (report, ran) = std::sync::mpsc::channel();
     for _ in 0..1000 {
         let (queue, report) = (rig.device.queue()?, report.clone());
@@ -86,8 +86,8 @@ fn a_thousand_queues_keep_memory_and_handles_flat(workshop: &Workshop) -> Result
     Ok(())
 }
 
-fn a_thousand_threads_keep_memory_flat(workshop: &Workshop) -> Result<()> {
-    let rig = workshop.rig()?;
+fn a_thousand_threads_keep_memory_flat(rigs: &RigFactory) -> Result<()> {
+    let rig = rigs.rig()?;
     let queue = rig.queue()?;
     let work = || {
         [100, 20_000, 200_000].into_iter().try_for_each(|len| queue.zeros::<u8>(len).map(drop))?;
@@ -104,8 +104,8 @@ fn a_thousand_threads_keep_memory_flat(workshop: &Workshop) -> Result<()> {
     Ok(())
 }
 
-fn two_queues_pass_a_buffer_back_and_forth_unobserved(workshop: &Workshop) -> Result<()> {
-    let rig = workshop.rig()?;
+fn two_queues_pass_a_buffer_back_and_forth_unobserved(rigs: &RigFactory) -> Result<()> {
+    let rig = rigs.rig()?;
     let (queues, saxpy) = ([rig.queue()?, rig.queue()?], rig.saxpy()?);
     let (one, mut sum) = (queues[0].upload(&[1.0])?, queues[0].zeros(1)?);
     let hold = queues[0].hold();

@@ -1,6 +1,6 @@
 //! Copies and fills move exactly the right bytes.
 
-use crate::rig::{MIB, Workshop, kind_of};
+use crate::rig::{MIB, RigFactory, kind_of};
 use offload_rt::raw::HostPtr;
 use offload_rt::{ErrorKind, MemoryKind, Result};
 
@@ -20,8 +20,8 @@ fn noise(len: usize) -> Vec<u8> {
     (0..len).map(|index| ((index as u32).wrapping_mul(2_654_435_761) >> 19) as u8).collect()
 }
 
-fn bytes_survive_a_round_trip_at_any_size_and_offset(workshop: &Workshop) -> Result<()> {
-    let rig = workshop.rig()?;
+fn bytes_survive_a_round_trip_at_any_size_and_offset(rigs: &RigFactory) -> Result<()> {
+    let rig = rigs.rig()?;
     rig.controls.delay_copies();
     let queue = rig.queue()?;
     for len in [0, 1, 3, 255, 4097, 4 * MIB, 9 * MIB + 5] {
@@ -36,8 +36,8 @@ fn bytes_survive_a_round_trip_at_any_size_and_offset(workshop: &Workshop) -> Res
     Ok(())
 }
 
-fn copies_work_between_every_pair_of_kinds(workshop: &Workshop) -> Result<()> {
-    let rig = workshop.rig()?;
+fn copies_work_between_every_pair_of_kinds(rigs: &RigFactory) -> Result<()> {
+    let rig = rigs.rig()?;
     let (queue, device, bytes) = (rig.queue()?, rig.device.raw(), noise(1001));
     for (to, from) in
         MemoryKind::ALL.into_iter().flat_map(|to| MemoryKind::ALL.map(|from| (to, from)))
@@ -56,8 +56,8 @@ fn copies_work_between_every_pair_of_kinds(workshop: &Workshop) -> Result<()> {
     Ok(())
 }
 
-fn fills_take_any_pattern_length_and_offset(workshop: &Workshop) -> Result<()> {
-    let rig = workshop.rig()?;
+fn fills_take_any_pattern_length_and_offset(rigs: &RigFactory) -> Result<()> {
+    let rig = rigs.rig()?;
     let queue = rig.queue()?;
     let shapes =
         [(1, 1), (1, 6), (2, 7), (3, 1), (3, 1000), (4, 33), (7, 300_000), (16, 9), (70_001, 3)];
@@ -74,8 +74,8 @@ fn fills_take_any_pattern_length_and_offset(workshop: &Workshop) -> Result<()> {
     Ok(())
 }
 
-fn halves_of_a_buffer_are_written_by_two_queues(workshop: &Workshop) -> Result<()> {
-    let rig = workshop.rig()?;
+fn halves_of_a_buffer_are_written_by_two_queues(rigs: &RigFactory) -> Result<()> {
+    let rig = rigs.rig()?;
     let (left_queue, right_queue) = (rig.queue()?, rig.queue()?);
     let mut buffer = left_queue.zeros::<[u16; 3]>(5)?;
     let hold = left_queue.hold();
@@ -88,8 +88,8 @@ fn halves_of_a_buffer_are_written_by_two_queues(workshop: &Workshop) -> Result<(
     Ok(())
 }
 
-fn scopes_lend_slices_in_both_directions(workshop: &Workshop) -> Result<()> {
-    let rig = workshop.rig()?;
+fn scopes_lend_slices_in_both_directions(rigs: &RigFactory) -> Result<()> {
+    let rig = rigs.rig()?;
     rig.controls.delay_copies();
     let queue = rig.queue()?;
     let (bytes, mut back) = (noise(5 * MIB), vec![0; 5 * MIB]);
@@ -102,8 +102,8 @@ fn scopes_lend_slices_in_both_directions(workshop: &Workshop) -> Result<()> {
     Ok(())
 }
 
-fn copies_cross_between_devices(workshop: &Workshop) -> Result<()> {
-    let rig = workshop.rig()?;
+fn copies_cross_between_devices(rigs: &RigFactory) -> Result<()> {
+    let rig = rigs.rig()?;
     rig.controls.delay_copies();
     let (near, far) = (rig.queue()?, rig.queue_on(&rig.second_device()?)?);
     let bytes = noise(5 * MIB);
@@ -123,8 +123,8 @@ fn copies_cross_between_devices(workshop: &Workshop) -> Result<()> {
     Ok(())
 }
 
-fn copies_cross_between_contexts(workshop: &Workshop) -> Result<()> {
-    let (here, there) = (workshop.rig()?, workshop.rig()?);
+fn copies_cross_between_contexts(rigs: &RigFactory) -> Result<()> {
+    let (here, there) = (rigs.rig()?, rigs.rig()?);
     let (near, far) = (here.queue()?, there.queue()?);
     let (mut source, mut target) = (far.zeros(100)?, near.zeros(100)?);
     far.fill(&mut source, 7u64)?;
@@ -134,9 +134,9 @@ fn copies_cross_between_contexts(workshop: &Workshop) -> Result<()> {
     Ok(())
 }
 
-fn registered_host_memory_is_copied_in_place(workshop: &Workshop) -> Result<()> {
+fn registered_host_memory_is_copied_in_place(rigs: &RigFactory) -> Result<()> {
     let mut own = vec![0u8; 3 << 16];
-    let rig = workshop.rig()?;
+    let rig = rigs.rig()?;
     let (queue, device) = (rig.queue()?, rig.device.raw());
     let skip = own.as_ptr().align_offset(1 << 16);
     let start = HostPtr::new(own[skip..].as_mut_ptr()).unwrap();
@@ -152,8 +152,8 @@ fn registered_host_memory_is_copied_in_place(workshop: &Workshop) -> Result<()> 
     Ok(())
 }
 
-fn recycled_memory_is_zeroed_on_request(workshop: &Workshop) -> Result<()> {
-    let rig = workshop.rig()?;
+fn recycled_memory_is_zeroed_on_request(rigs: &RigFactory) -> Result<()> {
+    let rig = rigs.rig()?;
     let queue = rig.queue()?;
     drop(queue.upload(&[9u32; 100])?);
     rig.device.pinned::<u32>(100)?.write()?.fill(9);

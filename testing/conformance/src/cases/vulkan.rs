@@ -1,6 +1,6 @@
 //! What only the Vulkan back end has. These cases use it unwrapped.
 
-use crate::rig::{MIB, Workshop, eventually, kind_of, outwaits};
+use crate::rig::{MIB, RigFactory, blocks_on_hold, eventually, kind_of};
 use crate::{kernels, subject::VULKAN};
 use offload_rt::raw::Convention;
 use offload_rt::vulkan::ash::vk::{self, Handle};
@@ -49,7 +49,7 @@ fn saxpy_image() -> &'static [u8] {
     (VULKAN.image)("saxpy")
 }
 
-fn small_operations_share_a_submit_and_large_ones_start_at_once(_: &Workshop) -> Result<()> {
+fn small_operations_share_a_submit_and_large_ones_start_at_once(_: &RigFactory) -> Result<()> {
     let device = open(Restrictions { flush_interval: Duration::MAX, ..Restrictions::default() })?;
     let (queue, saxpy) = (device.queue()?, kernels::saxpy(&device, saxpy_image())?);
     let (x, mut y) = (queue.upload(&[1.0])?, queue.zeros(1)?);
@@ -62,7 +62,7 @@ fn small_operations_share_a_submit_and_large_ones_start_at_once(_: &Workshop) ->
     Ok(())
 }
 
-fn the_limits_on_allocation_count_and_size_are_kept(_: &Workshop) -> Result<()> {
+fn the_limits_on_allocation_count_and_size_are_kept(_: &RigFactory) -> Result<()> {
     let limits =
         Restrictions { allocations: 5, allocation_bytes: 3 * MIB as u64, ..Default::default() };
     let queue = open(limits)?.queue()?;
@@ -76,7 +76,7 @@ fn the_limits_on_allocation_count_and_size_are_kept(_: &Workshop) -> Result<()> 
     Ok(())
 }
 
-fn a_launch_whose_indices_would_wrap_is_refused_and_slices_work(_: &Workshop) -> Result<()> {
+fn a_launch_whose_indices_would_wrap_is_refused_and_slices_work(_: &RigFactory) -> Result<()> {
     assert_eq!(open(Restrictions::default())?.properties().max_indexed_bytes, 1 << 32);
     let device = open(Restrictions { indexed_bytes: 400, ..Restrictions::default() })?;
     let (queue, saxpy) = (device.queue()?, kernels::saxpy(&device, saxpy_image())?);
@@ -89,7 +89,7 @@ fn a_launch_whose_indices_would_wrap_is_refused_and_slices_work(_: &Workshop) ->
     Ok(())
 }
 
-fn a_lost_submit_ends_every_wait_and_is_sticky(_: &Workshop) -> Result<()> {
+fn a_lost_submit_ends_every_wait_and_is_sticky(_: &RigFactory) -> Result<()> {
     for submits_until_loss in 0..12 {
         let device = open(Restrictions { submits_until_loss, ..Default::default() })?;
         let (queues, mut buffer) =
@@ -119,11 +119,11 @@ fn updates_every_item_once(device: &Device, image: &[u8], blocks: u32) -> Result
     Ok(())
 }
 
-fn grids_past_the_devices_own_limit_are_split(_: &Workshop) -> Result<()> {
+fn grids_past_the_devices_own_limit_are_split(_: &RigFactory) -> Result<()> {
     updates_every_item_once(&open(Restrictions::default())?, saxpy_image(), 2 * 65_535 + 1)
 }
 
-fn spirv_1_0_is_adapted_too(_: &Workshop) -> Result<()> {
+fn spirv_1_0_is_adapted_too(_: &RigFactory) -> Result<()> {
     let device =
         open(Restrictions { push_constant_bytes: 4, groups: [3; 3], ..Default::default() })?;
     updates_every_item_once(&device, include_bytes!("../../kernels/vulkan/saxpy.v1_0.spv"), 10)
@@ -134,7 +134,7 @@ fn load(device: &Device, words: &[u32]) -> Result<offload_rt::Module> {
     unsafe { device.load(Image::Binary(bytemuck::cast_slice(words))) }
 }
 
-fn unfit_modules_are_refused_with_the_cause(_: &Workshop) -> Result<()> {
+fn unfit_modules_are_refused_with_the_cause(_: &RigFactory) -> Result<()> {
     let (device, words) =
         (open(Restrictions::default())?, bytemuck::pod_collect_to_vec::<u8, u32>(saxpy_image()));
     let starts =
@@ -169,7 +169,7 @@ fn unfit_modules_are_refused_with_the_cause(_: &Workshop) -> Result<()> {
     Ok(())
 }
 
-fn no_damage_to_a_module_panics_the_checks(_: &Workshop) -> Result<()> {
+fn no_damage_to_a_module_panics_the_checks(_: &RigFactory) -> Result<()> {
     let device = open(Restrictions::default())?;
     let words = bytemuck::pod_collect_to_vec::<u8, u32>((VULKAN.image)("wide"));
     for at in 0..words.len() {
@@ -186,7 +186,7 @@ fn no_damage_to_a_module_panics_the_checks(_: &Workshop) -> Result<()> {
     Ok(())
 }
 
-fn a_buffer_of_the_users_is_imported_and_native_commands_are_ordered(_: &Workshop) -> Result<()> {
+fn a_buffer_of_the_users_is_imported_and_native_commands_are_ordered(_: &RigFactory) -> Result<()> {
     let device = open(Restrictions::default())?;
     let (native, queue, other) = (native(&device), device.queue()?, device.queue()?);
     let (ash, mut result) = (native.device(), other.zeros::<u32>(4)?);
@@ -230,14 +230,14 @@ fn a_buffer_of_the_users_is_imported_and_native_commands_are_ordered(_: &Worksho
     Ok(())
 }
 
-fn a_software_driver_is_not_the_best_device(_: &Workshop) -> Result<()> {
+fn a_software_driver_is_not_the_best_device(_: &RigFactory) -> Result<()> {
     let context = Context::new();
     let is_hardware = context.device("vulkan")?.properties().class != DeviceClass::Emulated;
     assert_eq!(context.best_device()?.to_string().starts_with("vulkan"), is_hardware);
     Ok(())
 }
 
-fn padded_matrices_and_specialized_block_memory_are_measured(_: &Workshop) -> Result<()> {
+fn padded_matrices_and_specialized_block_memory_are_measured(_: &RigFactory) -> Result<()> {
     let (device, image) =
         (open(Restrictions::default())?, include_bytes!("../../kernels/vulkan/shapes.spv"));
     let signature = Signature::new((Scalar::<[f32; 12]>::new(), Writes::<f32>::new(Len::ITEMS)));
@@ -257,7 +257,7 @@ fn padded_matrices_and_specialized_block_memory_are_measured(_: &Workshop) -> Re
     Ok(())
 }
 
-fn a_burst_of_batches_gives_its_allocations_back(_: &Workshop) -> Result<()> {
+fn a_burst_of_batches_gives_its_allocations_back(_: &RigFactory) -> Result<()> {
     let queue = open(Restrictions { allocations: 60, ..Default::default() })?.queue()?;
     let (mut bytes, (release, blocked)) = (queue.zeros::<u8>(3)?, channel::<()>());
     queue.callback(move || _ = blocked.recv())?;
@@ -269,7 +269,7 @@ fn a_burst_of_batches_gives_its_allocations_back(_: &Workshop) -> Result<()> {
     (0..20).map(|_| queue.zeros::<u8>(2 * MIB)).collect::<Result<Vec<_>>>().map(drop)
 }
 
-fn a_loss_does_not_release_memory_under_a_running_callback(_: &Workshop) -> Result<()> {
+fn a_loss_does_not_release_memory_under_a_running_callback(_: &RigFactory) -> Result<()> {
     let device = open(Restrictions { submits_until_loss: 0, ..Default::default() })?;
     let (calling, losing) = (device.queue()?, device.queue()?);
     let ((started, has_started), (release, blocked)) = (channel(), channel::<()>());
@@ -277,11 +277,11 @@ fn a_loss_does_not_release_memory_under_a_running_callback(_: &Workshop) -> Resu
     has_started.recv().unwrap();
     drop(losing.zeros::<u32>(1)?);
     assert_eq!(kind_of(losing.synchronize()), ErrorKind::DeviceLost);
-    assert_eq!(kind_of(outwaits(release, || calling.synchronize())), ErrorKind::DeviceLost);
+    assert_eq!(kind_of(blocks_on_hold(release, || calling.synchronize())), ErrorKind::DeviceLost);
     Ok(())
 }
 
-fn a_refused_command_leaves_the_rest_of_its_batch_intact(_: &Workshop) -> Result<()> {
+fn a_refused_command_leaves_the_rest_of_its_batch_intact(_: &RigFactory) -> Result<()> {
     let limits =
         Restrictions { groups: [2; 3], flush_interval: Duration::MAX, ..Default::default() };
     let device = open(limits)?;
@@ -326,7 +326,7 @@ fn moves_interleaved_rows(device: &Device, extent: [usize; 3], pattern: u8) -> R
     Ok(())
 }
 
-fn rows_are_right_as_regions_by_either_kernel_and_in_pieces(_: &Workshop) -> Result<()> {
+fn rows_are_right_as_regions_by_either_kernel_and_in_pieces(_: &RigFactory) -> Result<()> {
     for restrictions in [
         Restrictions::default(),
         Restrictions { push_constant_bytes: 4, groups: [3; 3], ..Default::default() },
@@ -342,7 +342,7 @@ fn rows_are_right_as_regions_by_either_kernel_and_in_pieces(_: &Workshop) -> Res
     Ok(())
 }
 
-fn many_rows_take_one_submit_unless_they_must_be_regions(_: &Workshop) -> Result<()> {
+fn many_rows_take_one_submit_unless_they_must_be_regions(_: &RigFactory) -> Result<()> {
     const ROWS: usize = 50_000;
     for (no_byte_access, width, expected) in [(false, 1, 1), (true, 4, 1), (true, 1, 4)] {
         let flush_interval = Duration::MAX;
@@ -360,7 +360,7 @@ fn many_rows_take_one_submit_unless_they_must_be_regions(_: &Workshop) -> Result
     Ok(())
 }
 
-fn a_replay_shares_one_submit_with_the_open_batch(_: &Workshop) -> Result<()> {
+fn a_replay_shares_one_submit_with_the_open_batch(_: &RigFactory) -> Result<()> {
     let device = open(Restrictions { flush_interval: Duration::MAX, ..Restrictions::default() })?;
     let (queue, saxpy) = (device.queue()?, kernels::saxpy(&device, saxpy_image())?);
     let mut builder = device.graph();
@@ -379,7 +379,7 @@ fn a_replay_shares_one_submit_with_the_open_batch(_: &Workshop) -> Result<()> {
     Ok(())
 }
 
-fn a_graph_takes_an_allocation_only_for_scratch_memory(_: &Workshop) -> Result<()> {
+fn a_graph_takes_an_allocation_only_for_scratch_memory(_: &RigFactory) -> Result<()> {
     let device = open(Restrictions { allocations: 5, ..Default::default() })?;
     let queue = device.queue()?;
     let (mut bytes, mut graphs) = (queue.zeros::<u8>(8)?, Vec::new());
@@ -394,7 +394,7 @@ fn a_graph_takes_an_allocation_only_for_scratch_memory(_: &Workshop) -> Result<(
     Ok(())
 }
 
-fn a_failed_compile_gives_its_scratch_memory_back(_: &Workshop) -> Result<()> {
+fn a_failed_compile_gives_its_scratch_memory_back(_: &RigFactory) -> Result<()> {
     let device = open(Restrictions { allocations: 2, ..Default::default() })?;
     let queue = device.queue()?;
     let mut items = queue.zeros::<[u32; 2]>(512)?;
@@ -412,7 +412,7 @@ fn a_failed_compile_gives_its_scratch_memory_back(_: &Workshop) -> Result<()> {
     Ok(())
 }
 
-fn replays_pile_up_behind_a_callback_and_keep_their_order(_: &Workshop) -> Result<()> {
+fn replays_pile_up_behind_a_callback_and_keep_their_order(_: &RigFactory) -> Result<()> {
     let device = open(Restrictions::default())?;
     let (queues, saxpy) =
         ([device.queue()?, device.queue()?], kernels::saxpy(&device, saxpy_image())?);
@@ -427,7 +427,7 @@ fn replays_pile_up_behind_a_callback_and_keep_their_order(_: &Workshop) -> Resul
         queue.replay(&mut graph, &[])?;
         queue.replay(&mut graph, &[])?;
     }
-    let sum = outwaits(release, || queues[0].download(graph.buffer(y)?)?.wait())?;
+    let sum = blocks_on_hold(release, || queues[0].download(graph.buffer(y)?)?.wait())?;
     assert_eq!(sum, [10_100.0]);
     Ok(())
 }

@@ -1,6 +1,6 @@
 //! A call waits only for the work that it depends on, and is refused only if that would deadlock.
 
-use crate::rig::{MIB, Workshop, eventually, kind_of, outwaits};
+use crate::rig::{MIB, RigFactory, blocks_on_hold, eventually, kind_of};
 use offload_rt::{ErrorKind, MemoryKind, Options, Result};
 use std::hint::black_box;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
@@ -24,8 +24,8 @@ cases!(
     a_callback_has_a_thread_and_a_stack_of_its_own,
 );
 
-fn a_queue_far_behind_makes_no_other_wait(workshop: &Workshop) -> Result<()> {
-    let rig = workshop.rig_with(Options::new().pending_limit(4 * MIB as u64), |_| {})?;
+fn a_queue_far_behind_makes_no_other_wait(rigs: &RigFactory) -> Result<()> {
+    let rig = rigs.rig_with(Options::new().pending_limit(4 * MIB as u64), |_| {})?;
     let (behind, other) = (rig.queue()?, rig.queue()?);
     let _hold = behind.hold();
     let (mut on_device, mut pinned) = (behind.zeros(8 * MIB)?, rig.device.pinned(8 * MIB)?);
@@ -40,8 +40,8 @@ fn a_queue_far_behind_makes_no_other_wait(workshop: &Workshop) -> Result<()> {
     Ok(())
 }
 
-fn the_feeder_of_a_stalled_queue_gets_on(workshop: &Workshop) -> Result<()> {
-    let rig = workshop.rig_with(Options::new().pending_limit(5 * MIB as u64), |_| {})?;
+fn the_feeder_of_a_stalled_queue_gets_on(rigs: &RigFactory) -> Result<()> {
+    let rig = rigs.rig_with(Options::new().pending_limit(5 * MIB as u64), |_| {})?;
     let (queue, (_release, blocked)) = (rig.queue()?, channel::<()>());
     queue.callback(move || _ = blocked.recv())?;
     // The first wait is a submit's, and the second an allocation's.
@@ -52,8 +52,8 @@ fn the_feeder_of_a_stalled_queue_gets_on(workshop: &Workshop) -> Result<()> {
     Ok(())
 }
 
-fn a_wait_for_a_host_visible_buffer_is_not_one_for_later_work(workshop: &Workshop) -> Result<()> {
-    let rig = workshop.rig()?;
+fn a_wait_for_a_host_visible_buffer_is_not_one_for_later_work(rigs: &RigFactory) -> Result<()> {
+    let rig = rigs.rig()?;
     let (queue, saxpy) = (rig.queue()?, rig.saxpy()?);
     let (mut pinned, mut shared) = (rig.device.pinned(1)?, rig.device.shared(1)?);
     let (x, mut y) = (queue.upload(&[1.0])?, queue.zeros(1)?);
@@ -65,8 +65,8 @@ fn a_wait_for_a_host_visible_buffer_is_not_one_for_later_work(workshop: &Worksho
     Ok(())
 }
 
-fn work_starts_though_nobody_looks(workshop: &Workshop) -> Result<()> {
-    let rig = workshop.rig()?;
+fn work_starts_though_nobody_looks(rigs: &RigFactory) -> Result<()> {
+    let rig = rigs.rig()?;
     let (queue, word) = (rig.queue()?, rig.device.pinned::<u32>(1)?);
     let host = rig.device.raw().lookup(word.address())?.host.unwrap();
     // SAFETY: the word is aligned, and outlives this reference.
@@ -80,8 +80,8 @@ fn work_starts_though_nobody_looks(workshop: &Workshop) -> Result<()> {
     queue.synchronize()
 }
 
-fn waiting_for_any_devices_event_does_not_block_the_caller(workshop: &Workshop) -> Result<()> {
-    let (rig, foreign) = (workshop.rig()?, workshop.rig()?);
+fn waiting_for_any_devices_event_does_not_block_the_caller(rigs: &RigFactory) -> Result<()> {
+    let (rig, foreign) = (rigs.rig()?, rigs.rig()?);
     let queue = rig.queue()?;
     for awaited in
         [rig.queue_on(&rig.second_device().unwrap_or(rig.device.clone()))?, foreign.queue()?]
@@ -89,13 +89,13 @@ fn waiting_for_any_devices_event_does_not_block_the_caller(workshop: &Workshop) 
         let hold = awaited.hold();
         let _buffer = awaited.zeros::<u8>(1)?;
         queue.wait_for(&awaited.event()?)?;
-        outwaits(hold, || queue.synchronize())?;
+        blocks_on_hold(hold, || queue.synchronize())?;
     }
     Ok(())
 }
 
-fn a_callback_cannot_wait_for_its_own_queue(workshop: &Workshop) -> Result<()> {
-    let rig = workshop.rig()?;
+fn a_callback_cannot_wait_for_its_own_queue(rigs: &RigFactory) -> Result<()> {
+    let rig = rigs.rig()?;
     let (queue, context) = (Arc::new(rig.device.queue()?), rig.context.clone());
     let (own, (report, seen)) = (Arc::clone(&queue), channel());
     queue.callback(move || {
@@ -120,8 +120,8 @@ fn a_callback_cannot_wait_for_its_own_queue(workshop: &Workshop) -> Result<()> {
     queue.synchronize()
 }
 
-fn a_callback_cannot_wait_for_a_queue_that_waits_for_it(workshop: &Workshop) -> Result<()> {
-    let (rig, foreign) = (workshop.rig()?, workshop.rig()?);
+fn a_callback_cannot_wait_for_a_queue_that_waits_for_it(rigs: &RigFactory) -> Result<()> {
+    let (rig, foreign) = (rigs.rig()?, rigs.rig()?);
     let (queue, between, last) = (rig.queue()?, rig.queue()?, foreign.device.queue()?);
     let ((send, receive), (report, seen)) = (channel::<offload_rt::Event>(), channel());
     queue.callback(move || {
@@ -135,8 +135,8 @@ fn a_callback_cannot_wait_for_a_queue_that_waits_for_it(workshop: &Workshop) -> 
     last.synchronize()
 }
 
-fn of_two_callbacks_that_wait_for_each_other_one_is_refused(workshop: &Workshop) -> Result<()> {
-    let rig = workshop.rig()?;
+fn of_two_callbacks_that_wait_for_each_other_one_is_refused(rigs: &RigFactory) -> Result<()> {
+    let rig = rigs.rig()?;
     let queues = Arc::new([rig.device.queue()?, rig.device.queue()?]);
     let (all_submitted, (report, seen)) = (Arc::new(Barrier::new(3)), channel());
     for own in 0..2 {
@@ -153,8 +153,8 @@ fn of_two_callbacks_that_wait_for_each_other_one_is_refused(workshop: &Workshop)
     rig.device.synchronize()
 }
 
-fn a_callback_can_wait_for_everything_else(workshop: &Workshop) -> Result<()> {
-    let (rig, foreign) = (workshop.rig()?, workshop.rig()?.context);
+fn a_callback_can_wait_for_everything_else(rigs: &RigFactory) -> Result<()> {
+    let (rig, foreign) = (rigs.rig()?, rigs.rig()?.context);
     let (queue, other, (report, seen)) = (rig.queue()?, rig.queue()?, channel());
     let hold = other.hold();
     let (buffer, mut earlier) = (other.zeros::<u8>(2)?, rig.device.pinned::<u8>(1)?);
@@ -167,13 +167,13 @@ fn a_callback_can_wait_for_everything_else(workshop: &Workshop) -> Result<()> {
         Ok((lent, awaited, earlier.read()?[0]))
     };
     queue.callback(move || report.send(waits()).unwrap())?;
-    let outcome: Result<_> = outwaits(hold, move || seen.recv().unwrap());
+    let outcome: Result<_> = blocks_on_hold(hold, move || seen.recv().unwrap());
     assert_eq!(outcome?, ([0; 2], vec![0; 2], 5));
     queue.synchronize()
 }
 
-fn a_callback_short_of_memory_waits_for_other_queues_only(workshop: &Workshop) -> Result<()> {
-    let rig = workshop.capped_rig(32 * MIB)?;
+fn a_callback_short_of_memory_waits_for_other_queues_only(rigs: &RigFactory) -> Result<()> {
+    let rig = rigs.capped_rig(32 * MIB)?;
     let (queue, other) = (Arc::new(rig.device.queue()?), rig.queue()?);
     let unrelated = rig.queue()?;
     let (hold, _stalled) = (other.hold(), unrelated.hold());
@@ -185,21 +185,21 @@ fn a_callback_short_of_memory_waits_for_other_queues_only(workshop: &Workshop) -
         let first = allocate().and_then(|mut buffer| own.fill(&mut buffer, 2));
         report.send((first, kind_of(allocate()))).unwrap();
     })?;
-    let (first, second) = outwaits(hold, move || seen.recv().unwrap());
+    let (first, second) = blocks_on_hold(hold, move || seen.recv().unwrap());
     assert_eq!(second, ErrorKind::OutOfMemory);
     queue.synchronize()?;
     assert_eq!(rig.device.stats(MemoryKind::Host).live_bytes, 0);
     first
 }
 
-fn a_waker_short_of_memory_waits_for_its_own_queue(workshop: &Workshop) -> Result<()> {
+fn a_waker_short_of_memory_waits_for_its_own_queue(rigs: &RigFactory) -> Result<()> {
     struct Allocates(offload_rt::Device, std::sync::mpsc::Sender<Result<()>>);
     impl Wake for Allocates {
         fn wake(self: Arc<Self>) {
             self.1.send(self.0.pinned::<u8>(20 * MIB).map(drop)).unwrap();
         }
     }
-    let rig = workshop.capped_rig(32 * MIB)?;
+    let rig = rigs.capped_rig(32 * MIB)?;
     let (queue, (report, seen)) = (rig.queue()?, channel());
     let first_hold = queue.hold();
     let _buffer = queue.zeros::<u8>(1)?;
@@ -209,11 +209,11 @@ fn a_waker_short_of_memory_waits_for_its_own_queue(workshop: &Workshop) -> Resul
     let waker = Waker::from(Arc::new(Allocates(rig.device.clone(), report)));
     assert!(early.as_mut().poll(&mut Context::from_waker(&waker)).is_pending());
     drop(first_hold);
-    outwaits(second_hold, move || seen.recv().unwrap())
+    blocks_on_hold(second_hold, move || seen.recv().unwrap())
 }
 
-fn a_callback_has_a_thread_and_a_stack_of_its_own(workshop: &Workshop) -> Result<()> {
-    let rig = workshop.rig()?;
+fn a_callback_has_a_thread_and_a_stack_of_its_own(rigs: &RigFactory) -> Result<()> {
+    let rig = rigs.rig()?;
     let (queue, (report, ran_on)) = (rig.queue()?, channel());
     for _ in 0..50 {
         let report = report.clone();

@@ -5,7 +5,7 @@
 mod footprint;
 mod worker;
 
-use crate::rig::{Workshop, eventually};
+use crate::rig::{RigFactory, eventually};
 use crate::{Profile, Subject};
 use fastrand::Rng;
 use footprint::{Footprint, make_free_return_memory};
@@ -13,7 +13,7 @@ use offload_rt::{Diagnostics, MemoryKind, Options, Queue};
 use std::ops::Range;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
-use worker::{Tally, Worker, tolerate};
+use worker::{Counts, Worker, tolerate};
 
 const THREADS: usize = 6;
 const STEPS: usize = 250;
@@ -23,19 +23,19 @@ const CAP_BYTES: Range<u64> = 16 << 20..64 << 20;
 /// A round that takes longer has hung.
 const WATCHDOG: Duration = Duration::from_secs(120);
 
-fn round(subject: Subject, seed: u64, tally: &Tally) {
+fn round(subject: Subject, seed: u64, counts: &Counts) {
     let mut rng = Rng::with_seed(seed);
     let variants = subject.variants.iter().map(|&(_, create, profile)| (create, profile));
     let plain = [Profile::Native, Profile::Discrete].map(|profile| (subject.create, profile));
     let (create, profile) = rng.choice(Vec::from_iter(variants.chain(plain))).unwrap();
-    let workshop = Workshop::new(Subject { create, ..subject }, profile);
+    let rigs = RigFactory::new(Subject { create, ..subject }, profile);
     {
         let options = Options::new().pending_limit(rng.u64(..CAP_BYTES.end));
         // A timeline puts timed events around every operation.
         let timeline = (rng.u8(..6) == 0)
             .then(|| Diagnostics::builder().timeline("/dev/null").start().unwrap());
         let options = timeline.iter().fold(options, Options::diagnostics);
-        let rig = workshop.rig_with(options, |it| it.cap_memory(rng.u64(CAP_BYTES))).unwrap();
+        let rig = rigs.rig_with(options, |it| it.cap_memory(rng.u64(CAP_BYTES))).unwrap();
         let devices = [rig.device.clone(), rig.second_device().unwrap()];
         let kernels = devices.each_ref().map(|device| rig.saxpy_on(device).unwrap());
         let queues: [[Queue; 3]; 2] =
@@ -44,34 +44,34 @@ fn round(subject: Subject, seed: u64, tally: &Tally) {
         let last_step = (rng.u8(..3) == 0).then(|| rng.usize(..STEPS));
         std::thread::scope(|threads| {
             for number in 0..THREADS {
-                let mut worker = Worker::new(&rig, &queues, &kernels, rng.fork(), tally);
+                let mut worker = Worker::new(&rig, &queues, &kernels, rng.fork(), counts);
                 let context = &rig.context;
                 threads.spawn(move || {
                     for step in 0..STEPS {
                         if number == 0 && last_step == Some(step) {
-                            tolerate(context.shutdown(), tally);
+                            tolerate(context.shutdown(), counts);
                         }
                         worker.step();
                     }
                 });
             }
         });
-        tally.faults.fetch_add(rig.controls.stop_failing(), Relaxed);
+        counts.faults.fetch_add(rig.controls.stop_failing(), Relaxed);
         if last_step.is_none() {
-            devices.iter().for_each(|device| _ = tolerate(device.synchronize(), tally));
+            devices.iter().for_each(|device| _ = tolerate(device.synchronize(), counts));
             // A future's thread may have seen the work end first, and still be reclaiming.
             let pools = || devices.iter().flat_map(|it| MemoryKind::ALL.map(|kind| it.stats(kind)));
             let emptied = eventually(|| pools().all(|it| it.live_bytes + it.pending_bytes == 0));
             assert!(emptied, "memory is still held: {:?}", Vec::from_iter(pools()));
         }
     }
-    workshop.check_nothing_is_left();
+    rigs.check_nothing_is_left();
 }
 
 /// Runs rounds for this long, and says what they did. It panics at a wrong byte, a leak or a hang.
 pub fn stress(subject: Subject, seed: u64, length: Duration) -> String {
     make_free_return_memory();
-    let (began, tally, mut rounds) = (Instant::now(), Tally::default(), 0);
+    let (began, counts, mut rounds) = (Instant::now(), Counts::default(), 0);
     let (mut early, mut late) = (None::<Footprint>, None::<Footprint>);
     let mut late_rounds = 0;
     while late_rounds < LEAST_ROUNDS || began.elapsed() < length {
@@ -86,8 +86,8 @@ pub fn stress(subject: Subject, seed: u64, length: Duration) -> String {
                     std::process::abort();
                 }
             });
-            let tally = &tally;
-            let outcome = threads.spawn(move || round(subject, seed, tally)).join();
+            let counts = &counts;
+            let outcome = threads.spawn(move || round(subject, seed, counts)).join();
             drop(done);
             assert!(outcome.is_ok(), "the round with seed {seed} failed");
         });
@@ -103,8 +103,8 @@ pub fn stress(subject: Subject, seed: u64, length: Duration) -> String {
     }
     let (early, late) = early.zip(late).expect("both parts have had rounds");
     assert!(late.is_flat_since(early), "it grew from {early:?} to {late:?}");
-    assert!(tally.checks.load(Relaxed) > 0, "nothing was checked");
+    assert!(counts.checks.load(Relaxed) > 0, "nothing was checked");
     format!(
-        "{rounds} rounds, {tally:?}\nat most, in the first half: {early:?}\nat least, in the last quarter: {late:?}"
+        "{rounds} rounds, {counts:?}\nat most, in the first half: {early:?}\nat least, in the last quarter: {late:?}"
     )
 }

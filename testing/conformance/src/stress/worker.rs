@@ -9,7 +9,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 const KEPT_BUFFERS: usize = 10;
 
 #[derive(Debug, Default)]
-pub(super) struct Tally {
+pub(super) struct Counts {
     steps: AtomicU64,
     pub(super) checks: AtomicU64,
     pub(super) faults: AtomicU64,
@@ -18,11 +18,11 @@ pub(super) struct Tally {
 
 /// Lets only the failures pass that the run itself causes.
 #[track_caller]
-pub(super) fn tolerate<T>(result: Result<T>, tally: &Tally) -> Option<T> {
+pub(super) fn tolerate<T>(result: Result<T>, counts: &Counts) -> Option<T> {
     let error = result.as_ref().err();
     match error.map(|error| (error.kind(), error.native_code())) {
         None | Some((ErrorKind::ShutDown, _) | (_, Some(999))) => {}
-        Some((ErrorKind::OutOfMemory, _)) => _ = tally.out_of_memory.fetch_add(1, Relaxed),
+        Some((ErrorKind::OutOfMemory, _)) => _ = counts.out_of_memory.fetch_add(1, Relaxed),
         Some(_) => panic!("{error:?}"),
     }
     result.ok()
@@ -41,7 +41,7 @@ pub(super) struct Worker<'a> {
     queues: &'a [[Queue; 3]; 2],
     kernels: &'a [Saxpy; 2],
     rng: Rng,
-    tally: &'a Tally,
+    counts: &'a Counts,
     kept: Vec<Modelled>,
 }
 
@@ -51,14 +51,14 @@ impl<'a> Worker<'a> {
         queues: &'a [[Queue; 3]; 2],
         kernels: &'a [Saxpy; 2],
         rng: Rng,
-        tally: &'a Tally,
+        counts: &'a Counts,
     ) -> Self {
-        Self { rig, queues, kernels, rng, tally, kept: Vec::new() }
+        Self { rig, queues, kernels, rng, counts, kept: Vec::new() }
     }
 
     /// A step takes its buffers out, so those of a failed one are dropped.
     pub(super) fn step(&mut self) {
-        self.tally.steps.fetch_add(1, Relaxed);
+        self.counts.steps.fetch_add(1, Relaxed);
         let device = self.rng.usize(..2);
         let queue = self.queue(device);
         let result = match self.rng.u8(..100) {
@@ -79,7 +79,7 @@ impl<'a> Worker<'a> {
                 Ok(())
             }
         };
-        tolerate(result, self.tally);
+        tolerate(result, self.counts);
     }
 
     fn queue(&mut self, device: usize) -> &'a Queue {
@@ -108,7 +108,7 @@ impl<'a> Worker<'a> {
     fn check(&self, found: &[f32], model: &[f32]) {
         let wrong = found.iter().zip(model).position(|(found, model)| found != model);
         assert_eq!(wrong.map(|at| (at, found[at], model[at])), None, "of {} elements", model.len());
-        self.tally.checks.fetch_add(1, Relaxed);
+        self.counts.checks.fetch_add(1, Relaxed);
     }
 
     fn fill(&mut self, mut it: Modelled) -> Result<()> {
