@@ -1,9 +1,17 @@
 //! Ending the program after an error, with its output and diagnostics whole.
 
-use crate::devices;
 use crate::report::say;
 use offload_rt::{Diagnostics, hal::lock};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::{fmt::Display, sync::Mutex, time::Duration};
+
+/// The diagnostics have a lock of their own, so this flag orders nothing and is Relaxed.
+static HAS_BACKEND_STARTED: AtomicBool = AtomicBool::new(false);
+
+/// A back end starts the process's diagnostics, so from now on [`terminate`] must finish them.
+pub(crate) fn note_backend_start() {
+    HAS_BACKEND_STARTED.store(true, Relaxed);
+}
 
 /// A construct cannot return an error, and going on would compute with wrong data.
 #[cold]
@@ -13,24 +21,28 @@ pub(crate) fn terminate(message: impl Display) -> ! {
     static ENDING: Mutex<()> = Mutex::new(());
     let _ending = lock(&ENDING);
     // Starting diagnostics only now would empty an earlier run's files.
-    let diagnostics = devices::any_backend_has_started().then(Diagnostics::of_process).flatten();
-    diagnostics.inspect(|diagnostics| diagnostics.finish().unwrap_or_else(say));
+    if HAS_BACKEND_STARTED.load(Relaxed)
+        && let Some(diagnostics) = Diagnostics::of_process()
+        && let Err(why) = diagnostics.finish()
+    {
+        say(why);
+    }
     flush_the_programs_streams();
     std::process::abort()
 }
 
 /// A thread that waits for input holds its stream's lock, so only standard output is waited for in full.
 fn flush_the_programs_streams() {
-    const PATIENCE: Duration = Duration::from_secs(2);
+    const FLUSH_TIMEOUT: Duration = Duration::from_secs(2);
     unsafe extern "C" {
         static mut stdout: *mut libc::FILE;
     }
-    // SAFETY: it is the C library's stream.
+    // SAFETY: the C library initialises `stdout` before any of our code runs.
     unsafe { libc::fflush(stdout) };
     drop(std::thread::Builder::new().spawn(|| {
-        std::thread::sleep(PATIENCE);
+        std::thread::sleep(FLUSH_TIMEOUT);
         std::process::abort()
     }));
-    // SAFETY: null means every stream.
+    // SAFETY: `fflush` accepts null, which means every stream.
     unsafe { libc::fflush(std::ptr::null_mut()) };
 }

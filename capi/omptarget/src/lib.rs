@@ -1,40 +1,53 @@
 //! `libomptarget.so.22.1`: OpenMP offloading for programs compiled by clang or flang 22.
 //!
-//! | Module | Job |
-//! |---|---|
-//! | `exports` | the C functions |
-//! | `map` | what a construct's clauses do: decode, decide, transfer |
-//! | `table`, `storage`, `idle` | a device's mappings, their memory, and giving it back |
-//! | `region`, `cpu`, `gpu` | a `target` region's arguments, and running its kernel |
-//! | `registry`, `loader`, `exit` | the program's images, from registration to unloading |
-//! | `ahead`, `constructors` | letting a plugin's constructors offload on other threads |
+//! The compiler turns each `target` construct into a call of this library. The library loads the
+//! program's images on the devices, keeps track of which host data has a copy on each device, moves
+//! that data, and runs the kernels. It uses `offload_rt::raw` for all work on a device.
+//!
+//! # Layers
+//!
+//! Each layer imports only from those below it.
+//!
+//! | Modules | Job | Main types |
+//! |---|---|---|
+//! | `exports` | The C functions. | |
+//! | `region` | Runs a `target` region: maps its data, runs its kernel, and unmaps. | `Execution` |
+//! | `map` | Does what map clauses ask, in three steps: decode, decide, transfer. | `Clauses`, `Decision`, `Plan` |
+//! | `loader` | Loads the registered images on a device, and unloads them. | |
+//! | `devices` | Numbers the devices, and owns their queues, memory and state. | `Device`, `DeviceQueue`, `State` |
+//! | `cpu`, `gpu` | Start a kernel on each kind of device. | `Kernel` |
+//! | `registry`, `table` | Record the program's images, and a device's mappings. | `Unit`, `Table`, `Mapping` |
+//! | `host` | Deals with the host process: its libraries, its threads and libomp. | `Libomp`, `Library` |
+//! | `abi`, `source`, `image` | Read what the compiler has written. | `MapType`, `Name`, `Target` |
+//! | `report`, `settings`, `fatal` | Messages, environment variables, and aborting. | `Failure` |
+//!
+//! # The path of a region
+//!
+//! 1. Before `main`, the program calls `__tgt_register_lib`. `registry::register` records it as a
+//!    *unit*: an executable or a library, with its images.
+//! 2. A `target` construct calls `__tgt_target_kernel`. `devices::for_construct` picks the device,
+//!    and `region::run` does the rest.
+//! 3. `map::decode::decode` turns the compiler's entries into list items.
+//! 4. `loader::ready_state` loads any new unit on the device, and takes the device's lock.
+//! 5. `map::decide::Decision::enter` updates the table, and notes the copies in a plan.
+//!    `map::transfer::Plan::carry_out` makes them and releases the lock.
+//! 6. `cpu::Kernel::call` or `gpu::Kernel::launch` runs the kernel.
+//! 7. `map::decide::Decision::exit` lowers the reference counts, and a second plan copies the
+//!    results back.
 
 mod abi;
-mod ahead;
-mod constructors;
 mod cpu;
-mod device;
 mod devices;
-mod exit;
 mod exports;
 mod fatal;
 mod gpu;
-mod idle;
+mod host;
 mod image;
-mod interpose;
-mod libomp;
-mod libraries;
 mod loader;
 mod map;
-mod port;
-mod process;
 mod region;
 mod registry;
 mod report;
 mod settings;
 mod source;
-mod storage;
 mod table;
-#[cfg(not(test))]
-mod thread_locals;
-mod threads;

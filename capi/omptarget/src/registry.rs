@@ -1,9 +1,8 @@
 //! The executables and libraries that have registered images. Registering calls no driver.
 
 use crate::abi::{Descriptor, Entry};
-use crate::exit;
+use crate::host::process::LoadedObject;
 use crate::image::{self, Target};
-use crate::process::LoadedObject;
 use crate::report::{Failure, Result, say};
 use offload_rt::hal::lock;
 use std::ffi::{CStr, CString};
@@ -36,7 +35,7 @@ struct Contents {
     entries: &'static [Entry],
 }
 
-// SAFETY: the entries are constant.
+// SAFETY: the entries, and the names that they point to, are never written.
 unsafe impl Send for Contents {}
 
 /// A kernel or global, as it is named in both the host's code and an image.
@@ -54,15 +53,16 @@ unsafe fn between<T>(first: *const T, end: *const T) -> &'static [T] {
     if count == 0 || first.is_null() {
         return &[];
     }
-    // SAFETY: the caller's contract.
+    // SAFETY: the caller guarantees that `first..end` is an array.
     unsafe { std::slice::from_raw_parts(first, count) }
 }
 
 /// # Safety
-/// The descriptor is a compiler's.
+/// The descriptor comes unchanged from the compiler.
 unsafe fn read(descriptor: &Descriptor) -> Result<Contents> {
     let Descriptor { image_count, images, first_entry, entries_end } = *descriptor;
-    // SAFETY: the caller's contract. An entry of any version starts with a word.
+    // SAFETY: the caller guarantees that the descriptor's pointers bound the compiler's arrays.
+    // An entry of any version starts with a word.
     unsafe {
         if first_entry < entries_end && first_entry.cast::<u64>().read() != 0 {
             return Err(Failure::new(
@@ -83,13 +83,13 @@ unsafe fn read(descriptor: &Descriptor) -> Result<Contents> {
 }
 
 /// # Safety
-/// The descriptor is a compiler's, and stays until it is unregistered.
+/// The descriptor comes unchanged from the compiler, and stays until it is unregistered.
 pub(crate) unsafe fn register(descriptor: &Descriptor) -> Option<Arc<Unit>> {
     let address = std::ptr::from_ref(descriptor).addr();
     let object = LoadedObject::at(address);
     let (is_executable, path) = (object.is_executable(), object.path);
     let file = path.to_string_lossy().into_owned();
-    // SAFETY: the caller's contract.
+    // SAFETY: the caller guarantees that the compiler made the descriptor, and that it stays.
     let contents = match unsafe { read(descriptor) } {
         Ok(contents) => contents,
         Err(why) => {
@@ -100,9 +100,6 @@ pub(crate) unsafe fn register(descriptor: &Descriptor) -> Option<Arc<Unit>> {
     let requires = contents.entries.iter().filter(|entry| entry.flags == Entry::REQUIRES);
     if requires.fold(0, |all, entry| all | entry.data) & Entry::UNIFIED_SHARED_MEMORY != 0 {
         require_unified_memory();
-    }
-    if !is_executable {
-        exit::watch_main_thread();
     }
     let (mut units, stays_loaded) = (lock(&UNITS), is_executable.into());
     let (id, contents) = (GENERATION.load(Relaxed), Mutex::new(Some(contents)));

@@ -2,6 +2,7 @@
 //!
 //! Where a call cannot be followed, the kernel is taken to reach every import. That costs only time.
 
+use super::flow::{Flow, Target};
 use crate::image::Elf;
 use object::{Object, ObjectSection, ObjectSymbol, RelocationTarget};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -41,26 +42,6 @@ impl Needs {
     }
 }
 
-/// Where an instruction sends control.
-#[cfg_attr(not(target_arch = "x86_64"), expect(dead_code))]
-pub(super) enum Flow {
-    Onward,
-    Stop,
-    /// A call or a conditional jump, which may also go onward, or else a jump.
-    To {
-        target: Target,
-        may_go_on: bool,
-    },
-    Unknown,
-}
-
-#[cfg_attr(not(target_arch = "x86_64"), expect(dead_code))]
-pub(super) enum Target {
-    Code(u64),
-    /// The address of a pointer to the code.
-    Slot(u64),
-}
-
 /// What the loader puts in a slot.
 #[derive(Clone, Copy)]
 enum Callee {
@@ -73,7 +54,7 @@ pub(crate) struct Imports<'a> {
     code: Vec<(u64, &'a [u8])>,
     functions: FxHashMap<&'a str, u64>,
     slots: FxHashMap<u64, Callee>,
-    /// Of all imports together.
+    /// What all the imports need together, which no kernel can exceed.
     most: Needs,
 }
 
@@ -110,8 +91,9 @@ impl<'a> Imports<'a> {
         for (slot, relocation) in elf.dynamic_relocations().into_iter().flatten() {
             if let RelocationTarget::Symbol(index) = relocation.target()
                 && is_constant(slot)
+                && let Some(callee) = callees.get(&index)
             {
-                slots.extend(callees.get(&index).map(|callee| (slot, *callee)));
+                slots.insert(slot, *callee);
             }
         }
         let executable =
@@ -131,17 +113,24 @@ impl<'a> Imports<'a> {
     fn search(&self, entry: u64) -> Option<Needs> {
         let (mut needs, mut seen, mut pending) =
             (Needs::NOTHING, FxHashSet::default(), vec![entry]);
-        while let Some(address) = pending.pop().filter(|_| needs != self.most) {
+        while needs != self.most
+            && let Some(address) = pending.pop()
+        {
             if !seen.insert(address) {
                 continue;
             }
-            let (flow, next) = self.decode(address).filter(|_| seen.len() <= MAX_INSTRUCTIONS)?;
+            if seen.len() > MAX_INSTRUCTIONS {
+                return None;
+            }
+            let (flow, next) = self.decode(address)?;
             match flow {
                 Flow::Onward => pending.push(next),
                 Flow::Stop => {}
                 Flow::Unknown => return None,
                 Flow::To { target, may_go_on } => {
-                    pending.extend(may_go_on.then_some(next));
+                    if may_go_on {
+                        pending.push(next);
+                    }
                     match target {
                         Target::Code(address) => pending.push(address),
                         Target::Slot(slot) => match *self.slots.get(&slot)? {

@@ -4,7 +4,7 @@
 //! its initial values only to a new thread, and ending one breaks its `nowait` regions. So the
 //! variables are read here.
 
-use crate::libomp;
+use crate::host::libomp;
 use crate::source::Site;
 use std::sync::OnceLock;
 
@@ -69,11 +69,11 @@ impl Controls {
         }
     }
 
-    /// For our initial thread of this number, which is used only when the lower ones are busy. A
+    /// For our initial thread in this slot, which is used only when the lower ones are busy. A
     /// hundred host threads must not start a hundred threads each.
-    pub(super) fn for_seat(self, seat: usize) -> Self {
+    pub(super) fn for_slot(self, slot: usize) -> Self {
         let most = MOST_THREADS.max((libomp::get().num_procs)().saturating_mul(4));
-        let is_crowded = |threads: &i32| seat.saturating_mul(*threads as usize) >= most as usize;
+        let is_crowded = |threads: &i32| slot.saturating_mul(*threads as usize) >= most as usize;
         Self {
             threads: self.threads.map(|threads| if is_crowded(&threads) { 1 } else { threads }),
             ..self
@@ -116,7 +116,9 @@ impl Controls {
     /// Sets only what differs from `current`, since setting may make libomp rebuild a team.
     fn replace(self, current: Self) {
         fn change<T: PartialEq + Copy>(wanted: Option<T>, current: Option<T>, set: impl FnOnce(T)) {
-            if let Some(value) = wanted.filter(|_| wanted != current) {
+            if wanted != current
+                && let Some(value) = wanted
+            {
                 set(value);
             }
         }
@@ -148,7 +150,7 @@ pub(super) fn with_thread_limit<T>(limit: Option<i32>, work: impl FnOnce() -> T)
     let libomp = libomp::get();
     let Some(limit) = limit.filter(|limit| *limit < (libomp.thread_limit)()) else { return work() };
     libomp.in_included_task(|| {
-        // SAFETY: that is the calling thread's number.
+        // SAFETY: libomp gets the calling thread's own number, and accepts a null site.
         unsafe {
             (libomp.set_thread_limit)(Site::UNKNOWN, (libomp.thread_number)(Site::UNKNOWN), limit)
         };

@@ -5,9 +5,9 @@
 //! `nowait` regions, and crashes at the next one. So they end only when one of their callers does,
 //! or in a hard pause.
 
+use crate::host::threads::{self, Thread};
+use crate::host::{interpose, libomp};
 use crate::report::Result;
-use crate::threads::{self, Thread};
-use crate::{interpose, libomp};
 use offload_rt::hal::{Process, lock, sync::wait_while, thread::STACK_BYTES};
 use std::cell::OnceCell;
 use std::sync::atomic::AtomicBool;
@@ -16,10 +16,10 @@ use std::sync::{Arc, Condvar, Mutex};
 
 /// The most stack that a thread reserves. The main thread's may have no limit.
 const MAX_STACK_BYTES: usize = 2 << 30;
-/// How often a side offers its processor before it sleeps. Most kernels are short.
+/// How often a waiting thread yields before it sleeps. Most kernels are short.
 const YIELDS: usize = 200;
 
-/// It is told the number of its thread's seat.
+/// Its argument is the index of the slot whose thread runs it.
 type Work<'a> = &'a (dyn Fn(usize) -> Result<()> + Sync);
 
 enum Request {
@@ -55,16 +55,16 @@ struct Threads {
     /// The process that they belong to. A forked child has none of them.
     process: Option<Process>,
     /// The lowest are reused first, since their threads have teams already.
-    seats: Vec<Seat>,
+    slots: Vec<Slot>,
 }
 
-enum Seat {
+enum Slot {
     Vacant,
     Busy,
     Idle(InitialThread),
 }
 
-static THREADS: Mutex<Threads> = Mutex::new(Threads { process: None, seats: Vec::new() });
+static THREADS: Mutex<Threads> = Mutex::new(Threads { process: None, slots: Vec::new() });
 
 /// Runs `work` on an initial thread, and waits for it.
 pub(super) fn run(work: Work<'_>) -> Result<()> {
@@ -82,23 +82,26 @@ pub(super) fn run(work: Work<'_>) -> Result<()> {
 
     let stack_bytes = stack_bytes();
     let (number, idle) = lock(&THREADS).take(stack_bytes);
-    let thread = idle.map_or_else(|| InitialThread::start(stack_bytes), Ok)?;
+    let thread = match idle {
+        Some(thread) => thread,
+        None => InitialThread::start(stack_bytes)?,
+    };
     let mut floats = FloatEnvironment([0; 8]);
     fegetenv(&mut floats);
     // SAFETY: the other thread is done with `work` before it posts the result, which is awaited here.
     let work = unsafe { std::mem::transmute::<Work<'_>, Work<'static>>(work) };
     thread.requests.post(Request::Run(work, number, floats));
     let result = thread.results.receive();
-    lock(&THREADS).seats[number] = Seat::Idle(thread);
+    lock(&THREADS).slots[number] = Slot::Idle(thread);
     result
 }
 
 pub(crate) fn end_idle_threads() {
     let mut idle = Vec::new();
-    for seat in lock(&THREADS).of_this_process() {
-        match std::mem::replace(seat, Seat::Vacant) {
-            Seat::Idle(thread) => idle.push(thread),
-            other => *seat = other,
+    for slot in lock(&THREADS).of_this_process() {
+        match std::mem::replace(slot, Slot::Vacant) {
+            Slot::Idle(thread) => idle.push(thread),
+            other => *slot = other,
         }
     }
     for InitialThread { thread, requests, .. } in idle {
@@ -118,32 +121,32 @@ fn watch_host_pauses() {
     }
     static IS_WATCHING: AtomicBool = AtomicBool::new(false);
     if !IS_WATCHING.swap(true, Relaxed) {
-        // SAFETY: they have one type, and this library is never unloaded.
+        // SAFETY: the replacement has the original's type, and this library is never unloaded.
         unsafe { interpose::redirect(c"__kmpc_pause_resource", pause_host as *const () as usize) };
     }
 }
 
 impl Threads {
-    fn of_this_process(&mut self) -> &mut Vec<Seat> {
+    fn of_this_process(&mut self) -> &mut Vec<Slot> {
         if !self.process.is_some_and(Process::is_current) {
             self.process = Some(Process::current());
-            std::mem::forget(std::mem::take(&mut self.seats));
+            std::mem::forget(std::mem::take(&mut self.slots));
         }
-        &mut self.seats
+        &mut self.slots
     }
 
-    /// The lowest seat that is vacant or has an idle thread with this much stack, and that thread.
+    /// The lowest slot that is vacant or has an idle thread with this much stack, and that thread.
     fn take(&mut self, stack_bytes: usize) -> (usize, Option<InitialThread>) {
-        let seats = self.of_this_process();
-        let suits = |seat: &Seat| match seat {
-            Seat::Vacant => true,
-            Seat::Busy => false,
-            Seat::Idle(thread) => thread.stack_bytes >= stack_bytes,
+        let slots = self.of_this_process();
+        let is_usable = |slot: &Slot| match slot {
+            Slot::Vacant => true,
+            Slot::Busy => false,
+            Slot::Idle(thread) => thread.stack_bytes >= stack_bytes,
         };
-        let number = seats.iter().position(suits).unwrap_or(seats.len());
-        seats.resize_with(seats.len().max(number + 1), || Seat::Vacant);
-        match std::mem::replace(&mut seats[number], Seat::Busy) {
-            Seat::Idle(thread) => (number, Some(thread)),
+        let number = slots.iter().position(is_usable).unwrap_or(slots.len());
+        slots.resize_with(slots.len().max(number + 1), || Slot::Vacant);
+        match std::mem::replace(&mut slots[number], Slot::Busy) {
+            Slot::Idle(thread) => (number, Some(thread)),
             _ => (number, None),
         }
     }
@@ -218,7 +221,10 @@ impl<T> Channel<T> {
     }
 
     fn receive(&self) -> T {
-        for _ in (0..YIELDS).take_while(|_| !self.is_full.load(Acquire)) {
+        for _ in 0..YIELDS {
+            if self.is_full.load(Acquire) {
+                break;
+            }
             std::thread::yield_now();
         }
         let mut slot = wait_while(&self.filled, lock(&self.value), None, |slot| slot.is_none());

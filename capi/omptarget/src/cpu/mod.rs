@@ -13,7 +13,9 @@
 //! A task counts as a team only for a kernel that asks whether it is in one.
 
 mod calls;
+pub(crate) mod constructors;
 mod controls;
+mod flow;
 mod initial_thread;
 #[cfg(target_arch = "x86_64")]
 mod x86;
@@ -22,7 +24,7 @@ pub(crate) use calls::Imports;
 pub(crate) use initial_thread::end_idle_threads;
 
 use crate::abi::KernelArguments;
-use crate::libomp;
+use crate::host::libomp;
 use crate::report::Result;
 use calls::Needs;
 use controls::Controls;
@@ -50,7 +52,8 @@ impl Kernel {
     /// The words are the kernel's arguments.
     #[inline]
     pub(crate) unsafe fn call(&self, words: &[u64], arguments: &KernelArguments) -> Result<()> {
-        // SAFETY: the caller guarantees the words, and the library's context is never shut down.
+        // SAFETY: the caller guarantees that the words are the kernel's arguments, and the
+        // library's context is never shut down.
         let call = || Ok(unsafe { self.function.call(words) }?);
         if self.needs == Needs::NOTHING { call() } else { self.as_initial_thread(arguments, &call) }
     }
@@ -85,8 +88,8 @@ impl Kernel {
         // OpenMP leaves the size of `teams` to us, and the thread that met a `nowait` region runs on.
         let is_beside_its_caller =
             arguments.flags & KernelArguments::NOWAIT != 0 && self.needs.has(Needs::TEAMS);
-        initial_thread::run(&|seat| {
-            let mut controls = Controls::of_devices().for_seat(seat);
+        initial_thread::run(&|slot| {
+            let mut controls = Controls::of_devices().for_slot(slot);
             if is_beside_its_caller {
                 controls = controls.leaving_a_processor();
             }

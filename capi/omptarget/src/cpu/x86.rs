@@ -1,6 +1,6 @@
 //! The control flow of x86-64 instructions.
 
-use super::calls::{Flow, Target};
+use super::flow::{Flow, Target};
 use yaxpeax_arch::LengthedInstruction;
 use yaxpeax_x86::long_mode::{InstDecoder, Opcode, Operand, RegSpec};
 

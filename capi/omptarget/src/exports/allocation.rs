@@ -1,6 +1,6 @@
 //! Allocating and pinning.
 
-use crate::devices::{self, Place};
+use crate::devices::{self, DeviceOrHost, storage};
 use crate::report::{Failure, Result, or_say};
 use offload_rt::hal::lock;
 use offload_rt::raw::{DevicePtr, Holder, HostPtr};
@@ -15,14 +15,16 @@ static ON_HOST: Mutex<BTreeSet<usize>> = Mutex::new(BTreeSet::new());
 
 #[inline(always)]
 fn allocate(routine: &str, kind: MemoryKind, size: usize, device: c_int) -> usize {
-    let allocated = match devices::place(device.into()) {
-        Ok(Place::Device(device)) => match device.allocate(Holder::User, kind, size as u64) {
-            // Null says that by itself.
-            Err(error) if error.kind() == ErrorKind::OutOfMemory => Ok(0),
-            Err(error) => Err(error.into()),
-            Ok(block) => Ok(block.0 as usize),
-        },
-        Ok(Place::Host) => Ok(allocate_on_host(size)),
+    let allocated = match devices::by_number(device.into()) {
+        Ok(DeviceOrHost::Device(device)) => {
+            match storage::allocate(device, Holder::User, kind, size as u64) {
+                // A null result says this already, so there is no message.
+                Err(error) if error.kind() == ErrorKind::OutOfMemory => Ok(0),
+                Err(error) => Err(error.into()),
+                Ok(block) => Ok(block.0 as usize),
+            }
+        }
+        Ok(DeviceOrHost::Host) => Ok(allocate_on_host(size)),
         Err(why) => Err(why),
     };
     or_say(routine, allocated).unwrap_or(0)
@@ -33,7 +35,7 @@ fn allocate_on_host(size: usize) -> usize {
     if size == 0 {
         return 0;
     }
-    // SAFETY: it has no conditions.
+    // SAFETY: `malloc` accepts any size.
     let block = unsafe { libc::malloc(size) }.expose_provenance();
     lock(&ON_HOST).insert(block);
     block
@@ -45,9 +47,11 @@ fn free(routine: &str, block: usize, number: c_int) {
     if block == 0 {
         return;
     }
-    let freed = match devices::place(number.into()) {
-        Ok(Place::Device(device)) => device.free(Holder::User, DevicePtr(block as u64)),
-        Ok(Place::Host) => free_on_host(block),
+    let freed = match devices::by_number(number.into()) {
+        Ok(DeviceOrHost::Device(device)) => {
+            storage::free(device, Holder::User, DevicePtr(block as u64))
+        }
+        Ok(DeviceOrHost::Host) => free_on_host(block),
         Err(why) => Err(why),
     };
     if let Err(why) = freed {
@@ -80,7 +84,7 @@ fn free_elsewhere(block: usize, named: c_int, refusal: Failure) -> Result<()> {
                 owner.number
             )))
         }
-        Some((owner, _)) => owner.free(Holder::User, pointer),
+        Some((owner, _)) => storage::free(owner, Holder::User, pointer),
         None => Err(refusal),
     }
 }
@@ -108,7 +112,7 @@ allocators! {
     Shared llvm_omp_target_alloc_shared llvm_omp_target_free_shared;
 }
 
-/// Outside a GPU's kernel there is none.
+/// Only a GPU's kernel has dynamic shared memory, so on the host this is null.
 #[unsafe(no_mangle)]
 extern "C" fn llvm_omp_target_dynamic_shared_alloc() -> usize {
     0
@@ -117,10 +121,10 @@ extern "C" fn llvm_omp_target_dynamic_shared_alloc() -> usize {
 #[unsafe(no_mangle)]
 unsafe extern "C" fn llvm_omp_target_lock_mem(start: *mut u8, size: usize, device: c_int) -> usize {
     let Some(start) = HostPtr::new(start).filter(|_| size > 0) else { return 0 };
-    let pinned = devices::place(device.into()).and_then(|place| match place {
+    let pinned = devices::by_number(device.into()).and_then(|named| match named {
         // SAFETY: the caller keeps the bytes until it unlocks them.
-        Place::Device(device) => Ok(unsafe { device.open()?.pin(start, size) }?.0 as usize),
-        Place::Host => Ok(start.as_ptr().expose_provenance()),
+        DeviceOrHost::Device(device) => Ok(unsafe { device.open()?.pin(start, size) }?.0 as usize),
+        DeviceOrHost::Host => Ok(start.as_ptr().expose_provenance()),
     });
     or_say("llvm_omp_target_lock_mem", pinned).unwrap_or(0)
 }
@@ -128,9 +132,9 @@ unsafe extern "C" fn llvm_omp_target_lock_mem(start: *mut u8, size: usize, devic
 #[unsafe(no_mangle)]
 extern "C" fn llvm_omp_target_unlock_mem(inside: *mut u8, device: c_int) {
     let Some(inside) = HostPtr::new(inside) else { return };
-    let unpinned = devices::place(device.into()).and_then(|place| match place {
-        Place::Device(device) => Ok(device.open()?.unpin(inside)?),
-        Place::Host => Ok(()),
+    let unpinned = devices::by_number(device.into()).and_then(|named| match named {
+        DeviceOrHost::Device(device) => Ok(device.open()?.unpin(inside)?),
+        DeviceOrHost::Host => Ok(()),
     });
     or_say("llvm_omp_target_unlock_mem", unpinned);
 }

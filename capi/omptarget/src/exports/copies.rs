@@ -2,34 +2,32 @@
 
 use super::tasks::{self, Dependences};
 use super::{FAILURE, SUCCESS, status};
-use crate::device::{Device, Lane};
-use crate::devices::{self, Place};
-use crate::port::{Direction, Port};
+use crate::devices::{self, Device, DeviceOrHost, DeviceQueue, Direction, QueueIndex};
 use crate::report::{Failure, Result, or_say};
 use offload_rt::raw::{DevicePtr, Queue};
 use std::ffi::c_int;
 use std::ptr::with_exposed_provenance_mut;
 
-/// One side of a copy.
+/// One end of a copy.
 #[derive(Clone, Copy)]
-struct Side {
+struct CopyEnd {
     address: usize,
     /// `None` where the CPU reaches the memory by itself.
-    gpu: Option<(Port<'static>, &'static Queue)>,
+    gpu: Option<(DeviceQueue<'static>, &'static Queue)>,
     device: Option<&'static Device>,
 }
 
-impl Side {
+impl CopyEnd {
     fn new(address: usize, device: c_int) -> Result<Self> {
         if address == 0 {
             return Err(Failure::new("a pointer is null"));
         }
-        let port = match devices::place(device.into())? {
-            Place::Device(device) => Some(Port::new(device, Lane::of_thread)?),
-            Place::Host => None,
+        let queue = match devices::by_number(device.into())? {
+            DeviceOrHost::Device(device) => Some(DeviceQueue::new(device, QueueIndex::of_thread)?),
+            DeviceOrHost::Host => None,
         };
-        let gpu = port.and_then(|port| Some((port, port.queue?)));
-        Ok(Self { address, gpu, device: port.map(|port| port.device) })
+        let gpu = queue.and_then(|queue| Some((queue, queue.raw?)));
+        Ok(Self { address, gpu, device: queue.map(|queue| queue.device) })
     }
 
     fn at(self, offset: usize) -> Self {
@@ -41,16 +39,16 @@ impl Side {
     }
 
     fn finish(self) -> Result<()> {
-        self.gpu.map_or(Ok(()), |(port, _)| port.finish())
+        self.gpu.map_or(Ok(()), |(queue, _)| queue.finish())
     }
 }
 
 /// A copy on a GPU may not be over on return.
 ///
 /// # Safety
-/// Both sides have `size` bytes.
-unsafe fn start_copy(to: Side, from: Side, size: usize) -> Result<()> {
-    // SAFETY: the caller's contract.
+/// Both ends have `size` bytes.
+unsafe fn start_copy(to: CopyEnd, from: CopyEnd, size: usize) -> Result<()> {
+    // SAFETY: the caller guarantees that both ends have `size` bytes.
     unsafe {
         match (to.gpu, from.gpu) {
             (None, None) => {
@@ -61,11 +59,11 @@ unsafe fn start_copy(to: Side, from: Side, size: usize) -> Result<()> {
                 }
                 Ok(())
             }
-            (Some((port, _)), None) => {
-                port.copy(Direction::ToDevice, from.address, to.pointer().0, size)
+            (Some((queue, _)), None) => {
+                queue.copy(Direction::ToDevice, from.address, to.pointer().0, size)
             }
-            (None, Some((port, _))) => {
-                port.copy(Direction::ToHost, to.address, from.pointer().0, size)
+            (None, Some((queue, _))) => {
+                queue.copy(Direction::ToHost, to.address, from.pointer().0, size)
             }
             (Some((_, near)), Some((_, far))) => {
                 Ok(near.copy_from_peer(to.pointer(), far.device(), from.pointer(), size as u64)?)
@@ -77,7 +75,7 @@ unsafe fn start_copy(to: Side, from: Side, size: usize) -> Result<()> {
 /// A block of elements in each of two arrays. A plain copy is one of no dimensions.
 struct Shape {
     element: usize,
-    /// Outermost first: the block's length, and then its offset and the array's length on each side.
+    /// Outermost first: the block's length, and then its offset and the array's length on each end.
     dimensions: Vec<(usize, [(usize, usize); 2])>,
 }
 
@@ -93,14 +91,14 @@ impl Shape {
             return Err(Failure::new("it needs an element size, a dimension, and all five lists"));
         }
         let dimension = |index| {
-            // SAFETY: the caller's contract.
+            // SAFETY: the caller guarantees `count` entries in each list, and none is null.
             let [length, to_offset, from_offset, to_whole, from_whole] =
                 lists.map(|list| unsafe { *list.add(index) });
-            let sides = [(to_offset, to_whole), (from_offset, from_whole)];
+            let ends = [(to_offset, to_whole), (from_offset, from_whole)];
             // The outermost length says nothing of addresses, so programs often leave it loose.
             let fits = index == 0
-                || sides.iter().all(|(offset, whole)| offset.saturating_add(length) <= *whole);
-            fits.then_some((length, sides)).ok_or_else(|| {
+                || ends.iter().all(|(offset, whole)| offset.saturating_add(length) <= *whole);
+            fits.then_some((length, ends)).ok_or_else(|| {
                 Failure::new(format_args!("the block passes the end of dimension {index}"))
             })
         };
@@ -108,12 +106,12 @@ impl Shape {
     }
 
     /// # Safety
-    /// Both sides hold their arrays.
+    /// Both ends hold their arrays.
     unsafe fn copy(&self, [to, from]: [(usize, c_int); 2]) -> Result<()> {
-        let (to, from) = (Side::new(to.0, to.1)?, Side::new(from.0, from.1)?);
+        let (to, from) = (CopyEnd::new(to.0, to.1)?, CopyEnd::new(from.0, from.1)?);
         let (mut outer, mut run) = (self.dimensions.len(), self.element);
-        let is_whole = |(length, sides): &(usize, [(usize, usize); 2])| {
-            sides.iter().all(|(_, whole)| whole == length)
+        let is_whole = |(length, ends): &(usize, [(usize, usize); 2])| {
+            ends.iter().all(|(_, whole)| whole == length)
         };
         while outer > 0 && self.dimensions[outer..].iter().all(is_whole) {
             outer -= 1;
@@ -125,7 +123,7 @@ impl Shape {
             .fold(run.min(1), usize::saturating_mul);
         for mut rest in 0..runs {
             let (mut offsets, mut pitches) = ([0usize; 2], [self.element; 2]);
-            for (depth, (length, sides)) in self.dimensions.iter().enumerate().rev() {
+            for (depth, (length, ends)) in self.dimensions.iter().enumerate().rev() {
                 let index = if depth < outer {
                     let index = rest % length;
                     rest /= length;
@@ -133,13 +131,13 @@ impl Shape {
                 } else {
                     0
                 };
-                for (side, (offset, whole)) in sides.iter().enumerate() {
-                    offsets[side] = offsets[side]
-                        .wrapping_add(offset.wrapping_add(index).wrapping_mul(pitches[side]));
-                    pitches[side] = pitches[side].wrapping_mul(*whole);
+                for (end, (offset, whole)) in ends.iter().enumerate() {
+                    offsets[end] = offsets[end]
+                        .wrapping_add(offset.wrapping_add(index).wrapping_mul(pitches[end]));
+                    pitches[end] = pitches[end].wrapping_mul(*whole);
                 }
             }
-            // SAFETY: the caller's contract.
+            // SAFETY: the caller guarantees that both ends hold their arrays, and the run lies in the block.
             unsafe { start_copy(to.at(offsets[0]), from.at(offsets[1]), run) }?;
         }
         to.finish()
@@ -152,8 +150,8 @@ unsafe fn fill(start: usize, value: c_int, size: usize, device: c_int) -> Result
     if size == 0 {
         return Ok(());
     }
-    let to = Side::new(start, device)?;
-    // SAFETY: the caller's contract.
+    let to = CopyEnd::new(start, device)?;
+    // SAFETY: the caller guarantees that there are `size` bytes at `start`.
     unsafe {
         match to.gpu {
             Some((_, queue)) => queue.fill(to.pointer(), &[value as u8], size as u64)?,
@@ -178,12 +176,12 @@ unsafe extern "C" fn omp_target_memcpy(
     to_device: c_int,
     from_device: c_int,
 ) -> c_int {
-    let sides = [(past(to, to_offset), to_device), (past(from, from_offset), from_device)];
+    let ends = [(past(to, to_offset), to_device), (past(from, from_offset), from_device)];
     if size == 0 {
         return SUCCESS;
     }
     // SAFETY: the caller's ranges are valid.
-    status("omp_target_memcpy", unsafe { Shape::bytes(size).copy(sides) })
+    status("omp_target_memcpy", unsafe { Shape::bytes(size).copy(ends) })
 }
 
 #[unsafe(no_mangle)]
@@ -198,39 +196,38 @@ unsafe extern "C" fn omp_target_memcpy_async(
     count: c_int,
     objects: Dependences,
 ) -> c_int {
-    let sides = [(past(to, to_offset), to_device), (past(from, from_offset), from_device)];
+    let ends = [(past(to, to_offset), to_device), (past(from, from_offset), from_device)];
     // SAFETY: the caller's ranges are valid until the task is complete.
-    unsafe { copy_later("omp_target_memcpy_async", Ok(Shape::bytes(size)), sides, count, objects) }
+    unsafe { copy_later("omp_target_memcpy_async", Ok(Shape::bytes(size)), ends, count, objects) }
 }
 
 /// # Safety
-/// Both sides hold their arrays until the task is complete, and there are `count` objects.
+/// Both ends hold their arrays until the task is complete, and there are `count` objects.
 unsafe fn copy_later(
     routine: &'static str,
     shape: Result<Shape>,
-    sides: [(usize, c_int); 2],
+    ends: [(usize, c_int); 2],
     count: c_int,
     objects: Dependences,
 ) -> c_int {
     let checked = shape.and_then(|shape| {
-        sides
-            .iter()
+        ends.iter()
             .filter(|_| shape.element > 0)
-            .try_for_each(|(address, device)| Side::new(*address, *device).map(drop))?;
+            .try_for_each(|(address, device)| CopyEnd::new(*address, *device).map(drop))?;
         Ok(shape)
     });
     let Some(shape) = or_say(routine, checked) else { return FAILURE };
-    // SAFETY: the caller's contract.
+    // SAFETY: the caller guarantees `count` objects, and that the arrays stay until the task is complete.
     unsafe {
         tasks::spawn(routine, count, objects, move || {
-            if shape.element == 0 { Ok(()) } else { shape.copy(sides) }
+            if shape.element == 0 { Ok(()) } else { shape.copy(ends) }
         })
     }
 }
 
-/// The two spellings of a copy of a block. With two null pointers, they say how many dimensions they take.
+/// The two routines that copy a block. With two null pointers, they say how many dimensions they take.
 macro_rules! rectangles {
-    ($($name:ident($($more:tt)*) |$shape:ident, $sides:ident| $body:expr;)*) => {$(
+    ($($name:ident($($more:tt)*) |$shape:ident, $ends:ident| $body:expr;)*) => {$(
         #[unsafe(no_mangle)]
         unsafe extern "C" fn $name(
             to: usize, from: usize, element: usize, dimensions: c_int, lengths: *const usize,
@@ -240,7 +237,7 @@ macro_rules! rectangles {
             if to == 0 && from == 0 {
                 return c_int::MAX;
             }
-            let $sides = [(to, to_device), (from, from_device)];
+            let $ends = [(to, to_device), (from, from_device)];
             // SAFETY: the caller's lists and arrays are valid.
             unsafe {
                 let $shape = Shape::read(element, dimensions, [lengths, to_offsets, from_offsets, to_wholes, from_wholes]);
@@ -251,11 +248,11 @@ macro_rules! rectangles {
 }
 
 rectangles! {
-    omp_target_memcpy_rect() |shape, sides| {
-        status("omp_target_memcpy_rect", shape.and_then(|shape| shape.copy(sides)))
+    omp_target_memcpy_rect() |shape, ends| {
+        status("omp_target_memcpy_rect", shape.and_then(|shape| shape.copy(ends)))
     };
-    omp_target_memcpy_rect_async(count: c_int, objects: Dependences) |shape, sides| {
-        copy_later("omp_target_memcpy_rect_async", shape, sides, count, objects)
+    omp_target_memcpy_rect_async(count: c_int, objects: Dependences) |shape, ends| {
+        copy_later("omp_target_memcpy_rect_async", shape, ends, count, objects)
     };
 }
 

@@ -14,19 +14,19 @@ use std::ptr::null;
 unsafe fn perform(action: Action, site: Site, device: i64, count: i32, lists: Lists) {
     let Some(device) = devices::for_construct(device, site) else { return };
     inform!(ARGUMENTS, "{action:?} of data on device {} at {site}", device.number);
-    // SAFETY: the caller guarantees the lists.
+    // SAFETY: the caller guarantees that the lists are the compiler's, with `count` entries.
     if let Err(why) = map::perform(action, device, &unsafe { Entries::new(count, lists) }) {
         terminate(format_args!("at {site}: {why}"));
     }
 }
 
-/// A construct's four spellings. Those with `nowait` also take dependences, which libomp has seen to.
-macro_rules! spellings {
+/// A construct's four entry points. Those with `nowait` also take dependences, which libomp has waited for.
+macro_rules! entry_points {
     ($construct:ident: $full:ident $full_nowait:ident $plain:ident $plain_nowait:ident) => {
-        spellings!(@ $construct $full (site: Site,) site (names: *const Name, mappers: *const Option<Mapper>) names mappers);
-        spellings!(@ $construct $full_nowait (site: Site,) site (names: *const Name, mappers: *const Option<Mapper>) names mappers);
-        spellings!(@ $construct $plain () (Site::UNKNOWN) () (null()) (null()));
-        spellings!(@ $construct $plain_nowait () (Site::UNKNOWN) () (null()) (null()));
+        entry_points!(@ $construct $full (site: Site,) site (names: *const Name, mappers: *const Option<Mapper>) names mappers);
+        entry_points!(@ $construct $full_nowait (site: Site,) site (names: *const Name, mappers: *const Option<Mapper>) names mappers);
+        entry_points!(@ $construct $plain () (Site::UNKNOWN) () (null()) (null()));
+        entry_points!(@ $construct $plain_nowait () (Site::UNKNOWN) () (null()) (null()));
         versioned!($full $full_nowait $plain $plain_nowait);
     };
     (@ $construct:ident $name:ident ($($before:tt)*) $site:tt ($($after:tt)*) $names:tt $mappers:tt) => {
@@ -36,17 +36,17 @@ macro_rules! spellings {
             sizes: *const i64, types: *const MapType, $($after)*
         ) {
             let lists = Lists { bases, begins, sizes, types, names: $names, mappers: $mappers };
-            // SAFETY: the lists are the compiler's.
+            // SAFETY: compiled code calls this, with lists of `count` entries.
             unsafe { perform(Action::$construct, $site, device, count, lists) }
         }
     };
 }
 
-spellings!(Enter: __tgt_target_data_begin_mapper __tgt_target_data_begin_nowait_mapper
+entry_points!(Enter: __tgt_target_data_begin_mapper __tgt_target_data_begin_nowait_mapper
     __tgt_target_data_begin __tgt_target_data_begin_nowait);
-spellings!(Exit: __tgt_target_data_end_mapper __tgt_target_data_end_nowait_mapper
+entry_points!(Exit: __tgt_target_data_end_mapper __tgt_target_data_end_nowait_mapper
     __tgt_target_data_end __tgt_target_data_end_nowait);
-spellings!(Update: __tgt_target_data_update_mapper __tgt_target_data_update_nowait_mapper
+entry_points!(Update: __tgt_target_data_update_mapper __tgt_target_data_update_nowait_mapper
     __tgt_target_data_update __tgt_target_data_update_nowait);
 
 /// A mapper adds the count to the index of a parent, which is not read for its entries. Zero cannot overflow.

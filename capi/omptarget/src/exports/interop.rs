@@ -1,11 +1,10 @@
 //! The `interop` construct. It always waits, with or without `nowait`, which the specification allows.
 
 use super::{FAILURE, SUCCESS};
-use crate::device::Device;
-use crate::devices;
+use crate::devices::{self, Device};
 use crate::fatal::terminate;
+use crate::host::libomp::{self, Dependence};
 use crate::image::Family;
-use crate::libomp::{self, Dependence};
 use crate::report::{Result, or_say};
 use crate::source::Site;
 use offload_rt::hal::lock;
@@ -51,7 +50,7 @@ struct Interop {
 
 /// The dependences of the entry points of OpenMP 6.0.
 #[repr(C)]
-struct Pack {
+struct DependencePack {
     count: i32,
     _unaliased_count: i32,
     dependences: *const Dependence,
@@ -62,7 +61,7 @@ struct Pack {
 unsafe fn wait_for(site: Site, count: i32, dependences: *const Dependence) {
     let libomp = libomp::get();
     if count > 0 {
-        // SAFETY: the caller's contract.
+        // SAFETY: the caller guarantees that there are `count` dependences.
         unsafe { (libomp.wait_for)(site, (libomp.thread_number)(site), count, dependences, 0, 0) };
     }
 }
@@ -71,9 +70,8 @@ impl Interop {
     fn new(device: &Device, has_stream: bool) -> Result<Box<Self>> {
         let mut values = [None; 9];
         values[4] = Some(device.number);
-        let queue = (has_stream && !device.is_cpu())
-            .then(|| Result::Ok(device.open()?.queue()?))
-            .transpose()?;
+        let queue =
+            if has_stream && !device.is_cpu() { Some(device.open()?.queue()?) } else { None };
         let (runtime, vendor) = match device.family {
             Family::Cpu => {
                 return Ok(Box::new(Self { values, queue, callbacks: Mutex::default() }));
@@ -96,10 +94,12 @@ impl Interop {
                 values[8] = Some(stream.addr());
                 Ok(())
             };
-            queue.as_ref().map_or(Ok(()), |queue| match device.family {
-                Family::Cuda => queue.native(|hal| cuda::with_stream(hal, note)),
-                _ => queue.native(|hal| amdgpu::with_stream(hal, note)),
-            })?;
+            if let Some(queue) = &queue {
+                match device.family {
+                    Family::Cuda => queue.native(|hal| cuda::with_stream(hal, note))?,
+                    _ => queue.native(|hal| amdgpu::with_stream(hal, note))?,
+                }
+            }
         }
         Ok(Box::new(Self { values, queue, callbacks: Mutex::default() }))
     }
@@ -110,17 +110,18 @@ impl Interop {
 
     /// Waits for what the program has put on the stream.
     fn synchronize(&self) {
-        // SAFETY: it submits nothing, and only makes the foreign work count.
-        let waited = self
-            .queue
-            .as_ref()
-            .map(|queue| unsafe { queue.native(|_| Ok(())) }.and_then(|()| queue.synchronize()));
-        waited
-            .and_then(|waited| waited.err())
-            .inspect(|why| terminate(format_args!("interop: {why}")));
+        if let Some(queue) = &self.queue {
+            // SAFETY: the closure submits nothing. It only makes the queue count the program's own work.
+            let noted = unsafe { queue.native(|_| Ok(())) };
+            if let Err(why) = noted.and_then(|()| queue.synchronize()) {
+                terminate(format_args!("interop: {why}"));
+            }
+        }
         let callbacks = std::mem::take(&mut *lock(&self.callbacks));
-        // SAFETY: the program gave the two together.
-        callbacks.into_iter().for_each(|(callback, data)| unsafe { callback(self, data) });
+        for (callback, data) in callbacks {
+            // SAFETY: the program registered this callback with this data.
+            unsafe { callback(self, data) };
+        }
     }
 }
 
@@ -135,7 +136,7 @@ unsafe extern "C" fn __tgt_interop_init(
     list: *const Dependence,
 ) {
     const WITH_STREAM: i32 = 2;
-    // SAFETY: the arguments are the compiler's, and the variable may be uninitialised.
+    // SAFETY: compiled code passes `count` dependences, and a writable variable that may be uninitialised.
     unsafe {
         wait_for(site, count, list);
         object.write(Interop::create(site, device.into(), kind == WITH_STREAM));
@@ -151,9 +152,11 @@ unsafe extern "C" fn __tgt_interop_use(
     count: i32,
     list: *const Dependence,
 ) {
-    // SAFETY: the arguments are the compiler's.
+    // SAFETY: compiled code passes `count` dependences in `list`.
     unsafe { wait_for(site, count, list) };
-    object.as_ref().inspect(|object| object.synchronize());
+    if let Some(object) = object {
+        object.synchronize();
+    }
 }
 
 #[unsafe(no_mangle)]
@@ -165,7 +168,7 @@ unsafe extern "C" fn __tgt_interop_destroy(
     count: i32,
     list: *const Dependence,
 ) {
-    // SAFETY: the arguments are the compiler's.
+    // SAFETY: compiled code passes `count` dependences in `list`.
     unsafe { __tgt_interop_use(site, 0, object, 0, count, list) };
     *object = None;
 }
@@ -178,11 +181,13 @@ unsafe extern "C" fn __tgt_interop_get(
     _: i32,
     _: usize,
     _: usize,
-    pack: Option<&Pack>,
+    pack: Option<&DependencePack>,
 ) -> Option<Box<Interop>> {
     const WITH_STREAM: i32 = 1;
-    // SAFETY: the arguments are the compiler's.
-    pack.inspect(|pack| unsafe { wait_for(site, pack.count, pack.dependences) });
+    if let Some(pack) = pack {
+        // SAFETY: compiled code fills the pack with `count` dependences.
+        unsafe { wait_for(site, pack.count, pack.dependences) };
+    }
     Interop::create(site, device, kind == WITH_STREAM)
 }
 
@@ -191,11 +196,15 @@ unsafe extern "C" fn __tgt_interop_use60(
     site: Site,
     object: Option<&Interop>,
     _: usize,
-    pack: Option<&Pack>,
+    pack: Option<&DependencePack>,
 ) -> c_int {
-    // SAFETY: the arguments are the compiler's.
-    pack.inspect(|pack| unsafe { wait_for(site, pack.count, pack.dependences) });
-    object.inspect(|object| object.synchronize()).map_or(FAILURE, |_| SUCCESS)
+    if let Some(pack) = pack {
+        // SAFETY: compiled code fills the pack with `count` dependences.
+        unsafe { wait_for(site, pack.count, pack.dependences) };
+    }
+    let Some(object) = object else { return FAILURE };
+    object.synchronize();
+    SUCCESS
 }
 
 #[unsafe(no_mangle)]
@@ -203,13 +212,13 @@ unsafe extern "C" fn __tgt_interop_release(
     site: Site,
     object: Option<Box<Interop>>,
     _: usize,
-    pack: Option<&Pack>,
+    pack: Option<&DependencePack>,
 ) -> c_int {
-    // SAFETY: the arguments are the compiler's.
+    // SAFETY: compiled code fills the pack, if there is one, with its dependences.
     unsafe { __tgt_interop_use60(site, object.as_deref(), 0, pack) }
 }
 
-/// libomp calls this to drain the objects that were made for it, and none is.
+/// libomp calls this to wait for the objects that were made on its behalf. There are none.
 #[unsafe(no_mangle)]
 extern "C" fn __tgt_target_sync() {}
 
@@ -219,10 +228,9 @@ extern "C" fn ompx_interop_add_completion_callback(
     callback: Option<Callback>,
     data: *mut c_void,
 ) -> c_int {
-    object
-        .zip(callback)
-        .map(|(object, callback)| lock(&object.callbacks).push((callback, data)))
-        .map_or(OTHER, |()| SUCCESS)
+    let (Some(object), Some(callback)) = (object, callback) else { return OTHER };
+    lock(&object.callbacks).push((callback, data));
+    SUCCESS
 }
 
 fn describe(property: c_int) -> Option<(usize, &'static CStr, Type)> {
@@ -245,7 +253,9 @@ macro_rules! getters {
         $(#[unsafe(no_mangle)]
         extern "C" fn $name(object: Option<&Interop>, property: c_int, code: Option<&mut c_int>) -> usize {
             let value = get(object, property, Type::$type);
-            code.into_iter().for_each(|code| *code = value.err().unwrap_or(SUCCESS));
+            if let Some(code) = code {
+                *code = value.err().unwrap_or(SUCCESS);
+            }
             value.unwrap_or(0)
         })*
         versioned!($($name)*);

@@ -1,10 +1,10 @@
 //! `omp_pause_resource`, which libomp passes on for devices.
 
 use super::status;
-use crate::devices::{self, Place};
-use crate::libomp::{HARD_PAUSE, SOFT_PAUSE};
+use crate::cpu;
+use crate::devices::{self, DeviceOrHost, idle};
+use crate::host::libomp::{HARD_PAUSE, SOFT_PAUSE};
 use crate::report::Failure;
-use crate::{cpu, idle};
 use std::ffi::c_int;
 
 /// What `omp_pause_resource_all` gives for the device.
@@ -22,9 +22,9 @@ extern "C" fn tgt_pause_resource(kind: c_int, device: c_int) -> c_int {
             devices::numbered().try_for_each(idle::give_back)
         }
         (SOFT_PAUSE | HARD_PAUSE, _) => {
-            devices::place(device.into()).and_then(|place| match place {
-                Place::Device(device) => idle::give_back(device),
-                Place::Host => Ok(()),
+            devices::by_number(device.into()).and_then(|named| match named {
+                DeviceOrHost::Device(device) => idle::give_back(device),
+                DeviceOrHost::Host => Ok(()),
             })
         }
         _ => Err(Failure::new(format_args!("{kind} is no kind of pause"))),

@@ -1,11 +1,10 @@
 //! Questions about devices and mappings, and associating pointers.
 
 use super::status;
-use crate::device::Device;
-use crate::devices::{self, MAX_DEVICES, Place};
-use crate::registry;
+use crate::devices::{self, Device, DeviceOrHost, MAX_DEVICES};
 use crate::report::{Failure, Result, or_say};
 use crate::table::Owner;
+use crate::{loader, registry};
 use offload_rt::MemoryKind;
 use offload_rt::raw::DevicePtr;
 use std::ffi::{CStr, CString, c_char, c_int};
@@ -42,16 +41,16 @@ fn uid(device: &Device) -> &'static CStr {
 
 #[unsafe(no_mangle)]
 extern "C" fn omp_get_uid_from_device(device: c_int) -> *const c_char {
-    match devices::place(device.into()) {
-        Ok(Place::Device(device)) => uid(device).as_ptr(),
-        Ok(Place::Host) => HOST_UID.as_ptr(),
+    match devices::by_number(device.into()) {
+        Ok(DeviceOrHost::Device(device)) => uid(device).as_ptr(),
+        Ok(DeviceOrHost::Host) => HOST_UID.as_ptr(),
         Err(_) => std::ptr::null(),
     }
 }
 
 #[unsafe(no_mangle)]
 unsafe extern "C" fn omp_get_device_from_uid(text: *const c_char) -> c_int {
-    // SAFETY: it is null or a C string.
+    // SAFETY: `omp.h` requires `text` to be a C string, and null is handled.
     let (text, host) = (unsafe { offload_rt::hal::c_text(text) }, devices::count());
     let number = devices::numbered().position(|device| Some(uid(device)) == text);
     number
@@ -60,10 +59,10 @@ unsafe extern "C" fn omp_get_device_from_uid(text: *const c_char) -> c_int {
 }
 
 fn mapped(address: usize, device: c_int) -> Result<Option<u64>> {
-    Ok(match devices::place(device.into())? {
-        Place::Host => Some(address as u64),
-        Place::Device(device) => {
-            let table = &mut device.ready_state()?.table;
+    Ok(match devices::by_number(device.into())? {
+        DeviceOrHost::Host => Some(address as u64),
+        DeviceOrHost::Device(device) => {
+            let table = &mut loader::ready_state(device)?.table;
             table.at(address).map(|key| table[key].translate(address))
         }
     })
@@ -89,19 +88,19 @@ extern "C" fn omp_target_is_accessible(address: usize, size: usize, device: c_in
             found.kind != MemoryKind::Device && end <= found.base.0 + found.size
         })
     };
-    let answer = match devices::place(device.into()) {
-        Ok(Place::Device(device)) => {
+    let answer = match devices::by_number(device.into()) {
+        Ok(DeviceOrHost::Device(device)) => {
             device.is_cpu() || registry::has_unified_memory() || is_visible(device)
         }
-        place => place.is_ok(),
+        named => named.is_ok(),
     };
     (address != 0 && answer).into()
 }
 
 fn device_only(number: c_int) -> Result<&'static Device> {
-    match devices::place(number.into())? {
-        Place::Device(device) => Ok(device),
-        Place::Host => Err(Failure::new("the host has no mappings")),
+    match devices::by_number(number.into())? {
+        DeviceOrHost::Device(device) => Ok(device),
+        DeviceOrHost::Host => Err(Failure::new("the host has no mappings")),
     }
 }
 
@@ -117,7 +116,8 @@ extern "C" fn omp_target_associate_ptr(
         if host == 0 || target == 0 || size == 0 {
             return Err(Failure::new("it needs two pointers and a size"));
         }
-        let (table, target) = (&mut device.ready_state()?.table, target.wrapping_add(offset));
+        let (table, target) =
+            (&mut loader::ready_state(device)?.table, target.wrapping_add(offset));
         table.insert_permanent(host, size, target, Owner::User).or_else(|key| match &table[key] {
             same if (same.host.start, same.host.len(), same.device) == (host, size, target) => {
                 Ok(())
@@ -131,7 +131,7 @@ extern "C" fn omp_target_associate_ptr(
 #[unsafe(no_mangle)]
 extern "C" fn omp_target_disassociate_ptr(host: usize, device: c_int) -> c_int {
     let removed = device_only(device).and_then(|device| {
-        let table = &mut device.ready_state()?.table;
+        let table = &mut loader::ready_state(device)?.table;
         let key = table
             .at(host)
             .filter(|key| table[*key].host.start == host && table[*key].owner == Owner::User);
@@ -151,12 +151,14 @@ extern "C" fn omp_target_disassociate_ptr(host: usize, device: c_int) -> c_int {
 
 #[unsafe(no_mangle)]
 extern "C" fn ompx_dump_mapping_tables() {
-    devices::numbered().for_each(|device| device.state().table.show(device.number));
+    for device in devices::numbered() {
+        device.state().table.show(device.number);
+    }
 }
 
 #[unsafe(no_mangle)]
 extern "C" fn __tgt_print_device_info(device: c_int) -> c_int {
-    let Ok(Place::Device(device)) = devices::place(device.into()) else { return 0 };
+    let Ok(DeviceOrHost::Device(device)) = devices::by_number(device.into()) else { return 0 };
     let text =
         format!("device {} is {}: {:#?}\n", device.number, device.selector, device.properties);
     std::io::stdout().write_all(text.as_bytes()).is_ok().into()

@@ -3,20 +3,21 @@
 use super::{FAILURE, SUCCESS};
 use crate::abi::{KernelArguments, Lists, MapType, Mapper};
 use crate::fatal::terminate;
-use crate::region::{self, Unfinished};
+use crate::host::libomp;
+use crate::region::{self, NowaitRegion};
 use crate::report::{Failure, Result, inform};
 use crate::source::{self, Name, Site};
-use crate::{devices, libomp, registry};
+use crate::{devices, registry};
 use std::ffi::c_int;
 use std::ptr::null;
 use std::time::{Duration, Instant};
 
 /// libomp asks again at once, so a query of a kernel that has run for longer waits this long.
-const NAP: Duration = Duration::from_micros(100);
+const QUERY_WAIT: Duration = Duration::from_micros(100);
 
 /// What libomp keeps for us in a `nowait` region's task.
 struct Handle {
-    region: Unfinished,
+    region: NowaitRegion,
     started: Instant,
 }
 
@@ -44,23 +45,26 @@ fn check_version(arguments: &KernelArguments) -> Result<()> {
 /// Failure tells the caller to run the region on the host.
 ///
 /// # Safety
-/// The arguments are a compiler's for the region at `key`.
+/// The arguments come unchanged from the compiler, for the region at `key`.
 #[inline]
 unsafe fn perform(site: Site, device: i64, key: usize, arguments: &KernelArguments) -> c_int {
     let Some(device) = devices::for_construct(device, site) else { return FAILURE };
     inform!(ARGUMENTS, "a region on device {} at {site}", device.number);
     let may_run_on = arguments.flags & KernelArguments::NOWAIT != 0 && !device.is_cpu();
-    // SAFETY: the caller's contract. The slot is the task's, and holds nothing yet.
+    // SAFETY: the caller guarantees that the arguments are the compiler's.
+    // The slot is the task's, and holds nothing yet.
     let result = check_version(arguments).and_then(|()| unsafe {
         match may_run_on.then(handle_slot).flatten() {
             None => region::run(device, key, arguments),
-            Some(slot) => Unfinished::start(device, key, arguments).map(|region| {
+            Some(slot) => NowaitRegion::start(device, key, arguments).map(|region| {
                 *slot = Box::into_raw(Box::new(Handle { region, started: Instant::now() })).cast()
             }),
         }
     });
-    result
-        .map_or_else(|why| terminate(format_args!("at {}: {why}", place(site, key))), |()| SUCCESS)
+    if let Err(why) = result {
+        terminate(format_args!("at {}: {why}", place(site, key)));
+    }
+    SUCCESS
 }
 
 /// flang gives a region no site, nor does clang without `-g`. Its kernel's name still has the line.
@@ -79,7 +83,7 @@ unsafe extern "C" fn __tgt_target_kernel(
     key: usize,
     arguments: &KernelArguments,
 ) -> c_int {
-    // SAFETY: the arguments are the compiler's.
+    // SAFETY: compiled code calls this, with the arguments of the region at `key`.
     unsafe { perform(site, device, key, arguments) }
 }
 
@@ -92,7 +96,7 @@ unsafe extern "C" fn __tgt_target_kernel_nowait(
     key: usize,
     arguments: &KernelArguments,
 ) -> c_int {
-    // SAFETY: the arguments are the compiler's.
+    // SAFETY: compiled code calls this, with the arguments of the region at `key`.
     unsafe { perform(site, device, key, arguments) }
 }
 
@@ -101,9 +105,10 @@ unsafe extern "C" fn __tgt_target_kernel_nowait(
 extern "C" fn __tgt_target_nowait_query(slot: Option<&mut Option<Box<Handle>>>) {
     let Some(slot) = slot else { return };
     let is_over = |handle: &mut Box<Handle>| {
-        let patience = if handle.started.elapsed() < NAP { Duration::ZERO } else { NAP };
-        // An error shows again in ending it.
-        !handle.region.event.wait_timeout(patience).is_ok_and(|progress| !progress.is_complete())
+        let timeout =
+            if handle.started.elapsed() < QUERY_WAIT { Duration::ZERO } else { QUERY_WAIT };
+        // An error counts as the end, and `end` reports it.
+        !handle.region.event.wait_timeout(timeout).is_ok_and(|progress| !progress.is_complete())
     };
     // SAFETY: the task is not complete, so the program has kept what it mapped.
     if let Some(Err(why)) = slot.take_if(is_over).map(|handle| unsafe { handle.region.end() }) {
@@ -111,10 +116,10 @@ extern "C" fn __tgt_target_nowait_query(slot: Option<&mut Option<Box<Handle>>>) 
     }
 }
 
-/// The spellings of older compilers, whose kernels take no launch environment. All are synchronous.
-macro_rules! spellings {
+/// The entry points of older compilers, whose kernels take no launch environment. All are synchronous.
+macro_rules! entry_points {
     ($($name:ident)*: $before:tt $site:tt $after:tt $names:tt $mappers:tt $teams:tt $threads:tt) => {
-        $(spellings!(@ $name $before $site $after $names $mappers $teams $threads);)*
+        $(entry_points!(@ $name $before $site $after $names $mappers $teams $threads);)*
         versioned!($($name)*);
     };
     (@ $name:ident ($($before:tt)*) $site:tt ($($after:tt)*) $names:tt $mappers:tt $teams:tt $threads:tt) => {
@@ -133,18 +138,18 @@ macro_rules! spellings {
                 threads: [$threads, 0, 0],
                 block_memory: 0,
             };
-            // SAFETY: the lists are the compiler's.
+            // SAFETY: compiled code calls this, with the lists of the region at `key`.
             unsafe { perform($site, device, key, &arguments) }
         }
     };
 }
 
-spellings!(__tgt_target __tgt_target_nowait: () (Site::UNKNOWN) () (null()) (null()) 1 0);
-spellings!(__tgt_target_teams __tgt_target_teams_nowait:
+entry_points!(__tgt_target __tgt_target_nowait: () (Site::UNKNOWN) () (null()) (null()) 1 0);
+entry_points!(__tgt_target_teams __tgt_target_teams_nowait:
     () (Site::UNKNOWN) (teams: u32, threads: u32) (null()) (null()) teams threads);
-spellings!(__tgt_target_mapper __tgt_target_nowait_mapper:
+entry_points!(__tgt_target_mapper __tgt_target_nowait_mapper:
     (site: Site,) site (names: *const Name, mappers: *const Option<Mapper>) names mappers 1 0);
-spellings!(__tgt_target_teams_mapper __tgt_target_teams_nowait_mapper: (site: Site,) site
+entry_points!(__tgt_target_teams_mapper __tgt_target_teams_nowait_mapper: (site: Site,) site
     (names: *const Name, mappers: *const Option<Mapper>, teams: u32, threads: u32) names mappers teams threads);
 
 /// The trip count comes with each launch, so these two hints of older compilers are not needed.

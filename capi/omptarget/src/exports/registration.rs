@@ -1,16 +1,19 @@
-//! Start and end.
+//! What a program calls as it starts and ends, and a library as it is opened and closed.
 
 use crate::abi::{Descriptor, Entry};
-use crate::{ahead, devices, loader, registry, settings};
+use crate::loader::{self, ahead, exit};
+use crate::{devices, registry, settings};
 
 #[unsafe(no_mangle)]
 extern "C" fn __tgt_register_lib(descriptor: Option<&Descriptor>) {
     ahead::start_libomp();
-    // SAFETY: the descriptor is the compiler's.
-    let unit = descriptor.and_then(|descriptor| unsafe { registry::register(descriptor) });
-    if let Some(unit) = unit {
-        ahead::after_registration(&unit);
+    let Some(descriptor) = descriptor else { return };
+    // SAFETY: compiled code passes its own descriptor, and unregisters it before it is unloaded.
+    let Some(unit) = (unsafe { registry::register(descriptor) }) else { return };
+    if !unit.stays_loaded() {
+        exit::watch_main_thread();
     }
+    ahead::after_registration(&unit);
 }
 
 /// The C library's start-up code in every library calls this before the library's constructors, if

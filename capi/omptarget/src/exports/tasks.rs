@@ -1,7 +1,7 @@
 //! Running a routine as a task of libomp's.
 
 use crate::fatal::terminate;
-use crate::libomp::{self, Dependence, Task};
+use crate::host::libomp::{self, Dependence, Task};
 use crate::report::Result;
 use crate::source::Site;
 use std::ffi::c_int;
@@ -17,10 +17,13 @@ struct Work {
 }
 
 unsafe extern "C" fn run(_thread: i32, task: *mut Task) -> i32 {
-    // SAFETY: `spawn` left it there, and a task runs once.
+    // SAFETY: `spawn` left a boxed `Work` in the task, and a task runs once.
     let work = unsafe { Box::from_raw((*task).shareds.cast::<Work>()) };
     // The routine has returned success, and later work counts on the data.
-    (work.run)().map_or_else(|why| terminate(format_args!("{}: {why}", work.routine)), |()| 0)
+    if let Err(why) = (work.run)() {
+        terminate(format_args!("{}: {why}", work.routine));
+    }
+    0
 }
 
 /// # Safety
@@ -34,7 +37,7 @@ pub(super) unsafe fn spawn(
     let libomp = libomp::get();
     let thread = (libomp.thread_number)(Site::UNKNOWN);
     let count = if objects.is_null() { 0 } else { count.max(0) };
-    // SAFETY: the caller's contract. libomp is done with the list when it returns.
+    // SAFETY: the caller guarantees `count` objects. libomp is done with the list when it returns.
     unsafe {
         let dependences = Vec::from_iter((0..count as usize).map(|index| **objects.add(index)));
         let task = (libomp.new_task)(

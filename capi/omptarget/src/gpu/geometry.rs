@@ -1,11 +1,10 @@
 //! How many blocks and threads a region gets. The choices equal LLVM's, which programs are tuned to.
 
-use super::KernelEnvironment;
+use super::environment::KernelEnvironment;
 use crate::abi::KernelArguments;
-use crate::device::Device;
 use crate::image::Family;
 use crate::settings::Settings;
-use offload_rt::Geometry;
+use offload_rt::{Geometry, Properties};
 
 // A kernel's mode. In the first two, each iteration of the loop is a team's.
 const GENERIC: u8 = 1;
@@ -26,9 +25,13 @@ pub(super) struct Limits {
 }
 
 impl Limits {
-    pub(super) fn new(device: &Device, kernel_threads: u32, settings: &Settings) -> Self {
-        let properties = device.properties;
-        let (usual_threads, usual_blocks, most_blocks) = match device.family {
+    pub(super) fn new(
+        family: Family,
+        properties: &Properties,
+        kernel_threads: u32,
+        settings: &Settings,
+    ) -> Self {
+        let (usual_threads, usual_blocks, most_blocks) = match family {
             Family::Amd => {
                 (256, 4 * properties.compute_units, u32::MAX / properties.max_block[0].max(1))
             }

@@ -1,95 +1,20 @@
-//! What LLVM's device runtime, which is linked into every GPU image, expects of the host.
+//! Running a kernel on a GPU, as LLVM's device runtime expects. That runtime is linked into every GPU image.
 
-mod ceremony;
+mod constructors;
+mod environment;
 mod geometry;
 
-pub(crate) use ceremony::Ceremony;
+pub(crate) use constructors::{InitFiniKernel, Phase};
+pub(crate) use environment::kernel_environments;
 
 use crate::abi::KernelArguments;
-use crate::devices;
-use crate::image::{self, Elf};
-use crate::port::Port;
+use crate::image::Family;
 use crate::report::{Failure, Result, inform};
-use crate::settings::{self, Settings};
-use offload_rt::ErrorKind;
-use offload_rt::raw::{self, ArgumentPack, Convention, DevicePtr, Module};
-use std::collections::HashMap;
+use crate::settings;
+use environment::KernelEnvironment;
+use geometry::Limits;
+use offload_rt::raw::{self, ArgumentPack, Convention, Module};
 use std::sync::OnceLock;
-
-const ENVIRONMENT_SUFFIX: &str = "_kernel_environment";
-/// The launch environment has two counters and the buffer's address. The buffer follows in its block.
-const LAUNCH_ENVIRONMENT_BYTES: u64 = 256;
-
-/// What the compiler has noted of a kernel. Zero means that it sets no such bound.
-#[derive(Clone, Copy)]
-pub(crate) struct KernelEnvironment {
-    mode: u8,
-    least_threads: u32,
-    most_threads: u32,
-    reduction_bytes: u64,
-}
-
-impl KernelEnvironment {
-    fn read(bytes: &[u8]) -> Option<Self> {
-        let number =
-            |at: usize| Some(i32::from_le_bytes(*bytes.get(at..)?.first_chunk()?).max(0) as u32);
-        let reduction_bytes = u64::from(number(20)?) * u64::from(number(24)?);
-        Some(Self {
-            mode: bytes[2],
-            least_threads: number(4)?,
-            most_threads: number(8)?,
-            reduction_bytes,
-        })
-    }
-}
-
-/// By kernel. A bare kernel has none.
-pub(crate) fn kernel_environments<'a>(elf: &Elf<'a>) -> HashMap<&'a str, KernelEnvironment> {
-    let symbols = image::symbols(elf, |name| name.ends_with(ENVIRONMENT_SUFFIX)).into_iter();
-    let read = |(name, bytes): (&'a str, _)| {
-        Some((name.strip_suffix(ENVIRONMENT_SUFFIX)?, KernelEnvironment::read(bytes)?))
-    };
-    symbols.filter_map(read).collect()
-}
-
-/// A new block that holds `words`.
-fn upload(port: Port<'_>, words: &[u64]) -> Result<DevicePtr> {
-    let block = port.device.allocate_own(size_of_val(words) as u64)?;
-    // SAFETY: the block is that long.
-    unsafe { port.write(block.0, words) }.map(|()| block)
-}
-
-/// `indirect` has the host's and the device's address of each function that may be called indirectly.
-pub(crate) fn write_device_environment(
-    port: Port<'_>,
-    module: &Module,
-    mut indirect: Vec<[u64; 2]>,
-    settings: &Settings,
-    blocks: &mut Vec<DevicePtr>,
-) -> Result<()> {
-    const TICKS_A_SECOND: [u64; 2] = [1_000_000_000, 100_000_000];
-    let global = match module.global("__omp_rtl_device_environment") {
-        Err(absent) if absent.kind() == ErrorKind::NotFound => return Ok(()),
-        found => found?,
-    };
-    // The device searches it by halving.
-    indirect.sort_unstable();
-    let table = *blocks.push_mut(upload(port, indirect.as_flattened())?);
-    let (device, properties) = (port.device, port.device.properties);
-    let numbers = [
-        settings.device_debug_bits,
-        devices::count() as u32,
-        device.number as u32,
-        settings.block_memory,
-    ];
-    let warps = properties.resident_threads / properties.subgroup_threads.max(1);
-    let ticks = TICKS_A_SECOND[usize::from(device.family == image::Family::Amd)];
-    let words = [ticks, table.0, indirect.len() as u64, warps.into()];
-    let bytes =
-        [numbers.map(u32::to_le_bytes).as_flattened(), words.map(u64::to_le_bytes).as_flattened()]
-            .concat();
-    port.write_global(global, &bytes)
-}
 
 pub(crate) struct Kernel {
     module: Module,
@@ -116,32 +41,31 @@ impl Kernel {
         Ok(self.function.get_or_init(|| function))
     }
 
+    /// The size of the buffer that its teams need for a reduction, or zero.
+    pub(crate) fn reduction_bytes(&self) -> u64 {
+        self.environment.map_or(0, |environment| environment.reduction_bytes)
+    }
+
+    /// `queue` belongs to the device that has this `family` and OpenMP's number `device`.
+    ///
     /// # Safety
-    /// The words are the kernel's arguments, and the port has a queue.
+    /// The words are the kernel's arguments.
     pub(crate) unsafe fn launch(
         &self,
-        port: Port<'_>,
+        queue: &raw::Queue,
+        family: Family,
+        device: usize,
         arguments: &KernelArguments,
-        words: &mut [u64],
-        blocks: &mut impl Extend<DevicePtr>,
+        words: &[u64],
     ) -> Result<()> {
-        let (kernel, environment) = (self.function()?, self.environment);
-        let queue = port.queue.expect("a GPU has queues");
-        let reduction_bytes = environment.map_or(0, |environment| environment.reduction_bytes);
-        if reduction_bytes > 0 && arguments.version >= KernelArguments::VERSION {
-            let block = port.device.allocate_own(LAUNCH_ENVIRONMENT_BYTES + reduction_bytes)?;
-            blocks.extend([block]);
-            // SAFETY: the block is longer than two words.
-            unsafe { port.write(block.0, &[0, block.0 + LAUNCH_ENVIRONMENT_BYTES]) }?;
-            words[0] = block.0;
-        }
-        let limits =
-            geometry::Limits::new(port.device, kernel.info().max_block_threads, settings::get());
-        let geometry = limits.choose(environment, arguments);
+        let kernel = self.function()?;
+        let (properties, kernel_threads) =
+            (queue.device().properties(), kernel.info().max_block_threads);
+        let limits = Limits::new(family, properties, kernel_threads, settings::get());
+        let geometry = limits.choose(self.environment, arguments);
         inform!(
             LAUNCHES,
-            "device {} launches {} on {:?} blocks of {:?} threads",
-            port.device.number,
+            "device {device} launches {} on {:?} blocks of {:?} threads",
             kernel.name(),
             geometry.grid,
             geometry.block
@@ -157,10 +81,9 @@ impl Kernel {
             return Err(Failure::new(why));
         }
         let mut pack = ArgumentPack::new();
-        words
-            .iter()
-            .zip(sizes)
-            .for_each(|(word, size)| _ = pack.push(&word.to_le_bytes()[..size], size));
+        for (word, size) in words.iter().zip(sizes) {
+            pack.push(&word.to_le_bytes()[..size], size);
+        }
         // SAFETY: the caller guarantees that the words are the kernel's arguments.
         Ok(unsafe { queue.launch(kernel, &geometry, pack.arguments()) }?)
     }

@@ -105,6 +105,6 @@ impl Entries {
 /// Eight bytes can be read there.
 #[inline]
 pub(crate) unsafe fn pointer_at(address: usize) -> usize {
-    // SAFETY: the caller guarantees the bytes. A packed struct may hold them at any address.
+    // SAFETY: the caller guarantees that a word is readable there. A packed struct may hold them at any address.
     unsafe { with_exposed_provenance::<usize>(address).read_unaligned() }
 }

@@ -13,37 +13,31 @@
 //! and the third: `use_device_ptr` and `use_device_addr` by `decide/device_addresses.rs`, and a
 //! kernel's parameters, private copies and lambda captures by `region/arguments.rs`.
 
+mod action;
 pub(crate) mod decide;
 pub(crate) mod decode;
 mod entries;
 pub(crate) mod transfer;
 
+pub(crate) use action::Action;
 pub(crate) use entries::{Entries, MapEntry, pointer_at};
 
-use crate::device::{Device, Lane};
-use crate::port::Port;
+use crate::devices::{Device, DeviceQueue, QueueIndex};
+use crate::loader;
 use crate::report::Result;
 use decide::{Claims, Decision};
 use decode::Clauses;
-use transfer::{Plan, Then};
-
-/// What a construct does to its list items.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Action {
-    Enter,
-    Exit,
-    Update,
-}
+use transfer::{Plan, Wait};
 
 /// Performs the start or the end of a data region, or an update.
 #[inline(always)]
 pub(crate) fn perform(action: Action, device: &Device, entries: &Entries) -> Result<()> {
-    let port = Port::new(device, Lane::of_thread)?;
+    let queue = DeviceQueue::new(device, QueueIndex::of_thread)?;
 
     let mut clauses = Clauses::default();
     decode::decode(action, device, entries, &mut clauses)?;
 
-    let mut state = device.ready_state()?;
+    let mut state = loader::ready_state(device)?;
     // These are large, and a tuple of them would be copied.
     let mut plan = Plan::default();
     let mut claims = Claims::new();
@@ -63,5 +57,5 @@ pub(crate) fn perform(action: Action, device: &Device, entries: &Entries) -> Res
     }
 
     // SAFETY: the plan's host ranges are the construct's list items, which the program keeps valid.
-    unsafe { plan.carry_out(port, state, Then::Return) }.map(drop)
+    unsafe { plan.carry_out(queue, state, Wait::ForTransfers) }.map(drop)
 }

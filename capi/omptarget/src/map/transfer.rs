@@ -1,11 +1,10 @@
 //! The third step: the copies that a construct has decided on. They are noted under the device's
 //! lock, and all but the quickest are made outside it.
 
-use crate::device::State;
-use crate::port::{Direction, Port};
+use crate::devices::{DeviceQueue, Direction, State, storage};
 use crate::report::Result;
-use crate::table::{Key, Latch, Mapping};
-use offload_rt::raw::{self, DevicePtr, Holder};
+use crate::table::{Key, Mapping, PendingTransfers};
+use offload_rt::raw::{DevicePtr, Holder};
 use smallvec::SmallVec;
 use std::ops::Range;
 use std::sync::{Arc, MutexGuard};
@@ -26,15 +25,17 @@ pub(crate) struct Plan {
     bytes: usize,
     /// The mappings that the steps touch, each with the construct that made it.
     touched: SmallVec<[(Key, u64); 12]>,
-    earlier: Vec<Arc<Latch>>,
+    earlier: Vec<Arc<PendingTransfers>>,
     removed: SmallVec<[(Range<usize>, DevicePtr); 8]>,
 }
 
-/// Whether the caller waits for the queue itself afterwards.
+/// Who waits for the transfers.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Then {
-    Return,
-    Launch,
+pub(crate) enum Wait {
+    /// They are over when [`Plan::carry_out`] returns.
+    ForTransfers,
+    /// The caller launches a kernel behind them, and waits for that.
+    Later,
 }
 
 impl Plan {
@@ -42,7 +43,7 @@ impl Plan {
     #[inline]
     pub(crate) fn follow(&mut self, mapping: &mut Mapping) {
         if mapping.busy.is_some() {
-            mapping.busy.take_if(|latch| latch.is_over());
+            mapping.busy.take_if(|pending| pending.is_over());
             self.earlier.extend(mapping.busy.clone());
         }
     }
@@ -57,15 +58,15 @@ impl Plan {
     #[inline]
     pub(crate) fn follow_draining(
         &mut self,
-        draining: &mut Vec<(Range<usize>, Arc<Latch>)>,
+        draining: &mut Vec<(Range<usize>, Arc<PendingTransfers>)>,
         host: &Range<usize>,
     ) {
         if !draining.is_empty() {
-            draining.retain(|(_, latch)| !latch.is_over());
+            draining.retain(|(_, pending)| !pending.is_over());
             let overlapping = draining
                 .iter()
                 .filter(|(range, _)| range.start < host.end && host.start < range.end);
-            self.earlier.extend(overlapping.map(|(_, latch)| Arc::clone(latch)));
+            self.earlier.extend(overlapping.map(|(_, pending)| Arc::clone(pending)));
         }
     }
 
@@ -138,82 +139,88 @@ impl Plan {
         self.removed.push((host, block));
     }
 
-    /// Gives the latch if the transfers have only been submitted, for the caller to end.
+    /// Makes the copies, releases the device's lock, and frees what was unmapped. If the copies have only
+    /// been submitted they are returned, and the caller must [end](PendingTransfers::end) them.
     ///
     /// # Safety
     /// The host's ranges are valid.
     #[inline]
     pub(crate) unsafe fn carry_out(
         &self,
-        port: Port<'_>,
+        queue: DeviceQueue<'_>,
         mut state: MutexGuard<'_, State>,
-        then: Then,
-    ) -> Result<Option<Arc<Latch>>> {
-        let is_quick = self.steps.is_empty() || port.queue.is_none() && self.bytes <= QUICK_BYTES;
+        wait: Wait,
+    ) -> Result<Option<Arc<PendingTransfers>>> {
+        let is_quick = self.steps.is_empty() || queue.raw.is_none() && self.bytes <= QUICK_BYTES;
         let unfinished = if is_quick && self.earlier.is_empty() {
-            // SAFETY: the caller guarantees the host's ranges.
-            unsafe { self.take_steps(port) }?;
+            // SAFETY: the caller guarantees that the host's ranges are valid.
+            unsafe { self.take_steps(queue) }?;
             drop(state);
             None
         } else {
-            let latch = self.announce(&mut state);
+            let pending = self.announce(&mut state);
             drop(state);
-            // SAFETY: the caller guarantees the host's ranges.
-            unsafe { self.take_steps_behind(latch, port, then) }?
+            // SAFETY: the caller guarantees that the host's ranges are valid.
+            unsafe { self.take_steps_behind(pending, queue, wait) }?
         };
         for (_, block) in &self.removed {
-            port.device.free(Holder::Runtime, *block)?;
+            storage::free(queue.device, Holder::Runtime, *block)?;
         }
         Ok(unfinished)
     }
 
-    fn announce(&self, State { table, .. }: &mut State) -> Arc<Latch> {
-        let latch = Arc::<Latch>::default();
+    /// Marks what the plan touches as busy, so that later constructs wait for it.
+    fn announce(&self, State { table, .. }: &mut State) -> Arc<PendingTransfers> {
+        let pending = Arc::<PendingTransfers>::default();
         for &(key, made_by) in &self.touched {
-            table.surviving(key, made_by).map(|mapping| mapping.busy.replace(Arc::clone(&latch)));
+            if let Some(mapping) = table.surviving(key, made_by) {
+                mapping.busy = Some(Arc::clone(&pending));
+            }
         }
-        table.draining.retain(|(_, latch)| !latch.is_over());
+        table.draining.retain(|(_, pending)| !pending.is_over());
         table
             .draining
-            .extend(self.removed.iter().map(|(host, _)| (host.clone(), Arc::clone(&latch))));
-        latch
+            .extend(self.removed.iter().map(|(host, _)| (host.clone(), Arc::clone(&pending))));
+        pending
     }
 
-    /// A failure ends the process, so nobody is left waiting for the latch.
+    /// A failure ends the process, so nobody is left waiting for `pending`.
     ///
     /// # Safety
     /// The host's ranges are valid.
     unsafe fn take_steps_behind(
         &self,
-        latch: Arc<Latch>,
-        port: Port<'_>,
-        then: Then,
-    ) -> Result<Option<Arc<Latch>>> {
+        pending: Arc<PendingTransfers>,
+        queue: DeviceQueue<'_>,
+        wait: Wait,
+    ) -> Result<Option<Arc<PendingTransfers>>> {
         // These are all older than ours, so no two threads wait for each other.
-        self.earlier.iter().try_for_each(|earlier| earlier.wait())?;
-        // SAFETY: the caller guarantees the host's ranges.
-        unsafe { self.take_steps(port) }?;
-        let event =
-            port.queue.filter(|_| then == Then::Launch).map(raw::Queue::event).transpose()?;
-        if event.is_none() {
-            port.finish()?;
+        for earlier in &self.earlier {
+            earlier.wait()?;
         }
-        let is_pending = event.is_some();
-        latch.submit(event);
-        Ok(is_pending.then_some(latch))
+        // SAFETY: the caller guarantees that the host's ranges are valid.
+        unsafe { self.take_steps(queue) }?;
+        if let (Some(gpu), Wait::Later) = (queue.raw, wait) {
+            pending.submit(Some(gpu.event()?));
+            return Ok(Some(pending));
+        }
+        queue.finish()?;
+        pending.submit(None);
+        Ok(None)
     }
 
     /// # Safety
     /// The host's ranges are valid.
     #[inline]
-    unsafe fn take_steps(&self, port: Port<'_>) -> Result<()> {
-        // SAFETY: the caller guarantees the host's ranges. The device's lie in mappings or private copies.
+    unsafe fn take_steps(&self, queue: DeviceQueue<'_>) -> Result<()> {
+        // SAFETY: the caller guarantees that the host's ranges are valid. The device's lie
+        // in mappings or private copies.
         self.steps.iter().try_for_each(|step| unsafe {
             match *step {
                 Step::Copy { direction, host, device, size } => {
-                    port.copy(direction, host, device, size)
+                    queue.copy(direction, host, device, size)
                 }
-                Step::Word { device, value } => port.write(device, &[value]),
+                Step::Word { device, value } => queue.write(device, &[value]),
             }
         })
     }

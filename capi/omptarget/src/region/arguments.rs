@@ -1,21 +1,23 @@
 //! A kernel's arguments: device addresses, private copies, and what lambdas have captured.
 
 use crate::abi::MapType;
+use crate::devices::{DeviceQueue, Direction, storage};
 use crate::map::decide::{Claims, Decision};
 use crate::map::decode::Item;
 use crate::map::{Entries, MapEntry, pointer_at};
-use crate::port::Direction;
 use crate::report::Result;
 use offload_rt::raw::DevicePtr;
 use smallvec::SmallVec;
 
 const WORD: usize = size_of::<usize>();
+/// The launch environment has two counters and the buffer's address. The buffer follows in its block.
+const LAUNCH_ENVIRONMENT_BYTES: u64 = 256;
 
 pub(super) type Words = SmallVec<[u64; 24]>;
 
 /// What a region holds until its kernel is over.
 #[derive(Default)]
-pub(super) struct Holdings {
+pub(super) struct Resources {
     pub(super) claims: Claims,
     /// Private copies, and a GPU's launch environment.
     pub(super) blocks: SmallVec<[DevicePtr; 4]>,
@@ -30,7 +32,7 @@ struct Closure {
     word: u64,
 }
 
-impl Holdings {
+impl Resources {
     /// Appends a word for each parameter. The region's list items have been mapped.
     #[inline]
     pub(super) fn pass_arguments(
@@ -61,12 +63,26 @@ impl Holdings {
         Ok(())
     }
 
+    /// The first argument of a GPU's kernel whose teams need a buffer of `reduction_bytes`.
+    pub(super) fn make_launch_environment(
+        &mut self,
+        queue: DeviceQueue<'_>,
+        reduction_bytes: u64,
+    ) -> Result<u64> {
+        let block =
+            storage::allocate_own(queue.device, LAUNCH_ENVIRONMENT_BYTES + reduction_bytes)?;
+        self.blocks.push(block);
+        // SAFETY: the block is longer than two words.
+        unsafe { queue.write(block.0, &[0, block.0 + LAUNCH_ENVIRONMENT_BYTES]) }?;
+        Ok(block.0)
+    }
+
     /// With `ATTACH`, the private variable is a pointer or a descriptor, and the entry's begin is its target.
     fn make_private(&mut self, decision: &mut Decision<'_>, entry: &MapEntry) -> Result<u64> {
         let is_pointer = entry.kind.has(MapType::ATTACH);
         let start = if is_pointer { entry.base } else { entry.begin };
         let item = Item::new(start..start.saturating_add(entry.size), entry.kind, entry.name);
-        let storage = decision.device.allocate_like(&item.host, entry.base, false);
+        let storage = storage::allocate_like(decision.device, &item.host, entry.base, false);
         let storage =
             storage.map_err(|why| item.refuse(format_args!("cannot be made private: {why}")))?;
         self.blocks.push(storage.block);

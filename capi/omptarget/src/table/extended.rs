@@ -3,7 +3,7 @@
 //! A pointer into such a range matches the mapping, as `p` matches `p[8:4]` and `p[-4:4]`. These
 //! ranges overlap each other, and other mappings may lie in them.
 
-use super::Key;
+use super::mapping::Key;
 use std::collections::BTreeSet;
 use std::ops::Range;
 
@@ -32,13 +32,13 @@ struct Intervals(BTreeSet<Interval>);
 
 impl ExtendedRanges {
     pub(super) fn insert(&mut self, host: &Range<usize>, base_address: usize, key: Key) {
-        if let Some((intervals, interval)) = self.place(host, base_address, key) {
+        if let Some((intervals, interval)) = self.interval_of(host, base_address, key) {
             intervals.0.insert(interval);
         }
     }
 
     pub(super) fn remove(&mut self, host: &Range<usize>, base_address: usize, key: Key) {
-        if let Some((intervals, interval)) = self.place(host, base_address, key) {
+        if let Some((intervals, interval)) = self.interval_of(host, base_address, key) {
             intervals.0.remove(&interval);
         }
     }
@@ -50,7 +50,7 @@ impl ExtendedRanges {
         self.below_their_mappings.find(address).or_else(|| self.above_their_mappings.find(!address))
     }
 
-    fn place(
+    fn interval_of(
         &mut self,
         host: &Range<usize>,
         base_address: usize,

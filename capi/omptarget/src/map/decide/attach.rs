@@ -1,8 +1,8 @@
 //! Pointer attachment: making the device's copy of a pointer lead to the device's copy of its target.
 
 use super::Decision;
+use crate::devices::Direction;
 use crate::map::decode::{Attachment, When};
-use crate::port::Direction;
 use crate::registry::has_unified_memory;
 use crate::table::{Attached, Key};
 use std::ops::Range;

@@ -3,8 +3,8 @@
 
 use super::{Claim, Claims, Decision, serves};
 use crate::abi::MapType;
+use crate::devices::{Direction, storage};
 use crate::map::decode::{Clauses, Item};
-use crate::port::Direction;
 use crate::registry::has_unified_memory;
 use crate::report::{Failure, Result, inform};
 use crate::settings;
@@ -74,10 +74,11 @@ impl Decision<'_> {
             Mapping::new(host, item.host.start as u64, Owner::Constructs(None), construct)
         } else {
             let host = self.room_for(item)?;
-            let storage = self.device.allocate_like(&host, item.base_address, item.is_span);
+            let storage =
+                storage::allocate_like(self.device, &host, item.base_address, item.is_span);
             let storage =
                 storage.map_err(|why| item.refuse(format_args!("cannot be mapped: {why}")))?;
-            self.device.label(storage.block, item.name);
+            storage::label(self.device, storage.block, item.name);
             Mapping::new(host, storage.address, Owner::Constructs(Some(storage.block)), construct)
                 .with_base_address(item.base_address)
         };

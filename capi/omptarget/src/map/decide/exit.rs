@@ -2,8 +2,8 @@
 
 use super::{Claim, Claims, Decision, serves};
 use crate::abi::MapType;
+use crate::devices::Direction;
 use crate::map::decode::Clauses;
-use crate::port::Direction;
 use crate::report::{Result, inform};
 use crate::table::Owner;
 
@@ -26,9 +26,15 @@ impl Decision<'_> {
     /// All counts fall first, so that what is copied back does not depend on the order of the items.
     #[inline]
     pub(crate) fn exit(&mut self, claims: &[Claim]) {
-        claims.iter().for_each(|claim| self.lower_count(claim));
-        claims.iter().for_each(|claim| self.copy_back_if_due(claim));
-        claims.iter().for_each(|claim| self.remove_if_spent(claim));
+        for claim in claims {
+            self.lower_count(claim);
+        }
+        for claim in claims {
+            self.copy_back_if_due(claim);
+        }
+        for claim in claims {
+            self.remove_if_unreferenced(claim);
+        }
         self.show_table();
     }
 
@@ -51,7 +57,7 @@ impl Decision<'_> {
     fn copy_back_if_due(&mut self, claim: &Claim) {
         if claim.kind.has(MapType::FROM)
             && let Some(mapping) = self.table.surviving(claim.key, claim.made_by)
-            && (mapping.is_spent() || claim.kind.has(MapType::ALWAYS))
+            && (mapping.is_unreferenced() || claim.kind.has(MapType::ALWAYS))
         {
             self.plan.follow(mapping);
             self.plan.copy(Direction::ToHost, claim.key, mapping, &claim.host);
@@ -59,9 +65,9 @@ impl Decision<'_> {
     }
 
     #[inline]
-    fn remove_if_spent(&mut self, claim: &Claim) {
+    fn remove_if_unreferenced(&mut self, claim: &Claim) {
         if let Some(mapping) = self.table.surviving(claim.key, claim.made_by)
-            && mapping.is_spent()
+            && mapping.is_unreferenced()
         {
             inform!(CHANGES, "device {} unmaps {mapping}", self.device.number);
             self.plan.follow(mapping);

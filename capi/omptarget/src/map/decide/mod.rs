@@ -12,7 +12,7 @@ mod update;
 use super::decode::Item;
 use super::transfer::Plan;
 use crate::abi::MapType;
-use crate::device::Device;
+use crate::devices::Device;
 use crate::registry::has_unified_memory;
 use crate::report::{Failure, Result, inform, topic};
 use crate::settings;
@@ -89,7 +89,8 @@ impl<'a> Decision<'a> {
         item.refuse(format_args!("must be present on device {}, and is not", self.device.number))
     }
 
-    /// For an item that an exit or an update does not find. A span's members speak for themselves.
+    /// For an item that an exit or an update does not find. A span is exempt from `present`, since
+    /// each of its members is checked.
     fn pass_over(&self, item: &Item) -> Result<()> {
         if !item.is_span {
             self.check_may_be_absent(item)?;

@@ -2,8 +2,8 @@
 
 use super::Decision;
 use crate::abi::MapType;
+use crate::devices::Direction;
 use crate::map::decode::{Clauses, Item};
-use crate::port::Direction;
 use crate::report::Result;
 
 impl Decision<'_> {

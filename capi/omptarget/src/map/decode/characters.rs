@@ -34,7 +34,7 @@ pub(super) fn real_size(entry: &MapEntry, earlier: &[Item]) -> Option<usize> {
     let word =
         earlier.last().filter(|word| word.host == entry.pointer() && word.name.is_from_flang())?;
     let header = std::ptr::with_exposed_provenance::<Header>(word.host.start);
-    // SAFETY: every descriptor has a header.
+    // SAFETY: in flang's entries such a pointer is the first word of a descriptor, which has a header.
     let Header { address, element_bytes, version, rank, element_type, .. } =
         unsafe { header.read_unaligned() };
     if (version, element_type, address) != (VERSION, CHARACTER, entry.begin) {

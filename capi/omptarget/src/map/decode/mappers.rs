@@ -1,8 +1,9 @@
 //! User-defined mappers. One is a function of the program's, which pushes entries of its own.
 
+use super::decoder::{Decoder, check_length};
 use super::strided::Section;
-use super::{Decoder, check_length};
 use crate::abi::{MapType, Mapper};
+use crate::loader;
 use crate::map::{Action, MapEntry};
 use crate::report::Result;
 
@@ -45,7 +46,7 @@ impl Decoder<'_> {
             return Ok(());
         };
         let kind = MapType(section.kind.0 & (MapType::TO | MapType::FROM | MapType::PRESENT));
-        let mut state = self.device.ready_state()?;
+        let mut state = loader::ready_state(self.device)?;
         let runs = section.runs(&mut |array, range| state.table.has_part_of(array, range));
         // A mapper is the program's code, and must not run under the lock.
         drop(state);

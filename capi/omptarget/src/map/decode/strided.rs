@@ -114,7 +114,7 @@ impl Section {
     /// text, the way that pitches nest, and what is mapped.
     fn locate(&self, array: usize, mut is_mapped: impl FnMut(&Range<usize>) -> bool) -> usize {
         let (outer, inner) = self.dimensions.split_at(self.dimensions.len() - 1);
-        let row = Partial {
+        let row = Placement {
             offset: inner[0].lower.wrapping_mul(self.element),
             extent: reach(&inner[0]).saturating_add(self.element),
             pitch: self.element,
@@ -128,7 +128,7 @@ impl Section {
             if written.as_ref().is_some_and(|steps| steps.contains(&None)) { 2 } else { 1 };
         let (mut least, mut fitting) = (None, Vec::new());
         let mut search = Search { outer, written: written.as_deref().unwrap_or(&[]), tries: 0 };
-        search.each_place(outer.len(), row, &mut |Partial { offset, extent, .. }| {
+        search.each_placement(outer.len(), row, &mut |Placement { offset, extent, .. }| {
             let start = array.wrapping_add(offset);
             least.get_or_insert(start);
             if !fitting.contains(&start) && is_mapped(&(start..start.saturating_add(extent))) {
@@ -193,7 +193,7 @@ fn anchor(entries: &[MapEntry], index: usize, element: usize) -> Option<Anchor> 
 
 /// Where the section's inner dimensions lie in one element of the next dimension out.
 #[derive(Clone, Copy)]
-struct Partial {
+struct Placement {
     offset: usize,
     extent: usize,
     /// Of the outermost of those dimensions.
@@ -209,11 +209,11 @@ struct Search<'a> {
 
 impl Search<'_> {
     /// Calls `visit` with each possible place, until it returns false.
-    fn each_place(
+    fn each_placement(
         &mut self,
         depth: usize,
-        inner: Partial,
-        visit: &mut impl FnMut(Partial) -> bool,
+        inner: Placement,
+        visit: &mut impl FnMut(Placement) -> bool,
     ) -> bool {
         let Some(depth) = depth.checked_sub(1) else { return visit(inner) };
         let dimension = self.outer[depth];
@@ -230,7 +230,7 @@ impl Search<'_> {
             if dimension.stride.is_multiple_of(step) && pitch.is_multiple_of(inner.pitch) {
                 let offset = inner.offset.wrapping_add(dimension.lower.wrapping_mul(pitch));
                 let extent = inner.extent.saturating_add(reach(&dimension));
-                if !self.each_place(depth, Partial { offset, extent, pitch }, visit) {
+                if !self.each_placement(depth, Placement { offset, extent, pitch }, visit) {
                     return false;
                 }
             }

@@ -39,7 +39,7 @@ pub(crate) fn for_each<F: FnMut(&Library<'_>)>(mut visit: F) {
         }
         0
     }
-    // SAFETY: `call` takes the pointer for what it is.
+    // SAFETY: `call` casts the pointer back to `F`, and `visit` outlives the iteration.
     unsafe { libc::dl_iterate_phdr(Some(call::<F>), (&raw mut visit).cast()) };
 }
 
@@ -131,7 +131,8 @@ impl Library<'_> {
     /// # Safety
     /// `slot` is one of the library's, and may hold `value`.
     pub(crate) unsafe fn store(&self, slot: usize, value: usize) {
-        // SAFETY: the loader seals only whole pages, and such a page is sealed again afterwards.
+        // SAFETY: the caller guarantees that the slot may hold `value`. If the loader has made its page
+        // read-only, the page is writable for just this store.
         unsafe {
             let page_bytes = libc::sysconf(libc::_SC_PAGESIZE) as usize;
             let page_of = |address: usize| address / page_bytes * page_bytes;
@@ -154,8 +155,8 @@ impl Library<'_> {
 }
 
 /// # Safety
-/// The bytes hold values of `T`, and stay.
+/// The bytes hold values of `T`, and stay mapped for all of `'a`.
 pub(crate) unsafe fn table<'a, T>(start: usize, bytes: usize) -> &'a [T] {
-    // SAFETY: the caller guarantees it.
+    // SAFETY: the caller guarantees that the bytes hold values of `T` for all of `'a`.
     unsafe { std::slice::from_raw_parts(with_exposed_provenance(start), bytes / size_of::<T>()) }
 }

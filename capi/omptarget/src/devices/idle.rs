@@ -3,9 +3,10 @@
 //! A thread sweeps the devices' pools while any has idle memory. A free starts it, once the pools
 //! have grown enough to matter, so a small program never gets one.
 
-use crate::devices;
+use super::device::Device;
+use super::numbering;
+use crate::host::threads;
 use crate::report::{Result, or_say};
-use crate::threads;
 use offload_rt::ErrorKind;
 use offload_rt::hal::thread::STACK_BYTES;
 use std::sync::Once;
@@ -15,7 +16,8 @@ use std::time::Duration;
 
 /// Memory goes back between 1.2 and 1.5 seconds after its last use.
 const INTERVAL: Duration = Duration::from_millis(300);
-const PATIENCE: u32 = 4;
+/// How many sweeps must find memory idle before it goes back.
+const IDLE_SWEEPS: u32 = 4;
 
 /// Pools that have grown by no more than this, in all, are not worth a thread.
 const NEGLIGIBLE_BYTES: u64 = 8 << 20;
@@ -56,7 +58,7 @@ pub(crate) fn note_free() {
 }
 
 /// Gives all of a device's idle memory back now.
-pub(crate) fn give_back(device: &crate::device::Device) -> Result<()> {
+pub(crate) fn give_back(device: &Device) -> Result<()> {
     if let Some(device) = device.if_open() {
         device.trim()?;
     }
@@ -117,8 +119,8 @@ fn sweep() -> bool {
     lock_sweeps();
     let mut has_more = false;
     if STATE.load(Relaxed) != EXITING {
-        for device in devices::numbered().filter_map(|device| device.if_open()) {
-            has_more |= match device.sweep(PATIENCE) {
+        for device in numbering::numbered().filter_map(|device| device.if_open()) {
+            has_more |= match device.sweep(IDLE_SWEEPS) {
                 // A GPU of the parent's.
                 Err(error) if error.kind() == ErrorKind::Forked => false,
                 result => {

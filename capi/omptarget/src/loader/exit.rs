@@ -2,16 +2,19 @@
 //!
 //! Libraries are pinned at exit, because later handlers and destructors may still use them.
 
-use crate::{process, registry};
+use crate::host::process;
+use crate::registry;
 use std::ffi::{c_int, c_void};
 use std::sync::Once;
 
 extern "C" fn pin_libraries() {
-    registry::units().iter().for_each(|unit| unit.pin());
+    for unit in registry::units() {
+        unit.pin();
+    }
 }
 
 /// Called from a library's hook. Most hooks are run by `exit` itself, on whichever thread.
-pub(crate) fn pin_libraries_if_exiting() {
+pub(super) fn pin_libraries_if_exiting() {
     if process::innermost_of(&[c"exit", c"__cxa_finalize"]) == Some(c"exit") {
         pin_libraries();
     }
@@ -19,9 +22,9 @@ pub(crate) fn pin_libraries_if_exiting() {
 
 /// Hooks that were registered before `main` are run by the loader, just as in a `dlclose`. A later
 /// handler runs before them, so one is added if any unit could still be unloaded.
-pub(crate) fn watch_handlers() {
+pub(super) fn watch_handlers() {
     if registry::units().iter().any(|unit| !unit.stays_loaded()) {
-        // SAFETY: it does not unwind.
+        // SAFETY: the handler does not unwind, and this library is never unloaded.
         unsafe { libc::atexit(pin_libraries) };
     }
 }
@@ -37,7 +40,7 @@ pub(crate) fn watch_main_thread() {
     if WATCHING.is_completed() || !process::is_main_thread() {
         return;
     }
-    // SAFETY: that is the type of the C library's function. Its last argument is any address in this
+    // SAFETY: `Register` is the type of the C library's function. Its last argument is any address in this
     // library. Our own stand-in for it would not do, since `exit` does not run a key's destructor.
     unsafe {
         let register = libc::dlsym(libc::RTLD_DEFAULT, c"__cxa_thread_atexit_impl".as_ptr());

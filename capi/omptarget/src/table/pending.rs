@@ -6,18 +6,20 @@ use std::sync::OnceLock;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::{Acquire, Release};
 
-/// Stands for one construct's transfers, which another construct on the same data must follow.
+/// One construct's transfers, which another construct on the same data must wait for.
 #[derive(Default)]
-pub(crate) struct Latch {
-    /// With an event if they have only been submitted.
+pub(crate) struct PendingTransfers {
+    /// Set once they are submitted, with the event that ends them unless they are over already.
     submitted: OnceLock<Option<Event>>,
     /// Release pairs with Acquire, so that the data is seen with it.
     is_over: AtomicBool,
 }
 
-impl Latch {
+impl PendingTransfers {
     pub(crate) fn wait(&self) -> Result<()> {
-        self.submitted.wait().as_ref().map_or(Ok(()), Event::wait)?;
+        if let Some(event) = self.submitted.wait() {
+            event.wait()?;
+        }
         self.end();
         Ok(())
     }

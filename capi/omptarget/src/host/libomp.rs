@@ -39,7 +39,7 @@ macro_rules! imports {
         }
 
         fn look_up() -> Libomp {
-            // SAFETY: those are the functions' types.
+            // SAFETY: each type in the list below is the one that libomp declares for that symbol.
             unsafe { Libomp { $($field: std::mem::transmute::<*mut libc::c_void, $type>(find($symbol)),)* } }
         }
     };
@@ -88,7 +88,7 @@ imports! {
 }
 
 impl Libomp {
-    /// Nearly every other function of libomp's would adopt the thread.
+    /// Asks without registering the thread with libomp, as nearly all its other functions would.
     pub(crate) fn knows_this_thread(&self) -> bool {
         (self.task_id)() != 0
     }
@@ -114,21 +114,24 @@ impl Libomp {
 fn find(name: &CStr) -> *mut libc::c_void {
     // SAFETY: the names are C strings, and libomp is safe to load.
     let address = unsafe {
-        Some(libc::dlsym(libc::RTLD_DEFAULT, name.as_ptr()))
-            .filter(|found| !found.is_null())
-            .or_else(|| {
-                let libraries = [c"libomp.so.5", c"libomp.so"].into_iter();
-                let mut libraries =
-                    libraries.map(|file| libc::dlopen(file.as_ptr(), libc::RTLD_NOW));
-                Some(libc::dlsym(libraries.find(|library| !library.is_null())?, name.as_ptr()))
-            })
+        let mut address = libc::dlsym(libc::RTLD_DEFAULT, name.as_ptr());
+        if address.is_null() {
+            let files = [c"libomp.so.5", c"libomp.so"].into_iter();
+            let mut libraries = files.map(|file| libc::dlopen(file.as_ptr(), libc::RTLD_NOW));
+            if let Some(library) = libraries.find(|library| !library.is_null()) {
+                address = libc::dlsym(library, name.as_ptr());
+            }
+        }
+        address
     };
-    address.filter(|found| !found.is_null()).unwrap_or_else(|| {
-        terminate(format_args!("LLVM's libomp is missing, or has no {}", name.to_string_lossy()))
-    })
+    if address.is_null() {
+        terminate(format_args!("LLVM's libomp is missing, or has no {}", name.to_string_lossy()));
+    }
+    address
 }
 
-/// Never blocks on another thread, which may be waiting for the loader's lock while this one has it.
+/// Like `OnceLock::get_or_init`, but two threads may both run `make`. Waiting for the other could
+/// deadlock, since it may need the dynamic loader's lock while this thread has it.
 #[inline]
 pub(crate) fn once<T>(cell: &'static OnceLock<T>, make: impl FnOnce() -> T) -> &'static T {
     #[cold]

@@ -1,4 +1,4 @@
-//! Destructors of thread-locals, without the dynamic loader's lock. [`crate::threads`] says why.
+//! Destructors of thread-locals, without the dynamic loader's lock. [`super::threads`] says why.
 
 use std::ffi::{c_int, c_void};
 use std::sync::OnceLock;

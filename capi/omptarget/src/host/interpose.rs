@@ -1,7 +1,7 @@
 //! Stepping between libomp and a function that it calls. Exporting the name would not do, since
 //! programs list libomp before us.
 
-use crate::{libomp, libraries, process};
+use super::{libomp, libraries, process};
 use std::ffi::{CStr, c_char, c_int, c_void};
 use std::sync::OnceLock;
 
@@ -23,11 +23,11 @@ const LOOKED_UP: [&CStr; 10] = [
 /// global offset table stay as they are.
 ///
 /// # Safety
-/// The two have one type, and `replacement` is never unloaded.
+/// `replacement` is a function of the same type as `name`, and is never unloaded.
 pub(crate) unsafe fn redirect(name: &CStr, replacement: usize) {
     libraries::at(libomp::get().pause_host as usize, |library| {
         for relocation in library.relocations().filter(|relocation| relocation.name == name) {
-            // SAFETY: the slot is this library's, and the caller vouches for the replacement.
+            // SAFETY: the slot is this library's, and the caller guarantees the replacement's type.
             unsafe { library.store(relocation.slot, replacement) };
         }
     });
@@ -47,7 +47,7 @@ pub(crate) fn answer_lookups() {
         }
     }
     if ADDRESSES.get().is_none() && ADDRESSES.set(LOOKED_UP.map(process::own_symbol)).is_ok() {
-        // SAFETY: they have one type, and this library is never unloaded.
+        // SAFETY: the replacement has the original's type, and this library is never unloaded.
         unsafe { redirect(c"dlsym", dlsym as *const () as usize) };
     }
 }
@@ -79,6 +79,6 @@ pub(crate) fn hide_end_of_main_thread() {
             libc::pthread_key_create(key, if is_known { Some(end_thread) } else { destructor })
         }
     }
-    // SAFETY: they have one type, and this library is never unloaded.
+    // SAFETY: the replacement has the original's type, and this library is never unloaded.
     unsafe { redirect(c"pthread_key_create", create_key as *const () as usize) };
 }

@@ -1,6 +1,6 @@
 //! Questions about the host process: which object holds an address, and who is calling.
 
-use crate::libraries;
+use super::libraries;
 use object::read::elf::ElfFile64;
 use object::{LittleEndian, Object, ObjectSegment, ObjectSymbol, ReadCache};
 use offload_rt::hal::c_text;
@@ -33,7 +33,7 @@ impl LoadedObject {
     }
 
     pub(crate) fn is_executable(&self) -> bool {
-        // SAFETY: it has no conditions.
+        // SAFETY: `getauxval` only reads the process's auxiliary vector, and accepts any key.
         Self::at(unsafe { libc::getauxval(libc::AT_ENTRY) } as usize).start == self.start
     }
 

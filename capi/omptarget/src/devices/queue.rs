@@ -1,15 +1,16 @@
 //! Single copies between the host and a device.
 
-use crate::device::{Device, Lane};
+use super::device::{Device, QueueIndex};
 use crate::report::{Result, inform};
 use offload_rt::raw::{self, DevicePtr, Memory};
 use std::ptr::with_exposed_provenance_mut;
 
-/// A device, with the queue that some work takes unless it is a CPU.
+/// Where one construct's work goes: a queue of a GPU, or the calling thread for a CPU device.
 #[derive(Clone, Copy)]
-pub(crate) struct Port<'a> {
+pub(crate) struct DeviceQueue<'a> {
     pub(crate) device: &'a Device,
-    pub(crate) queue: Option<&'a raw::Queue>,
+    /// `None` on a CPU device.
+    pub(crate) raw: Option<&'a raw::Queue>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -18,16 +19,16 @@ pub(crate) enum Direction {
     ToHost,
 }
 
-impl<'a> Port<'a> {
+impl<'a> DeviceQueue<'a> {
     #[inline(always)]
-    pub(crate) fn new(device: &'a Device, lane: impl FnOnce() -> Lane) -> Result<Self> {
-        Ok(Self { device, queue: device.queue(lane)? })
+    pub(crate) fn new(device: &'a Device, index: impl FnOnce() -> QueueIndex) -> Result<Self> {
+        Ok(Self { device, raw: device.queue(index)? })
     }
 
     /// It is done with the host's bytes on return, since a GPU's back end stages them.
     ///
     /// # Safety
-    /// Both ranges are valid.
+    /// There are `size` bytes at `host` and at `device`.
     #[inline(always)]
     pub(crate) unsafe fn copy(
         self,
@@ -42,18 +43,22 @@ impl<'a> Port<'a> {
             "{size} bytes at {host:#x} are copied {verb} {device:#x} on device {}",
             self.device.number
         );
-        let (near, far) =
+        let (on_host, on_device) =
             (with_exposed_provenance_mut::<u8>(host), with_exposed_provenance_mut(device as usize));
-        // SAFETY: the caller guarantees both ranges.
+        // SAFETY: the caller guarantees that both ranges are valid.
         unsafe {
-            match (self.queue, direction) {
-                (None, Direction::ToDevice) => self.device.open()?.copy_on_cpu(far, near, size),
-                (None, Direction::ToHost) => self.device.open()?.copy_on_cpu(near, far, size),
+            match (self.raw, direction) {
+                (None, Direction::ToDevice) => {
+                    self.device.open()?.copy_on_cpu(on_device, on_host, size)
+                }
+                (None, Direction::ToHost) => {
+                    self.device.open()?.copy_on_cpu(on_host, on_device, size)
+                }
                 (Some(queue), Direction::ToDevice) => {
-                    queue.upload(DevicePtr(device), near, size as u64)?
+                    queue.upload(DevicePtr(device), on_host, size as u64)?
                 }
                 (Some(queue), Direction::ToHost) => {
-                    queue.download(near, DevicePtr(device), size as u64)?
+                    queue.download(on_host, DevicePtr(device), size as u64)?
                 }
             }
         }
@@ -63,7 +68,7 @@ impl<'a> Port<'a> {
     /// # Safety
     /// The device's range is valid.
     pub(crate) unsafe fn write<T: offload_rt::Pod>(self, device: u64, values: &[T]) -> Result<()> {
-        // SAFETY: the caller guarantees the device's range, and the host's is `values`.
+        // SAFETY: the caller guarantees that the device's range is valid, and the host's is `values`.
         unsafe {
             self.copy(
                 Direction::ToDevice,
@@ -91,8 +96,9 @@ impl<'a> Port<'a> {
         self.finish().map(|()| word)
     }
 
+    /// Waits for all the work that has been submitted.
     #[inline]
     pub(crate) fn finish(self) -> Result<()> {
-        Ok(self.queue.map_or(Ok(()), raw::Queue::synchronize)?)
+        Ok(self.raw.map_or(Ok(()), raw::Queue::synchronize)?)
     }
 }

@@ -1,9 +1,9 @@
 //! The numbering of devices. A device gets a number once some image may fit it, and keeps it.
 
-use crate::device::Device;
-use crate::fatal::terminate;
+use super::device::Device;
+use crate::fatal::{self, terminate};
+use crate::host::libomp::{self, Policy};
 use crate::image::Family;
-use crate::libomp::{self, Policy};
 use crate::report::{Failure, Result};
 use crate::source::Site;
 use crate::{registry, settings};
@@ -24,10 +24,10 @@ static COUNTED_GENERATION: AtomicU64 = AtomicU64::new(0);
 /// Set before the first count takes a lock, which publishes it. Hence Relaxed.
 static HAVE_BEEN_COUNTED: AtomicBool = AtomicBool::new(false);
 static OFFER_ALL: AtomicBool = AtomicBool::new(false);
-static BACKENDS: [OnceLock<Started>; 3] = [const { OnceLock::new() }; 3];
+static BACKENDS: [OnceLock<StartedBackend>; 3] = [const { OnceLock::new() }; 3];
 
 /// A back end has a context of its own, so that only the drivers that images need are loaded.
-struct Started {
+struct StartedBackend {
     context: Context,
     name: String,
     devices: std::result::Result<Vec<Properties>, Unavailable>,
@@ -35,14 +35,14 @@ struct Started {
     first_cpu: Option<raw::Device>,
 }
 
-/// Where a routine is to act.
+/// What a device number names.
 #[derive(Clone, Copy)]
-pub(crate) enum Place {
+pub(crate) enum DeviceOrHost {
     Host,
     Device(&'static Device),
 }
 
-fn start(family: Family) -> &'static Started {
+fn start(family: Family) -> &'static StartedBackend {
     libomp::once(&BACKENDS[family as usize], || {
         let settings = settings::get();
         let backend: Arc<dyn Backend> = match family {
@@ -63,19 +63,18 @@ fn start(family: Family) -> &'static Started {
             // SAFETY: the handler does not unwind. It comes after the runtime's, which counts forks.
             unsafe { libc::pthread_atfork(None, None, Some(inherit_cpus)) };
         }
-        Started { context, name: report.name, devices: report.devices, first_cpu }
+        fatal::note_backend_start();
+        StartedBackend { context, name: report.name, devices: report.devices, first_cpu }
     })
 }
 
 unsafe extern "C" fn inherit_cpus() {
-    if let Some(Started { first_cpu: Some(device), .. }) = BACKENDS[Family::Cpu as usize].get() {
+    if let Some(StartedBackend { first_cpu: Some(device), .. }) =
+        BACKENDS[Family::Cpu as usize].get()
+    {
         // SAFETY: a new child has one thread.
         let _ = unsafe { device.inherit() };
     }
-}
-
-pub(crate) fn any_backend_has_started() -> bool {
-    BACKENDS.iter().any(|backend| backend.get().is_some())
 }
 
 pub(crate) fn have_been_counted() -> bool {
@@ -90,7 +89,7 @@ pub(crate) fn need_a_driver() -> bool {
 
 fn offer(family: Family, fits: impl Fn(&Properties) -> bool) {
     static NUMBERING: Mutex<()> = Mutex::new(());
-    let Started { context, name, devices, .. } = start(family);
+    let StartedBackend { context, name, devices, .. } = start(family);
     let _numbering = lock(&NUMBERING);
     for (index, properties) in devices.iter().flatten().enumerate() {
         let (selector, number) = (format!("{name}:{index}"), COUNT.load(Acquire));
@@ -113,7 +112,9 @@ fn recount() {
             offer(target.family, |device| target.may_fit(target.family, &device.architecture));
         }
         if OFFER_ALL.load(Relaxed) {
-            FAMILIES.into_iter().for_each(|family| offer(family, |_| true));
+            for family in FAMILIES {
+                offer(family, |_| true);
+            }
         }
     }
     COUNTED_GENERATION.store(generation, Release);
@@ -125,7 +126,7 @@ pub(crate) fn offer_all() {
     recount();
 }
 
-/// Also the host's number.
+/// How many devices there are, which is also the host's number.
 #[inline]
 pub(crate) fn count() -> usize {
     if COUNTED_GENERATION.load(Acquire) != registry::generation() {
@@ -134,18 +135,18 @@ pub(crate) fn count() -> usize {
     COUNT.load(Acquire)
 }
 
-/// Those that have a number so far. It calls no driver.
+/// The devices that have a number so far. It calls no driver.
 pub(crate) fn numbered() -> impl Iterator<Item = &'static Device> {
     NUMBERED.iter().map_while(|slot| slot.get().copied())
 }
 
-/// For a routine, to which −1 is the host.
+/// The device that a routine names. To a routine, −1 is the host.
 #[inline(always)]
-pub(crate) fn place(number: i64) -> Result<Place> {
+pub(crate) fn by_number(number: i64) -> Result<DeviceOrHost> {
     let count = count();
     match NUMBERED[..count].get(number as usize).and_then(OnceLock::get) {
-        Some(device) => Ok(Place::Device(device)),
-        None if number == count as i64 || number == -1 => Ok(Place::Host),
+        Some(device) => Ok(DeviceOrHost::Device(device)),
+        None if number == count as i64 || number == -1 => Ok(DeviceOrHost::Host),
         None => Err(no_such_device(number, count)),
     }
 }
@@ -155,7 +156,8 @@ fn no_such_device(number: i64, count: usize) -> Failure {
     Failure::new(format_args!("there is no device {number}; the host is {count}"))
 }
 
-/// For a construct, to which −1 is the default device. `None` means that it runs on the host.
+/// The device that a construct names, or `None` if it runs on the host. To a construct, −1 is the
+/// default device.
 #[inline(always)]
 pub(crate) fn for_construct(number: i64, site: Site) -> Option<&'static Device> {
     if count() == 0 {
@@ -165,16 +167,16 @@ pub(crate) fn for_construct(number: i64, site: Site) -> Option<&'static Device> 
         return None;
     }
     let number = if number == -1 { (libomp::get().default_device)().into() } else { number };
-    match place(number) {
-        Ok(Place::Device(device)) => Some(device),
-        Ok(Place::Host) => None,
+    match by_number(number) {
+        Ok(DeviceOrHost::Device(device)) => Some(device),
+        Ok(DeviceOrHost::Host) => None,
         Err(why) => terminate(format_args!("at {site}: {why}")),
     }
 }
 
 fn why_none() -> String {
     let started = BACKENDS.iter().filter_map(OnceLock::get);
-    let reasons = started.map(|Started { name, devices, .. }| match devices {
+    let reasons = started.map(|StartedBackend { name, devices, .. }| match devices {
         Ok(found) => {
             format!("; {name} has {}", found.first().map_or("none", |first| &first.architecture))
         }

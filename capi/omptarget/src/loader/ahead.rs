@@ -12,8 +12,11 @@
 //!
 //! Drivers wait longer because programs choose their GPU in the environment after `MPI_Init` has opened plugins.
 
+use super::exit;
+use super::load::{is_loading, load_ahead};
+use crate::devices;
+use crate::host::{interpose, libomp, libraries, process};
 use crate::registry::{self, Unit};
-use crate::{devices, exit, interpose, libomp, libraries, loader, process};
 use offload_rt::hal::lock;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicU32, AtomicU64};
@@ -61,7 +64,7 @@ pub(crate) fn after_registration(unit: &Unit) {
 /// Called by each library, before its constructors.
 pub(crate) fn before_constructors() {
     let is_done = LOADED.load(Relaxed) == registry::generation();
-    if is_done || loader::is_loading() || PROCESS.load(Relaxed) != std::process::id() {
+    if is_done || is_loading() || PROCESS.load(Relaxed) != std::process::id() {
         return;
     }
     let Some(caller) = process::outside_caller() else { return };
@@ -81,7 +84,7 @@ fn load() {
     let units = registry::units();
     let most = if units.len() > MANY_UNITS { 1 } else { usize::MAX };
     for device in devices::numbered().filter(|device| device.is_cpu()).take(most) {
-        device.load_ahead(&units);
+        load_ahead(device, &units);
     }
     LOADED.store(generation, Relaxed);
 }

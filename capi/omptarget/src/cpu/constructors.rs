@@ -3,8 +3,8 @@
 //! The loader is told that the image's arrays of constructors and destructors are empty. It reads the
 //! destructors' size only when it unloads the image, so that size is put back once the constructors run.
 
+use crate::host::libraries;
 use crate::image;
-use crate::libraries;
 use crate::report::{Failure, Result};
 use object::LittleEndian;
 use object::elf::{DT_FINI_ARRAYSZ, DT_INIT_ARRAY, DT_INIT_ARRAYSZ};
@@ -18,14 +18,14 @@ const PHYSICAL_ADDRESS: usize = std::mem::offset_of!(libc::Elf64_Phdr, p_paddr);
 type Constructor = unsafe extern "C" fn(c_int, *const *const c_char, *const *const c_char);
 
 /// The constructors that one copy of an image is still to run.
-pub(crate) struct Deferred {
+pub(crate) struct DeferredConstructors {
     /// Its first segment's physical address, by which the copy is found among the libraries.
     mark: u64,
     constructor_bytes: usize,
     destructor_bytes: usize,
 }
 
-pub(crate) fn defer(code: &mut [u8]) -> Result<Deferred> {
+pub(crate) fn defer(code: &mut [u8]) -> Result<DeferredConstructors> {
     // Only a count, hence Relaxed. No real address is so high.
     static NEXT_MARK: AtomicU64 = AtomicU64::new(0x0ff1_0ad0 << 32);
     let elf = image::parse(code)?;
@@ -45,10 +45,10 @@ pub(crate) fn defer(code: &mut [u8]) -> Result<Deferred> {
     });
     let mark = NEXT_MARK.fetch_add(1, Relaxed);
     code[mark_at..mark_at + 8].copy_from_slice(&mark.to_le_bytes());
-    Ok(Deferred { mark, constructor_bytes, destructor_bytes })
+    Ok(DeferredConstructors { mark, constructor_bytes, destructor_bytes })
 }
 
-impl Deferred {
+impl DeferredConstructors {
     /// # Safety
     /// The copy is loaded, and stays so during the call. Its constructors are trusted.
     pub(crate) unsafe fn run(self) {
@@ -66,7 +66,7 @@ impl Deferred {
         // As on a GPU, they get no arguments and no environment.
         let empty = [std::ptr::null()];
         for constructor in constructors.unwrap_or_default() {
-            // SAFETY: the caller trusts them, and each runs once.
+            // SAFETY: the caller guarantees that they are loaded and trusted, and each runs once.
             unsafe { constructor(0, empty.as_ptr(), empty.as_ptr()) };
         }
     }

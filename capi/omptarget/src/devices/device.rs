@@ -1,17 +1,15 @@
 //! A numbered device.
 
+use super::load_lock::LoadLock;
+use super::state::State;
 use crate::image::Family;
-use crate::loader::{Gate, Loaded, Prepared};
-use crate::region::Region;
 use crate::report::Result;
-use crate::table::Table;
 use offload_rt::Properties;
 use offload_rt::hal::{Process, lock, try_lock};
 use offload_rt::raw::{self, Context};
-use rustc_hash::FxHashMap;
 use std::cell::Cell;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
+use std::sync::{Mutex, MutexGuard, OnceLock};
 
 /// Past this many threads or unfinished `nowait` regions, they share queues.
 const QUEUES: usize = 16;
@@ -23,43 +21,34 @@ pub(crate) struct Device {
     pub(crate) selector: String,
     pub(crate) properties: &'static Properties,
     pub(crate) context: &'static Context,
-    pub(crate) gate: Gate,
+    pub(crate) load_lock: LoadLock,
     process: Process,
     open: OnceLock<raw::Device>,
     queues: [OnceLock<raw::Queue>; QUEUES],
     state: Mutex<State>,
 }
 
-/// No image is loaded or unloaded, and no kernel runs, under its lock.
-#[derive(Default)]
-pub(crate) struct State {
-    pub(crate) table: Table,
-    /// By the host's address for each.
-    pub(crate) regions: FxHashMap<usize, Arc<Region>>,
-    pub(crate) units: FxHashMap<u64, Loaded>,
-    /// The units that are loaded ahead, and not in use yet.
-    pub(crate) ahead: FxHashMap<u64, Prepared>,
-}
-
 /// Which of a device's queues some work takes.
 #[derive(Clone, Copy)]
-pub(crate) struct Lane(usize);
+pub(crate) struct QueueIndex(usize);
 
 thread_local! {
-    static OWN_LANE: Cell<Option<Lane>> = const { Cell::new(None) };
+    static OWN_QUEUE: Cell<Option<QueueIndex>> = const { Cell::new(None) };
 }
 
-impl Lane {
+impl QueueIndex {
+    /// Takes the queues in turn.
     pub(crate) fn next() -> Self {
         // Only a count, hence Relaxed.
         static TURN: AtomicUsize = AtomicUsize::new(0);
         Self(TURN.fetch_add(1, Relaxed) % QUEUES)
     }
 
+    /// The same queue at every call on one thread.
     pub(crate) fn of_thread() -> Self {
-        let lane = OWN_LANE.get().unwrap_or_else(Self::next);
-        OWN_LANE.set(Some(lane));
-        lane
+        let index = OWN_QUEUE.get().unwrap_or_else(Self::next);
+        OWN_QUEUE.set(Some(index));
+        index
     }
 }
 
@@ -71,9 +60,20 @@ impl Device {
         selector: String,
         properties: &'static Properties,
     ) -> Self {
-        let (gate, open, queues, state) = Default::default();
+        let (load_lock, open, queues, state) = Default::default();
         let process = Process::current();
-        Self { number, family, selector, properties, context, gate, process, open, queues, state }
+        Self {
+            number,
+            family,
+            selector,
+            properties,
+            context,
+            load_lock,
+            process,
+            open,
+            queues,
+            state,
+        }
     }
 
     #[inline]
@@ -98,12 +98,12 @@ impl Device {
 
     /// `None` on a CPU, whose work is done on the calling thread.
     #[inline(always)]
-    pub(crate) fn queue(&self, lane: impl FnOnce() -> Lane) -> Result<Option<&raw::Queue>> {
-        if self.is_cpu() { Ok(None) } else { self.gpu_queue(lane()).map(Some) }
+    pub(super) fn queue(&self, index: impl FnOnce() -> QueueIndex) -> Result<Option<&raw::Queue>> {
+        if self.is_cpu() { Ok(None) } else { self.gpu_queue(index()).map(Some) }
     }
 
-    fn gpu_queue(&self, lane: Lane) -> Result<&raw::Queue> {
-        let slot = &self.queues[lane.0];
+    fn gpu_queue(&self, index: QueueIndex) -> Result<&raw::Queue> {
+        let slot = &self.queues[index.0];
         if let Some(queue) = slot.get() {
             return Ok(queue);
         }
@@ -111,13 +111,7 @@ impl Device {
         Ok(slot.get_or_init(|| queue))
     }
 
-    /// Its state, with every registered image loaded.
-    #[inline]
-    pub(crate) fn ready_state(&self) -> Result<MutexGuard<'_, State>> {
-        self.load_new_units()?;
-        Ok(self.state())
-    }
-
+    /// Takes the device's lock. Use `loader::ready_state` where every unit must be loaded first.
     #[inline]
     pub(crate) fn state(&self) -> MutexGuard<'_, State> {
         lock(&self.state)

@@ -4,7 +4,7 @@
 //! that offload. Rust's standard library takes it to start a thread, and the C library takes it to
 //! register a thread-local's destructor.
 
-use crate::libraries;
+use super::libraries;
 use crate::report::{Failure, Result};
 use std::ffi::{CStr, c_void};
 use std::mem::MaybeUninit;

@@ -1,0 +1,27 @@
+//! The devices that the program can use. Each module imports only from those listed after it.
+//!
+//! | Module | Job |
+//! |---|---|
+//! | [`storage`] | allocates and frees device memory |
+//! | [`idle`] | gives memory back that has not been used for a while |
+//! | [`numbering`] | starts the back ends, and gives each device its OpenMP number |
+//! | [`queue`] | copies between the host and a device |
+//! | [`device`] | one device, which owns the two below |
+//! | [`state`] | what a device's lock guards: its mappings, kernels and loaded units |
+//! | [`load_lock`] | lets one thread at a time load units on a device |
+
+mod device;
+pub(crate) mod idle;
+mod load_lock;
+mod numbering;
+mod queue;
+mod state;
+pub(crate) mod storage;
+
+pub(crate) use device::{Device, QueueIndex};
+pub(crate) use numbering::{
+    DeviceOrHost, MAX_DEVICES, by_number, count, for_construct, have_been_counted, need_a_driver,
+    numbered, offer_all,
+};
+pub(crate) use queue::{DeviceQueue, Direction};
+pub(crate) use state::{Code, Global, LoadedUnit, PreparedUnit, RegionKernel, State};
