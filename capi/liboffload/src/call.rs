@@ -22,20 +22,20 @@ pub(crate) unsafe fn enter(
     let panicked = |_| Err(Failure::new(errc::UNKNOWN, "offload has a bug; see standard error"));
     match catch_unwind(AssertUnwindSafe(body)).unwrap_or_else(panicked) {
         Ok(()) if !*IS_TRACED => std::ptr::null(),
-        // SAFETY: the caller's contract.
-        result => unsafe { conclude(result, location, IS_TRACED.then(describe)) },
+        // SAFETY: the caller guarantees that `location` is null or valid.
+        result => unsafe { trace_and_report(result, location, IS_TRACED.then(describe)) },
     }
 }
 
 /// # Safety
-/// As [`enter`].
+/// `location` is null, or as the header describes it.
 #[cold]
-unsafe fn conclude(
+unsafe fn trace_and_report(
     result: Result<()>,
     location: *const CodeLocation,
     call: Option<String>,
 ) -> *const Report {
-    // SAFETY: the caller's contract.
+    // SAFETY: the caller guarantees that `location` is null or valid, with names that are null or C strings.
     let place = unsafe {
         let text = |text: *const c_char| offload_rt::hal::c_text(text).unwrap_or(c"?");
         location.as_ref().map(|CodeLocation { function, file, line, column }| {
@@ -50,6 +50,9 @@ unsafe fn conclude(
         let _ =
             std::io::stderr().write_all(format!("---> {call}{place} -> {outcome}\n").as_bytes());
     }
-    let located = |failure| place.into_iter().fold(failure, Failure::with_note);
-    result.err().map(located).map_or(std::ptr::null(), Failure::publish)
+    match (result, place) {
+        (Ok(()), _) => std::ptr::null(),
+        (Err(failure), Some(place)) => failure.with_note(place).publish(),
+        (Err(failure), None) => failure.publish(),
+    }
 }

@@ -59,7 +59,7 @@ impl<'a> End<'a> {
         Ok(Self { device, side: Side::Host(pointer), block: Some((holder, block.address)) })
     }
 
-    /// As a queue of `device` names it, if one can.
+    /// How a queue of `device` names this end, or `None` if it lies on another GPU.
     #[inline]
     fn seen_from(self, session: &Session, device: &Device) -> Option<Side> {
         match (self.side, self.block) {
@@ -82,12 +82,12 @@ struct Copy<'a> {
 impl<'a> Copy<'a> {
     /// The device whose queues can do it.
     #[inline]
-    fn performer(&self) -> &'a Device {
+    fn copying_device(&self) -> &'a Device {
         if self.to.device.is_host() { self.from.device } else { self.to.device }
     }
 
     /// # Safety
-    /// `queue` is the performer's, and the ends stay valid until the copy is over.
+    /// `queue` belongs to the copying device, and the ends stay valid until the copy is over.
     #[inline]
     unsafe fn submit(
         &self,
@@ -95,15 +95,17 @@ impl<'a> Copy<'a> {
         source: Option<&raw::Device>,
     ) -> offload_rt::Result<()> {
         let [to, from] =
-            [self.to, self.from].map(|end| end.seen_from(self.session, self.performer()));
-        // SAFETY: the caller's contract.
+            [self.to, self.from].map(|end| end.seen_from(self.session, self.copying_device()));
+        // SAFETY: the caller guarantees that the ends stay valid until the copy is over.
         unsafe {
             match (to.zip(from), self.to.side, self.from.side, source) {
                 (Some((to, from)), ..) => queue.copy_in_turn(to, from, self.size),
                 (None, Side::Device(to), Side::Device(from), Some(source)) => {
                     queue.copy_from_peer(to, source, from, self.size)
                 }
-                _ => unreachable!("only the source of a copy between two GPUs is out of sight"),
+                _ => unreachable!(
+                    "only the source of a copy between two GPUs has no name on the queue"
+                ),
             }
         }
     }
@@ -112,23 +114,23 @@ impl<'a> Copy<'a> {
     /// The ends stay valid until the copy is over.
     #[inline]
     unsafe fn enqueue(&self, queue: &Queue, source: Option<&raw::Device>) -> Result<()> {
-        let performer = self.performer();
-        // SAFETY: the caller's contract.
+        let copying_device = self.copying_device();
+        // SAFETY: the caller guarantees that the ends stay valid. Each queue used is the copying device's.
         unsafe {
-            if queue.device == performer.handle {
+            if queue.device == copying_device.handle {
                 self.submit(&queue.raw, source)?;
             } else {
                 let why = "the queue's device has no part in a copy within the host; pass no queue";
-                require(!performer.is_host(), errc::INVALID_ARGUMENT, why)?;
-                let detour = performer.open(self.session)?.queue()?;
-                detour.wait_for(&queue.raw.event()?)?;
-                self.submit(&detour, source)?;
-                queue.raw.wait_for(&detour.event()?)?;
+                require(!copying_device.is_host(), errc::INVALID_ARGUMENT, why)?;
+                let own_queue = copying_device.open(&self.session.context)?.queue()?;
+                own_queue.wait_for(&queue.raw.event()?)?;
+                self.submit(&own_queue, source)?;
+                queue.raw.wait_for(&own_queue.event()?)?;
             }
         }
         for (holder, base) in [self.to.block, self.from.block].into_iter().flatten() {
-            if holder.platform_handle != performer.platform_handle {
-                self.session.loans.add(base, queue.raw.event()?);
+            if holder.platform_handle != copying_device.platform_handle {
+                self.session.foreign_copies.add(base, queue.raw.event()?);
             }
         }
         Ok(())
@@ -155,7 +157,7 @@ pub(crate) unsafe fn copy(
         && origin.is_host() != target.is_host()
         && !session.aliases.are_in_use()
         && is_plain_memory(session, address(own));
-    // SAFETY: the caller's contract.
+    // SAFETY: the caller guarantees that host memory stays valid until the copy is over.
     unsafe {
         let enqueue = |queue: &Queue| {
             if queue.device != gpu.handle {
@@ -175,7 +177,7 @@ pub(crate) unsafe fn copy(
         if is_usual && QUEUES.with(queue, enqueue)? {
             return Ok(());
         }
-        copy_in_any_case(session, queue, (to, target), (from, origin), size)
+        copy_slow_path(session, queue, (to, target), (from, origin), size)
     }
 }
 
@@ -188,9 +190,9 @@ fn is_plain_memory(session: &Session, address: DevicePtr) -> bool {
 }
 
 /// # Safety
-/// As [`copy`].
+/// Host memory stays valid until the copy is over.
 #[inline(never)]
-unsafe fn copy_in_any_case(
+unsafe fn copy_slow_path(
     session: &Session,
     queue: Handle,
     (to, target): (HostPtr, &Device),
@@ -198,9 +200,9 @@ unsafe fn copy_in_any_case(
     size: u64,
 ) -> Result<()> {
     let (to, from) = (End::new(session, target, to, size)?, End::new(session, origin, from, size)?);
-    let source = (!origin.is_host()).then(|| origin.open(session)).transpose()?;
+    let source = (!origin.is_host()).then(|| origin.open(&session.context)).transpose()?;
     let copy = Copy { session, to, from, size };
-    // SAFETY: the caller's contract.
+    // SAFETY: the caller guarantees that host memory stays valid until the copy is over.
     unsafe {
         match (queue.if_given(), to.side, from.side) {
             (Some(queue), ..) => QUEUES.with(queue, |queue| copy.enqueue(queue, source)),
@@ -208,9 +210,9 @@ unsafe fn copy_in_any_case(
                 to.as_ptr().copy_from(from.as_ptr(), size as usize);
                 Ok(())
             }
-            (None, ..) => {
-                copy.performer().synchronously(session, |queue| copy.submit(queue, source))
-            }
+            (None, ..) => copy
+                .copying_device()
+                .synchronously(&session.context, |queue| copy.submit(queue, source)),
         }
     }
 }
@@ -229,7 +231,8 @@ pub(crate) unsafe fn fill(
     check_range(to, size as u64)?;
     let to = session.aliases.resolve(address_of(to, "Ptr")?);
     address_of(pattern, "PatternPtr")?;
-    // SAFETY: the caller's contract. The runtime checks the range before it reads the pattern.
+    // SAFETY: the caller guarantees that `pattern` has `pattern_size` bytes.
+    // The runtime checks the range before it reads the pattern.
     let submit = |queue: &raw::Queue| unsafe {
         queue.fill(to, std::slice::from_raw_parts(pattern, pattern_size.min(size)), size as u64)
     };
@@ -239,7 +242,7 @@ pub(crate) unsafe fn fill(
             let holder = session.open_devices().find(|(_, open)| open.lookup(to).is_ok());
             let unknown =
                 || Failure::new(errc::INVALID_ARGUMENT, format_args!("no device has {to:?}"));
-            holder.ok_or_else(unknown)?.0.synchronously(session, submit)
+            holder.ok_or_else(unknown)?.0.synchronously(&session.context, submit)
         }
     }
 }

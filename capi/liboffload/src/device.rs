@@ -3,9 +3,9 @@
 use crate::abi::backend;
 use crate::failure::Result;
 use crate::handles::Handle;
-use crate::session::Session;
+use offload_rt::Properties;
 use offload_rt::hal::lock;
-use offload_rt::{Properties, raw};
+use offload_rt::raw::{self, Context};
 use std::sync::{Mutex, OnceLock};
 
 pub(crate) struct Platform {
@@ -64,16 +64,16 @@ impl Device {
     }
 
     #[inline]
-    pub(crate) fn open(&self, session: &Session) -> Result<&raw::Device> {
+    pub(crate) fn open(&self, context: &Context) -> Result<&raw::Device> {
         match self.open.get() {
             Some(open) => Ok(open),
-            None => self.open_first(session),
+            None => self.open_first(context),
         }
     }
 
     #[cold]
-    fn open_first(&self, session: &Session) -> Result<&raw::Device> {
-        let device = session.context.device(&self.selector)?;
+    fn open_first(&self, context: &Context) -> Result<&raw::Device> {
+        let device = context.device(&self.selector)?;
         Ok(self.open.get_or_init(|| device))
     }
 
@@ -81,13 +81,13 @@ impl Device {
     /// is not used again.
     pub(crate) fn synchronously(
         &self,
-        session: &Session,
+        context: &Context,
         submit: impl FnOnce(&raw::Queue) -> offload_rt::Result<()>,
     ) -> Result<()> {
         let spare = lock(&self.spare_queues).pop();
         let queue = match spare {
             Some(queue) => queue,
-            None => self.open(session)?.queue()?,
+            None => self.open(context)?.queue()?,
         };
         // Part of a failed call may be under way, and must not outlive the caller's memory.
         offload_rt::Error::collect([submit(&queue), queue.synchronize()])?;

@@ -5,8 +5,8 @@ use crate::handles::Handle;
 use crate::info::{Out, put_size, put_value};
 use crate::memory::Pointer;
 use crate::queue::{EVENTS, HostFunction, QUEUES};
-use crate::session::{self, Visitor};
-use crate::{call, copy, launch, memory, program, properties, queue};
+use crate::session::DeviceCallback;
+use crate::{call, copy, launch, lifetime, memory, program, properties, queue};
 use std::ffi::{c_char, c_void};
 use std::ptr::NonNull;
 
@@ -24,7 +24,8 @@ macro_rules! functions {
                 let shown: &[String] = &[$(format!("{} = {:?}", stringify!($parameter), $parameter)),*];
                 format!("{}({})", stringify!($name), shown.join(", "))
             };
-            // SAFETY: the caller keeps the header's contract.
+            // SAFETY: the header requires each pointer to be null or valid for its stated use, and the
+            // manual requires a call to return before a later session begins.
             unsafe { call::enter($location, describe, || $body) }
         }
     };
@@ -33,7 +34,7 @@ macro_rules! functions {
 /// The same, for functions that need a session.
 macro_rules! in_session {
     ($session:ident; $($name:ident $twin:ident $parameters:tt => $body:expr;)*) => {
-        functions!($($name $twin $parameters => session::current().and_then(|$session| {
+        functions!($($name $twin $parameters => lifetime::current().and_then(|$session| {
             let _ = $session;
             $body
         });)*);
@@ -53,8 +54,8 @@ macro_rules! queries {
 }
 
 functions! {
-    olInit olInitWithCodeLoc() => session::begin();
-    olShutDown olShutDownWithCodeLoc() => session::end();
+    olInit olInitWithCodeLoc() => lifetime::begin();
+    olShutDown olShutDownWithCodeLoc() => lifetime::end();
 }
 
 queries! { session property;
@@ -73,7 +74,7 @@ queries! { session property;
 }
 
 in_session! { session;
-    olIterateDevices olIterateDevicesWithCodeLoc(callback: Option<Visitor>, data: *mut c_void)
+    olIterateDevices olIterateDevicesWithCodeLoc(callback: Option<DeviceCallback>, data: *mut c_void)
         => session.iterate(callback, data);
 
     olMemAlloc olMemAllocWithCodeLoc(device: Handle, kind: u32, size: usize, out: Out<u64>)

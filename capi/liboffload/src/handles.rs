@@ -66,13 +66,13 @@ impl std::fmt::Debug for Handle {
 pub(crate) struct Table<T> {
     kind: Kind,
     segments: [OnceLock<Box<[Slot<T>]>>; INDEX_BITS as usize],
-    vacancies: Mutex<Vacancies>,
+    free_slots: Mutex<FreeSlots>,
 }
 
 /// The generation, and the value.
 type Slot<T> = RwLock<(usize, Option<T>)>;
 
-struct Vacancies {
+struct FreeSlots {
     reusable: Vec<usize>,
     /// Indices start at 1, so that segment `n` starts at 2ⁿ.
     last: usize,
@@ -80,8 +80,8 @@ struct Vacancies {
 
 impl<T> Table<T> {
     pub(crate) const fn new(kind: Kind) -> Self {
-        let vacancies = Mutex::new(Vacancies { reusable: Vec::new(), last: 0 });
-        Self { kind, segments: [const { OnceLock::new() }; _], vacancies }
+        let free_slots = Mutex::new(FreeSlots { reusable: Vec::new(), last: 0 });
+        Self { kind, segments: [const { OnceLock::new() }; _], free_slots }
     }
 
     #[inline]
@@ -91,25 +91,25 @@ impl<T> Table<T> {
     }
 
     #[inline]
-    fn vacancy(&self) -> Result<usize> {
-        let mut vacancies = lock(&self.vacancies);
-        if let Some(index) = vacancies.reusable.pop() {
+    fn free_index(&self) -> Result<usize> {
+        let mut free_slots = lock(&self.free_slots);
+        if let Some(index) = free_slots.reusable.pop() {
             return Ok(index);
         }
-        let index = vacancies.last + 1;
+        let index = free_slots.last + 1;
         let why =
             format_args!("{} {:?} handles are live, which is the limit", index - 1, self.kind);
         require(index < 1 << INDEX_BITS, errc::OUT_OF_RESOURCES, why)?;
         let empty = || (0..index).map(|_| RwLock::new((0, None))).collect();
         self.segments[index.ilog2() as usize].get_or_init(empty);
-        vacancies.last = index;
+        free_slots.last = index;
         Ok(index)
     }
 
     #[inline]
     pub(crate) fn insert(&self, value: T) -> Result<Handle> {
-        let index = self.vacancy()?;
-        let slot = self.slot(index).expect("a vacancy has a slot");
+        let index = self.free_index()?;
+        let slot = self.slot(index).expect("a free index has a slot");
         let mut slot = slot.write().unwrap_or_else(PoisonError::into_inner);
         *slot = (slot.0 + 1, Some(value));
         Ok(Handle::new(self.kind, slot.0, index))
@@ -132,8 +132,10 @@ impl<T> Table<T> {
     }
 
     pub(crate) fn clear(&self) {
-        let last = lock(&self.vacancies).last;
-        (1..=last).for_each(|index| drop(self.take_if(index, |_| true)));
+        let last = lock(&self.free_slots).last;
+        for index in 1..=last {
+            drop(self.take_if(index, |_| true));
+        }
     }
 
     #[inline]
@@ -147,7 +149,7 @@ impl<T> Table<T> {
         let generation = slot.0;
         let value = slot.1.take_if(|_| is_wanted(generation))?;
         drop(slot);
-        lock(&self.vacancies).reusable.push(index);
+        lock(&self.free_slots).reusable.push(index);
         Some(value)
     }
 }

@@ -47,7 +47,7 @@ pub(crate) unsafe fn put<T>(
     make: impl FnOnce() -> Result<T>,
 ) -> Result<()> {
     let out = given(out, name)?;
-    // SAFETY: the caller's contract.
+    // SAFETY: the caller guarantees that `out` is writable.
     make().map(|value| unsafe { out.write_unaligned(value) })
 }
 
@@ -55,7 +55,7 @@ pub(crate) unsafe fn put<T>(
 /// `out` is writable.
 #[inline]
 pub(crate) unsafe fn put_size(value: Result<Value>, out: Out<usize>) -> Result<()> {
-    // SAFETY: the caller's contract.
+    // SAFETY: the caller guarantees that `out` is writable.
     value.and_then(|value| unsafe { put(out, "PropSizeRet", || Ok(value.size())) })
 }
 
@@ -68,7 +68,7 @@ pub(crate) unsafe fn put_value(value: Result<Value>, room: usize, out: Out<u8>) 
     let too_small = format_args!("the answer has {size} bytes, and PropSize is {room}");
     require(size <= room, errc::INVALID_SIZE, too_small)?;
     let out = given(out, "PropValue")?;
-    // SAFETY: the caller's contract, and the value fits.
+    // SAFETY: the caller guarantees `room` writable bytes at `out`, and the value fits in them.
     unsafe {
         match value {
             Value::Flag(flag) => out.write(flag.into()),

@@ -75,11 +75,11 @@ pub(crate) unsafe fn launch(
         let (geometry, kernel) = (geometry(given(size, "LaunchSizeArgs")?), symbol.kernel()?);
         let start = arguments.unwrap_or(std::ptr::NonNull::dangling()).as_ptr();
         let mut pack = ArgumentPack::new();
-        // SAFETY: the caller's contract.
+        // SAFETY: the caller guarantees that the arguments are readable, and that they and the size suit the kernel.
         unsafe {
             split(session, kernel, std::slice::from_raw_parts(start, length), &mut pack)?;
             let Some(queue) = queue.if_given() else {
-                return owner.synchronously(session, |queue| {
+                return owner.synchronously(&session.context, |queue| {
                     queue.run(kernel, &geometry, pack.arguments())
                 });
             };
@@ -115,6 +115,6 @@ pub(crate) unsafe fn best_group_size(
         require(best <= fitting || kernel.info().fixed_block.is_none(), errc::INVALID_SIZE, why)?;
         Ok(if best <= fitting { best } else { 1 << fitting.ilog2() })
     };
-    // SAFETY: the caller's contract.
+    // SAFETY: the caller guarantees that `out` is writable.
     SYMBOLS.with(kernel, |symbol| unsafe { put(out, "GroupSize", || size(symbol.kernel()?)) })
 }

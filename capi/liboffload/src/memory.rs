@@ -48,7 +48,7 @@ pub(crate) unsafe fn allocate(
             alloc_type::MANAGED => MemoryKind::Shared,
             _ => return Err(unknown("ol_alloc_type_t", kind)),
         };
-        let open = device.open(session)?;
+        let open = device.open(&session.context)?;
         let address = open.allocate(kind, size as u64, 1)?;
         let mapped = (kind != MemoryKind::Device).then(|| open.pooled_block(address)).flatten();
         let pointer = mapped.as_ref().map_or(address.0, base_of);
@@ -57,33 +57,33 @@ pub(crate) unsafe fn allocate(
         }
         Ok(pointer)
     };
-    // SAFETY: the caller's contract.
+    // SAFETY: the caller guarantees that `out` is writable.
     unsafe { put(out, "AllocationOut", allocate) }
 }
 
 #[inline]
 pub(crate) fn free(session: &Session, pointer: Pointer) -> Result<()> {
     let pointer = address_of(pointer, "Address")?;
-    if !session.aliases.are_in_use() && !session.loans.are_out() {
+    if !session.aliases.are_in_use() && !session.foreign_copies.are_pending() {
         for (_, open) in session.open_devices() {
-            // SAFETY: no buffer owns it.
+            // SAFETY: this library makes no buffer of the safe API, so none owns the block.
             if let Some(freed) = unsafe { open.try_free(DevicePtr(pointer)) } {
                 return Ok(freed?);
             }
         }
     }
-    free_in_any_case(session, pointer)
+    free_slow_path(session, pointer)
 }
 
 #[inline(never)]
-fn free_in_any_case(session: &Session, pointer: u64) -> Result<()> {
-    session.loans.recall(session.aliases.resolve(pointer))?;
+fn free_slow_path(session: &Session, pointer: u64) -> Result<()> {
+    session.foreign_copies.wait_for(session.aliases.resolve(pointer))?;
     let address = session.aliases.remove(pointer);
-    // SAFETY: no buffer owns it.
+    // SAFETY: this library makes no buffer of the safe API, so none owns the block.
     Ok(unsafe {
         match owner(session, address) {
             Some((_, open, _)) => open.free(address),
-            // For its account of why.
+            // No device has it. The context's error says why.
             None => session.context.free(address),
         }
     }?)
@@ -119,11 +119,11 @@ pub(crate) unsafe fn register(
 ) -> Result<()> {
     require(size > 0, errc::INVALID_SIZE, "Size is 0")?;
     let (device, start) = (session.device(device)?, given(HostPtr::new(start), "Ptr")?);
-    // SAFETY: the caller's contract.
-    unsafe { put(out, "PinnedPtr", || Ok(device.open(session)?.pin(start, size)?.0)) }
+    // SAFETY: the caller guarantees that `out` is writable, and keeps the bytes until it unregisters them.
+    unsafe { put(out, "PinnedPtr", || Ok(device.open(&session.context)?.pin(start, size)?.0)) }
 }
 
 pub(crate) fn unregister(session: &Session, device: Handle, inside: Pointer) -> Result<()> {
     let (device, inside) = (session.device(device)?, given(HostPtr::new(inside), "Ptr")?);
-    Ok(device.open(session)?.unpin(inside)?)
+    Ok(device.open(&session.context)?.unpin(inside)?)
 }

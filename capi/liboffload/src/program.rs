@@ -47,7 +47,7 @@ pub(crate) type Bytes = (Option<NonNull<u8>>, usize);
 unsafe fn image<'a>((start, size): Bytes) -> Result<&'a [u8]> {
     let start = given(start, "ProgData")?;
     require(size <= MAX_IMAGE_BYTES, errc::INVALID_SIZE, "an image has 2 GiB at most")?;
-    // SAFETY: the caller's contract.
+    // SAFETY: the caller guarantees that `size` bytes are readable at `start`.
     Ok(unsafe { std::slice::from_raw_parts(start.as_ptr(), size) })
 }
 
@@ -59,10 +59,10 @@ pub(crate) unsafe fn is_valid(
     bytes: Bytes,
     out: Out<bool>,
 ) -> Result<()> {
-    // SAFETY: the caller's contract.
+    // SAFETY: the caller guarantees that the image is readable and `out` is writable.
     unsafe {
         let (device, image) = (session.device(device)?, image(bytes)?);
-        put(out, "Valid", || Ok(device.open(session)?.accepts(image)))
+        put(out, "Valid", || Ok(device.open(&session.context)?.accepts(image)))
     }
 }
 
@@ -74,11 +74,11 @@ pub(crate) unsafe fn create(
     bytes: Bytes,
     out: Out<Handle>,
 ) -> Result<()> {
-    // SAFETY: the caller's contract.
+    // SAFETY: the caller guarantees that the image is readable and trusted, and `out` is writable.
     unsafe {
         let (device, image) = (session.device(device)?, image(bytes)?);
         put(out, "Program", || {
-            let module = device.open(session)?.load(Image::Binary(image))?;
+            let module = device.open(&session.context)?.load(Image::Binary(image))?;
             PROGRAMS.insert(Program { module, symbols: Mutex::default() })
         })
     }
@@ -122,7 +122,7 @@ pub(crate) unsafe fn symbol(
     kind: u32,
     out: Out<Handle>,
 ) -> Result<()> {
-    // SAFETY: the caller's contract.
+    // SAFETY: the caller guarantees that `name` is a C string and `out` is writable.
     PROGRAMS.with(program, |program| unsafe {
         let name = CStr::from_ptr(given(name, "Name")?.as_ptr()).to_string_lossy();
         put(out, "Symbol", || program.symbol(&name, kind))

@@ -28,8 +28,8 @@ pub(crate) type HostFunction = unsafe extern "C" fn(*mut c_void);
 /// `out` is writable.
 pub(crate) unsafe fn create(session: &Session, device: Handle, out: Out<Handle>) -> Result<()> {
     let owner = session.device(device)?;
-    let create = || QUEUES.insert(Queue { raw: owner.open(session)?.queue()?, device });
-    // SAFETY: the caller's contract.
+    let create = || QUEUES.insert(Queue { raw: owner.open(&session.context)?.queue()?, device });
+    // SAFETY: the caller guarantees that `out` is writable.
     unsafe { put(out, "Queue", create) }
 }
 
@@ -50,7 +50,7 @@ pub(crate) unsafe fn call(
 ) -> Result<()> {
     QUEUES.with(queue, |queue| {
         let (function, data) = (given(function, "Callback")?, data.expose_provenance());
-        // SAFETY: the caller's contract.
+        // SAFETY: the caller guarantees that any thread may call `function` with `data`.
         Ok(queue.raw.callback(move || unsafe { function(with_exposed_provenance_mut(data)) })?)
     })
 }
@@ -63,7 +63,7 @@ pub(crate) unsafe fn wait_for(
     count: usize,
 ) -> Result<()> {
     QUEUES.with(queue, |queue| {
-        // SAFETY: the caller's contract.
+        // SAFETY: the caller guarantees that `events` has `count` handles.
         let handles =
             unsafe { NonNull::slice_from_raw_parts(given(events, "Events")?, count).as_ref() };
         // All are checked first, so that a refused call adds nothing to the queue.
@@ -77,7 +77,7 @@ pub(crate) unsafe fn wait_for(
 /// `out` is writable.
 #[inline]
 pub(crate) unsafe fn create_event(queue: Handle, out: Out<Handle>) -> Result<()> {
-    // SAFETY: the caller's contract.
+    // SAFETY: the caller guarantees that `out` is writable.
     QUEUES.with(queue, |source| unsafe {
         put(out, "Event", || EVENTS.insert(Event { raw: source.raw.event()?, queue }))
     })

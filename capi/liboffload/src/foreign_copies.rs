@@ -9,9 +9,9 @@ use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 #[derive(Default)]
-pub(crate) struct Loans {
+pub(crate) struct ForeignCopies {
     /// Relaxed: whatever orders a free after a copy's submission orders this too.
-    are_out: AtomicBool,
+    are_pending: AtomicBool,
     /// By each block's base, the end of its newest copy on each queue.
     by_block: Mutex<HashMap<DevicePtr, Vec<Event>>>,
 }
@@ -23,7 +23,7 @@ fn is_over(end: &Event) -> bool {
     }
 }
 
-impl Loans {
+impl ForeignCopies {
     pub(crate) fn add(&self, base: DevicePtr, end: Event) {
         let (mut all, new) = (lock(&self.by_block), end.sync_point());
         let ends = all.entry(base).or_default();
@@ -32,28 +32,37 @@ impl Loans {
             _ => !is_over(old),
         });
         ends.push(end);
-        self.are_out.store(true, Relaxed);
+        self.are_pending.store(true, Relaxed);
     }
 
     #[inline]
-    pub(crate) fn are_out(&self) -> bool {
-        self.are_out.load(Relaxed)
+    pub(crate) fn are_pending(&self) -> bool {
+        self.are_pending.load(Relaxed)
     }
 
-    /// Waits for the block's copies. Their queue reports a fault.
+    /// Waits for the block's copies. A fault is no error here, since their queue reports it.
     #[inline]
-    pub(crate) fn recall(&self, base: DevicePtr) -> Result<()> {
-        if self.are_out() {
-            let mut all = lock(&self.by_block);
-            let due = all.remove(&base);
-            self.are_out.store(!all.is_empty(), Relaxed);
-            drop(all);
-            let running = |end: Event| Some((end.wait().err().filter(|_| !is_over(&end))?, end));
-            let (errors, ends): (Vec<_>, Vec<_>) =
-                due.into_iter().flatten().filter_map(running).unzip();
-            ends.into_iter().for_each(|end| self.add(base, end));
-            return Error::collect(errors.into_iter().map(Err));
+    pub(crate) fn wait_for(&self, base: DevicePtr) -> Result<()> {
+        if !self.are_pending() {
+            return Ok(());
         }
-        Ok(())
+        let mut all = lock(&self.by_block);
+        let ends = all.remove(&base).unwrap_or_default();
+        self.are_pending.store(!all.is_empty(), Relaxed);
+        drop(all);
+        let (mut errors, mut running) = (Vec::new(), Vec::new());
+        for end in ends {
+            if let Err(error) = end.wait()
+                && !is_over(&end)
+            {
+                errors.push(Err(error));
+                running.push(end);
+            }
+        }
+        // A failed wait leaves its copy running, so the next free must wait for it again.
+        for end in running {
+            self.add(base, end);
+        }
+        Error::collect(errors)
     }
 }
