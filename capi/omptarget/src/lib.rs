@@ -18,6 +18,7 @@
 //! | `cpu`, `gpu` | Start a kernel on each kind of device. | `Kernel` |
 //! | `registry`, `table` | Record the program's images, and a device's mappings. | `Unit`, `Table`, `Mapping` |
 //! | `host` | Deals with the host process: its libraries, its threads and libomp. | `Libomp`, `Library` |
+//! | `rows` | Describes sections with gaps, and covers them with pitched copies. | `Rows` |
 //! | `abi`, `source`, `image` | Read what the compiler has written. | `MapType`, `Name`, `Target` |
 //! | `report`, `settings`, `fatal` | Messages, environment variables, and aborting. | `Failure` |
 //!
@@ -48,6 +49,7 @@ mod map;
 mod region;
 mod registry;
 mod report;
+mod rows;
 mod settings;
 mod source;
 mod table;

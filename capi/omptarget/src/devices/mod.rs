@@ -2,6 +2,7 @@
 //!
 //! | Module | Job |
 //! |---|---|
+//! | [`copy`] | copies between any two of the host and the devices, for OpenMP's routines |
 //! | [`storage`] | allocates and frees device memory |
 //! | [`idle`] | gives memory back that has not been used for a while |
 //! | [`numbering`] | starts the back ends, and gives each device its OpenMP number |
@@ -10,6 +11,7 @@
 //! | [`state`] | what a device's lock guards: its mappings, kernels and loaded units |
 //! | [`load_lock`] | lets one thread at a time load units on a device |
 
+pub(crate) mod copy;
 mod device;
 pub(crate) mod idle;
 mod load_lock;

@@ -1,8 +1,9 @@
-//! Single copies between the host and a device.
+//! Copies between the host and a device.
 
 use super::device::{Device, QueueIndex};
 use crate::report::{Result, inform};
-use offload_rt::raw::{self, DevicePtr, Memory};
+use crate::rows::Rows;
+use offload_rt::raw::{self, DevicePtr, Extent, Memory, Pitch};
 use std::ptr::with_exposed_provenance_mut;
 
 /// Where one construct's work goes: a queue of a GPU, or the calling thread for a CPU device.
@@ -17,6 +18,12 @@ pub(crate) struct DeviceQueue<'a> {
 pub(crate) enum Direction {
     ToDevice,
     ToHost,
+}
+
+impl Direction {
+    fn preposition(self) -> &'static str {
+        if self == Self::ToDevice { "to" } else { "from" }
+    }
 }
 
 impl<'a> DeviceQueue<'a> {
@@ -37,10 +44,10 @@ impl<'a> DeviceQueue<'a> {
         device: u64,
         size: usize,
     ) -> Result<()> {
-        let verb = if direction == Direction::ToDevice { "to" } else { "from" };
         inform!(
             TRANSFERS,
-            "{size} bytes at {host:#x} are copied {verb} {device:#x} on device {}",
+            "{size} bytes at {host:#x} are copied {} {device:#x} on device {}",
+            direction.preposition(),
             self.device.number
         );
         let (on_host, on_device) =
@@ -61,6 +68,76 @@ impl<'a> DeviceQueue<'a> {
                     queue.download(on_host, DevicePtr(device), size as u64)?
                 }
             }
+        }
+        Ok(())
+    }
+
+    /// Like [`copy`](Self::copy), for a box that has a pitch of its own on each side.
+    ///
+    /// # Safety
+    /// The box's rows are valid at `host` and at `device`.
+    pub(crate) unsafe fn copy_pitched(
+        self,
+        direction: Direction,
+        (host, host_pitch): (usize, Pitch),
+        (device, device_pitch): (u64, Pitch),
+        extent: Extent,
+    ) -> Result<()> {
+        inform!(
+            TRANSFERS,
+            "{} rows of {} bytes at {host:#x} are copied {} {device:#x} on device {}",
+            extent.rows(),
+            extent.width,
+            direction.preposition(),
+            self.device.number
+        );
+        let (on_host, on_device) =
+            (with_exposed_provenance_mut::<u8>(host), with_exposed_provenance_mut(device as usize));
+        // SAFETY: the caller guarantees that the rows are valid on both sides.
+        unsafe {
+            match (self.raw, direction) {
+                (None, Direction::ToDevice) => self.device.open()?.copy_pitched_on_cpu(
+                    (on_device, device_pitch),
+                    (on_host, host_pitch),
+                    extent,
+                )?,
+                (None, Direction::ToHost) => self.device.open()?.copy_pitched_on_cpu(
+                    (on_host, host_pitch),
+                    (on_device, device_pitch),
+                    extent,
+                )?,
+                (Some(queue), Direction::ToDevice) => queue.upload_pitched(
+                    (DevicePtr(device), device_pitch),
+                    (on_host, host_pitch),
+                    extent,
+                )?,
+                (Some(queue), Direction::ToHost) => queue.download_pitched(
+                    (on_host, host_pitch),
+                    (DevicePtr(device), device_pitch),
+                    extent,
+                )?,
+            }
+        }
+        Ok(())
+    }
+
+    /// Copies a section whose rows lie alike on both sides.
+    ///
+    /// # Safety
+    /// The rows are valid at `host` and at `device`.
+    #[inline(never)]
+    pub(crate) unsafe fn copy_rows(
+        self,
+        direction: Direction,
+        host: usize,
+        device: u64,
+        rows: &Rows<1>,
+    ) -> Result<()> {
+        let (extent, [pitch], starts) = rows.boxes();
+        for [offset] in starts {
+            let (host, device) = (host + offset, device + offset as u64);
+            // SAFETY: the caller guarantees that the rows are valid, and the box has no others.
+            unsafe { self.copy_pitched(direction, (host, pitch), (device, pitch), extent) }?;
         }
         Ok(())
     }

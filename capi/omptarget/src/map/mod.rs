@@ -14,6 +14,7 @@
 //! kernel's parameters, private copies and lambda captures by `region/arguments.rs`.
 
 mod action;
+mod attached;
 pub(crate) mod decide;
 pub(crate) mod decode;
 mod entries;

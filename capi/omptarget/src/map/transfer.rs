@@ -1,8 +1,10 @@
 //! The third step: the copies that a construct has decided on. They are noted under the device's
 //! lock, and all but the quickest are made outside it.
 
+use super::attached::Movable;
 use crate::devices::{DeviceQueue, Direction, State, storage};
 use crate::report::Result;
+use crate::rows::Rows;
 use crate::table::{Key, Mapping, PendingTransfers};
 use offload_rt::raw::{DevicePtr, Holder};
 use smallvec::SmallVec;
@@ -14,14 +16,31 @@ const QUICK_BYTES: usize = 16 << 10;
 
 #[derive(Clone, Copy)]
 enum Step {
-    Copy { direction: Direction, host: usize, device: u64, size: usize },
-    Word { device: u64, value: u64 },
+    Copy {
+        direction: Direction,
+        host: usize,
+        device: u64,
+        size: usize,
+    },
+    /// `section` is an index into the plan's sections.
+    CopyRows {
+        direction: Direction,
+        host: usize,
+        device: u64,
+        section: usize,
+    },
+    Word {
+        device: u64,
+        value: u64,
+    },
 }
 
 /// What is left to do once the table has been changed.
 #[derive(Default)]
 pub(crate) struct Plan {
     steps: SmallVec<[Step; 12]>,
+    /// They are kept apart so that a step stays small, and needs no drop.
+    sections: Vec<Rows<1>>,
     bytes: usize,
     /// The mappings that the steps touch, each with the construct that made it.
     touched: SmallVec<[(Key, u64); 12]>,
@@ -92,26 +111,46 @@ impl Plan {
         }
     }
 
-    /// An attached pointer keeps its own value on each side. The rest of an attached descriptor
-    /// goes to the device, but does not come back.
     #[inline(never)]
     fn copy_around_pointers(
         &mut self,
         direction: Direction,
         mapping: &Mapping,
-        part: Range<usize>,
+        host: Range<usize>,
     ) {
-        let mut start = part.start;
-        let straddling = mapping.attached.range(..start).next_back();
-        for (&pointer, attached) in
-            straddling.into_iter().chain(mapping.attached.range(part.clone()))
-        {
-            self.copy_bytes(direction, start..pointer, mapping.translate(start));
-            let skipped =
-                if direction == Direction::ToHost { attached.size } else { size_of::<usize>() };
-            start = start.max(pointer + skipped);
+        for part in (Movable { mapping, direction }).parts_of(host) {
+            let device = mapping.translate(part.start);
+            self.copy_bytes(direction, part, device);
         }
-        self.copy_bytes(direction, start..part.end, mapping.translate(start));
+    }
+
+    /// Copies the section at `start`, all of which lies in the mapping.
+    pub(crate) fn copy_rows(
+        &mut self,
+        direction: Direction,
+        key: Key,
+        mapping: &Mapping,
+        start: usize,
+        rows: &Rows<1>,
+    ) {
+        if mapping.is_in_place() {
+            return;
+        }
+        self.touch(key, mapping);
+        Movable { mapping, direction }.split(start, rows, &mut |host, rows| {
+            let device = mapping.translate(host);
+            if rows.dimensions.is_empty() {
+                return self.copy_bytes(direction, host..host + rows.width, device);
+            }
+            self.bytes = self.bytes.saturating_add(rows.bytes());
+            self.steps.push(Step::CopyRows {
+                direction,
+                host,
+                device,
+                section: self.sections.len(),
+            });
+            self.sections.push(rows);
+        });
     }
 
     #[inline(always)]
@@ -219,6 +258,9 @@ impl Plan {
             match *step {
                 Step::Copy { direction, host, device, size } => {
                     queue.copy(direction, host, device, size)
+                }
+                Step::CopyRows { direction, host, device, section } => {
+                    queue.copy_rows(direction, host, device, &self.sections[section])
                 }
                 Step::Word { device, value } => queue.write(device, &[value]),
             }

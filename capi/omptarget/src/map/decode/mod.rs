@@ -18,13 +18,13 @@ mod steps;
 mod strided;
 
 pub(crate) use clauses::{Attachment, Clauses, Item, When};
+pub(crate) use strided::Section;
 
 use super::{Action, Entries};
 use crate::abi::MapType;
 use crate::devices::Device;
 use crate::report::{Result, inform};
 use decoder::{Decoder, check_length, describe};
-use strided::Section;
 
 #[inline(always)]
 pub(crate) fn decode(

@@ -8,6 +8,7 @@ use super::steps::{Known, dimension_count, steps};
 use crate::abi::MapType;
 use crate::map::{Entries, MapEntry};
 use crate::report::{Failure, Result, say};
+use crate::rows::{Dimension, Rows};
 use crate::source::Name;
 use std::ops::Range;
 use std::sync::Once;
@@ -17,9 +18,10 @@ const MAX_DIMENSIONS: usize = 32;
 const MAX_STEP: usize = 4096;
 const MAX_TRIES: usize = 1 << 16;
 
+/// One dimension, as clang lays it out.
 #[derive(Clone, Copy)]
 #[repr(C)]
-struct Dimension {
+struct Record {
     lower: usize,
     length: usize,
     stride: usize,
@@ -38,7 +40,7 @@ pub(crate) struct Section {
     pub(crate) name: Name,
     anchor: Anchor,
     /// Outermost first.
-    dimensions: Vec<Dimension>,
+    dimensions: Vec<Record>,
     element: usize,
 }
 
@@ -48,8 +50,8 @@ impl Section {
     pub(super) fn read(entries: &Entries, index: usize) -> Result<Self> {
         let entries = Vec::from_iter(entries.iter());
         let MapEntry { begin, size, kind, name, .. } = entries[index];
-        let records = std::ptr::with_exposed_provenance::<Dimension>(begin);
-        let mut dimensions = Vec::<Dimension>::new();
+        let records = std::ptr::with_exposed_provenance::<Record>(begin);
+        let mut dimensions = Vec::<Record>::new();
         // A last record stands for the element. The size counts the records, unless the innermost
         // length is no constant: then it is that dimension's bytes. A dimension `[0:1]` may look the
         // same, which only the text can tell.
@@ -57,7 +59,7 @@ impl Section {
         let element = loop {
             // SAFETY: a strided entry begins with its records, and the last has not been seen.
             let record = unsafe { records.add(dimensions.len()).read() };
-            let ends = |inner: &Dimension| {
+            let ends = |inner: &Record| {
                 [dimensions.len() + 1, inner.length.wrapping_mul(record.stride)].contains(&size)
             };
             if (record.lower, record.length) == (0, 1)
@@ -81,32 +83,33 @@ impl Section {
         Ok(Self { kind, name, anchor, dimensions, element })
     }
 
-    /// Its contiguous runs, in order. `is_mapped` rules out places where it cannot be: it is asked
-    /// whether a range is mapped as part of the array at an address.
-    pub(crate) fn runs(
+    /// The address of its first byte, and its rows. `is_mapped` rules out places where it cannot be: it
+    /// is asked whether a range is mapped as part of the array at an address.
+    pub(crate) fn rows(
         &self,
         is_mapped: &mut dyn FnMut(usize, &Range<usize>) -> bool,
-    ) -> impl Iterator<Item = Range<usize>> + use<'_> {
-        let (mut outer, mut length) = (&self.dimensions[..], self.element);
-        while let Some((inner, rest)) = outer.split_last()
-            && inner.stride == length
-        {
-            (outer, length) = (rest, length.saturating_mul(inner.length));
-        }
-        let count = outer.iter().map(|it| it.length).fold(length.min(1), usize::saturating_mul);
+    ) -> (usize, Rows<1>) {
+        let dimension = |it: &Record| Dimension { length: it.length, strides: [it.stride] };
+        let rows = Rows::new(self.element, &Vec::from_iter(self.dimensions.iter().map(dimension)));
         let first = match self.anchor {
-            Anchor::Array(array) if count > 0 => {
+            Anchor::Array(array) if !rows.is_empty() => {
                 self.locate(array, |range| is_mapped(array, range))
             }
             Anchor::First(address) | Anchor::Array(address) => address,
         };
-        (0..count).map(move |mut run| {
-            let mut start = first;
-            for dimension in outer.iter().rev() {
-                start = start.wrapping_add((run % dimension.length).wrapping_mul(dimension.stride));
-                run /= dimension.length;
-            }
-            start..start.saturating_add(length)
+        (first, rows)
+    }
+
+    /// The host's range of each of its [rows](Self::rows), in order.
+    pub(super) fn runs(
+        &self,
+        is_mapped: &mut dyn FnMut(usize, &Range<usize>) -> bool,
+    ) -> impl Iterator<Item = Range<usize>> + use<> {
+        let (first, rows) = self.rows(is_mapped);
+        let width = rows.width;
+        rows.into_offsets().map(move |[offset]| {
+            let start = first.wrapping_add(offset);
+            start..start.saturating_add(width)
         })
     }
 
@@ -165,7 +168,7 @@ impl Section {
 }
 
 /// From the first of a dimension's elements to the last.
-fn reach(dimension: &Dimension) -> usize {
+fn reach(dimension: &Record) -> usize {
     dimension.length.saturating_sub(1).saturating_mul(dimension.stride)
 }
 
@@ -202,7 +205,7 @@ struct Placement {
 
 /// Tries steps for the outer dimensions, from the inside out and from one upwards.
 struct Search<'a> {
-    outer: &'a [Dimension],
+    outer: &'a [Record],
     written: &'a [Option<usize>],
     tries: usize,
 }
@@ -248,7 +251,7 @@ mod tests {
     fn runs(text: &str, dimensions: &[[usize; 3]], mapped: usize) -> Vec<(usize, usize)> {
         let name = CString::new(format!(";{text};a.c;1;1;;")).unwrap();
         let dimensions =
-            dimensions.iter().map(|&[lower, length, stride]| Dimension { lower, length, stride });
+            dimensions.iter().map(|&[lower, length, stride]| Record { lower, length, stride });
         let section = Section {
             kind: MapType(0),
             name: Name(name.as_ptr()),
