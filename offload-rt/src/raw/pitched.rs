@@ -8,6 +8,9 @@ use offload_hal::{
     boxes_overlap,
 };
 
+/// Rows this wide take longer than a call each does, so they use a direct path between devices.
+const WIDE_ROW_BYTES: u64 = 64 << 10;
+
 /// The bytes from the first of a box to its last.
 fn span(call: &'static str, pitch: Pitch, extent: Extent) -> Result<u64> {
     pitch.span(extent).ok_or_else(|| {
@@ -66,8 +69,8 @@ impl Queue {
         unsafe { self.copy_pitched_from_peer(to, self.device(), from, extent) }
     }
 
-    /// Like [`copy_pitched`](Self::copy_pitched), from any device. From another one, boxes that
-    /// have gaps go through the host, and the call blocks.
+    /// Like [`copy_pitched`](Self::copy_pitched), from any device. From another one, rows under
+    /// 64 KiB go through the host, as all do without a direct path, and the call then blocks.
     ///
     /// # Safety
     /// Until the copy is over, nothing else writes either box or reads `to`.
@@ -93,6 +96,19 @@ impl Queue {
             } else if peer == self.device() {
                 check_apart(CALL, (to.0.into(), to.1), (from.0.into(), from.1), extent)?;
                 self.copy_rows(&copy).map(drop)
+            } else if copy.extent.width >= WIDE_ROW_BYTES && self.reaches(peer) {
+                let PitchedCopy { to_pitch, from_pitch, extent, .. } = copy;
+                to_pitch.row_offsets(extent).zip(from_pitch.row_offsets(extent)).try_for_each(
+                    |(at, from_at)| {
+                        self.copy_across(
+                            target.advance(at),
+                            peer,
+                            source.advance(from_at),
+                            extent.width,
+                        )
+                        .map(drop)
+                    },
+                )
             } else {
                 self.synchronize()?;
                 self.relay(&copy, &peer.queue()?).map(drop)

@@ -18,6 +18,12 @@ pub fn add(tests: &mut Tests) {
         let limits = [("OMP_NUM_TEAMS", "7"), ("OMP_TEAMS_THREAD_LIMIT", "64")];
         launches_and_transfers_are_llvms(sh, &limits)
     });
+    tests.add("simulated_cuda::sections_move_in_pitched_copies", &needs, |sh| {
+        capture(clang_for_cuda(sh, "programs/pitched_copies.c", "program")?.arg("-DON_A_GPU"))?;
+        simulator::enable(sh)?;
+        sh.set_var("OFFLOAD_SIM_SKIP_KERNELS", "1");
+        capture(openmp::on_ours(sh, "program")?).map(drop)
+    });
 }
 
 /// A plugin that reaches the program through another library is the first to use the GPU.

@@ -11,6 +11,7 @@ cases!(
     a_box_that_leaves_its_array_or_buffer_is_refused,
     a_pitched_copy_is_one_operation_and_is_ordered_like_any,
     bare_pointers_are_checked_and_reach_other_devices,
+    wide_rows_reach_another_device,
 );
 
 const LEN: usize = 1500;
@@ -244,5 +245,23 @@ fn bare_pointers_are_checked_and_reach_other_devices(rigs: &RigFactory) -> Resul
         }
     }
     assert_eq!(back, [1, 2, 9, 0, 3, 4, 9, 0, 5, 6]);
+    Ok(())
+}
+
+fn wide_rows_reach_another_device(rigs: &RigFactory) -> Result<()> {
+    const WIDTH: usize = 100_000;
+    let rig = rigs.rig()?;
+    let (queue, far) = (rig.queue()?, rig.second_device()?.queue()?);
+    let given = Vec::from_iter((0..3 * WIDTH).map(|at| (at % 251) as u8));
+    let (from, to) = (far.upload(&given)?, queue.zeros::<u8>(2 * WIDTH + 1)?);
+    far.synchronize()?;
+    let extent = Extent { width: WIDTH as u64, height: 2, depth: 1 };
+    let [to_pitch, from_pitch] =
+        [WIDTH + 1, 2 * WIDTH].map(|row| raw::Pitch { row: row as u64, plane: 0 });
+    let (target, source) = ((to.address(), to_pitch), (from.address(), from_pitch));
+    // SAFETY: the source is idle, and both buffers outlive the wait.
+    unsafe { queue.raw().copy_pitched_from_peer(target, far.raw().device(), source, extent) }?;
+    queue.synchronize()?;
+    assert!(queue.download(&to)?.wait()? == [&given[..WIDTH], &[0], &given[2 * WIDTH..]].concat());
     Ok(())
 }
