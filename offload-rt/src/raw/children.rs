@@ -3,7 +3,7 @@
 use super::shutdown_guard::ShutdownGuards;
 use offload_hal::{Error, Result, lock};
 use std::collections::BTreeMap;
-use std::sync::{Arc, Mutex, PoisonError, RwLock};
+use std::sync::{Arc, Condvar, Mutex, PoisonError, RwLock};
 
 /// A back end's object, or `None` once it has been destroyed.
 pub(super) type Child<T> = Arc<RwLock<Option<Box<T>>>>;
@@ -14,11 +14,14 @@ pub(super) struct Children<T: ?Sized> {
     guards: Arc<ShutdownGuards>,
     destroy: Destroy<T>,
     table: Mutex<Table<T>>,
+    destroyed_one: Condvar,
 }
 
 struct Table<T: ?Sized> {
     live: BTreeMap<u64, Child<T>>,
     next_number: u64,
+    /// How many have left `live`, and are being destroyed now.
+    in_progress: usize,
     /// The first failure to destroy one that had no caller to tell.
     unreported: Option<Error>,
 }
@@ -36,8 +39,18 @@ impl<T: ?Sized> Children<T> {
         guards: &Arc<ShutdownGuards>,
         destroy: impl Fn(u64, &mut T) -> Result<()> + Send + Sync + 'static,
     ) -> Arc<Self> {
-        let table = Mutex::new(Table { live: BTreeMap::new(), next_number: 0, unreported: None });
-        Arc::new(Self { guards: Arc::clone(guards), destroy: Box::new(destroy), table })
+        let table = Mutex::new(Table {
+            live: BTreeMap::new(),
+            next_number: 0,
+            in_progress: 0,
+            unreported: None,
+        });
+        Arc::new(Self {
+            guards: Arc::clone(guards),
+            destroy: Box::new(destroy),
+            table,
+            destroyed_one: Condvar::new(),
+        })
     }
 
     /// # Safety
@@ -51,24 +64,32 @@ impl<T: ?Sized> Children<T> {
         (child, DestroyOnDrop { children: Arc::clone(self), number })
     }
 
-    /// Destroys those that are left, newest first, and goes on past errors.
+    /// Destroys those that are left, newest first, and goes on past errors. It also waits for any
+    /// that another thread is destroying, since what the teardown destroys next may be their parent.
     ///
     /// # Safety
     /// No work uses any of them.
     pub(super) unsafe fn destroy_all(&self) -> Result<()> {
-        let mut table = lock(&self.table);
-        let (earlier, numbers) =
-            (table.unreported.take(), Vec::from_iter(table.live.keys().copied()));
-        drop(table);
-        let destroyed = numbers.into_iter().rev().map(|number| self.destroy(number));
-        Error::collect(earlier.map(Err).into_iter().chain(destroyed))
+        let numbers = Vec::from_iter(lock(&self.table).live.keys().copied());
+        let destroyed =
+            Error::collect(numbers.into_iter().rev().map(|number| self.destroy(number)));
+        let idle = self.destroyed_one.wait_while(lock(&self.table), |it| it.in_progress > 0);
+        let earlier = idle.unwrap_or_else(PoisonError::into_inner).unreported.take();
+        Error::collect([earlier.map_or(Ok(()), Err), destroyed])
     }
 
     fn destroy(&self, number: u64) -> Result<()> {
         let Ok(_active) = self.guards.release.enter("destroy") else { return Ok(()) };
-        let Some(child) = lock(&self.table).live.remove(&number) else { return Ok(()) };
-        let child = child.write().unwrap_or_else(PoisonError::into_inner).take();
-        child.map_or(Ok(()), |mut child| (self.destroy)(number, &mut child))
+        let mut table = lock(&self.table);
+        let Some(child) = table.live.remove(&number) else { return Ok(()) };
+        table.in_progress += 1;
+        drop(table);
+        let mut child = child.write().unwrap_or_else(PoisonError::into_inner).take();
+        let destroyed = child.as_mut().map_or(Ok(()), |child| (self.destroy)(number, child));
+        // Before the child is dropped, which may run a user's destructor that panics.
+        lock(&self.table).in_progress -= 1;
+        self.destroyed_one.notify_all();
+        destroyed
     }
 }
 

@@ -22,6 +22,7 @@ cases!(
     a_fault_before_a_replay_fails_its_results_but_not_the_graph,
     failing_each_driver_call_of_a_graph_in_turn_leaks_nothing,
     shutdown_destroys_a_live_graph,
+    shutdown_keeps_the_kernels_of_a_graph_that_another_thread_is_destroying,
 );
 
 const LEN: usize = 100;
@@ -376,4 +377,30 @@ fn shutdown_destroys_a_live_graph(rigs: &RigFactory) -> Result<()> {
         assert_eq!(kind_of(queue.replay(&mut graph, &[y.lend_mut(&mut sum)])), ErrorKind::ShutDown);
     }
     Ok(())
+}
+
+fn shutdown_keeps_the_kernels_of_a_graph_that_another_thread_is_destroying(
+    rigs: &RigFactory,
+) -> Result<()> {
+    let rig = rigs.rig()?;
+    let (queue, Twice { mut graph, y, .. }) = (rig.queue()?, twice(&rig, &rig.saxpy()?)?);
+    queue.replay(&mut graph, &[y.lend_mut(&mut queue.zeros(LEN)?)])?;
+    rig.device.synchronize()?;
+    if rig.controls.handles_of("graph") == 0 {
+        // A plain list is no object of the driver's.
+        return Ok(());
+    }
+    let hold = rig.controls.hold_next("destroy_graph");
+    std::thread::scope(|threads| {
+        threads.spawn(|| drop(graph));
+        assert!(eventually(|| rig.controls.calls(&["destroy_graph"]) == 1));
+        let shutdown = threads.spawn(|| rig.context.shutdown());
+        assert!(eventually(|| rig.controls.handles_of("queue") == 0));
+        // Time for a shutdown that does not wait to get as far as the modules.
+        std::thread::sleep(std::time::Duration::from_millis(30));
+        let modules = rig.controls.handles_of("module");
+        drop(hold);
+        assert_eq!(modules, 1);
+        shutdown.join().unwrap()
+    })
 }
