@@ -70,7 +70,7 @@ impl ArgumentPack {
     }
 
     /// Appends `value` at the next multiple of `align`.
-    #[inline]
+    #[inline(always)]
     pub fn push(&mut self, value: &[u8], align: usize) -> &mut Self {
         let offset = self.bytes.len().next_multiple_of(align.max(1));
         while self.bytes.len() < offset {

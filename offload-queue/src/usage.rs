@@ -219,10 +219,15 @@ impl Usage {
     }
 
     /// Blocks until the CPU may make this access to `bytes`.
+    #[inline]
     pub fn wait(&self, bytes: ByteRange, access: Access) -> Result<()> {
         if self.is_settled(bytes, access) {
             return Ok(());
         }
+        self.wait_for_unsettled(bytes, access)
+    }
+
+    fn wait_for_unsettled(&self, bytes: ByteRange, access: Access) -> Result<()> {
         Error::collect(self.unsettled(bytes, access).iter().map(|last| {
             last.timeline.wait_until_passed(last.conflict(access), None)?;
             last.timeline.outcome(last.last_write)

@@ -6,12 +6,15 @@ use offload_hal::{HostPtr, PitchedCopy};
 use offload_queue::Access;
 use std::ptr::NonNull;
 
+#[inline]
 pub(crate) fn same_len(call: &'static str, to: usize, from: usize) -> Result<()> {
-    if to == from {
-        return Ok(());
-    }
+    if to == from { Ok(()) } else { Err(lengths_differ(call, to, from)) }
+}
+
+#[cold]
+fn lengths_differ(call: &'static str, to: usize, from: usize) -> Error {
     let message = format!("the target has {to} elements and the source {from}; slice the longer");
-    Err(Error::new(ErrorKind::OutOfRange, call, message))
+    Error::new(ErrorKind::OutOfRange, call, message)
 }
 
 pub(crate) fn host_ptr<T>(elements: NonNull<[T]>) -> HostPtr {
@@ -135,7 +138,7 @@ impl Queue {
     ///
     /// # Safety
     /// The copy's target lies within `target`, and its source is readable.
-    #[inline]
+    #[inline(always)]
     pub(crate) unsafe fn write_rows(
         &self,
         target: BufferUse<'_>,
@@ -158,7 +161,7 @@ impl Queue {
     ///
     /// # Safety
     /// The copy's source lies within `source`, and its target is the caller's alone to write.
-    #[inline]
+    #[inline(always)]
     pub(crate) unsafe fn read_rows(&self, source: BufferUse<'_>, copy: &PitchedCopy) -> Result<()> {
         self.check_owner("read", source)?;
         self.0.check_usable("read")?;
