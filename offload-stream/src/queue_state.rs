@@ -10,8 +10,7 @@ use crate::staging::StagingPool;
 use crate::streams::Streams;
 use crate::submitter::{SubmitError, Submitter};
 use offload_hal::{
-    Backlog, Callback, Command, CommandList, Error, ErrorKind, Reservation, Result, lock,
-    run_user_code,
+    Backlog, Callback, Command, CommandList, Error, Reservation, Result, lock, run_user_code,
 };
 use std::sync::{Arc, Mutex, OnceLock};
 
@@ -39,15 +38,7 @@ pub(crate) enum Step<S: Streams> {
 
 /// The caller was told that the work would run, so now the queue has failed.
 fn as_fault(error: Error) -> Error {
-    if error.kind() == ErrorKind::DeviceLost {
-        return error;
-    }
-    let code = error.native_code();
-    let fault = Error::caused_by(ErrorKind::Fault, "submit", error);
-    match code {
-        Some(code) => fault.with_native_code(code),
-        None => fault,
-    }
+    error.into_fault("submit")
 }
 
 impl<S: Streams> QueueState<S> {

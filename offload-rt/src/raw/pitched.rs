@@ -98,17 +98,17 @@ impl Queue {
                 self.copy_rows(&copy).map(drop)
             } else if copy.extent.width >= WIDE_ROW_BYTES && self.reaches(peer) {
                 let PitchedCopy { to_pitch, from_pitch, extent, .. } = copy;
-                to_pitch.row_offsets(extent).zip(from_pitch.row_offsets(extent)).try_for_each(
-                    |(at, from_at)| {
-                        self.copy_across(
-                            target.advance(at),
-                            peer,
-                            source.advance(from_at),
-                            extent.width,
-                        )
-                        .map(drop)
-                    },
-                )
+                for (at, from_at) in
+                    to_pitch.row_offsets(extent).zip(from_pitch.row_offsets(extent))
+                {
+                    self.copy_across(
+                        target.advance(at),
+                        peer,
+                        source.advance(from_at),
+                        extent.width,
+                    )?;
+                }
+                Ok(())
             } else {
                 self.synchronize()?;
                 self.relay(&copy, &peer.queue()?).map(drop)
