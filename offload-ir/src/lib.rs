@@ -4,11 +4,15 @@
 //! kernel safe, such as a bounds check or a barrier, is already spelled out in it, so an emitter only
 //! translates.
 
+#[cfg(feature = "hip")]
+pub mod hip;
 mod kernel;
 mod operation;
+#[cfg(feature = "ptx")]
+pub mod ptx;
 
 pub use kernel::{
-    Access, Address, Array, ArrayId, Expr, Kernel, Label, Parameter, Place, Space, Statement,
-    Type, Value, Variable, Width,
+    Access, Address, Array, ArrayId, Expr, Kernel, Label, Parameter, Place, Space, Statement, Type,
+    Value, Variable, Width,
 };
 pub use operation::{Atomic, Binary, Conversion, Unary};

@@ -9,6 +9,7 @@
 //! | check what a program prints | [`output`] |
 //! | get the release libraries, or one of our programs | [`dist`], [`programs`] |
 //! | run programs on the simulated drivers | [`simulator`] |
+//! | have `ptxas` and clang judge generated code | [`compilers`] |
 //! | fail, block and count a driver's calls in this process | `bench`, behind the feature of that name |
 //!
 //! ```
@@ -24,6 +25,7 @@
 
 #[cfg(feature = "bench")]
 pub mod bench;
+pub mod compilers;
 pub mod conformance;
 pub mod declarations;
 pub mod dist;

@@ -285,6 +285,18 @@ pub const SUITES: &[Suite] = &[
         &[Select("cuda_system", "nvidia::")],
     ),
     Suite::new(
+        "generated PTX, judged by ptxas",
+        Simulated("cuda"),
+        &[NVIDIA_TOOLS],
+        &[Select("ptx_and_hip", "ptxas::")],
+    ),
+    Suite::new(
+        "generated HIP source, judged by clang",
+        Simulated("amdgpu"),
+        &[CLANG],
+        &[Select("ptx_and_hip", "clang::")],
+    ),
+    Suite::new(
         "LLVM's liboffload on the simulator",
         Simulated("cuda"),
         &[C_COMPILER, LLVM_OFFLOAD],
