@@ -10,6 +10,8 @@ mod kernel;
 mod operation;
 #[cfg(feature = "ptx")]
 pub mod ptx;
+#[cfg(feature = "spirv")]
+pub mod spirv;
 
 pub use kernel::{
     Access, Address, Array, ArrayId, Expr, Kernel, Label, Parameter, Place, Space, Statement, Type,
