@@ -106,7 +106,7 @@ pub use host_kernel::{BlockRange, HostKernel};
 pub use memory::{DevicePtr, Endpoint, HostPtr, Memory, MemoryKind, Place};
 pub use module::{Convention, Image, ImageFormat, KernelHandle, KernelInfo, Module};
 pub use pitched::{PitchedCopy, PitchedFill};
-pub use properties::{DeviceClass, Properties};
+pub use properties::{DeviceClass, FloatModes, Properties};
 pub use queue::Queue;
 #[doc(hidden)]
 pub use sync::{lock, try_lock};

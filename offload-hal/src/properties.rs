@@ -16,6 +16,18 @@ pub enum DeviceClass {
     DiscreteGpu,
 }
 
+/// The parts of IEEE 754 that a kernel can ask for, where a device does not keep to them unasked.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct FloatModes {
+    /// The compiler respects NaN, infinities and the sign of zero.
+    pub keeps_special_values: bool,
+    /// Subnormal numbers are not flushed to zero.
+    pub keeps_subnormals: bool,
+    /// Results round to the nearest, and to the even one at a tie.
+    pub rounds_to_even: bool,
+}
+
 /// A device's description and limits.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
@@ -83,6 +95,10 @@ pub struct Properties {
     pub live_host_memory: bool,
     /// Events can be [timed](crate::EventKind::Timed).
     pub timing: bool,
+    /// What a kernel can ask of `f32`. Only Vulkan's kernels have to ask, so elsewhere nothing is set.
+    pub f32_modes: FloatModes,
+    /// The same for `f64`.
+    pub f64_modes: FloatModes,
 }
 
 impl Properties {
@@ -119,6 +135,8 @@ impl Properties {
             unified_memory: false,
             live_host_memory: false,
             timing: false,
+            f32_modes: FloatModes::default(),
+            f64_modes: FloatModes::default(),
         }
     }
 }

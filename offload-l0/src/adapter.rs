@@ -10,6 +10,9 @@ const INTEL: u32 = 0x8086;
 /// Release 23.43, or 1.3.27642. It has in-order lists, though it reports an API that lacks them.
 const INTEL_WITH_IN_ORDER_LISTS: u32 = 0x0103_0000 + 27_642;
 
+const MODULE_FLAG_FP64: ze_device_module_flags_t = 1 << 1;
+const MODULE_FLAG_INT64_ATOMICS: ze_device_module_flags_t = 1 << 2;
+
 pub(crate) struct Adapter {
     pub(crate) loader: Arc<Loader>,
     pub(crate) driver: Handle<_ze_driver_handle_t>,
@@ -31,6 +34,8 @@ pub(crate) struct Features {
     pub(crate) plain_allocation_bytes: u64,
     /// The shared kind is the driver's shared memory. Otherwise it is host memory.
     pub(crate) has_shared_memory: bool,
+    pub(crate) has_doubles: bool,
+    pub(crate) has_long_atomics: bool,
     pub(crate) nanoseconds_per_tick: f64,
     pub(crate) timestamp_bits: u32,
 }
@@ -174,6 +179,8 @@ impl Adapter {
         properties.max_axis_threads = u32::MAX.into();
         properties.max_block_memory = limits.maxSharedLocalMemory;
         properties.max_argument_bytes = modules.maxArgumentsSize as usize;
+        features.has_doubles = modules.flags & MODULE_FLAG_FP64 != 0;
+        features.has_long_atomics = modules.flags & MODULE_FLAG_INT64_ATOMICS != 0;
         let computes = |flags| flags & ZE_COMMAND_QUEUE_GROUP_PROPERTY_FLAG_COMPUTE != 0;
         match (0..).zip(groups).find(|(_, group)| computes(group.flags)) {
             Some((ordinal, group)) => {

@@ -1,10 +1,12 @@
 //! Built images.
 
+use crate::adapter::Features;
 use crate::calls::{Handle, has_code, text, typed, ze};
 use crate::gpu::Gpu;
 use crate::kernel::Kernel;
 use crate::memory::described;
 use crate::spirv::{self, Parameters};
+use ::spirv::Capability;
 use level_zero_sys::*;
 use offload_hal::{
     Convention, Error, ErrorKind, KernelInfo, Memory, MemoryKind, Module, Result, lock,
@@ -49,9 +51,25 @@ pub(crate) fn inspect(image: &[u8]) -> Result<(ze_module_format_t, HashMap<Strin
     }
 }
 
+/// A compiler's own complaint would not name the type. Every device has the narrow ones and `u64`.
+fn check_types(image: &[u8], features: &Features) -> Result<()> {
+    let optional = [
+        (Capability::Float64, features.has_doubles, "`f64`"),
+        (Capability::Int64Atomics, features.has_long_atomics, "`Atomic<u64>` or `Atomic<i64>`"),
+    ];
+    for (capability, is_present, types) in optional {
+        if !is_present && spirv::declares(image, capability) {
+            let message = format!("the kernel uses {types}, which this device lacks");
+            return Err(Error::new(ErrorKind::Unsupported, "load", message));
+        }
+    }
+    Ok(())
+}
+
 impl LevelZeroModule {
     pub(crate) fn build(gpu: &Arc<Gpu>, image: &[u8]) -> Result<Self> {
         let (format, parameters) = inspect(image)?;
+        check_types(image, &gpu.adapter.features)?;
         let desc = typed!(
             ze_module_desc_t,
             ZE_STRUCTURE_TYPE_MODULE_DESC,

@@ -1,7 +1,7 @@
 //! Reads kernels' parameters from SPIR-V, which no driver tells, and checks that it is whole, since
 //! Intel's compiler may end the process on a module that is not.
 
-use ::spirv::{AddressingModel, Decoration, MAGIC_NUMBER, Op, StorageClass};
+use ::spirv::{AddressingModel, Capability, Decoration, MAGIC_NUMBER, Op, StorageClass};
 use offload_hal::{Field, Result};
 use offload_stream::invalid_image;
 use std::collections::HashMap;
@@ -63,6 +63,16 @@ pub(crate) fn kernels(image: &[u8]) -> Result<HashMap<String, Parameters>> {
     let read =
         |(function, name): &(u32, String)| Some((name.clone(), reader.parameters(*function)?));
     Ok(reader.entry_points.iter().filter_map(read).collect())
+}
+
+/// Whether the image is SPIR-V that declares this capability. Those declarations come first.
+pub(crate) fn declares(image: &[u8], capability: Capability) -> bool {
+    const DECLARATION: [u8; 4] = (2 << 16 | Op::Capability as u32).to_le_bytes();
+    let instructions = image.as_chunks().0.get(HEADER_WORDS..).unwrap_or_default();
+    let declarations = instructions.as_chunks().0.iter();
+    let mut declarations = declarations.take_while(|[first, _]| *first == DECLARATION);
+    image.starts_with(&MAGIC)
+        && declarations.any(|[_, declared]| u32::from_le_bytes(*declared) == capability as u32)
 }
 
 impl<'a> Reader<'a> {

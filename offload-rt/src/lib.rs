@@ -77,8 +77,8 @@ pub use storage::BufferUse;
 pub use bytemuck::Pod;
 pub use offload_hal as hal;
 pub use offload_hal::{
-    BlockRange, DeviceClass, Error, ErrorKind, Geometry, HostKernel, Image, ImageFormat,
-    MemoryKind, Progress, Properties, Result, Unavailable,
+    BlockRange, DeviceClass, Error, ErrorKind, FloatModes, Geometry, HostKernel, Image,
+    ImageFormat, MemoryKind, Progress, Properties, Result, Unavailable,
 };
 pub use offload_host::HostBackend;
 #[doc(hidden)]

@@ -1,6 +1,6 @@
 //! What a physical device offers, and whether that is enough.
 
-use crate::features::Features;
+use crate::features::{Features, float_modes};
 use crate::memory_types::MemoryTypes;
 use crate::restrictions::Restrictions;
 use crate::spirv::MAX_ARGUMENT_BYTES;
@@ -65,9 +65,13 @@ impl Adapter {
         let (core, memory, families) = unsafe {
             let core = instance.get_physical_device_properties(physical);
             if core.api_version >= vk::API_VERSION_1_2 {
-                let mut all = vk::PhysicalDeviceProperties2::default().push_next(&mut v1_1);
+                let mut v1_2 = vk::PhysicalDeviceVulkan12Properties::default();
+                let mut all = vk::PhysicalDeviceProperties2::default()
+                    .push_next(&mut v1_1)
+                    .push_next(&mut v1_2);
                 instance.get_physical_device_properties2(physical, &mut all);
                 features = Features::of(instance, physical, v1_1.subgroup_supported_operations);
+                features.float_modes = float_modes(&v1_2);
             }
             let families = instance.get_physical_device_queue_family_properties(physical);
             (core, instance.get_physical_device_memory_properties(physical), families)
@@ -75,6 +79,7 @@ impl Adapter {
         if restrictions.no_byte_access {
             features.remove_byte_access();
         }
+        features.hide(restrictions.hidden_features);
         // A family without graphics is not held up by a desktop's drawing.
         let computing =
             (0..).zip(families).filter(|(_, it)| it.queue_flags.contains(vk::QueueFlags::COMPUTE));
@@ -123,6 +128,7 @@ impl Adapter {
         properties.max_block_threads = limits.max_compute_work_group_invocations;
         properties.max_block_memory = limits.max_compute_shared_memory_size;
         properties.max_argument_bytes = MAX_ARGUMENT_BYTES;
+        [properties.f32_modes, properties.f64_modes] = features.float_modes;
         properties.unified_memory = memory_types.unified;
         let (family_index, family) = family.unwrap_or_default();
         properties.timing = family.timestamp_valid_bits > 0;

@@ -1,6 +1,7 @@
 //! The features that a device must have, and those that kernels may use if it does.
 
 use ash::vk;
+use offload_hal::FloatModes;
 use spirv::Capability;
 
 /// Only what is enabled: the rest, such as robust buffer access, would slow kernels down.
@@ -10,6 +11,36 @@ pub(crate) struct Features {
     v1_1: vk::PhysicalDeviceVulkan11Features<'static>,
     v1_2: vk::PhysicalDeviceVulkan12Features<'static>,
     subgroup_operations: vk::SubgroupFeatureFlags,
+    /// For 32 and 64 bits.
+    pub(crate) float_modes: [FloatModes; 2],
+}
+
+/// For 32 and 64 bits. A mode that the device ties to both widths counts only if both have it.
+pub(crate) fn float_modes(offered: &vk::PhysicalDeviceVulkan12Properties<'_>) -> [FloatModes; 2] {
+    let usable = |independence, [single, double]: [vk::Bool32; 2]| {
+        let is_tied = independence == vk::ShaderFloatControlsIndependence::NONE;
+        let offers = if is_tied { [single & double; 2] } else { [single, double] };
+        offers.map(|offer| offer == vk::TRUE)
+    };
+    let special_values = [
+        offered.shader_signed_zero_inf_nan_preserve_float32,
+        offered.shader_signed_zero_inf_nan_preserve_float64,
+    ];
+    let subnormals = usable(
+        offered.denorm_behavior_independence,
+        [offered.shader_denorm_preserve_float32, offered.shader_denorm_preserve_float64],
+    );
+    let rounding = usable(
+        offered.rounding_mode_independence,
+        [offered.shader_rounding_mode_rte_float32, offered.shader_rounding_mode_rte_float64],
+    );
+    std::array::from_fn(|width| {
+        let mut modes = FloatModes::default();
+        modes.keeps_special_values = special_values[width] == vk::TRUE;
+        modes.keeps_subnormals = subnormals[width];
+        modes.rounds_to_even = rounding[width];
+        modes
+    })
 }
 
 /// Copies each optional feature, and answers for the SPIR-V capability that it allows.
@@ -17,6 +48,13 @@ macro_rules! optional_features {
     ($($group:ident.$feature:ident $(=> $capability:ident)?,)*) => {
         fn keep_optional(&mut self, offered: &Self) {
             $(self.$group.$feature = offered.$group.$feature;)*
+        }
+
+        /// Makes it like a device that lacks the features of these names.
+        pub(crate) fn hide(&mut self, names: &[&str]) {
+            $(if names.contains(&stringify!($feature)) {
+                self.$group.$feature = vk::FALSE;
+            })*
         }
 
         fn allows_optional(&self, capability: Capability) -> bool {
@@ -36,7 +74,7 @@ impl Features {
         v1_1.variable_pointers_storage_buffer => VariablePointersStorageBuffer,
         v1_1.variable_pointers => VariablePointers,
         v1_2.shader_float16 => Float16,
-        v1_2.shader_buffer_int64_atomics => Int64Atomics,
+        v1_2.shader_buffer_int64_atomics,
         v1_2.shader_int8 => Int8,
         v1_2.storage_buffer8_bit_access => StorageBuffer8BitAccess,
         v1_2.uniform_and_storage_buffer8_bit_access => UniformAndStorageBuffer8BitAccess,
@@ -89,8 +127,23 @@ impl Features {
             .collect()
     }
 
+    pub(crate) fn has_long_atomics_in_buffers(&self) -> bool {
+        self.v1_2.shader_buffer_int64_atomics == vk::TRUE
+    }
+
+    pub(crate) fn has_long_atomics_in_blocks(&self) -> bool {
+        self.v1_2.shader_shared_int64_atomics == vk::TRUE
+    }
+
     pub(crate) fn allows(&self, capability: Capability) -> bool {
+        let mut float_modes = self.float_modes.iter();
         match capability {
+            Capability::SignedZeroInfNanPreserve => float_modes.any(|it| it.keeps_special_values),
+            Capability::DenormPreserve => float_modes.any(|it| it.keeps_subnormals),
+            Capability::RoundingModeRTE => float_modes.any(|it| it.rounds_to_even),
+            Capability::Int64Atomics => {
+                self.has_long_atomics_in_buffers() || self.has_long_atomics_in_blocks()
+            }
             Capability::Matrix
             | Capability::Shader
             | Capability::PhysicalStorageBufferAddresses => true,
@@ -110,5 +163,22 @@ impl Features {
         device: vk::DeviceCreateInfo<'a>,
     ) -> vk::DeviceCreateInfo<'a> {
         device.enabled_features(&self.core).push_next(&mut self.v1_1).push_next(&mut self.v1_2)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_float_mode_that_is_tied_to_both_widths_needs_both() {
+        let kept = |independence| {
+            let offered = vk::PhysicalDeviceVulkan12Properties::default()
+                .denorm_behavior_independence(independence)
+                .shader_denorm_preserve_float64(true);
+            float_modes(&offered).map(|modes| modes.keeps_subnormals)
+        };
+        assert_eq!(kept(vk::ShaderFloatControlsIndependence::ALL), [false, true]);
+        assert_eq!(kept(vk::ShaderFloatControlsIndependence::NONE), [false, false]);
     }
 }

@@ -76,7 +76,7 @@ impl Kernel {
                 }
             }
         }
-        let specialized = self.module.entry_points(|_| true, &constants)?;
+        let specialized = self.module.entry_points(&constants)?;
         let own = specialized.iter().filter(|entry| entry.name == self.entry.name);
         let most = gpu.adapter.limits.max_compute_shared_memory_size;
         if own.map(|entry| entry.block_memory).any(|bytes| bytes > most as usize) {

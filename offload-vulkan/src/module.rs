@@ -20,8 +20,8 @@ impl VulkanModule {
             return Err(spirv::invalid("it holds Rust functions, which only the host runs"));
         };
         let module = Arc::new(Spirv::parse(bytes)?);
-        let entries =
-            module.entry_points(|capability| gpu.adapter.features.allows(capability), &[])?;
+        module.check_capabilities(&gpu.adapter.features)?;
+        let entries = module.entry_points(&[])?;
         let kernels = entries.into_iter().map(|entry| Kernel::new(&module, entry)).collect();
         Ok(Self { gpu: Arc::clone(gpu), kernels })
     }

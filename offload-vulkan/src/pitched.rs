@@ -45,8 +45,8 @@ impl RowKernel {
     fn load(&self, gpu: &Gpu) -> Option<&Kernel> {
         let load = || {
             let module = Arc::new(Spirv::parse(self.image).ok()?);
-            let entries = module.entry_points(|it| gpu.adapter.features.allows(it), &[]);
-            Some(Kernel::new(&module, entries.ok()?.pop()?))
+            module.check_capabilities(&gpu.adapter.features).ok()?;
+            Some(Kernel::new(&module, module.entry_points(&[]).ok()?.pop()?))
         };
         self.loaded.get_or_init(load).as_ref()
     }

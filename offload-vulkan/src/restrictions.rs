@@ -19,6 +19,8 @@ pub struct Restrictions {
     pub discrete_memory: bool,
     /// Kernels cannot load or store single bytes.
     pub no_byte_access: bool,
+    /// Optional features that the device seems to lack, by ash's names, such as `shader_float64`.
+    pub hidden_features: &'static [&'static str],
     /// The submit after this many fails, as on a lost device.
     pub submits_until_loss: u64,
 }
@@ -36,6 +38,7 @@ impl Default for Restrictions {
             flush_interval: Duration::from_millis(1),
             discrete_memory: false,
             no_byte_access: false,
+            hidden_features: &[],
             submits_until_loss: u64::MAX,
         }
     }

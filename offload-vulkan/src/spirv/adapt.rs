@@ -236,7 +236,7 @@ mod tests {
         words.extend(function_end);
         let module = Spirv::parse(&Vec::from_iter(words.iter().flat_map(|it| it.to_le_bytes())));
         let module = module.unwrap();
-        assert_eq!(module.entry_points(|_| true, &[]).unwrap()[0].name, "copy_words");
+        assert_eq!(module.entry_points(&[]).unwrap()[0].name, "copy_words");
 
         let adapted = module.adapt(Changes { spill_arguments: true, offset_grid: true }).unwrap();
         assert!(adapted.len() > words.len());

@@ -3,7 +3,7 @@
 use super::constants::Constants;
 use super::stream::{Spirv, declares_type, invalid, string, version};
 use offload_hal::{Field, Result};
-use spirv::{BuiltIn, Capability, Decoration, ExecutionMode, ExecutionModel, Op, StorageClass};
+use spirv::{BuiltIn, Decoration, ExecutionMode, ExecutionModel, Op, StorageClass};
 use std::collections::HashMap;
 
 /// The most that a kernel takes, in push constants or in scratch memory.
@@ -59,27 +59,7 @@ struct Tables {
 }
 
 impl Spirv {
-    pub(crate) fn entry_points(
-        &self,
-        allows: impl Fn(Capability) -> bool,
-        specialization: &[(u32, u32)],
-    ) -> Result<Vec<EntryPoint>> {
-        let capabilities = self.instructions().filter(|(opcode, _)| *opcode == Op::Capability);
-        let mut capabilities = capabilities.filter_map(|(_, operands)| operands.first().copied());
-        if capabilities.clone().any(|wanted| wanted == Capability::Kernel as u32) {
-            return Err(invalid(
-                "it is in OpenCL's dialect; compile GLSL with --target-env vulkan1.2",
-            ));
-        }
-        if let Some(wanted) =
-            capabilities.find(|it| !Capability::from_u32(*it).is_some_and(&allows))
-        {
-            let name =
-                Capability::from_u32(wanted).map_or("unknown".into(), |it| format!("{it:?}"));
-            return Err(invalid(format_args!(
-                "it needs capability {wanted} ({name}), which is not enabled on this device"
-            )));
-        }
+    pub(crate) fn entry_points(&self, specialization: &[(u32, u32)]) -> Result<Vec<EntryPoint>> {
         let mut tables = Tables::default();
         for (opcode, operands) in self.instructions() {
             tables.constants.note(opcode, operands, specialization);

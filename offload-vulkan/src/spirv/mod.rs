@@ -4,6 +4,7 @@
 //! validation, which is why loading an image is `unsafe`.
 
 mod adapt;
+mod capabilities;
 mod constants;
 mod interface;
 mod stream;

@@ -108,10 +108,13 @@ pub(crate) fn compute(device: Handle, out: Tagged<Compute>) -> Result {
 }
 
 pub(crate) fn modules(device: Handle, out: Tagged<Modules>) -> Result {
+    const HALVES: u32 = 1;
+    const DOUBLES_AND_LONG_ATOMICS: u32 = 0b110;
     index(device)?;
+    let wide = if model().lock().settings.no_wide_types { 0 } else { DOUBLES_AND_LONG_ATOMICS };
     out.write(Modules {
         spirv: version_one(SPIRV_MINOR),
-        flags: 0b111, // half floats, doubles and 64-bit atomics
+        flags: HALVES | wide,
         float_flags: [0x3f; 3],
         argument_bytes: ARGUMENT_BYTES as u32,
         printf_bytes: 4 << 20,

@@ -25,6 +25,8 @@ pub struct Settings {
     pub seed: u64,
     /// `OFFLOAD_SIM_NO_HOST_ATOMICS`: the bus has no atomics, so one on pinned memory is a violation.
     pub no_host_atomics: bool,
+    /// `OFFLOAD_SIM_NO_WIDE_TYPES`: Level Zero's devices report neither doubles nor 64-bit atomics.
+    pub no_wide_types: bool,
     /// `OFFLOAD_SIM_KERNELS`: CPU builds that stand in for machine code, separated by colons.
     pub kernels: Vec<PathBuf>,
     /// `OFFLOAD_SIM_SKIP_KERNELS`: machine code with no CPU build does nothing, and is no violation.
@@ -62,6 +64,7 @@ impl Settings {
             shared_fate: false,
             seed: text("SEED").map_or(0, |it| it.parse().expect("OFFLOAD_SIM_SEED is malformed")),
             no_host_atomics: switch("NO_HOST_ATOMICS"),
+            no_wide_types: switch("NO_WIDE_TYPES"),
             kernels: text("KERNELS").iter().flat_map(std::env::split_paths).collect(),
             skip_kernels: switch("SKIP_KERNELS"),
             equal_addresses: switch("EQUAL_ADDRESSES"),
