@@ -3,6 +3,7 @@
 //! Programs use it through `offload-rt`. Memory and streams can be shared with other users of HIP.
 //!
 //! [`AmdgpuBackend`] is the back end. [`NativeDevice`] and [`with_stream`] lend HIP's own handles.
+//! [`Compiler`] turns the source of a Rust kernel into a code object.
 //!
 //! ```
 //! use offload_amdgpu::AmdgpuBackend;
@@ -17,10 +18,12 @@
 #![cfg(feature = "amdgpu")]
 
 mod calls;
+mod compiler;
 mod image;
 mod native;
 mod numbers;
 mod structs;
 mod vendor;
 
+pub use compiler::Compiler;
 pub use native::{AmdgpuBackend, NativeDevice, with_stream};

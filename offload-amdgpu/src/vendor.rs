@@ -1,6 +1,7 @@
 //! Where HIP differs from CUDA. A context is a device's ordinal.
 
 use crate::calls::{ErrorName, GetProperties, NodeCalls, OwnCalls, Source};
+use crate::compiler::{Compiler, MARKER};
 use crate::numbers::*;
 use crate::structs::{self, hipKernelNodeParams, hipMemcpy3DParms, hipMemsetParams};
 use offload_hal::{ImageFormat, PitchedCopy, Properties, Result, Unavailable};
@@ -8,9 +9,10 @@ use offload_stream::driver::{
     Call, Calls, Code, CopyEnd, Declarations, Description, FillParameters, GraphCalls,
     GraphSupport, Handle, Interface, LaunchParameters, NewNode, Passing, Vendor, VirtualCalls,
 };
-use offload_stream::{Limits, PlanePitch, call};
+use offload_stream::{Library, Limits, PlanePitch, call};
 use std::ffi::{CStr, c_int, c_uint};
 use std::path::Path;
+use std::sync::OnceLock;
 
 /// The version is `major × 10,000,000 + minor × 100,000 + patch`.
 const HIP_6: c_int = 60_000_000;
@@ -29,6 +31,8 @@ pub struct Hip {
     error_name: Call<ErrorName>,
     properties_5: Option<Call<GetProperties>>,
     properties_6: Option<Call<GetProperties>>,
+    /// It is large, so it is loaded at first use.
+    compiler: OnceLock<Result<Compiler>>,
 }
 
 /// Makes the thread's own device current again on every way out.
@@ -87,6 +91,7 @@ unsafe impl Vendor for Hip {
             error_name: source.error_name()?,
             properties_5: source.properties_5().ok(),
             properties_6: source.properties_6(),
+            compiler: OnceLock::new(),
         })
     }
 
@@ -269,6 +274,20 @@ unsafe impl Vendor for Hip {
     unsafe fn enable_peer(&self, peer: Handle) -> Result<()> {
         // SAFETY: HIP checks the ordinal.
         unsafe { call!(self, self.own.enable_peer, peer.0 as c_int, 0) }
+    }
+
+    fn compile(&self, image: &[u8], architecture: &str) -> Result<Option<Vec<u8>>> {
+        if !image.starts_with(MARKER) {
+            return Ok(None);
+        }
+        let runtime = || Library::path_of(self.own.version.function as _).unwrap_or_default();
+        // SAFETY: whoever trusts a HIP library trusts the compiler that goes with it.
+        let compiler = self.compiler.get_or_init(|| unsafe { Compiler::for_runtime(runtime()) });
+        compiler.as_ref().map_err(Clone::clone)?.compile(image, architecture).map(Some)
+    }
+
+    fn accepts(image: &[u8], architecture: &str) -> bool {
+        image.starts_with(MARKER) || Self::inspect(image, architecture).is_ok()
     }
 
     fn inspect(image: &[u8], architecture: &str) -> Result<Interface> {

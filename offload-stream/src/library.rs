@@ -3,7 +3,7 @@
 use offload_hal::{HostPtr, Process, Unavailable, lock};
 use std::ffi::{CString, OsStr, c_int, c_void};
 use std::os::unix::ffi::OsStrExt;
-use std::{ptr::NonNull, sync::Mutex};
+use std::{path::PathBuf, ptr::NonNull, sync::Mutex};
 
 /// A loaded library. It is never unloaded, since a driver's threads may outlive any teardown.
 #[derive(Debug)]
@@ -67,6 +67,17 @@ impl Library {
         });
         let reason = telling.map(|(reason, _)| reason).or(reasons.first());
         Err(Unavailable::LibraryMissing(format!("{}; {advice}", reason.map_or("", String::as_str))))
+    }
+
+    /// The file of the loaded library that holds this address.
+    pub fn path_of(address: *const c_void) -> Option<PathBuf> {
+        // SAFETY: `Dl_info` is plain data, and the loader only compares the address. The name is
+        // null or a C string, which is copied at once.
+        unsafe {
+            let mut info: libc::Dl_info = std::mem::zeroed();
+            libc::dladdr(address, &raw mut info);
+            Some(OsStr::from_bytes(offload_hal::c_text(info.dli_fname)?.to_bytes()).into())
+        }
     }
 
     /// The address of a symbol.

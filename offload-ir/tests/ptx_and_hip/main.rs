@@ -5,11 +5,12 @@ mod passes;
 mod sketch;
 
 use anyhow::Result;
+use offload_amdgpu::Compiler;
 use offload_ir::{Kernel, hip, ptx};
 use offload_sim_ptx::Module;
 use offload_testkit::compilers;
 use offload_testkit::harness::Tests;
-use offload_testkit::tools::{CLANG, NVIDIA_TOOLS};
+use offload_testkit::tools::{CLANG, HIP, NVIDIA_TOOLS};
 use sketch::Sketch;
 use std::process::ExitCode;
 use xshell::Shell;
@@ -30,7 +31,19 @@ fn main() -> Result<ExitCode> {
     });
     tests.add("ptxas::takes_every_operation_and_name", &[NVIDIA_TOOLS], ptxas_takes_all);
     tests.add("clang::takes_every_operation_and_name", &[CLANG], clang_takes_all);
+    tests.add("hiprtc::takes_every_operation", &[HIP], |_| hiprtc_takes_all());
     tests.run()
+}
+
+fn hiprtc_takes_all() -> Result<()> {
+    // SAFETY: the library is AMD's own.
+    let compiler = unsafe { Compiler::for_runtime("libamdhip64.so.5") }?;
+    // The prelude must not clash with the header that hiprtc includes by itself.
+    let source = hip::emit(&every_operation::kernel("max", false));
+    for architecture in ["gfx90a", "gfx1030"] {
+        compiler.compile(source.as_bytes(), architecture)?;
+    }
+    Ok(())
 }
 
 fn ptxas_takes_all(sh: &Shell) -> Result<()> {

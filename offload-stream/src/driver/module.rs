@@ -31,6 +31,8 @@ pub(super) struct DriverModule<V: Vendor> {
 impl<V: Vendor> DriverModule<V> {
     pub(super) fn load(gpu: &Arc<Gpu<V>>, bytes: &[u8]) -> Result<Self> {
         let architecture = &gpu.description.properties.architecture;
+        let compiled = gpu.vendor.compile(bytes, architecture)?;
+        let bytes = compiled.as_deref().unwrap_or(bytes);
         let interface = V::inspect(bytes, architecture)?;
         // Words align the headers, and the extra one ends PTX in a NUL.
         let mut image = vec![0u64; bytes.len() / 8 + 1];

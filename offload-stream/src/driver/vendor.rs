@@ -157,6 +157,12 @@ pub unsafe trait Vendor: Send + Sync + Sized + 'static {
     /// Lets the current context reach the memory of `peer` directly.
     unsafe fn enable_peer(&self, peer: Handle) -> Result<()>;
 
+    /// Compiles an image that is source which the driver itself does not load. Gives `None` for
+    /// any other image.
+    fn compile(&self, _image: &[u8], _architecture: &str) -> Result<Option<Vec<u8>>> {
+        Ok(None)
+    }
+
     /// Checks that an image is whole, and safe to show to a device of this architecture.
     fn inspect(image: &[u8], architecture: &str) -> Result<Interface>;
 

@@ -1,5 +1,6 @@
 //! The simulated device, an MI300X, and the three ways of asking about it.
 
+use crate::compiler::with_cpu_build;
 use offload_sim::cuda_like::{Call, Dialect, Vendor, context, device};
 use offload_sim::{Limits, Out, Reason, Result, image, model};
 
@@ -23,7 +24,7 @@ pub(crate) fn dialect() -> Dialect {
         version: major as i32 * 10_000_000 + 200_000,
         multiprocessors: MULTIPROCESSORS as i32,
         limits: LIMITS,
-        read_image: |address| image::read_amd(address, TARGET),
+        read_image: |address| image::read_amd(address, TARGET).map(with_cpu_build),
         observe: crate::error::remember,
     }
 }

@@ -3,7 +3,8 @@
 //! private copy with `offload_sim::Simulator`.
 //!
 //! `exports` lists the functions. Most are `offload_sim::cuda_like`'s; the other files hold what is
-//! HIP's own: device properties, the last error, and the structures of copies and graphs.
+//! HIP's own: device properties, the last error, the structures of copies and graphs, and the
+//! `compiler`, which needs clang.
 //!
 //! ```
 //! # use offload_sim_hip as _;
@@ -16,6 +17,7 @@
 //! assert_eq!(hipGetLastError(), 2, "from version 7, a success does not clear it");
 //! ```
 
+mod compiler;
 mod device;
 mod error;
 mod exports;

@@ -67,4 +67,5 @@ pub use operations::worker::in_host_function;
 pub use pointer::{Address, In, Out};
 pub use rect::Rect;
 pub use settings::Settings;
+pub use stand_in::StandIn;
 pub use state::State;

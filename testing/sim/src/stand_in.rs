@@ -4,6 +4,7 @@
 use crate::image::Image;
 use crate::library::{Build, Library};
 use crate::{Code, Launch, Reason, Result, model};
+use std::path::Path;
 use std::sync::Arc;
 
 /// `offload_block_range` of `offload_host.h`.
@@ -25,11 +26,26 @@ fn lines(bytes: usize) -> Vec<CacheLine> {
     vec![CacheLine([0xA5; 64]); bytes / 64 + 1]
 }
 
-/// A fresh copy of a registered build, if one has all kernels of the image.
+/// The entry point of a build that was made for one kernel, whatever that is named.
+const ONLY_KERNEL: &str = "offload_sim_kernel";
+
+/// A fresh copy of a CPU build, if one has all kernels of the image.
 #[derive(Debug)]
-pub(crate) struct StandIn(Option<(Arc<Build>, Library)>);
+pub struct StandIn(Option<(Arc<Build>, Library)>);
 
 impl StandIn {
+    /// Loads the build at `path`, which was made for one image.
+    ///
+    /// # Safety
+    /// The build's constructors run.
+    pub unsafe fn open(path: &Path) -> std::result::Result<Self, String> {
+        let build = Build::read(path)?;
+        // SAFETY: the caller trusts the build.
+        let opened = unsafe { Library::open(&build.bytes) };
+        let (library, _file) = opened.map_err(|cause| cause.to_string())?;
+        Ok(Self(Some((Arc::new(build), library))))
+    }
+
     /// Takes the newest of `builds` that fits.
     pub(crate) fn for_image(image: &Image, builds: &[Arc<Build>]) -> Result<Self> {
         let fits = |build: &&Arc<Build>| {
@@ -81,7 +97,7 @@ impl Code for StandIn {
 
     unsafe fn run(&self, launch: &Launch<'_>) -> Result {
         let Launch { kernel, geometry, .. } = launch;
-        let Some((_, entry)) = self.find(&kernel.name) else {
+        let Some((_, entry)) = self.find(ONLY_KERNEL).or_else(|| self.find(&kernel.name)) else {
             if model().lock().settings.skip_kernels {
                 return Ok(());
             }

@@ -291,10 +291,10 @@ pub const SUITES: &[Suite] = &[
         &[Select("ptx_and_hip", "ptxas::")],
     ),
     Suite::new(
-        "generated HIP source, judged by clang",
+        "generated HIP source, judged by clang and hiprtc",
         Simulated("amdgpu"),
-        &[CLANG],
-        &[Select("ptx_and_hip", "clang::")],
+        &[CLANG, HIP],
+        &[Select("ptx_and_hip", "clang::"), Select("ptx_and_hip", "hiprtc::")],
     ),
     Suite::new(
         "LLVM's liboffload on the simulator",
@@ -309,6 +309,7 @@ pub const SUITES: &[Suite] = &[
         &[CLANG, GLSLANG],
         &[
             Select("hip_system", "simulated::conformance"),
+            Select("hip_system", "simulated::source"),
             Run(|sh| portable::simulated(sh, "amdgpu")),
         ],
     ),

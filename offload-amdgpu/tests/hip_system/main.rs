@@ -1,5 +1,7 @@
 //! The back end in whole programs on the simulated driver, and against Debian's HIP.
 
+mod source;
+
 use anyhow::{Result, ensure};
 use offload_amdgpu::AmdgpuBackend;
 use offload_testkit::harness::Tests;
@@ -15,6 +17,7 @@ fn main() -> Result<ExitCode> {
     tests.add("simulated::stress", &[CLANG], |sh| conformance::stress_briefly(sh, "amdgpu"));
     tests.add("debian::the_header_agrees", &[C_TOOLS, HIP], the_header_agrees);
     tests.add("debian::discovery_gives_a_reason", &[HIP], discovery_gives_a_reason);
+    source::add_tests(&mut tests);
     tests.run()
 }
 
