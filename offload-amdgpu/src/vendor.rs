@@ -280,7 +280,7 @@ unsafe impl Vendor for Hip {
         if !image.starts_with(MARKER) {
             return Ok(None);
         }
-        let runtime = || Library::path_of(self.own.version.function as _).unwrap_or_default();
+        let runtime = || Library::path_of(self.own.version.function as usize).unwrap_or_default();
         // SAFETY: whoever trusts a HIP library trusts the compiler that goes with it.
         let compiler = self.compiler.get_or_init(|| unsafe { Compiler::for_runtime(runtime()) });
         compiler.as_ref().map_err(Clone::clone)?.compile(image, architecture).map(Some)

@@ -70,12 +70,12 @@ impl Library {
     }
 
     /// The file of the loaded library that holds this address.
-    pub fn path_of(address: *const c_void) -> Option<PathBuf> {
+    pub fn path_of(address: usize) -> Option<PathBuf> {
         // SAFETY: `Dl_info` is plain data, and the loader only compares the address. The name is
         // null or a C string, which is copied at once.
         unsafe {
             let mut info: libc::Dl_info = std::mem::zeroed();
-            libc::dladdr(address, &raw mut info);
+            libc::dladdr(address as *const c_void, &raw mut info);
             Some(OsStr::from_bytes(offload_hal::c_text(info.dli_fname)?.to_bytes()).into())
         }
     }
