@@ -30,7 +30,11 @@ impl Emitter<'_> {
     pub(super) fn unary(&mut self, operation: Unary, of: Type, a: Value) -> Id {
         let a = self.value(a);
         let (glsl, opencl) = match operation {
-            Unary::Not if of == Type::Bool => return self.op(Op::LogicalNot, of, &[a]),
+            // Intel's compiler of 2022 ends the process at an `OpLogicalNot`.
+            Unary::Not if of == Type::Bool => {
+                let truth = self.module.constant(of, 1);
+                return self.op(Op::LogicalNotEqual, of, &[a, truth]);
+            }
             Unary::Not => return self.op(Op::Not, of, &[a]),
             Unary::Negate => {
                 let negated = self.op(Op::FNegate, of, &[a]);
