@@ -221,6 +221,19 @@ impl Kernel {
         }
     }
 
+    /// The place that a statement itself loads, stores or changes.
+    pub fn place_of(&self, statement: &Statement) -> Option<Place> {
+        match *statement {
+            Statement::Store(place, ..) => Some(place),
+            Statement::Let(value) => match self.expr(value) {
+                Expr::Load(place, _) | Expr::Atomic(_, place, _) => Some(place),
+                Expr::CompareExchange(place, ..) => Some(place),
+                _ => None,
+            },
+            _ => None,
+        }
+    }
+
     /// The bytes of block memory that its arrays take.
     pub fn block_memory(&self) -> u64 {
         let shared = self.arrays.iter().filter(|array| array.space == Space::Block);
@@ -282,6 +295,21 @@ impl Statement {
                     Self::walk(otherwise, visit);
                 }
                 Self::Scope(_, body) | Self::Loop(body) => Self::walk(body, visit),
+                _ => {}
+            }
+        }
+    }
+
+    /// Like [`walk`](Self::walk), for changing them.
+    pub fn walk_mut(statements: &mut [Self], visit: &mut impl FnMut(&mut Self)) {
+        for statement in statements {
+            visit(statement);
+            match statement {
+                Self::If(_, then, otherwise) => {
+                    Self::walk_mut(then, visit);
+                    Self::walk_mut(otherwise, visit);
+                }
+                Self::Scope(_, body) | Self::Loop(body) => Self::walk_mut(body, visit),
                 _ => {}
             }
         }

@@ -4,6 +4,7 @@
 //! kernel safe, such as a bounds check or a barrier, is already spelled out in it, so an emitter only
 //! translates.
 
+mod builder;
 #[cfg(feature = "hip")]
 pub mod hip;
 mod kernel;
@@ -13,6 +14,7 @@ pub mod ptx;
 #[cfg(feature = "spirv")]
 pub mod spirv;
 
+pub use builder::{Arm, Builder};
 pub use kernel::{
     Access, Address, Array, ArrayId, Expr, Kernel, Label, Parameter, Place, Space, Statement, Type,
     Value, Variable, Width,
