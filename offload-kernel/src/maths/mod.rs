@@ -1,39 +1,17 @@
-//! The maths of kernels, written once in their own language. PLACEHOLDERS: only the names are right.
+//! The maths of kernels, written once in their own language, for every device and the CPU.
+//!
+//! The functions have Rust's special cases, and the error bounds of OpenCL's full profile. The
+//! bounds also hold where `mul_add` rounds twice, and where division and `sqrt` are 2.5 ulp off, as
+//! Vulkan allows. The common functions use selects in place of branches and tables, so that loops
+//! vectorise.
+//!
+//! Each polynomial is a minimax fit, by Remez's algorithm, to the function and interval in its
+//! comment. The fit is weighted by the relative error that it causes in the result.
 
-macro_rules! placeholders {
-    ($module:ident, $ty:ty) => {
-        pub(crate) mod $module {
-            use offload_macros::function;
-            placeholders!(@ $ty, exp exp2 exp_m1 ln log2 log10 ln_1p sin cos tan asin acos atan sinh
-                cosh tanh asinh acosh atanh cbrt erf erfc round; atan2 powf hypot rem);
-            #[function]
-            pub(crate) fn powi(x: $ty, _n: i32) -> $ty { x }
-        }
-    };
-    (@ $ty:ty, $($one:ident)*; $($two:ident)*) => {
-        $(#[function] pub(crate) fn $one(x: $ty) -> $ty { x })*
-        $(#[function] pub(crate) fn $two(x: $ty, _y: $ty) -> $ty { x })*
-    };
-}
-placeholders!(single, f32);
-placeholders!(double, f64);
+#![allow(clippy::approx_constant, reason = "a fitted coefficient may be near a known constant")]
+#![allow(clippy::manual_clamp, reason = "`clamp` treats NaN otherwise")]
+#![allow(clippy::needless_range_loop, reason = "the language loops over ranges")]
 
-pub(crate) mod half {
-    use offload_macros::function;
-    #[function]
-    pub(crate) fn f16_to_f32(bits: u16) -> f32 {
-        f32::from_bits((bits as u32) << 16)
-    }
-    #[function]
-    pub(crate) fn f32_to_f16(x: f32) -> u16 {
-        (x.to_bits() >> 16) as u16
-    }
-    #[function]
-    pub(crate) fn bf16_to_f32(bits: u16) -> f32 {
-        f32::from_bits((bits as u32) << 16)
-    }
-    #[function]
-    pub(crate) fn f32_to_bf16(x: f32) -> u16 {
-        (x.to_bits() >> 16) as u16
-    }
-}
+pub(crate) mod double;
+pub(crate) mod half;
+pub(crate) mod single;
