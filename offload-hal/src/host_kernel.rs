@@ -1,6 +1,6 @@
 //! Kernels that run on the CPU, a range of blocks to a call.
 
-use crate::Geometry;
+use crate::{Geometry, Result};
 use std::{fmt, ops::Range, sync::Arc};
 
 /// The blocks that one call of a CPU kernel runs. The calls of one launch cover the grid once.
@@ -69,7 +69,7 @@ impl BlockRange {
     }
 }
 
-type Body = dyn Fn(&BlockRange, &[u8]) + Send + Sync;
+type Body = dyn Fn(&BlockRange, &[u8]) -> Result<()> + Send + Sync;
 
 /// A Rust function as a CPU kernel.
 #[derive(Clone)]
@@ -77,6 +77,7 @@ pub struct HostKernel {
     name: String,
     parameter_sizes: Vec<usize>,
     body: Arc<Body>,
+    is_self_contained: bool,
 }
 
 impl HostKernel {
@@ -87,7 +88,28 @@ impl HostKernel {
         parameter_sizes: &[usize],
         body: impl Fn(&BlockRange, &[u8]) + Send + Sync + 'static,
     ) -> Self {
-        Self { name: name.into(), parameter_sizes: parameter_sizes.into(), body: Arc::new(body) }
+        let infallible = move |range: &BlockRange, arguments: &[u8]| {
+            body(range, arguments);
+            Ok(())
+        };
+        Self { is_self_contained: false, ..Self::self_contained(name, parameter_sizes, infallible) }
+    }
+
+    /// Like [`new`](Self::new), for code that only computes: it uses no thread pool, executor or
+    /// thread-local state. So any thread may run it, as for a compiled kernel. Its error is a fault.
+    pub fn self_contained(
+        name: impl Into<String>,
+        parameter_sizes: &[usize],
+        body: impl Fn(&BlockRange, &[u8]) -> Result<()> + Send + Sync + 'static,
+    ) -> Self {
+        let (name, parameter_sizes) = (name.into(), parameter_sizes.into());
+        Self { name, parameter_sizes, body: Arc::new(body), is_self_contained: true }
+    }
+
+    /// Whether it was made by [`self_contained`](Self::self_contained).
+    #[inline]
+    pub fn is_self_contained(&self) -> bool {
+        self.is_self_contained
     }
 
     /// The name that finds this kernel in its module.
@@ -105,8 +127,8 @@ impl HostKernel {
     /// # Safety
     /// `range` and `arguments` belong to a launch that meets the kernel's own conditions.
     #[inline]
-    pub unsafe fn call(&self, range: &BlockRange, arguments: &[u8]) {
-        (self.body)(range, arguments);
+    pub unsafe fn call(&self, range: &BlockRange, arguments: &[u8]) -> Result<()> {
+        (self.body)(range, arguments)
     }
 }
 

@@ -51,8 +51,8 @@ pub(crate) unsafe fn affinity(command: &Command<'_>) -> Affinity {
     match *command {
         // SAFETY: the kernel of a valid command is loaded.
         Command::Launch { kernel, .. } => match unsafe { kernel_of(kernel) }.code {
-            Code::Rust(_) => Affinity::Worker,
-            Code::Grid(_) | Code::Plain(_) => Affinity::AmpleStack,
+            Code::Rust(ref kernel) if !kernel.is_self_contained() => Affinity::Worker,
+            _ => Affinity::AmpleStack,
         },
         // SAFETY: the graph of a valid command is alive.
         Command::Replay { graph, .. } => unsafe { compiled(graph) }.affinity,

@@ -73,6 +73,7 @@ impl Kernel {
         match self.code {
             Code::Grid(_) => true,
             Code::Plain(_) => false,
+            Code::Rust(ref kernel) if kernel.is_self_contained() => true,
             // A closure that used rayon on a helper would wait for a thread of the pool, while all
             // of those may be waiting for this launch.
             Code::Rust(_) => rayon_core::current_thread_index().is_none(),
@@ -130,10 +131,11 @@ impl Kernel {
             scratch.resize(scratch.len().max(lines), CacheLine([0; 64]));
         }
         let range = BlockRange::new(geometry, blocks, scratch.as_mut_ptr().cast());
+        let mut outcome = Ok(());
         // SAFETY: the caller vouches for the arguments, and the module for each function's convention.
         let result = run_user_code("kernel", || unsafe {
             match &self.code {
-                Code::Rust(kernel) => kernel.call(&range, arguments),
+                Code::Rust(kernel) => outcome = kernel.call(&range, arguments),
                 Code::Grid(function) => function(&range, arguments.as_ptr()),
                 Code::Plain(function) => plain_call::call(*function, arguments),
             }
@@ -141,6 +143,7 @@ impl Kernel {
         if geometry.block_memory > 0 {
             let _ = BLOCK_MEMORY.try_with(|kept| kept.set(scratch));
         }
-        result.map_err(|error| error.with_note(format_args!("the kernel is {}", self.name)))
+        result.map_err(|error| error.with_note(format_args!("the kernel is {}", self.name)))?;
+        outcome
     }
 }

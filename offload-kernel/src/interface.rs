@@ -144,6 +144,12 @@ impl Grid {
     /// A number of blocks, a row's width and a run's length are at most this, so each fits 31 bits.
     pub(crate) const LIMIT: u64 = i32::MAX as u64;
 
+    /// How many items the launch has.
+    #[inline]
+    pub fn items(&self) -> u64 {
+        self.items
+    }
+
     /// How many blocks have work.
     #[inline]
     pub fn blocks(&self) -> u64 {
@@ -213,7 +219,8 @@ impl Interface {
         let (Some(rows), Some(items)) = (rows, items) else { return Err("its extent overflows") };
         let threads = self.threads as u64;
         let run = |most: u64| {
-            items.div_ceil(most).next_multiple_of(threads).max(threads * Self::LEAST_PER_THREAD)
+            let rounds = items.div_ceil(most).div_ceil(threads);
+            rounds.saturating_mul(threads).max(threads * Self::LEAST_PER_THREAD)
         };
         let mut grid = Grid { extent, items, across: [width, height], ..Grid::default() };
         grid.share = match self.division {

@@ -57,7 +57,7 @@ pub use offload_mem::Granted;
 pub use operation::Operation;
 pub use queue_pool::QueuePool;
 pub use timeline::submit::Pace;
-pub use timeline::{Fence, Fences, Timeline};
+pub use timeline::{FaultProbe, Fence, Fences, Timeline};
 pub use timelines::Timelines;
 pub use timestamp::Timestamp;
 pub use usage::{Access, ByteRange, Usage};

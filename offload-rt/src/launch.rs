@@ -1,6 +1,8 @@
 //! Launching kernels on buffers.
 
-use crate::kernel::{Bound, UntypedSignature};
+use crate::kernel::{Bound, Declaration, UntypedSignature};
+#[cfg(feature = "kernels")]
+use crate::kernel::{Generated, Surroundings};
 use crate::{Arguments, BufferUse, Geometry, Kernel, Launch, Parameters, Queue, Result, raw};
 use offload_hal::{ArgumentPack, Seq};
 use offload_queue::Pace;
@@ -58,7 +60,27 @@ fn submit_typed<P: Parameters>(
     launch: Launch<'_>,
     arguments: impl Arguments<P>,
 ) -> Result<Seq> {
-    submit(queue, pace, kernel.raw(), kernel.signature(), launch, arguments.bind_all().as_ref())
+    let (raw, arguments) = (kernel.raw(), arguments.bind_all());
+    match kernel.declaration() {
+        Declaration::Signature(it) => submit(queue, pace, raw, it, launch, arguments.as_ref()),
+        #[cfg(feature = "kernels")]
+        Declaration::Generated(it) => {
+            submit_generated(queue, pace, raw, it, launch, arguments.as_ref())
+        }
+    }
+}
+
+/// The buffers among the arguments, once they are known to be the device's.
+#[inline(always)]
+fn own_buffers<'a>(
+    queue: &Queue,
+    arguments: &[Bound<'a>],
+) -> Result<impl Iterator<Item = BufferUse<'a>> + Clone> {
+    let uses = arguments.iter().filter_map(|argument| match argument {
+        Bound::Buffer { used, .. } => Some(*used),
+        Bound::Scalar(_) => None,
+    });
+    uses.clone().try_for_each(|used| queue.check_owner("launch", used)).map(|()| uses)
 }
 
 /// Checks a launch against its signature, and submits it. It is not generic, so that all kernels
@@ -71,11 +93,7 @@ fn submit(
     launch: Launch<'_>,
     arguments: &[Bound<'_>],
 ) -> Result<Seq> {
-    let uses = arguments.iter().filter_map(|argument| match argument {
-        Bound::Buffer { used, .. } => Some(*used),
-        Bound::Scalar(_) => None,
-    });
-    uses.clone().try_for_each(|used| queue.check_owner("launch", used))?;
+    let uses = own_buffers(queue, arguments)?;
     let mut pack = ArgumentPack::new();
     signature.check_lengths(kernel, launch.items, arguments)?;
     let mut geometry = signature.geometry(kernel, &launch)?;
@@ -86,4 +104,31 @@ fn submit(
     signature.pack(launch.items, arguments, &mut pack);
     // SAFETY: the signature allows this launch, and its buffers are tracked.
     queue.track(uses, || unsafe { queue.0.launch_at(pace, kernel, &geometry, pack.arguments()) })
+}
+
+/// Like [`submit`], for a kernel that is written in Rust.
+#[cfg(feature = "kernels")]
+fn submit_generated(
+    queue: &Queue,
+    pace: Pace,
+    kernel: &raw::Kernel,
+    generated: &Generated,
+    launch: Launch<'_>,
+    arguments: &[Bound<'_>],
+) -> Result<Seq> {
+    let uses = own_buffers(queue, arguments)?;
+    let (grid, mut geometry) = generated.plan(kernel, &launch)?;
+    generated.check_lengths(kernel, &grid, arguments)?;
+    let provide = |asked| queue.0.provide(kernel, &mut geometry, asked);
+    let provisions = generated.environment().map(provide).transpose()?;
+    let reduction = provisions.as_ref().map_or(raw::DevicePtr::NULL, raw::Provisions::reduction);
+    let report = generated.reports_faults().then(|| queue.0.fault_report()).transpose()?;
+    queue.track(uses, || {
+        // Made only now, since the queue's waits for other queues take numbers too.
+        let report = report.map(|report| report.for_next_operation(&queue.0));
+        let mut pack = ArgumentPack::new();
+        generated.pack(grid, Surroundings { reduction, report }, arguments, &mut pack);
+        // SAFETY: the buffers cover the grid and are tracked, and the kernel checks all else itself.
+        unsafe { queue.0.launch_at(pace, kernel, &geometry, pack.arguments()) }
+    })
 }

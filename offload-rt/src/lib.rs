@@ -30,6 +30,7 @@
 // 4. Typed handles: `kernel`, `device`, `context`, `queue`. (`kernel/per_item` needs a device.)
 // 5. Operations on buffers: `transfer`, `pitched`, `download`, `scope`, `launch`.
 // 6. `graph`, which records such operations and replays them.
+// 7. `lang`, which loads kernels that are written in Rust.
 
 mod buffer;
 mod context;
@@ -38,6 +39,8 @@ mod diagnostics;
 mod download;
 mod graph;
 mod kernel;
+#[cfg(feature = "kernels")]
+pub mod lang;
 mod launch;
 mod pitched;
 mod queue;

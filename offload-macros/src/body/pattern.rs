@@ -57,7 +57,9 @@ impl Translator<'_> {
                 }
                 quote!(__Pattern::Or(&[#(#trees),*]))
             }
-            Pat::Rest(_) => return refuse(pattern, "write `_` for each part that is left out"),
+            Pat::Rest(_) => {
+                return refuse(pattern, "kernels have `..` only last; write `_` for each part");
+            }
             _ => return refuse(pattern, "kernels lack this pattern; compare in an `if` instead"),
         };
         Ok(Piece { code: pattern.to_token_stream(), tree })
@@ -115,6 +117,8 @@ impl Translator<'_> {
     }
 
     fn parts<'p>(&mut self, parts: impl IntoIterator<Item = &'p Pat>) -> Result<TokenStream> {
+        let mut parts = Vec::from_iter(parts);
+        parts.pop_if(|last| matches!(last, Pat::Rest(_)));
         let trees = unzip(self.patterns(parts)?).1;
         let indices = 0..trees.len();
         Ok(quote!(__Pattern::Parts(&[#((__Member::Index(#indices), #trees)),*])))

@@ -68,6 +68,8 @@ pub struct Timeline {
     history: Mutex<History>,
     stopwatch: Option<Box<Stopwatch>>,
     fault: OnceLock<Fault>,
+    /// `passed` moves only under its lock, so the memory that it reads is not freed meanwhile.
+    fault_probe: OnceLock<Mutex<FaultProbe>>,
     /// The callback that is running now. The loss of the device does not end it.
     running_callback: Mutex<Option<Seq>>,
     /// Notified only after a fault, since only then does a wait have no event to go by.
@@ -88,6 +90,10 @@ pub struct Fence {
 /// All the work that something waits for.
 #[derive(Debug, Default)]
 pub struct Fences(pub(crate) SmallVec<[Fence; 2]>);
+
+/// Looks for a failure that work has written to memory, since its driver knows nothing of it. It is
+/// given the oldest operation that may have failed, and says from which one on work has.
+pub type FaultProbe = Box<dyn Fn(Seq) -> Option<(Seq, Error)> + Send>;
 
 /// What the submit lock guards.
 struct SubmitState {
@@ -158,12 +164,19 @@ impl Timeline {
             history: Mutex::default(),
             stopwatch: device.watcher.as_ref().map(Stopwatch::new),
             fault: OnceLock::new(),
+            fault_probe: OnceLock::new(),
             running_callback: Mutex::default(),
             callback_ended: Condvar::new(),
             sleepers: Sleepers::default(),
             needs_upkeep: AtomicBool::new(false),
             is_at_a_ceiling: AtomicBool::new(false),
         }))
+    }
+
+    /// Has `probe` asked whenever work is seen to end, and before each callback. It is not called
+    /// once all work has passed. A timeline keeps its first probe.
+    pub fn set_fault_probe(&self, probe: FaultProbe) {
+        let _ = self.fault_probe.set(Mutex::new(probe));
     }
 
     /// The queue's identity.

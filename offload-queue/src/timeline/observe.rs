@@ -155,6 +155,7 @@ impl Timeline {
     pub(super) fn learn(&self, covered: Seq, answer: Result<Progress>) -> Result<()> {
         match answer {
             Ok(Progress::Complete) if self.settle_dependencies(covered)?.is_complete() => {
+                self.probe_for_fault(covered);
                 self.pass(covered)
             }
             Ok(_) => {}
@@ -190,6 +191,18 @@ impl Timeline {
             let is_settled = |entry: &mut (Seq, Fence)| entry.1.sync_point() == fence.sync_point();
             let settled = lock(&self.dependencies).pop_front_if(is_settled);
             drop(settled);
+        }
+    }
+
+    /// Notes a failure that work up to `seq` has written to memory.
+    #[inline]
+    pub(super) fn probe_for_fault(&self, seq: Seq) {
+        let Some(probe) = self.fault_probe.get() else { return };
+        let probe = lock(probe);
+        let found = if self.has_passed(seq) { None } else { probe(Seq(self.passed().0 + 1)) };
+        drop(probe);
+        if let Some((from, error)) = found.filter(|(from, _)| *from <= seq) {
+            self.note_fault(from, error);
         }
     }
 
@@ -233,8 +246,10 @@ impl Timeline {
         if let Some(stopwatch) = &self.stopwatch {
             stopwatch.report_through(self.id, seq);
         }
+        let no_probing = self.fault_probe.get().map(lock);
         // Release pairs with the Acquire in `passed`. Not `fetch_max`, which ThreadSanitizer cannot see.
         let _ = self.passed.fetch_update(Release, Relaxed, |passed| Some(passed.max(seq.0)));
+        drop(no_probing);
         let mut markers = lock(&self.markers);
         while markers.pop_front_if(|(covered, _)| *covered <= seq).is_some() {}
         drop(markers);

@@ -181,6 +181,7 @@ impl Timeline {
         let run = || {
             // If the other queue cannot be polled now, a later wait reports its fault.
             let _ = self.settle_dependencies(seq);
+            self.probe_for_fault(seq);
             if let Some(run) = callback.filter(|_| !self.has_failed(seq)) {
                 run();
             }

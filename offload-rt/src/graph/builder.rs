@@ -32,6 +32,7 @@ pub struct GraphBuilder {
     steps: Vec<Step>,
     pub(super) modules: Vec<KeepLoaded>,
     pub(super) mailboxes: Vec<Mailbox>,
+    pub(super) reports_faults: bool,
 }
 
 impl Device {
@@ -46,6 +47,7 @@ impl Device {
             steps: Vec::new(),
             modules: Vec::new(),
             mailboxes: Vec::new(),
+            reports_faults: false,
         }
     }
 }
@@ -211,7 +213,7 @@ impl GraphBuilder {
 
     /// Takes the temporaries from the device's pool, and ends the recording.
     pub fn finish(self) -> Result<Graph> {
-        let Self { device, id, label, slots, mut values, steps, modules, mailboxes } = self;
+        let Self { device, id, label, slots, mut values, steps, modules, mailboxes, .. } = self;
         let placement = temporaries::place(&slots, steps.len())?;
         let temporaries = (placement.size > 0)
             .then(|| zeroed(&device, placement.size, placement.align))
@@ -233,6 +235,7 @@ impl GraphBuilder {
             slots,
             temporaries,
             mailboxes,
+            reports_faults: self.reports_faults,
             last_replay: None,
             device,
         })

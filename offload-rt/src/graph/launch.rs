@@ -3,7 +3,9 @@
 use super::handles::{Operand, Region};
 use super::step::Values;
 use super::{GraphArguments, GraphBuilder};
-use crate::kernel::{Bound, UntypedSignature};
+use crate::kernel::{Bound, Declaration, UntypedSignature};
+#[cfg(feature = "kernels")]
+use crate::kernel::{Generated, Surroundings};
 use crate::raw::{self, EnvironmentLayout};
 use crate::{ErrorKind, Kernel, Launch, Parameters, Result};
 use offload_hal::{ArgumentPack, Command, DevicePtr, Extent};
@@ -30,13 +32,7 @@ struct RecordedEnvironment {
 impl RecordedLaunch {
     /// Checks the buffers' lengths, which may depend on scalars, and lays the arguments out.
     fn pack(&self, operands: &[Operand], values: &Values, pack: &mut ArgumentPack) -> Result<()> {
-        let bind = |operand| match operand {
-            &Operand::Buffer(region, _, len) => {
-                Bound::Buffer { used: (), address: values.place(region).address.0, len }
-            }
-            scalar => Bound::Scalar(values.bytes(scalar)),
-        };
-        let arguments: SmallVec<[_; 16]> = operands[..self.arguments].iter().map(bind).collect();
+        let arguments = bind(&operands[..self.arguments], values);
         self.signature.check_lengths(&self.kernel, self.items, &arguments)?;
         if let Some(RecordedEnvironment { layout, temporaries, mailbox }) = &self.environment {
             let address = |region| values.place(region).address;
@@ -49,6 +45,17 @@ impl RecordedLaunch {
         self.signature.pack(self.items, &arguments, pack);
         Ok(())
     }
+}
+
+/// The arguments that the operands come to.
+fn bind<'a>(operands: &'a [Operand], values: &'a Values) -> SmallVec<[Bound<'a, ()>; 16]> {
+    let bind = |operand| match operand {
+        &Operand::Buffer(region, _, len) => {
+            Bound::Buffer { used: (), address: values.place(region).address.0, len }
+        }
+        scalar => Bound::Scalar(values.bytes(scalar)),
+    };
+    operands.iter().map(bind).collect()
 }
 
 /// On a queue, the borrow checker sees to this.
@@ -78,7 +85,62 @@ impl GraphBuilder {
         launch: impl Into<Launch<'a>>,
         arguments: impl GraphArguments<P>,
     ) -> Result<()> {
-        self.record_launch(kernel.raw(), kernel.signature(), launch.into(), arguments.to_operands())
+        self.record(kernel.raw(), kernel.declaration(), launch.into(), arguments.to_operands())
+    }
+
+    fn record(
+        &mut self,
+        kernel: &raw::Kernel,
+        declaration: &Declaration,
+        launch: Launch<'_>,
+        operands: Vec<Operand>,
+    ) -> Result<()> {
+        self.check_operands("launch", &operands)?;
+        check_no_aliasing(kernel, &operands)?;
+        match declaration {
+            Declaration::Signature(it) => self.record_launch(kernel, it, launch, operands),
+            #[cfg(feature = "kernels")]
+            Declaration::Generated(it) => self.record_generated(kernel, it, launch, operands),
+        }
+    }
+
+    #[cfg(feature = "kernels")]
+    fn record_generated(
+        &mut self,
+        kernel: &raw::Kernel,
+        generated: &std::sync::Arc<Generated>,
+        launch: Launch<'_>,
+        mut operands: Vec<Operand>,
+    ) -> Result<()> {
+        let (grid, mut geometry) = generated.plan(kernel, &launch)?;
+        let lay_out = |asked: crate::Environment<'_>| asked.lay_out(kernel, &mut geometry);
+        let layout = generated.environment().map(lay_out).transpose()?;
+        let (count, mut pack) = (operands.len(), ArgumentPack::new());
+        let arguments = bind(&operands, self.values());
+        generated.check_lengths(kernel, &grid, &arguments)?;
+        let nothing = Surroundings { reduction: DevicePtr::NULL, report: None };
+        generated.pack(grid, nothing, &arguments, &mut pack);
+        drop(arguments);
+        kernel.check_launch(&self.device, &geometry, pack.arguments())?;
+        if geometry.grid.contains(&0) {
+            return Ok(());
+        }
+
+        let [reduction, _] = layout.map_or(Ok([None; 2]), |it| self.add_environment(it))?;
+        operands.extend(reduction.map(|region| Operand::Buffer(region, Access::Write, 0)));
+        self.reports_faults |= generated.reports_faults();
+        self.modules.push(kernel.keep_loaded());
+        let (kernel, generated) = (kernel.clone(), std::sync::Arc::clone(generated));
+        self.add_step(operands, move |operands, values, list| {
+            let reduction = reduction.map_or(DevicePtr::NULL, |it| values.place(it).address);
+            let surroundings = Surroundings { reduction, report: values.fault_report };
+            let mut pack = ArgumentPack::new();
+            generated.pack(grid, surroundings, &bind(&operands[..count], values), &mut pack);
+            let kernel = kernel.info().handle;
+            list.push(Command::Launch { kernel, geometry: &geometry, arguments: pack.arguments() });
+            Ok(())
+        });
+        Ok(())
     }
 
     fn record_launch(
@@ -88,8 +150,6 @@ impl GraphBuilder {
         launch: Launch<'_>,
         mut operands: Vec<Operand>,
     ) -> Result<()> {
-        self.check_operands("launch", &operands)?;
-        check_no_aliasing(kernel, &operands)?;
         let mut geometry = signature.geometry(kernel, &launch)?;
         let asked = signature.environment(kernel, &launch, &mut geometry)?;
         let layout = asked.map(|asked| asked.lay_out(kernel, &mut geometry)).transpose()?;

@@ -53,6 +53,8 @@ pub struct Graph {
     pub(super) tracked: Vec<(usize, Option<usize>)>,
     pub(super) temporaries: Option<Storage>,
     pub(super) mailboxes: Vec<Mailbox>,
+    /// One of its kernels may write to the queue's fault report.
+    pub(super) reports_faults: bool,
     /// Replays share the temporaries and the back end's graph, so each follows the one before.
     pub(super) last_replay: Option<Fence>,
     pub(super) device: raw::Device,
@@ -181,6 +183,9 @@ impl Queue {
         }
         self.0.check_usable("replay")?;
         graph.bind(loans)?;
+        if graph.reports_faults {
+            graph.values.fault_report = Some(self.0.fault_report()?);
+        }
         let Graph {
             variants,
             values,

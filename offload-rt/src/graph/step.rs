@@ -1,6 +1,7 @@
 //! A recorded operation, which becomes a command once its buffers and scalars are known.
 
 use super::handles::{Cell, Operand, Region};
+use crate::raw::FaultReport;
 use crate::{MemoryKind, Result};
 use offload_hal::{CommandList, DevicePtr, Memory, Place};
 
@@ -10,6 +11,8 @@ pub(super) struct Values {
     /// One for each slot.
     pub(super) bindings: Vec<Binding>,
     pub(super) scalars: Vec<u8>,
+    /// That of the replaying queue, if a step may report to it.
+    pub(super) fault_report: Option<FaultReport>,
 }
 
 /// The memory behind a slot.
@@ -48,6 +51,7 @@ impl Values {
     pub(super) fn copy_from(&mut self, other: &Self) {
         self.bindings.clone_from(&other.bindings);
         self.scalars.clone_from(&other.scalars);
+        self.fault_report = other.fault_report;
     }
 }
 
@@ -63,10 +67,13 @@ pub(super) struct Step {
 impl Step {
     /// Whether its command is another under `new` than under `old`.
     pub(super) fn differs(&self, old: &Values, new: &Values) -> bool {
-        self.operands.iter().any(|operand| match *operand {
-            Operand::Constant(_) => false,
-            Operand::Scalar(cell) => old.scalar(cell) != new.scalar(cell),
-            Operand::Buffer(Region { slot, .. }, ..) => old.bindings[slot] != new.bindings[slot],
-        })
+        old.fault_report != new.fault_report
+            || self.operands.iter().any(|operand| match *operand {
+                Operand::Constant(_) => false,
+                Operand::Scalar(cell) => old.scalar(cell) != new.scalar(cell),
+                Operand::Buffer(Region { slot, .. }, ..) => {
+                    old.bindings[slot] != new.bindings[slot]
+                }
+            })
     }
 }

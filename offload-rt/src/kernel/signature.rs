@@ -21,17 +21,21 @@ pub enum ItemCount {
 }
 
 /// How much a launch covers. A plain `usize` is a number of items, with the geometry left open.
+/// So are `[width, height]` and `[width, height, depth]`, where x varies fastest.
 #[derive(Clone, Copy, Debug)]
 pub struct Launch<'a> {
     pub(crate) items: u64,
-    geometry: Option<Geometry>,
-    environment: Option<Environment<'a>>,
+    /// Width, height and depth, whose product is `items`.
+    #[cfg_attr(not(feature = "kernels"), expect(dead_code))]
+    pub(super) extent: [u64; 3],
+    pub(super) geometry: Option<Geometry>,
+    pub(super) environment: Option<Environment<'a>>,
 }
 
 impl<'a> Launch<'a> {
     /// `items` items with a geometry of your own.
     pub fn new(items: usize, geometry: Geometry) -> Self {
-        Self { items: items as u64, geometry: Some(geometry), environment: None }
+        Self { geometry: Some(geometry), ..items.into() }
     }
 
     /// Asks for more than the signature does. The kernel must [take](Signature::environment) it.
@@ -44,7 +48,24 @@ impl<'a> Launch<'a> {
 impl From<usize> for Launch<'_> {
     #[inline]
     fn from(items: usize) -> Self {
-        Self { items: items as u64, geometry: None, environment: None }
+        [items, 1, 1].into()
+    }
+}
+
+impl From<[usize; 2]> for Launch<'_> {
+    #[inline]
+    fn from([width, height]: [usize; 2]) -> Self {
+        [width, height, 1].into()
+    }
+}
+
+impl From<[usize; 3]> for Launch<'_> {
+    #[inline]
+    fn from(extent: [usize; 3]) -> Self {
+        let extent = extent.map(|len| len as u64);
+        // It saturates, and no buffer is that long.
+        let items = extent[0].saturating_mul(extent[1]).saturating_mul(extent[2]);
+        Self { items, extent, geometry: None, environment: None }
     }
 }
 
@@ -264,7 +285,7 @@ impl UntypedSignature {
 }
 
 #[cold]
-fn too_short(
+pub(super) fn too_short(
     kernel: &raw::Kernel,
     index: usize,
     len: usize,

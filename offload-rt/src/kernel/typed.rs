@@ -1,5 +1,7 @@
 //! A kernel with its signature.
 
+#[cfg(feature = "kernels")]
+use super::generated::Generated;
 use super::signature::UntypedSignature;
 use crate::{Parameters, Result, Signature, raw};
 use offload_hal::Convention;
@@ -32,7 +34,11 @@ impl Module {
     ) -> Result<Kernel<P>> {
         let raw = self.0.kernel(name, Convention::Grid)?;
         signature.untyped.check(&raw)?;
-        Ok(Kernel { raw, signature: signature.untyped, parameters: PhantomData })
+        Ok(Kernel {
+            raw,
+            declaration: Declaration::Signature(signature.untyped),
+            parameters: PhantomData,
+        })
     }
 
     /// The same module, for globals and untyped kernels.
@@ -44,8 +50,16 @@ impl Module {
 /// A kernel whose launches are safe. `P` is its tuple of parameters.
 pub struct Kernel<P> {
     raw: raw::Kernel,
-    signature: UntypedSignature,
+    declaration: Declaration,
     parameters: PhantomData<fn(P) -> P>,
+}
+
+/// What a kernel's launches are checked against, and laid out by.
+#[derive(Clone, Debug)]
+pub(crate) enum Declaration {
+    Signature(UntypedSignature),
+    #[cfg(feature = "kernels")]
+    Generated(std::sync::Arc<Generated>),
 }
 
 impl<P: Parameters> Kernel<P> {
@@ -54,14 +68,25 @@ impl<P: Parameters> Kernel<P> {
         &self.raw
     }
 
-    pub(crate) fn signature(&self) -> &UntypedSignature {
-        &self.signature
+    pub(crate) fn declaration(&self) -> &Declaration {
+        &self.declaration
+    }
+
+    /// # Safety
+    /// `raw` is the code that `generated` describes, and `P` has the same parameters.
+    #[cfg(feature = "kernels")]
+    pub(crate) unsafe fn generated(raw: raw::Kernel, generated: Generated) -> Self {
+        Self { raw, declaration: Declaration::Generated(generated.into()), parameters: PhantomData }
     }
 }
 
 impl<P> Clone for Kernel<P> {
     fn clone(&self) -> Self {
-        Self { raw: self.raw.clone(), signature: self.signature.clone(), parameters: PhantomData }
+        Self {
+            raw: self.raw.clone(),
+            declaration: self.declaration.clone(),
+            parameters: PhantomData,
+        }
     }
 }
 

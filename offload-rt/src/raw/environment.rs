@@ -189,6 +189,12 @@ impl Queue {
 }
 
 impl Provisions<'_> {
+    /// The address of the reduction buffer, or else null.
+    #[cfg(feature = "kernels")]
+    pub(crate) fn reduction(&self) -> DevicePtr {
+        self.temporaries[0].map_or(DevicePtr::NULL, |place| place.address)
+    }
+
     /// Appends the argument that a kernel takes as `offload_environment`.
     pub fn push_to(&self, pack: &mut ArgumentPack) {
         let address = |place: Option<Place>| place.map_or(DevicePtr::NULL, |place| place.address);

@@ -27,7 +27,7 @@
 // 3. What a back end owns, and its teardown: `device_state`, `pins`, `platform`.
 // 4. Handles: `device`, `lease`, `event`, `module`, `program`, `loading`, `kernel`, `queue`.
 // 5. Operations: `staging`, `transfer`, `ordered_copy`, `pitched`, `capture`, `launch`, `mailbox`,
-//    `environment`, `graph`.
+//    `environment`, `fault_report`, `graph`.
 // 6. `context`, which holds one platform for each back end.
 
 mod backing;
@@ -41,6 +41,8 @@ mod device_state;
 mod driver_allocations;
 mod environment;
 mod event;
+#[cfg_attr(not(feature = "kernels"), expect(dead_code))]
+mod fault_report;
 mod graph;
 mod imports;
 mod kernel;
@@ -80,6 +82,9 @@ pub use program::{Program, Variant};
 pub use queue::Queue;
 
 pub(crate) use environment::EnvironmentLayout;
+pub(crate) use fault_report::FaultReport;
+#[cfg(feature = "kernels")]
+pub(crate) use fault_report::register_faults;
 pub(crate) use graph::CompiledGraph;
 pub(crate) use lease::Lease;
 pub(crate) use module::KeepLoaded;

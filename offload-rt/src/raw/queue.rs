@@ -7,8 +7,8 @@ use offload_hal::{
     PitchedFill, Place, Progress, QueueId, Result, Seq,
 };
 use offload_mem::Holder;
-use offload_queue::{Pace, Timeline, Timestamp};
-use std::sync::Arc;
+use offload_queue::{Fences, Pace, Timeline, Timestamp};
+use std::sync::{Arc, OnceLock};
 
 /// An in-order queue. Operations of zero bytes or no blocks do nothing, whatever their pointers.
 ///
@@ -18,6 +18,8 @@ use std::sync::Arc;
 pub struct Queue {
     pub(crate) timeline: Arc<Timeline>,
     device: Device,
+    /// Where its kernels report a failed check, once one of them could.
+    pub(super) fault_report: OnceLock<Place>,
 }
 
 pub(super) fn check_pattern(pattern: &[u8], size: u64) -> Result<()> {
@@ -47,7 +49,7 @@ impl Device {
         let _active = backend.guards.acquire.enter("create a queue")?;
         // SAFETY: the caller guarantees that `adopt` returns a queue of this device.
         let timeline = unsafe { backend.timelines.open_with(&self.state.shared, adopt) }?;
-        Ok(Queue { timeline, device: self.clone() })
+        Ok(Queue { timeline, device: self.clone(), fault_report: OnceLock::new() })
     }
 }
 
@@ -245,6 +247,10 @@ impl Queue {
 
 impl Drop for Queue {
     fn drop(&mut self) {
+        if let Some(report) = self.fault_report.get() {
+            let fences = Fences::from_iter([self.timeline.tail()]);
+            self.device.free_tracked(Holder::Runtime, report, fences);
+        }
         self.device.backend().timelines.abandon(&self.timeline);
     }
 }
