@@ -1,9 +1,9 @@
 //! Gathering a queue's operations into batches, and submitting each when there is a reason to.
 
 use crate::batch::Batch;
+use crate::graph::Recording;
 use crate::pitched::RowKernels;
 use crate::virtual_queue::{Step, Submission, SyncPoint, VirtualQueue};
-use ash::vk;
 use offload_hal::{Callback, Command, Extent, Reservation, Result};
 use smallvec::SmallVec;
 use std::collections::VecDeque;
@@ -128,8 +128,8 @@ impl Batcher {
     /// Submits a graph's command buffer at once, in the same submit as the open batch.
     ///
     /// # Safety
-    /// `graph` has been recorded for repeated use, and stays valid until this work is over.
-    pub(crate) unsafe fn replay(&mut self, graph: vk::CommandBuffer) -> Result<()> {
+    /// What the graph's commands name stays valid until this work is over.
+    pub(crate) unsafe fn replay(&mut self, graph: Recording) -> Result<()> {
         self.queue.gpu.check()?;
         self.pace_replay()?;
         self.send(Some(graph), EncodeOn::Caller);
@@ -174,7 +174,7 @@ impl Batcher {
         self.send(None, thread);
     }
 
-    fn send(&mut self, graph: Option<vk::CommandBuffer>, thread: EncodeOn) {
+    fn send(&mut self, graph: Option<Recording>, thread: EncodeOn) {
         let batch = self.open.take_if(|batch| batch.operations() > 0);
         if batch.is_none() && graph.is_none() && self.waits.is_empty() && !self.after_callback {
             return;
@@ -202,13 +202,15 @@ impl Batcher {
         if let Err(cause) = self.queue.wait(self.value, None) {
             gpu.lose(&cause);
         }
-        // SAFETY: the queue's work has completed, or the whole device has stopped.
-        unsafe {
-            if let Some(batch) = self.open.take() {
-                batch.destroy();
-            }
-            self.queue.destroy_oldest_batches(self.closed.len().saturating_sub(BATCHES_KEPT));
+        // A batch whose only command was refused is still open. It may have carried the newest
+        // submit, so it too is destroyed only if later batches have followed it.
+        if let Some(batch) = self.open.take() {
+            self.queue.put_back_oldest_batch(batch);
         }
+        let surplus = self.queue.batches().saturating_sub(BATCHES_KEPT);
+        // SAFETY: the queue's work has completed, or the whole device has stopped.
+        unsafe { self.queue.destroy_oldest_batches(surplus) };
+        self.queue.release_old_replays();
     }
 
     fn begin_batch(&mut self) -> Result<Box<Batch>> {

@@ -4,7 +4,7 @@ use crate::batcher::Batcher;
 use crate::event::VulkanEvent;
 use crate::flusher::Flusher;
 use crate::gpu::Gpu;
-use crate::graph::VulkanGraph;
+use crate::graph::Recording;
 use crate::pitched::{self, RowKernels};
 use crate::virtual_queue::VirtualQueuePool;
 use ash::vk;
@@ -97,7 +97,7 @@ unsafe impl Queue for VulkanQueue {
             match *command {
                 Command::Callback(callback) => lock(&self.batcher).callback(Arc::clone(callback)),
                 Command::Replay { graph, .. } => {
-                    lock(&self.batcher).replay(VulkanGraph::command_buffer(graph))
+                    lock(&self.batcher).replay(Recording::share(graph))
                 }
                 _ if self.row_kernels.needs_pieces(&self.gpu, command) => {
                     self.submit_in_pieces(command)

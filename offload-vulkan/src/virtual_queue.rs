@@ -3,10 +3,16 @@
 //! Queues share hardware queues, so a submit that waited for something not yet submitted could
 //! block the very work that it waits for. Such a submit, and everything after a callback, stays in
 //! a backlog that a thread works off. That thread also encodes long runs of small operations.
+//!
+//! A command buffer is destroyed only once a later submit has completed too, or the device is idle.
+//! The specification asks only for its own submit. But the validation layer (1.4.341) forgets a
+//! submit a moment after a wait for it returns, and under GPU-assisted validation a `vkQueueSubmit`
+//! in that moment crashes if one of that submit's command buffers is gone.
 
 use crate::batch::Batch;
 use crate::error::Named;
 use crate::gpu::Gpu;
+use crate::graph::Recording;
 use ash::vk;
 use offload_hal::sync::wait_while;
 use offload_hal::{Backlog, Callback, Progress, Reservation, Result, lock, run_user_code};
@@ -17,6 +23,9 @@ use std::sync::atomic::{AtomicU64, AtomicUsize};
 use std::sync::{Arc, Condvar, Mutex};
 use std::time::{Duration, Instant};
 
+/// More replays than a submitter gets ahead of a moving queue, so that listing one allocates nothing.
+const REPLAYS_EXPECTED: usize = 32;
+
 /// A queue's share of a hardware queue. It outlives its HAL queue and then serves another, since
 /// events and other queues may still name its semaphore.
 pub(crate) struct VirtualQueue {
@@ -26,13 +35,16 @@ pub(crate) struct VirtualQueue {
     /// The newest value whose signal has been submitted. Release pairs with Acquire, so that whoever
     /// sees the value also sees a loss that kept it from the driver.
     submitted: AtomicU64,
-    /// The greatest value that a wait has seen. It only paces submitters, hence Relaxed.
+    /// The greatest value that a wait has seen. Release pairs with Acquire, so that whoever destroys
+    /// a command buffer on the strength of it does so after that wait.
     known_complete: AtomicU64,
     pub(crate) backlog: Arc<Backlog<Step>>,
     /// Batches that have been submitted, oldest first, until the batcher takes them back.
     sent: Mutex<VecDeque<Box<Batch>>>,
     /// Notified when the backlog's thread has submitted something.
     has_sent: Condvar,
+    /// The value and graph of each replay that no later value is known to have followed, oldest first.
+    replays: Mutex<VecDeque<(u64, Recording)>>,
 }
 
 /// A value of a virtual queue's semaphore.
@@ -45,7 +57,7 @@ pub(crate) struct SyncPoint {
 /// One `vkQueueSubmit`: after `waits` it runs `batch` and then `graph`, and signals `value`.
 pub(crate) struct Submission {
     pub(crate) batch: Option<Box<Batch>>,
-    pub(crate) graph: Option<vk::CommandBuffer>,
+    pub(crate) graph: Option<Recording>,
     pub(crate) waits: SmallVec<[SyncPoint; 2]>,
     pub(crate) value: u64,
 }
@@ -75,6 +87,7 @@ impl VirtualQueue {
             backlog: Backlog::new("offload-vulkan"),
             sent: Mutex::default(),
             has_sent: Condvar::new(),
+            replays: Mutex::new(VecDeque::with_capacity(REPLAYS_EXPECTED)),
         }))
     }
 
@@ -83,7 +96,7 @@ impl VirtualQueue {
     }
 
     pub(crate) fn known_complete(&self) -> u64 {
-        self.known_complete.load(Relaxed)
+        self.known_complete.load(Acquire)
     }
 
     /// Needed to put anything in the backlog.
@@ -107,6 +120,27 @@ impl VirtualQueue {
 
     pub(crate) fn take_oldest_batch(&self) -> Option<Box<Batch>> {
         lock(&self.sent).pop_front()
+    }
+
+    /// Undoes [`take_oldest_batch`](Self::take_oldest_batch).
+    pub(crate) fn put_back_oldest_batch(&self, batch: Box<Batch>) {
+        lock(&self.sent).push_front(batch);
+    }
+
+    /// Lets go of the graphs of replays after which another submit has completed.
+    pub(crate) fn release_old_replays(&self) {
+        // SAFETY: a wait has seen the semaphore at this value.
+        unsafe { self.release_replays_before(self.known_complete()) };
+    }
+
+    /// # Safety
+    /// All work before `value` is over.
+    unsafe fn release_replays_before(&self, value: u64) {
+        let mut replays = lock(&self.replays);
+        while let Some((_, graph)) = replays.pop_front_if(|(end, _)| *end < value) {
+            // SAFETY: the caller guarantees that this replay is over, and a device outlives its queues.
+            unsafe { graph.release() };
+        }
     }
 
     pub(crate) fn wait(&self, value: u64, timeout: Option<Duration>) -> Result<Progress> {
@@ -135,7 +169,7 @@ impl VirtualQueue {
             if now == u64::MAX {
                 return Err(vk::Result::ERROR_DEVICE_LOST);
             }
-            self.known_complete.fetch_max(now, Relaxed);
+            self.known_complete.fetch_max(now, Release);
             Ok(Progress::Complete)
         });
         alive.of("vkWaitSemaphores").map_err(|error| self.gpu.observe(error))
@@ -152,6 +186,10 @@ impl VirtualQueue {
         if let Err(cause) = self.gpu.unless_lost(|| self.encode_and_submit(&mut work)) {
             self.gpu.lose(&cause);
         }
+        self.release_old_replays();
+        if let Some(graph) = work.graph {
+            lock(&self.replays).push_back((work.value, graph));
+        }
         let mut sent = lock(&self.sent);
         sent.extend(work.batch);
         self.submitted.store(work.value, Release);
@@ -162,7 +200,7 @@ impl VirtualQueue {
         if let Some(batch) = &mut work.batch {
             commands.push(batch.finish()?);
         }
-        commands.extend(work.graph);
+        commands.extend(work.graph.as_ref().map(Recording::command_buffer));
         let waits: SmallVec<[_; 2]> =
             work.waits.iter().map(|point| point.queue.semaphore).collect();
         let values: SmallVec<[_; 2]> = work.waits.iter().map(|point| point.value).collect();
@@ -228,6 +266,7 @@ impl VirtualQueuePool {
             // SAFETY: the caller guarantees that all work is over, and that nothing waits any more.
             unsafe {
                 queue.destroy_oldest_batches(usize::MAX);
+                queue.release_replays_before(u64::MAX);
                 queue.gpu.raw.destroy_semaphore(queue.semaphore, None);
             }
         }

@@ -4,7 +4,7 @@ use offload_rt::raw::{ArgumentPack, Convention};
 use offload_rt::vulkan::ash::vk::{self, Handle};
 use offload_rt::{Context, Geometry, Image, MemoryKind, Result, vulkan};
 
-const SAXPY: &[u8] = include_bytes!("../../../testing/conformance/kernels/vulkan/saxpy.spv");
+pub const SAXPY: &[u8] = include_bytes!("../../../testing/conformance/kernels/vulkan/saxpy.spv");
 
 pub fn write_twice_without_a_barrier() -> Result<()> {
     let device = Context::new().device("vulkan")?;
