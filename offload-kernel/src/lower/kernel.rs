@@ -151,8 +151,8 @@ impl Lowering {
             self.code.set(current, zero);
             self.code.set(cut, zero);
             let nothing = self.code.with_constant(Binary::ShiftRight, blocks, 31);
-            let two = self.code.with_constant(Binary::Add, nothing, 2);
-            self.loop_watch = Some(LoopWatch { current, cut, two, has_loops: false });
+            let three = self.code.with_constant(Binary::Add, nothing, 3);
+            self.loop_watch = Some(LoopWatch { current, cut, three, has_loops: false });
         }
         Ok(())
     }

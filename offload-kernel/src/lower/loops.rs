@@ -61,10 +61,11 @@ impl Lowering {
         result.and(Err(Stop::Left))
     }
 
-    /// Once its budget is spent, such a driver ends every loop after one iteration. A loop of two
-    /// shows whether that has happened.
+    /// Once its budget is spent, such a driver ends every loop after one iteration. A short loop
+    /// shows whether that has happened. Its count is then anything from zero to two, depending on
+    /// how the driver has arranged it.
     pub(super) fn probe_loop_budget(&mut self) {
-        let Some(LoopWatch { current, cut, two, has_loops: true }) = self.loop_watch else {
+        let Some(LoopWatch { current, cut, three, has_loops: true }) = self.loop_watch else {
             return;
         };
         let (code, zero) = (&mut self.code, 0);
@@ -75,12 +76,12 @@ impl Lowering {
         let before = code.get(runs);
         let after = code.with_constant(Binary::Add, before, 1);
         code.set(runs, after);
-        let goes_on = code.binary(Binary::Less, after, two);
+        let goes_on = code.binary(Binary::Less, after, three);
         code.exit_if(goes_on, false, probe);
         code.end_loop();
         code.end_scope(probe);
         let [runs, current, earlier] = [runs, current, cut].map(|variable| code.get(variable));
-        let is_spent = code.with_constant(Binary::Equal, runs, 1);
+        let is_spent = code.with_constant(Binary::Less, runs, 3);
         let blamed = code.select(is_spent, current, start);
         let is_first = code.with_constant(Binary::Equal, earlier, zero);
         let blamed = code.select(is_first, blamed, earlier);

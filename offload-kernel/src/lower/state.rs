@@ -66,8 +66,8 @@ pub(super) struct LoopWatch {
     pub(super) current: ir::Place,
     /// That of the first loop after which the budget was found spent, or else zero.
     pub(super) cut: ir::Place,
-    /// Two, in a form that the driver's compiler cannot see through.
-    pub(super) two: Value,
+    /// Three, in a form that the driver's compiler cannot see through.
+    pub(super) three: Value,
     pub(super) has_loops: bool,
 }
 
