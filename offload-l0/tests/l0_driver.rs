@@ -1,6 +1,7 @@
 //! What only Level Zero has: chained events, kernels with state, and two ways to start.
 
 use offload_rt::l0::{NativeDevice, with_command_list};
+use offload_rt::lang::{Atomic, kernel};
 use offload_rt::{
     ErrorKind, Geometry, Image, ItemCount, Launch, Len, MemoryKind, Reads, Result, Scalar,
     Signature, Unavailable, Writes,
@@ -244,11 +245,11 @@ fn shared_buffers_take_atomics_and_migrate_one_by_one() -> Result<()> {
     // The driver moves a whole allocation when the CPU touches it, from under any kernel.
     assert_eq!(bench.driver.calls().get("zeMemAllocShared"), Some(&3));
 
-    let image = include_bytes!("../../offload-rt/examples/histogram/histogram.l0.spv");
-    let signature =
-        Signature::new((Reads::<u32>::new(Len::ITEMS), Writes::<u32>::new(Len::fixed(256))));
-    // SAFETY: this is what the example's kernel does.
-    let histogram = unsafe { device.load(Image::Binary(image))?.kernel("histogram", signature) }?;
+    #[kernel]
+    fn histogram(byte: &u8, bins: &[Atomic<u32>]) {
+        bins[*byte as usize].fetch_add(1);
+    }
+    let histogram = histogram(&device)?;
     // The driver judges the launch when it is appended. It need not run.
     let (queue, hold) = (device.queue()?, bench.driver.hold_streams());
     queue.launch(&histogram, 1, (&device.pinned(1)?, &mut buffers[0]))?;

@@ -37,6 +37,9 @@ pub fn build(sh: &Shell, options: &Options) -> Result<PathBuf> {
     for (from, to) in [
         (built.join("conformance"), "conformance"),
         (built.join("examples/histogram"), "examples/histogram"),
+        (built.join("examples/softmax"), "examples/softmax"),
+        (built.join("examples/nbody"), "examples/nbody"),
+        (built.join("examples/matmul"), "examples/matmul"),
         (built.join("conjugate_gradient"), "examples/conjugate_gradient"),
         (built.join("linked_lists"), "examples/linked_lists"),
         (benches.join("release/offload-benches"), "benchmarks"),

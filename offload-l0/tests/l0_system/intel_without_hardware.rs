@@ -10,7 +10,6 @@ use std::ffi::c_void;
 use std::ptr::null_mut;
 
 const SPIRV: &[u8] = include_bytes!("../../../testing/conformance/kernels/gpu.l0.spv");
-const HISTOGRAM: &[u8] = include_bytes!("../../../offload-rt/examples/histogram/histogram.l0.spv");
 
 /// The driver's own build of [`SPIRV`].
 ///
@@ -48,11 +47,10 @@ pub fn use_the_driver() -> Result<()> {
     let [x, y, z] = MemoryKind::ALL.map(|kind| device.allocate(kind, 1 << 20, 1));
     let (x, y, z) = (x?, y?, z?);
 
-    let mut packs: [ArgumentPack; 5] = Default::default();
+    let mut packs: [ArgumentPack; 4] = Default::default();
     packs[0].push(&2f32.to_ne_bytes(), 4).push_word(x).push_word(y).push_word(64u64);
     packs[1].push_word(z).push_word(64u64);
     packs[2].push_word(64u64).push(&[0; 4], 4).push_word(0u64).push(&[0; 320], 4).push_word(x);
-    packs[4].push_word(x).push_word(z).push_word(64u64);
     let geometry = Geometry::linear(1, 64).with_block_memory(256);
     // SAFETY: the images are the suite's, and the arguments suit their kernels.
     unsafe {
@@ -78,9 +76,6 @@ pub fn use_the_driver() -> Result<()> {
                 assert_eq!(module.global("counter")?.size, 4);
             }
         }
-        let histogram =
-            device.load(Image::Binary(HISTOGRAM))?.kernel("histogram", Convention::Grid)?;
-        queue.launch(&histogram, &geometry, packs[4].arguments())?;
         let not_native = device.load(Image::Binary(b"\x7fELF, and no more")).unwrap_err();
         assert_eq!(not_native.kind(), ErrorKind::InvalidImage, "{not_native}");
     }

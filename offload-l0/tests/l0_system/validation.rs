@@ -79,7 +79,8 @@ fn the_layer_has_no_objection(sh: &Shell, version: &str, profile: &str) -> Resul
 /// A program that never tears down shows that the checker is listening.
 fn the_layer_notices_a_leak(sh: &Shell) -> Result<()> {
     enable_the_layer(sh)?;
-    let printed = capture(programs::histogram(sh, "l0")?.arg(root().join("Cargo.lock")))?.both();
+    let printed =
+        capture(programs::example(sh, "histogram", "l0")?.arg(root().join("Cargo.lock")))?.both();
     ensure!(!objections(&printed).is_empty(), "the layer missed live handles at exit:\n{printed}");
     Ok(())
 }

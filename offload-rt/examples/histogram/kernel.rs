@@ -1,45 +1,23 @@
 //! The kernel: adds the bytes of some words to 256 bins.
 
-use offload_rt::{
-    BlockRange, Device, HostKernel, Image, ImageFormat, Kernel, Len, Program, Reads, Result,
-    Signature, Variant, Writes,
-};
-use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+use offload_rt::lang::*;
 
-pub type Histogram = Kernel<(Reads<u32>, Writes<u32>)>;
-
-pub fn load(device: &Device) -> Result<Histogram> {
-    let signature = Signature::new((Reads::new(Len::ITEMS), Writes::new(Len::fixed(256))));
-    let on_cpu = [HostKernel::new("histogram", &[8, 8, 8], count_on_cpu)];
-    let binary = |format, bytes| Variant::new(format, &[], Image::Binary(bytes));
-    let variants = [
-        Variant::new(ImageFormat::HostFunctions, &[], Image::HostFunctions(&on_cpu)),
-        binary(ImageFormat::AmdCodeObject, include_bytes!("histogram.hsaco")),
-        binary(ImageFormat::Cuda, include_bytes!("histogram.ptx")),
-        binary(ImageFormat::LevelZero, include_bytes!("histogram.l0.spv")),
-        binary(ImageFormat::VulkanSpirv, include_bytes!("histogram.spv")),
-    ];
-    // SAFETY: each kernel reads a word for each item, and adds to 256 bins atomically.
-    unsafe { device.load_program(&Program::new(&variants))?.kernel("histogram", signature) }
-}
-
-fn count_on_cpu(range: &BlockRange, arguments: &[u8]) {
-    let [words, bins, count] =
-        bytemuck::from_bytes::<[u64; 3]>(arguments).map(|word| word as usize);
-    // SAFETY: the launch was checked against the signature.
-    let (words, bins) = unsafe {
-        (
-            std::slice::from_raw_parts(words as *const [u8; 4], count),
-            &*(bins as *const [AtomicU32; 256]),
-        )
-    };
+#[kernel]
+pub fn histogram(block: Block, words: Chunk<&u32>, bins: &[Atomic<u32>]) {
     // A table for each byte of a word, so that a run of equal bytes does not wait on one counter.
-    let mut tables = [[0; 256]; 4];
-    for word in &words[range.items(count)] {
-        tables.iter_mut().zip(word).for_each(|(table, byte)| table[usize::from(*byte)] += 1);
-    }
-    for (byte, bin) in bins.iter().enumerate() {
-        // Relaxed: the queue orders the kernel before whatever reads the bins.
-        bin.fetch_add(tables.iter().map(|table| table[byte]).sum(), Relaxed);
-    }
+    let tables = block.atomics::<u32, 1024>();
+    block.for_range(words.len(), |i| {
+        for byte in 0..4 {
+            tables[256 * byte + (words[i] >> (8 * byte) & 255) as usize].fetch_add(1);
+        }
+    });
+    block.for_range(256, |bin| {
+        let mut count = 0;
+        for byte in 0..4 {
+            count += tables[256 * byte + bin].load();
+        }
+        if count > 0 {
+            bins[bin].fetch_add(count);
+        }
+    });
 }

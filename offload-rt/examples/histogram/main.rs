@@ -2,6 +2,8 @@
 //!
 //! `cargo run --release -p offload-rt --example histogram [FILE]`
 
+#![forbid(unsafe_code)]
+
 mod input;
 mod kernel;
 mod stream;

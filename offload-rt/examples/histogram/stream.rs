@@ -9,7 +9,7 @@ const CHUNK_WORDS: usize = 1 << 20;
 pub type Counts = [u64; 256];
 
 pub fn count_and_check(device: &Device, input: &mut Input) -> Result<Counts, Box<dyn Error>> {
-    let histogram = kernel::load(device)?;
+    let histogram = kernel::histogram(device)?;
     let mut lanes = [(device.queue()?, None), (device.queue()?, None)];
     let mut words = vec![0u32; CHUNK_WORDS];
     let (mut counted, mut expected) = ([0; 256], [0; 256]);

@@ -72,7 +72,9 @@ pub fn add(tests: &mut Tests) {
             draws_no_message(suite.env("CONFORMANCE_BRIEF", "1"))
         });
         add("histogram", |sh, _| {
-            draws_no_message(programs::histogram(sh, "vulkan")?.arg(root().join("Cargo.lock")))
+            draws_no_message(
+                programs::example(sh, "histogram", "vulkan")?.arg(root().join("Cargo.lock")),
+            )
         });
         add("the_layer_notices_a_misuse", the_layer_notices_a_misuse);
     }

@@ -1,8 +1,5 @@
 //! The sources of the kernels that several tests use, from the top of the checkout.
 
-/// The kernel of the histogram example.
-pub const HISTOGRAM: &str = "offload-rt/examples/histogram/histogram.c";
-
 /// The kernel of `offloadctl check`.
 pub const SELF_TEST: &str = "offload-cli/kernels/advance.c";
 
@@ -10,13 +7,11 @@ pub const SELF_TEST: &str = "offload-cli/kernels/advance.c";
 pub const SCALE_ADD: &str = "capi/liboffload/examples/kernels/scale_add.c";
 
 /// Those whose images for each GPU are committed beside them.
-pub const WITH_COMMITTED_IMAGES: [&str; 3] =
-    [HISTOGRAM, SELF_TEST, "testing/conformance/kernels/gpu.c"];
+pub const WITH_COMMITTED_IMAGES: [&str; 2] = [SELF_TEST, "testing/conformance/kernels/gpu.c"];
 
 /// Those whose CPU builds stand in, on the simulator, for machine code that nothing can execute.
-pub(crate) const STAND_INS: [&str; 7] = [
+pub(crate) const STAND_INS: [&str; 6] = [
     "testing/conformance/kernels/host.c",
-    HISTOGRAM,
     SELF_TEST,
     SCALE_ADD,
     "examples/portable/kernels/lists.c",

@@ -17,9 +17,12 @@ pub fn build() -> Result<PathBuf> {
     Ok(target_dir().join("programs/debug"))
 }
 
-/// The histogram example on a back end's first device. It fails unless it agrees with the CPU.
-pub fn histogram<'a>(sh: &'a Shell, backend: &str) -> Result<Cmd<'a>> {
-    Ok(sh.cmd(build()?.join("examples/histogram")).env("OFFLOAD_DEVICE", backend))
+/// The examples of `offload-rt`.
+pub const EXAMPLES: [&str; 4] = ["histogram", "softmax", "nbody", "matmul"];
+
+/// An example on a back end's first device. It fails unless it agrees with the CPU.
+pub fn example<'a>(sh: &'a Shell, name: &str, backend: &str) -> Result<Cmd<'a>> {
+    Ok(sh.cmd(build()?.join("examples").join(name)).env("OFFLOAD_DEVICE", backend))
 }
 
 /// A Cargo command, such as `test`, on `examples/portable`, whose kernels are written once.

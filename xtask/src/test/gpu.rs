@@ -11,6 +11,8 @@ pub fn run(sh: &Shell, backend: &str) -> Result<()> {
         bail!(reason);
     }
     conformance::command(sh, backend)?.run()?;
-    programs::histogram(sh, backend)?.run()?;
+    for example in programs::EXAMPLES {
+        programs::example(sh, example, backend)?.run()?;
+    }
     portable::on_a_gpu(sh, backend)
 }

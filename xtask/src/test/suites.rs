@@ -206,14 +206,14 @@ pub const SUITES: &[Suite] = &[
         &[
             Select("on_the_host", "::native::"),
             Select("on_the_host", "::discrete::"),
-            Select("histogram_example", "host::"),
+            Select("examples", "host::"),
         ],
     ),
     Suite::new(
         "vulkan",
         Software("vulkan"),
         &[LAVAPIPE],
-        &[Select("vulkan_system", "plain::conformance"), Select("histogram_example", "vulkan::")],
+        &[Select("vulkan_system", "plain::conformance"), Select("examples", "vulkan::")],
     ),
     Suite::new(
         "vulkan, under synchronization validation",
@@ -237,19 +237,19 @@ pub const SUITES: &[Suite] = &[
         "the histogram, from its own PTX",
         Simulated("cuda"),
         &[C_COMPILER],
-        &[Select("histogram_example", "simulated_cuda::")],
+        &[Select("examples", "simulated_cuda::")],
     ),
     Suite::new(
         "the histogram, from its own SPIR-V",
         Simulated("l0"),
         &[LEVEL_ZERO_LOADER, POCL],
-        &[Select("histogram_example", "simulated_l0::")],
+        &[Select("examples", "simulated_l0::")],
     ),
     Suite::new(
-        "the histogram, from a stand-in",
+        "the histogram, from its own source",
         Simulated("amdgpu"),
         &[CLANG],
-        &[Select("histogram_example", "simulated_amdgpu::")],
+        &[Select("examples", "simulated_amdgpu::")],
     ),
     Suite::new(
         "C kernels as PTX",
