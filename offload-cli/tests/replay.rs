@@ -1,6 +1,7 @@
 //! Recording in this process, and `offloadctl replay` in another.
 
 use offload_diagnostics::Recording;
+use offload_rt::lang::{Atomic, Block, Max, Row, Sum, f16, kernel};
 use offload_rt::raw::{ArgumentPack, Context, Convention};
 use offload_rt::{Diagnostics, Geometry, Image, MemoryKind, Options, Result};
 use serde_json::Value;
@@ -8,6 +9,7 @@ use std::path::Path;
 use std::process::{Command, Output};
 
 const SAMPLE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/chase-1.rec");
+const RUST_SAMPLE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/rust-kernel-1.rec");
 
 /// Launches `chase` three times, and records the last two.
 fn record(folder: &Path) -> Result<()> {
@@ -110,4 +112,76 @@ fn a_spoilt_file_is_refused_with_the_cause() {
             "{said}"
         );
     }
+}
+
+#[kernel]
+fn mixed(
+    block: Block<8>,
+    scale: f16,
+    x: &[f32],
+    sums: Row<&mut f32>,
+    counts: &[Atomic<f64>],
+    total: &mut Sum<f64>,
+    top: &mut Max<i8>,
+) {
+    let (len, first) = (sums.len(), block.index() * sums.len());
+    let scaled = block.array::<f32, 20>(|i| (x[first + i % len] * scale.to_f32()).sin());
+    let last = block.inclusive_scan(sums, 0.1, |i| scaled[i], |a, b| a + b);
+    block.for_range(len, |i| _ = counts[i % 3].fetch_add(1.0));
+    total.include(block.sum(len, |i| scaled[i].exp()) as f64);
+    top.include((last * 9.0) as i8);
+}
+
+/// Records a launch of `mixed` whose input has `len` elements, and needs 60.
+fn record_rust_kernel(file: &Path, len: usize) -> Result<()> {
+    // SAFETY: one thread uses the device.
+    let diagnostics = unsafe { Diagnostics::builder().record(file, "mixed", 1..=1) }.start()?;
+    let context = offload_rt::Context::with_options(Options::new().diagnostics(&diagnostics));
+    let device = context.device("host")?;
+    let queue = device.queue()?;
+    let x = queue.upload(&Vec::from_iter((0..len).map(|it| it as f32 / 7.0)))?;
+    let (mut sums, mut counts) = (queue.zeros(60)?, queue.zeros(3)?);
+    let (mut total, mut top) = (queue.zeros(1)?, queue.zeros(1)?);
+    let arguments = (f16::from_f32(1.3), &x, &mut sums, &mut counts, &mut total, &mut top);
+    queue.run(&mixed(&device)?, [20, 3], arguments)
+}
+
+#[test]
+fn a_rust_kernel_from_the_cpu_replays_to_the_last_bit() -> Result<()> {
+    let folder = tempfile::tempdir().unwrap();
+    let file = folder.path().join("a.rec");
+    record_rust_kernel(&file, 60)?;
+    let mut recording = Recording::open(&file).unwrap();
+    assert!(recording.regions.iter().filter(|region| region.after.is_some()).count() >= 4);
+    if let Some(sample) = std::env::var_os("SAVE_RUST_SAMPLE") {
+        recording.save(sample.as_ref()).unwrap();
+    }
+    assert_eq!(differing_bytes(&file, ""), (0.into(), Some(0)));
+    assert_eq!(replay(&file, "--grid 4").status.code(), Some(2));
+
+    let image = recording.image.clone();
+    let newer = [&image[..8], &[2], &image[9..]].concat();
+    for (image, cause) in [(newer, "has version 2"), (image[..200].into(), "is damaged")] {
+        recording.image = image;
+        recording.save(&file).unwrap();
+        let output = replay(&file, "");
+        assert!(String::from_utf8_lossy(&output.stderr).contains(cause), "{output:?}");
+    }
+    Ok(())
+}
+
+#[test]
+fn a_rust_kernels_fault_happens_again_in_its_replay() {
+    let folder = tempfile::tempdir().unwrap();
+    let file = folder.path().join("a.rec");
+    let fault = record_rust_kernel(&file, 59).unwrap_err().to_string();
+    let line = fault.split(": ").find(|part| part.starts_with("mixed stopped at")).unwrap();
+    let output = replay(&file, "");
+    assert!(String::from_utf8_lossy(&output.stderr).contains(line), "{output:?}");
+    assert_eq!(output.status.code(), Some(1));
+}
+
+#[test]
+fn the_sample_of_a_rust_kernel_in_version_one_replays() {
+    assert_eq!(differing_bytes(RUST_SAMPLE, ""), (0.into(), Some(0)));
 }

@@ -7,6 +7,7 @@ use offload_testkit::output::{capture, capture_unchecked, in_order};
 use offload_testkit::tools::{
     self, CHROMIUM, CLANG, GLSLANG, LAVAPIPE, LEVEL_ZERO_LOADER, LLVM_OFFLOAD, OPENMP, POCL,
 };
+use offload_testkit::workspace::root;
 use offload_testkit::{dist, liboffload, openmp, programs, simulator};
 use serde_json::Value;
 use std::fmt::Write;
@@ -36,6 +37,7 @@ fn main() -> Result<ExitCode> {
         let needs = [&[CLANG, GLSLANG], more].concat();
         tests.add(&format!("{group}::self_test"), &needs, |sh| self_test(sh, backend));
         tests.add(&format!("{group}::rust_program"), &needs, |sh| rust_program(sh, backend));
+        tests.add(&format!("{group}::rust_kernel"), &needs, |sh| rust_kernel(sh, backend));
     }
     tests.add("on_host::c_program", &[CLANG, LLVM_OFFLOAD], |sh| c_program(sh, "host"));
     tests.add("simulated_cuda::c_program", &[CLANG, LLVM_OFFLOAD], |sh| c_program(sh, "cuda"));
@@ -96,6 +98,15 @@ fn rust_program(sh: &Shell, backend: &str) -> Result<()> {
             replay(sh, &["--grid", "3"])
         }
     }
+}
+
+fn rust_kernel(sh: &Shell, backend: &str) -> Result<()> {
+    simulator::enable_for(sh, backend)?;
+    let program = [programs::build()?.join("examples/histogram"), root().join("README.md")];
+    let said = watch(sh, &program, backend, "histogram")?;
+    ensure!(!said.contains("never freed"), "{said}");
+    // The others cannot choose addresses, as `rust_program` shows.
+    if ["host", "cuda", "amdgpu"].contains(&backend) { replay(sh, &[]) } else { Ok(()) }
 }
 
 fn c_program(sh: &Shell, backend: &str) -> Result<()> {

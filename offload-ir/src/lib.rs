@@ -5,6 +5,7 @@
 //! translates.
 
 mod builder;
+mod constants;
 #[cfg(feature = "hip")]
 pub mod hip;
 mod kernel;
@@ -13,6 +14,7 @@ mod operation;
 pub mod ptx;
 #[cfg(feature = "spirv")]
 pub mod spirv;
+pub mod stored;
 
 pub use builder::{Arm, Builder};
 pub use kernel::{

@@ -6,7 +6,6 @@ use crate::interface::{DEFAULT_THREADS, Division};
 use crate::number::Number;
 use crate::shape::{Cells, Shape, Writable};
 use crate::value::Value;
-use std::cell::Cell;
 use std::marker::PhantomData;
 
 /// A block of `THREADS` threads, a power of two. As a parameter it takes no argument.
@@ -20,8 +19,11 @@ pub struct Block<const THREADS: usize = DEFAULT_THREADS> {
     index: usize,
     count: usize,
     extent: [usize; 3],
-    steps_cannot_be_nested: PhantomData<Cell<()>>,
+    not_sync: PhantomData<dyn AStepCannotStartAnother>,
 }
+
+/// rustc names this when a step's closure uses the block.
+trait AStepCannotStartAnother {}
 
 /// Combines the lanes in halves, as a GPU's threads do.
 #[inline(always)]
@@ -78,7 +80,7 @@ impl<const THREADS: usize> Block<THREADS> {
                 "a block has a power of two of threads, up to 1,024"
             )
         };
-        Self { index, count, extent, steps_cannot_be_nested: PhantomData }
+        Self { index, count, extent, not_sync: PhantomData }
     }
 
     /// Its number in the launch. With rows, that is the row's.

@@ -42,6 +42,7 @@ pub(crate) fn expand(function: &ItemFn) -> Result<TokenStream> {
     let (patterns, wrapped): (Vec<_>, Vec<_>) = (types.iter().zip(&names))
         .map(|(ty, name)| match is_by_value(ty) {
             true => {
+                let root = crate::root::root(ty.span());
                 (quote!(#root::ByValue(#name)), quote_spanned!(ty.span()=> #root::ByValue<#ty>))
             }
             false => (quote!(#name), quote!(#ty)),

@@ -2,17 +2,19 @@
 //!
 //! A [`Device`] makes [`Queue`]s, which allocate [`Buffer`]s, launch [`Kernel`]s and replay
 //! [`Graph`]s. Buffers remember which queues use them, so queues order themselves, and a buffer can
-//! be dropped while work on it is in flight. [`raw`] has the same runtime with bare pointers.
+//! be dropped while work on it is in flight. [`raw`] has the same runtime with bare pointers, and
+//! `lang` the language that kernels are written in.
 //!
 //! ```
-//! use offload_rt::{Device, Kernel, Reads, Scalar, Writes};
+//! use offload_rt::{Device, lang::kernel};
 //!
-//! type Saxpy = Kernel<(Scalar<f32>, Reads<f32>, Writes<f32>)>;
+//! #[kernel]
+//! fn saxpy(a: f32, x: &f32, y: &mut f32) {
+//!     *y += a * *x;
+//! }
 //!
-//! let device = Device::open("host")?;
-//! let saxpy = Saxpy::per_item(&device, "saxpy", |(a, x, y)| {
-//!     y.iter_mut().zip(x).for_each(|(y, x)| *y += a * x);
-//! })?;
+//! let device = Device::best()?;
+//! let saxpy = saxpy(&device)?;
 //! let queue = device.queue()?;
 //! let x = queue.upload(&[1.0, 2.0, 3.0])?;
 //! let mut y = queue.upload(&[10.0, 20.0, 30.0])?;

@@ -1,5 +1,5 @@
-//! Safe code cannot race with a pending copy or launch: each attempt fails to compile, for the
-//! reason recorded beside it. `UPDATE_ERRORS=1` records the reasons again.
+//! Safe code cannot race, with pending work or within a kernel: each attempt fails to compile, for
+//! the reason recorded beside it. `UPDATE_ERRORS=1` records the reasons again.
 
 use std::path::PathBuf;
 use std::process::Command;
@@ -18,8 +18,24 @@ fn library() -> PathBuf {
 
 #[test]
 fn races_with_pending_work_do_not_compile() {
+    fail_as_recorded(&["tests/races/launches.rs", "tests/races/scopes.rs"]);
+}
+
+#[test]
+#[cfg(feature = "kernels")]
+fn races_within_a_kernel_do_not_compile() {
+    fail_as_recorded(&["tests/races/threads.rs", "tests/races/steps.rs"]);
+}
+
+#[test]
+#[cfg(feature = "kernels")]
+fn what_the_kernel_language_lacks_is_refused_at_its_token_with_advice() {
+    fail_as_recorded(&["tests/races/language.rs"]);
+}
+
+fn fail_as_recorded(sources: &[&str]) {
     let (library, out) = (library(), tempfile::tempdir().unwrap());
-    for source in ["tests/races/launches.rs", "tests/races/scopes.rs"] {
+    for &source in sources {
         let mut rustc = Command::new(env::var_os("RUSTC").unwrap_or("rustc".into()));
         rustc.args([
             source,

@@ -2,8 +2,9 @@
 
 use super::addresses::Addresses;
 use offload_diagnostics::{Recording, Region};
+use offload_ir::stored::Stored;
 use offload_rt::raw::{ArgumentPack, Convention, Device, DevicePtr, Kernel, Module, Queue};
-use offload_rt::{DeviceClass, Error, ErrorKind, Geometry, Image, Result};
+use offload_rt::{DeviceClass, Error, ErrorKind, Geometry, HostKernel, Image, Result};
 use std::time::{Duration, Instant};
 
 pub struct Replay<'a> {
@@ -20,6 +21,24 @@ pub struct Replay<'a> {
 pub struct Difference {
     pub bytes: u64,
     pub first: Option<u64>,
+}
+
+/// # Safety
+/// The recording's code is trusted, and is launched only as it allows.
+unsafe fn load(device: &Device, it: &Recording) -> Result<Module> {
+    if !Stored::is_in(&it.image) {
+        // SAFETY: the caller trusts the code.
+        return unsafe { device.load(Image::Binary(&it.image)) };
+    }
+    let failure = |kind| move |cause| Error::caused_by(kind, "replay", cause);
+    let stored = Stored::from_bytes(&it.image).map_err(failure(ErrorKind::InvalidImage))?;
+    let sizes = Vec::from_iter(it.arguments.iter().map(|argument| argument.value.len()));
+    let interpreted = HostKernel::self_contained(&it.kernel, &sizes, move |range, arguments| {
+        // SAFETY: the caller trusts the code, and its launches.
+        unsafe { stored.run(range.blocks(), arguments) }.map_err(failure(ErrorKind::Fault))
+    });
+    // SAFETY: Rust functions have no constructors.
+    unsafe { device.load(Image::HostFunctions(&[interpreted])) }
 }
 
 fn locate(module: &Module, region: &Region) -> Result<DevicePtr> {
@@ -50,7 +69,7 @@ impl<'a> Replay<'a> {
         // First, before anything else can take those addresses.
         let _addresses = Addresses::map(device, &it.regions)?;
         // SAFETY: the caller guarantees that the recording's code is trusted.
-        let module = unsafe { device.load(Image::Binary(&it.image)) }?;
+        let module = unsafe { load(device, it) }?;
         let convention = if it.is_plain_call { Convention::PlainCall } else { Convention::Grid };
         let kernel = module.kernel(&it.kernel, convention)?;
         let regions = it.regions.iter().map(|region| Ok((region, locate(&module, region)?)));

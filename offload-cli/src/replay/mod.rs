@@ -7,6 +7,7 @@ use crate::failure::Failure;
 use crate::output::print;
 use launch::{Difference, Replay};
 use offload_diagnostics::{ByteSize, Recording};
+use offload_ir::stored::Stored;
 use offload_rt::{Geometry, raw};
 use serde_json::json;
 use std::path::PathBuf;
@@ -74,6 +75,10 @@ pub fn run(options: &Options) -> Result<(), Failure> {
     if it.is_plain_call && geometry != recorded {
         return Err(refuse("its kernel is one call on the CPU, so it has no geometry".into()));
     }
+    let is_interpreted = Stored::is_in(&it.image);
+    if is_interpreted && geometry != recorded {
+        return Err(refuse("its kernel is written in Rust, which fixes its geometry".into()));
+    }
     let backend = it.device.split(':').next().unwrap_or_default();
     let device = raw::Context::new().device(options.device.as_deref().unwrap_or(backend))?;
     // SAFETY: the user has asked for the file's code to be run.
@@ -100,6 +105,7 @@ pub fn run(options: &Options) -> Result<(), Failure> {
             "block_memory": geometry.block_memory,
             "memory_bytes": bytes,
             "differing_bytes": difference.as_ref().map(|difference| difference.bytes),
+            "interpreted": is_interpreted,
             "runs": options.repeat,
             "median_seconds": median.as_secs_f64(),
             "least_seconds": least.as_secs_f64(),
@@ -108,14 +114,15 @@ pub fn run(options: &Options) -> Result<(), Failure> {
     } else {
         format!(
             "kernel    {} on {device}\ngeometry  {:?} blocks of {:?}\nmemory    {} in {} block(s)\n\
-             output    {}\ntime      {median:.1?}, the median of {}; {least:.1?} at best",
+             output    {}\ntime      {median:.1?}, the median of {}; {least:.1?} at best{}",
             it.kernel.escape_debug(),
             geometry.grid,
             geometry.block,
             ByteSize(bytes),
             it.regions.len(),
             describe(difference.as_ref()),
-            options.repeat
+            options.repeat,
+            if is_interpreted { "; interpreted, so far slower than in its program" } else { "" }
         )
     })?;
     match difference.filter(|difference| difference.bytes > 0) {

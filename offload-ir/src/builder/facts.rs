@@ -1,7 +1,7 @@
 //! What is known of values: how large an integer can be, and which conditions hold here.
 
-use super::constants::mask;
 use super::state::{Builder, Condition, Learned};
+use crate::constants::mask;
 use crate::{Binary, Conversion, Expr, Type, Unary, Value};
 
 /// How many operations deep a bound that holds only here is followed.

@@ -1,7 +1,7 @@
 //! Loads, stores and atomics. A thread's variables are arrays too, until `variables` splits them.
 
-use super::constants::{mask, signed};
 use super::state::{Builder, Content};
+use crate::constants::{mask, signed};
 use crate::{
     Access, Address, Array, ArrayId, Atomic, Expr, Parameter, Place, Space, Statement, Type, Value,
     Width,

@@ -1,13 +1,12 @@
 //! Building a kernel, and optimising it on the way.
 //!
-//! The files, lowest first: `constants` evaluates operations, `state` holds the lists that are open
+//! The files, lowest first: `state` holds the lists that are open
 //! and shares equal expressions, `facts` knows ranges and conditions, `simplify` makes values,
 //! `memory` loads and stores, and `control` nests lists. `finish` then runs the passes `variables`,
 //! `dead_code`, `barriers` and `compact`.
 
 mod barriers;
 mod compact;
-mod constants;
 mod control;
 mod dead_code;
 mod facts;

@@ -3,9 +3,9 @@
 //! A constant term moves to the outside of a sum, where an address takes it as an offset. The steps
 //! of an unrolled loop then share the rest.
 
-use super::constants::{self, mask};
 use super::facts::{bound, opposite};
 use super::state::Builder;
+use crate::constants::{self, mask};
 use crate::{Binary, Conversion, Expr, Type, Unary, Value};
 
 fn is_commutative(op: Binary) -> bool {
@@ -32,8 +32,8 @@ impl Builder {
     /// An operation on one value.
     pub fn unary(&mut self, op: Unary, a: Value) -> Value {
         let ty = self.kernel.type_of(a);
-        if let Some(bits) = self.kernel.constant(a).and_then(|a| constants::unary(op, ty, a)) {
-            return self.constant(ty, bits);
+        if let Some(bits) = self.kernel.constant(a) {
+            return self.constant(ty, constants::unary(op, ty, bits));
         }
         match (op, self.kernel.expr(a)) {
             (Unary::Not, Expr::Unary(Unary::Not, inner)) => inner,

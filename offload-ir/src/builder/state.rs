@@ -1,6 +1,6 @@
 //! What a builder holds, and where it puts each expression.
 
-use super::constants::mask;
+use crate::constants::mask;
 use crate::{Binary, Expr, Kernel, Label, Parameter, Statement, Type, Value, Variable};
 use rustc_hash::FxHashMap;
 

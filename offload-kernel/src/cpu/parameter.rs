@@ -187,7 +187,11 @@ impl<T: Number, C: Combine> Parameter for &mut Total<T, C> {
     #[inline(always)]
     unsafe fn end_block<const N: usize>(lanes: Self::Lanes<N>, partial: *mut u64) {
         // SAFETY: the caller guarantees that the slot is ours, and it fits any number.
-        unsafe { partial.cast::<T>().write(combine_lanes(lanes, Total::with).0) };
+        unsafe {
+            // A narrow part fills a word, as on a GPU.
+            partial.cast::<u32>().write(0);
+            partial.cast::<T>().write(combine_lanes(lanes, Total::with).0);
+        }
     }
 
     unsafe fn end_launch<const N: usize>(

@@ -17,6 +17,9 @@ impl Lowering {
         value: Produce<'_>,
         combine: Combine<'_>,
     ) -> Flow {
+        if self.options.is_cpu {
+            return self.scan_in_order(target, is_inclusive, start, value, combine);
+        }
         let (len, thread, threads) = (target.size[0], self.thread(), self.code.kernel().threads);
         let rounded = self.code.with_constant(Binary::Add, len, (threads - 1).into());
         let run = self.code.with_constant(Binary::Div, rounded, threads.into());
@@ -96,5 +99,28 @@ impl Lowering {
         })?;
         let is_empty = self.code.with_constant(Binary::Equal, len, 0);
         self.branch(is_empty, |_| Ok(start.clone()), |this| this.read(&result))
+    }
+
+    /// One thread goes through all cells, so that floats are grouped as the CPU groups them.
+    fn scan_in_order(
+        &mut self,
+        target: &View,
+        is_inclusive: bool,
+        start: &Operand,
+        value: Produce<'_>,
+        combine: Combine<'_>,
+    ) -> Flow {
+        let so_far = self.allocate(start, Space::Block);
+        self.in_first_thread(|this| {
+            this.write(&so_far, start)?;
+            this.repeat(target.size[0], false, |this, index| {
+                let (before, next) = (this.read(&so_far)?, value(this, index)?);
+                let after = combine(this, before.clone(), next)?;
+                this.write(&so_far, &after)?;
+                this.write_cell(target, index, if is_inclusive { &after } else { &before })?;
+                Ok(after)
+            })
+        })?;
+        self.read(&so_far)
     }
 }

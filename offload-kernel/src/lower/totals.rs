@@ -61,6 +61,7 @@ impl Lowering {
         let buffer = self.buffer(offset_of!(Grid, reduction), true, Grid::PARTIALS as usize);
         let blocks = self.launch[0];
         // Parts travel as atomic words of 32 bits, which every device has and no cache hides.
+        // They are the bytes that the CPU writes, so that a recording from there replays exactly.
         let word = |this: &mut Self, block: Value, total: usize, word: usize| {
             let offset = Grid::PARTIALS + total as u64 * Grid::PARTIAL_BYTES + 4 * word as u64;
             let scale = (totals.len() as u64 * Grid::PARTIAL_BYTES) as u32;
@@ -71,14 +72,18 @@ impl Lowering {
         self.in_first_thread(|this| {
             let block = this.code.block();
             let block = this.widen_index(block);
-            for (number, total) in totals.iter().enumerate() {
-                let part = this.read(&total.own).and_then(|it| this.as_number(&it))?;
-                let bits = this.reinterpret(part, total.scalar.unsigned());
-                for (position, bits) in this.words(bits).into_iter().enumerate() {
-                    let slot = word(this, block, number, position);
-                    this.code.store(slot, bits, Access::Atomic);
+            let has_work = this.code.binary(Binary::Less, block, blocks);
+            this.when(has_work, |this| {
+                for (number, total) in totals.iter().enumerate() {
+                    let part = this.read(&total.own).and_then(|it| this.as_number(&it))?;
+                    let bits = this.reinterpret(part, total.scalar.unsigned());
+                    for (position, bits) in this.words(bits).into_iter().rev().enumerate() {
+                        let slot = word(this, block, number, position);
+                        this.code.store(slot, bits, Access::Atomic);
+                    }
                 }
-            }
+                Ok(())
+            })?;
             let one = this.code.constant(Type::I32, 1);
             this.code.fence();
             let count = this.code.atomic(Atomic::Add, ir::Place::Buffer(buffer), one);
@@ -99,8 +104,8 @@ impl Lowering {
                             this.code.load(Type::I32, slot, Access::Atomic)
                         };
                         let bits = match (load(0), scalar.bits()) {
-                            (high, 64) => {
-                                let low = load(1);
+                            (low, 64) => {
+                                let high = load(1);
                                 this.join_words(high, low)
                             }
                             (only, _) => only,

@@ -1,7 +1,7 @@
 //! Blocks, branches, loops and closures.
 
 use super::translator::{
-    Piece, Target, Translator, bare, check_attributes, line, refuse, site, unzip,
+    Copy, Piece, Target, Translator, bare, check_attributes, line, refuse, site, unzip,
 };
 use crate::root::root;
 use proc_macro2::TokenStream;
@@ -250,6 +250,12 @@ impl Translator<'_> {
         });
         self.targets = outer;
         let ((patterns, trees), Piece { code, tree }) = translated?;
+        // The borrow checker skips what follows `loop {}`, so it reports each error only once.
+        let end = closure.body.to_token_stream().into_iter().last().span();
+        let code = match self.copy {
+            Copy::Native => code,
+            Copy::Witness => quote_spanned!(end=> { loop {} #code }),
+        };
         let ExprClosure { or1_token, or2_token, output, .. } = closure;
         Ok(Piece {
             code: quote!(#[inline(always)] #or1_token #(#patterns),* #or2_token #output #code),

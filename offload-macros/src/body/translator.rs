@@ -89,8 +89,16 @@ impl<'a> Translator<'a> {
         self.variables - 1
     }
 
-    pub(super) fn variable(&self, name: &Ident) -> Option<usize> {
-        self.scope.iter().rfind(|(known, _)| known == name).map(|(_, number)| *number)
+    /// The number of the variable that a name stands for, as a constant.
+    pub(super) fn variable(&self, name: &Ident) -> Option<TokenStream> {
+        let alike = self.scope.iter().filter(|(known, _)| known == name);
+        let (names, numbers): (Vec<_>, Vec<_>) = alike.cloned().unzip();
+        match numbers[..] {
+            [] => None,
+            [only] => Some(quote!(#only)),
+            // A variable from `macro_rules!` need not hide another of its name, so rustc chooses.
+            _ => Some(quote!(const { #(let #names = #numbers;)* #name })),
+        }
     }
 
     /// Runs `translate`, and then forgets the variables that it has declared.

@@ -30,7 +30,7 @@ pub(crate) fn translate(function: &ItemFn, parameters: &[&PatType]) -> Result<Tr
     let (root, name) = (root(Span::call_site()), function.sig.ident.unraw().to_string());
     let (output, line) = (&function.sig.output, line(function.sig.ident.span()));
 
-    // The borrow checker skips what follows `loop {}`, so it reports each error only once.
+    // As in each closure, `loop {}` keeps the borrow checker from repeating its errors.
     let description = quote! {
         #[allow(warnings, unused, unreachable_code, clippy::all, clippy::pedantic)]
         let definition = {

@@ -7,6 +7,7 @@ use crate::{
     BlockRange, Device, DeviceClass, Error, ErrorKind, HostKernel, Image, ImageFormat, Kernel,
     Parameters, Result,
 };
+use offload_ir::stored::Stored;
 use offload_kernel::{Definition, Fault, Interface, Lowered};
 
 /// Without asking for more at each launch, a CUDA block has this much memory.
@@ -58,7 +59,7 @@ fn load_untyped(
     if target.is_none() && !properties.image_formats.contains(&ImageFormat::HostFunctions) {
         return unsupported("the device takes no code that can be generated".into());
     }
-    // The CPU needs no lowering, but refuses the same kernels, so that what runs there runs anywhere.
+    // The CPU needs this only for recordings. It still lowers, so that what runs there runs anywhere.
     let lowered = lower(describe, &interface, target, properties)?;
     if let Some(why) = exceeded_limit(&lowered, &interface, target, properties) {
         return unsupported(why);
@@ -71,10 +72,16 @@ fn load_untyped(
         (_, units) => 16 * u64::from(units),
     };
     let mut generated = Generated { describe, interface, chunks, pieces: None, reports_as: None };
+    let messages = || lowered.faults.iter().map(|fault| message(name, fault));
     let Some(target) = target else {
         // SAFETY: Rust functions have no constructors.
         let module =
             unsafe { device.load(Image::HostFunctions(std::slice::from_ref(&on_the_cpu))) }?;
+        if device.is_watched() {
+            let offsets = lowered.pieces.iter().map(|piece| piece.start as u32).collect();
+            let stored = Stored { faults: messages().collect(), offsets, kernel: lowered.code };
+            module.record_as(&stored.to_bytes());
+        }
         return Ok((module.kernel(name, Convention::Grid)?, generated));
     };
 
@@ -89,8 +96,8 @@ fn load_untyped(
             "its registers allow {most} threads to a block, not {threads}"
         ));
     }
-    let messages = || lowered.faults.iter().map(|fault| message(name, fault)).collect();
-    generated.reports_as = (!lowered.faults.is_empty()).then(|| raw::register_faults(messages()));
+    generated.reports_as =
+        (!lowered.faults.is_empty()).then(|| raw::register_faults(messages().collect()));
     generated.pieces = Some(lowered.pieces);
     Ok((kernel, generated))
 }

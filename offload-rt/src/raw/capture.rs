@@ -76,7 +76,7 @@ impl<'a> Capture<'a> {
             ));
         }
         let Some((image, globals)) = kernel.module.source() else {
-            return refuse("it is a Rust function or one of several images, not a single binary");
+            return refuse("it is a closure or one of several images, not a single binary");
         };
         self.recording.image = image;
         self.read_memory(|recording, read| {

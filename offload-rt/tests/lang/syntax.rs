@@ -14,6 +14,7 @@ cases! {
     arrays_and_tables,
     closures_and_references,
     structs_and_tuples,
+    variables_from_a_macro_hide_none_of_its_callers,
     generic_helpers_take_their_types_from_rustc,
     structs_are_arguments_and_elements,
     slices_are_gathered_from_and_cut,
@@ -228,6 +229,23 @@ like_plain_rust! {
         let Pair(left, right) = Pair(a as u64, b as u64);
         left << 20 | right
     }
+}
+
+fn variables_from_a_macro_hide_none_of_its_callers(rig: &Rig) -> Result<()> {
+    macro_rules! kernel_of {
+        (|$x:ident| $value:expr) => {
+            #[kernel]
+            fn doubled($x: &u32, y: &mut u32) {
+                let x = &2;
+                *y = *x * $value;
+            }
+        };
+    }
+    kernel_of!(|x| *x + 1);
+    let mut y = rig.queue.zeros(1)?;
+    rig.queue.launch(&doubled(&rig.device)?, 1, (&rig.upload([20])?, &mut y))?;
+    assert_eq!(rig.read(&y)?, [42]);
+    Ok(())
 }
 
 fn generic_helpers_take_their_types_from_rustc(rig: &Rig) -> Result<()> {

@@ -41,4 +41,5 @@ pub use suite::trials;
 #[doc = include_str!("../../../docs/graphs.md")]
 #[doc = include_str!("../../../docs/kernels.md")]
 #[doc = include_str!("../../../docs/runtime.md")]
+#[doc = include_str!("../../../docs/rust-kernels.md")]
 mod manual {}

@@ -1,9 +1,9 @@
-//! The result of an operation on constants. `None` leaves it to the device.
+//! The result of an operation on constants. `None` stands for one that is not evaluated here.
 
 use crate::{Binary, Conversion, Type, Unary};
 
 /// All the bits of a type.
-pub(super) fn mask(ty: Type) -> u64 {
+pub(crate) fn mask(ty: Type) -> u64 {
     match ty {
         Type::Bool => 1,
         Type::I32 | Type::F32 => u32::MAX.into(),
@@ -11,7 +11,7 @@ pub(super) fn mask(ty: Type) -> u64 {
     }
 }
 
-pub(super) fn signed(ty: Type, bits: u64) -> i64 {
+pub(crate) fn signed(ty: Type, bits: u64) -> i64 {
     if ty == Type::I32 { (bits as i32).into() } else { bits as i64 }
 }
 
@@ -24,20 +24,24 @@ fn float_bits(ty: Type, value: f64) -> u64 {
     if ty == Type::F32 { (value as f32).to_bits().into() } else { value.to_bits() }
 }
 
-pub(super) fn unary(op: Unary, ty: Type, a: u64) -> Option<u64> {
+pub(crate) fn unary(op: Unary, ty: Type, a: u64) -> u64 {
     let sign = mask(ty) ^ mask(ty) >> 1;
-    Some(match op {
+    match op {
         Unary::Not => !a & mask(ty),
         Unary::Negate => a ^ sign,
         Unary::Abs => a & !sign,
         Unary::CountOnes => a.count_ones().into(),
         Unary::LeadingZeros => (a as u32).leading_zeros().into(),
         Unary::ReverseBits => (a as u32).reverse_bits().into(),
-        _ => return None,
-    })
+        Unary::Sqrt => float_bits(ty, float(ty, a).sqrt()),
+        Unary::Floor => float_bits(ty, float(ty, a).floor()),
+        Unary::Ceil => float_bits(ty, float(ty, a).ceil()),
+        Unary::Trunc => float_bits(ty, float(ty, a).trunc()),
+        Unary::RoundEven => float_bits(ty, float(ty, a).round_ties_even()),
+    }
 }
 
-pub(super) fn binary(op: Binary, ty: Type, a: u64, b: u64) -> Option<u64> {
+pub(crate) fn binary(op: Binary, ty: Type, a: u64, b: u64) -> Option<u64> {
     if ty.is_float() {
         return float_binary(op, ty, float(ty, a), float(ty, b));
     }
@@ -77,6 +81,8 @@ fn float_binary(op: Binary, ty: Type, a: f64, b: f64) -> Option<u64> {
         Binary::Sub => float_bits(ty, a - b),
         Binary::Mul => float_bits(ty, a * b),
         Binary::Div => float_bits(ty, a / b),
+        Binary::Min => float_bits(ty, a.min(b)),
+        Binary::Max => float_bits(ty, a.max(b)),
         Binary::Equal => (a == b).into(),
         Binary::NotEqual => (a != b).into(),
         Binary::Less => (a < b).into(),
@@ -85,7 +91,7 @@ fn float_binary(op: Binary, ty: Type, a: f64, b: f64) -> Option<u64> {
     })
 }
 
-pub(super) fn convert(conversion: Conversion, from: Type, to: Type, a: u64) -> Option<u64> {
+pub(crate) fn convert(conversion: Conversion, from: Type, to: Type, a: u64) -> Option<u64> {
     let result = match (conversion, to) {
         (Conversion::Bits | Conversion::ZeroExtend | Conversion::Truncate, _) => a,
         (Conversion::SignExtend, _) => signed(from, a) as u64,
