@@ -4,6 +4,7 @@ mod cuda;
 mod drop_in;
 mod graphs;
 mod host;
+mod kernels;
 mod liboffload;
 mod memory;
 mod openmp;
@@ -49,6 +50,7 @@ enum Group {
     Cuda,
     Graphs,
     Portable,
+    Kernels,
     Openmp,
     Liboffload,
 }
@@ -65,6 +67,7 @@ fn main() -> Result<()> {
         Group::Host => host::run(&mut report),
         Group::Vulkan => vulkan::run(&mut report),
         Group::Portable => portable::run(&mut report),
+        Group::Kernels => kernels::run(&mut report),
         Group::Openmp => openmp::run(&mut report, &options.libraries),
         Group::Liboffload => liboffload::run(&mut report, &options.libraries),
         Group::Cuda => cuda::run(&mut report),

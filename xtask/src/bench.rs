@@ -8,7 +8,7 @@ use xshell::{Shell, cmd};
 
 #[derive(clap::Args)]
 pub struct Options {
-    /// Runs only these groups: host, pool, memory, vulkan, cuda, graphs, portable, openmp, liboffload [default: all]
+    /// Runs only these groups: host, pool, memory, vulkan, cuda, graphs, portable, kernels, openmp, liboffload [default: all]
     groups: Vec<String>,
     /// Prints JSON in place of a table
     #[arg(long)]

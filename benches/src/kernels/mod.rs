@@ -1,0 +1,17 @@
+//! Kernels in Rust, beside the same algorithms in each device's own language.
+//!
+//! `workloads` has the kernels, and `problem` their inputs and the check of their results. Each
+//! other file measures them on one kind of device.
+
+mod cpu;
+mod problem;
+mod workloads;
+
+use crate::report::Report;
+use anyhow::Result;
+
+pub fn run(report: &mut Report) -> Result<()> {
+    // A device that fails does not take the others' results with it.
+    let results = [cpu::run(report)];
+    results.into_iter().collect()
+}
