@@ -59,7 +59,7 @@ pub(crate) fn translate(function: &ItemFn, parameters: &[&PatType]) -> Result<Tr
     let native = quote!({
         #[allow(unused_imports)]
         use #root::receivers::*;
-        #[allow(unused_braces)]
+        #[allow(unused_braces, clippy::redundant_closure)]
         #native
     });
     Ok(Translation { native, description })
