@@ -1,6 +1,7 @@
 #![no_main]
 
 use offload_diagnostics::Recording;
+use offload_ir::stored::Stored;
 
 libfuzzer_sys::fuzz_target!(|file: &[u8]| {
     drop(Recording::read_from(&mut { file }));
@@ -13,5 +14,8 @@ libfuzzer_sys::fuzz_target!(|file: &[u8]| {
         let mut again = Vec::new();
         recording.write_to(&mut again).unwrap();
         assert_eq!(again, mended);
+        if let Ok(kernel) = Stored::from_bytes(&recording.image) {
+            assert_eq!(kernel.to_bytes(), recording.image);
+        }
     }
 });

@@ -3,8 +3,8 @@
 use offload_rt::l0::{NativeDevice, with_command_list};
 use offload_rt::lang::{Atomic, kernel};
 use offload_rt::{
-    ErrorKind, Geometry, Image, ItemCount, Launch, Len, MemoryKind, Result, Scalar,
-    Signature, Unavailable, Writes,
+    ErrorKind, Geometry, Image, ItemCount, Launch, Len, MemoryKind, Result, Scalar, Signature,
+    Unavailable, Writes,
 };
 use offload_sim::Face;
 use offload_stream::Library;

@@ -38,6 +38,7 @@ cases!(
     exit_with_live_handles_and_running_work_is_silent,
     a_steady_loop_allocates_nothing_on_the_heap,
     steady_replays_allocate_nothing_on_the_heap,
+    steady_launches_of_a_rust_kernel_allocate_nothing_on_the_heap,
     idle_workers_sleep,
     a_rayon_pool_smaller_than_the_device_cannot_starve_its_kernels,
     without_a_vulkan_driver_there_is_a_reason_and_the_cpu,
@@ -145,6 +146,21 @@ fn a_steady_loop_allocates_nothing_on_the_heap() -> Result<()> {
     };
     until_it_allocates_nothing(|| {
         [1000, 1, 300].into_iter().cycle().take(90).try_for_each(&mut batch)
+    })
+}
+
+fn steady_launches_of_a_rust_kernel_allocate_nothing_on_the_heap() -> Result<()> {
+    use offload_rt::lang::{Item, Sum, kernel};
+    #[kernel]
+    fn gather(at: Item, x: &[u32], total: &mut Sum<u32>) {
+        total.include(x[at.y]);
+    }
+    let device = Device::open("host")?;
+    let (queue, gather) = (device.queue()?, gather(&device)?);
+    let (x, mut total) = (queue.zeros(8)?, queue.zeros(1)?);
+    until_it_allocates_nothing(|| {
+        (0..1000).try_for_each(|_| queue.launch(&gather, [8, 8], (&x, &mut total)))?;
+        queue.synchronize()
     })
 }
 

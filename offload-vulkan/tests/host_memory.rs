@@ -5,30 +5,11 @@ use offload_hal::{
     ArgumentPack, Backend, Command, CommandList, Convention, Device, Event, EventKind, Extent,
     Geometry, Image, MemoryKind, Pitch, PitchedCopy, PitchedFill, Queue, Result,
 };
+use offload_testkit::heap::{CountingHeap, allocations_in};
 use offload_vulkan::{Restrictions, VulkanBackend};
-use std::alloc::{GlobalAlloc, Layout, System};
-use std::cell::Cell;
 use std::process::ExitCode;
 use std::sync::Arc;
 use std::time::Duration;
-
-thread_local!(static HEAP_ALLOCATIONS: Cell<u64> = const { Cell::new(0) });
-
-struct CountingHeap;
-
-// SAFETY: every request goes unchanged to the system's allocator.
-unsafe impl GlobalAlloc for CountingHeap {
-    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
-        HEAP_ALLOCATIONS.set(HEAP_ALLOCATIONS.get() + 1);
-        // SAFETY: the caller guarantees that the size is not zero.
-        unsafe { System.alloc(layout) }
-    }
-
-    unsafe fn dealloc(&self, pointer: *mut u8, layout: Layout) {
-        // SAFETY: the caller guarantees that `alloc` gave this pointer for this layout.
-        unsafe { System.dealloc(pointer, layout) }
-    }
-}
 
 #[global_allocator]
 static HEAP: CountingHeap = CountingHeap;
@@ -107,12 +88,8 @@ fn warm_commands_and_replays_allocate_nothing(restrictions: Restrictions) -> Res
         let mut graph = fixture.device.compile(&list)?.unwrap();
         commands.extend([Command::Replay { graph: graph.handle(), commands: list.len() }; 20]);
 
-        let cold = HEAP_ALLOCATIONS.get();
-        fixture.run(&commands)?;
-        let warm = HEAP_ALLOCATIONS.get();
-        (0..10).try_for_each(|_| fixture.run(&commands))?;
-        assert!(warm > cold);
-        assert_eq!(HEAP_ALLOCATIONS.get(), warm);
+        assert!(allocations_in(|| fixture.run(&commands))? > 0);
+        assert_eq!(allocations_in(|| (0..10).try_for_each(|_| fixture.run(&commands)))?, 0);
 
         fixture.device.free(memory)?;
         graph.destroy()?;

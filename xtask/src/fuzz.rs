@@ -29,7 +29,7 @@ const TARGETS: [(&str, &[&str]); 9] = [
         ],
     ),
     ("openmp_image", &["testing/conformance/kernels/host.c", "testing/sim-hip/tests/kernel.hsaco"]),
-    ("recording", &["offload-cli/tests/chase-1.rec"]),
+    ("recording", &["offload-cli/tests/chase-1.rec", "offload-cli/tests/rust-kernel-1.rec"]),
     ("trace", &["offload-cli/tests/sample.csv"]),
     ("environment", &[]),
 ];

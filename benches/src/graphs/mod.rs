@@ -1,7 +1,6 @@
 //! Graphs and pitched copies: on the CPU and on Vulkan beside their peers, and in calls of a driver.
 
 mod cpu;
-mod heap;
 mod simulated;
 mod workload;
 

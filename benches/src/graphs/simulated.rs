@@ -1,12 +1,15 @@
 //! What a replay and a pitched copy ask of the simulated drivers. Their times would mean nothing.
 
-use super::heap::allocations_in;
 use super::workload::{ARRAY_LEN, Launches, SHAPES};
 use crate::report::Report;
 use anyhow::Result;
 use offload_rt::{Device, Pitch};
 use offload_sim::{Face, Simulator};
 use offload_testkit::bench::Bench;
+use offload_testkit::heap::{CountingHeap, allocations_in};
+
+#[global_allocator]
+static HEAP: CountingHeap = CountingHeap;
 
 /// Replays in a round, all in flight at once.
 const IN_FLIGHT: u64 = 3;
@@ -31,7 +34,10 @@ fn replays(report: &mut Report, bench: &Bench, device: &Device) -> Result<()> {
     let mut round = || {
         let (hold, mut heap) = (bench.driver.hold_streams(), 0);
         let calls = bench.calls_in(|| {
-            heap = allocations_in(|| (0..IN_FLIGHT).for_each(|_| launches.replay()));
+            heap = allocations_in(|| {
+                (0..IN_FLIGHT).for_each(|_| launches.replay());
+                offload_rt::Result::<()>::Ok(())
+            })?;
             Ok(())
         });
         drop(hold);

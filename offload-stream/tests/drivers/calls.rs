@@ -1,9 +1,9 @@
 //! How many calls reach the driver.
 
-use crate::heap::allocations_in;
 use offload_rt::{MemoryKind, Options, Result};
 use offload_sim::Face;
 use offload_testkit::bench::Bench;
+use offload_testkit::heap::allocations_in;
 
 on_each_face!(
     nothing_reaches_the_driver_before_first_use,

@@ -1,6 +1,5 @@
 //! Graphs in the drivers' own forms.
 
-use crate::heap::allocations_in;
 use object::read::elf::ElfFile64;
 use object::{Endianness, Object, ObjectSection, ObjectSymbol};
 use offload_rt::{
@@ -8,6 +7,7 @@ use offload_rt::{
 };
 use offload_sim::Face;
 use offload_testkit::bench::{Bench, Saxpy, UNKNOWN, backend_at};
+use offload_testkit::heap::allocations_in;
 use std::collections::BTreeMap;
 use std::sync::mpsc::channel;
 

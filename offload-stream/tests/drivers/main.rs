@@ -20,7 +20,11 @@ macro_rules! on_each_face {
 mod calls;
 mod failures;
 mod graphs;
-mod heap;
 mod memory;
 mod pitched;
 mod process;
+
+use offload_testkit::heap::CountingHeap;
+
+#[global_allocator]
+static HEAP: CountingHeap = CountingHeap;

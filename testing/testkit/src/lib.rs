@@ -10,6 +10,7 @@
 //! | get the release libraries, or one of our programs | [`dist`], [`programs`] |
 //! | run programs on the simulated drivers | [`simulator`] |
 //! | have `ptxas` and clang judge generated code | [`compilers`] |
+//! | count a thread's allocations | [`heap`] |
 //! | fail, block and count a driver's calls in this process | `bench`, behind the feature of that name |
 //!
 //! ```
@@ -30,6 +31,7 @@ pub mod conformance;
 pub mod declarations;
 pub mod dist;
 pub mod harness;
+pub mod heap;
 pub mod kernels;
 pub mod liboffload;
 pub mod openmp;

@@ -7,7 +7,9 @@ thread_local! {
     static ALLOCATIONS: Cell<u64> = const { Cell::new(0) };
 }
 
-struct CountingHeap;
+/// The allocator that a program must install for [`allocations_in`].
+#[derive(Debug)]
+pub struct CountingHeap;
 
 // SAFETY: every call goes to the system's allocator unchanged.
 unsafe impl GlobalAlloc for CountingHeap {
@@ -35,12 +37,13 @@ unsafe impl GlobalAlloc for CountingHeap {
     }
 }
 
-#[global_allocator]
-static HEAP: CountingHeap = CountingHeap;
-
 /// How often `work` allocates on this thread.
-pub fn allocations_in(work: impl FnOnce()) -> u64 {
+///
+/// # Panics
+/// If the program has another allocator, since the count would then always be zero.
+pub fn allocations_in<E>(work: impl FnOnce() -> Result<(), E>) -> Result<u64, E> {
+    drop(std::hint::black_box(Box::new(0)));
     let before = ALLOCATIONS.get();
-    work();
-    ALLOCATIONS.get() - before
+    assert!(before > 0, "`CountingHeap` is not the global allocator");
+    work().map(|()| ALLOCATIONS.get() - before)
 }
