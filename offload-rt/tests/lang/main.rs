@@ -8,6 +8,7 @@
 mod blocks;
 mod faults;
 mod launches;
+mod maths;
 mod rig;
 mod syntax;
 
@@ -21,7 +22,9 @@ use xshell::Shell;
 
 fn main() -> Result<ExitCode> {
     let mut tests = Tests::default();
-    for cases in [syntax::cases(), blocks::cases(), faults::cases(), launches::cases()] {
+    for cases in
+        [syntax::cases(), blocks::cases(), faults::cases(), launches::cases(), maths::cases()]
+    {
         tests.add_trials(cases);
     }
     for (name, backend, needs) in [
