@@ -103,8 +103,9 @@ pub(crate) fn powi(x: f64, n: i32) -> f64 {
     if factors <= MOST_FACTORS {
         // A divisor is scaled towards 1, since it would overflow where the quotient is subnormal.
         let scale = if x.abs() > 1.0 { 1.0 / HUGE_EXPONENT } else { HUGE_EXPONENT };
-        let mut product = if n < 0 { scale } else { 1.0 };
-        for i in 0..MOST_FACTORS {
+        let first = if n < 0 { scale * x } else { x };
+        let mut product = if n == 0 { 1.0 } else { first };
+        for i in 1..MOST_FACTORS {
             product = if i < factors { product * x } else { product };
         }
         if n < 0 { scale / product } else { product }
