@@ -8,6 +8,7 @@ use anyhow::{Result, ensure};
 use offload_testkit::conformance;
 use offload_testkit::harness::{Tests, child};
 use offload_testkit::output::capture;
+use offload_testkit::simulator;
 use offload_testkit::tools::{INTEL_DRIVER, LEVEL_ZERO_LOADER, POCL};
 use std::process::ExitCode;
 use xshell::Shell;
@@ -28,13 +29,8 @@ fn main() -> Result<ExitCode> {
 }
 
 fn the_driver_accepts_our_calls(sh: &Shell) -> Result<()> {
-    let without_hardware = [
-        ("NEOReadDebugKeys", "1"),
-        ("SetCommandStreamReceiver", "1"),
-        ("ProductFamilyOverride", "tgllp"),
-    ];
-    let program = child(sh, "use the driver")?.envs(without_hardware);
-    capture(program.env("AUBDumpCaptureFileName", sh.current_dir().join("capture.aub"))).map(drop)
+    simulator::enable_intel_without_hardware(sh, "tgllp");
+    capture(child(sh, "use the driver")?).map(drop)
 }
 
 fn discovery_gives_a_reason(sh: &Shell) -> Result<()> {

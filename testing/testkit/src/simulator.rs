@@ -72,6 +72,15 @@ pub fn enable_for(sh: &Shell, backend: &str) -> Result<()> {
     }
 }
 
+/// Makes Intel's own driver stand for a GPU of this family, such as `tgllp`. It compiles kernels and
+/// accepts launches, but executes nothing.
+pub fn enable_intel_without_hardware(sh: &Shell, family: &str) {
+    sh.set_var("NEOReadDebugKeys", "1");
+    sh.set_var("SetCommandStreamReceiver", "1");
+    sh.set_var("ProductFamilyOverride", family);
+    sh.set_var("AUBDumpCaptureFileName", sh.current_dir().join("capture.aub"));
+}
+
 /// After [`enable`], makes the shell's programs look for libraries in `folder` first.
 pub fn add_libraries(sh: &Shell, folder: &Path) -> Result<()> {
     let drivers = sh.var("LD_LIBRARY_PATH")?;

@@ -115,6 +115,9 @@ pub const LIBCLC: Tool =
 /// The GLSL compiler.
 pub const GLSLANG: Tool = Tool::debian("glslang-tools", || has_program("glslangValidator"));
 
+/// The validator of SPIR-V.
+pub const SPIRV_TOOLS: Tool = Tool::debian("spirv-tools", || has_program("spirv-val"));
+
 /// LLVM's own liboffload and libomptarget.
 pub const LLVM_OFFLOAD: Tool =
     Tool::debian("liboffload-22-dev", || llvm_has("include/offload/OffloadAPI.h"));

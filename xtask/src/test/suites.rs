@@ -216,6 +216,18 @@ pub const SUITES: &[Suite] = &[
         &[Select("vulkan_system", "plain::conformance"), Select("examples", "vulkan::")],
     ),
     Suite::new(
+        "generated SPIR-V, under its validator and on vulkan",
+        Software("vulkan"),
+        &[LAVAPIPE, SPIRV_TOOLS],
+        &[Select("spirv", "both_dialects_are_valid"), Select("spirv", "vulkan::")],
+    ),
+    Suite::new(
+        "generated SPIR-V on simulated l0",
+        Simulated("l0"),
+        &[LEVEL_ZERO_LOADER, POCL],
+        &[Select("spirv", "simulated_l0::")],
+    ),
+    Suite::new(
         "vulkan, under synchronization validation",
         Software("vulkan"),
         &[LAVAPIPE, VALIDATION_LAYER],
@@ -342,7 +354,7 @@ pub const SUITES: &[Suite] = &[
         "l0, on Intel's driver without hardware",
         Simulated("l0"),
         &[LEVEL_ZERO_LOADER, INTEL_DRIVER],
-        &[Select("l0_system", "intel::")],
+        &[Select("l0_system", "intel::"), Select("spirv", "intel::")],
     ),
     Suite::new("l0, on a GPU", Hardware("l0"), PORTABLE, &[Run(|sh| gpu::run(sh, "l0"))]),
 ];
