@@ -7,8 +7,12 @@ use offload_testkit::workspace::root;
 use std::path::Path;
 use xshell::{Shell, cmd};
 
-const GLSL_FOLDERS: [&str; 3] =
-    ["testing/conformance/kernels/vulkan", "offload-cli/kernels", "offload-vulkan/kernels"];
+const GLSL_FOLDERS: [&str; 4] = [
+    "benches/src/kernels/glsl",
+    "testing/conformance/kernels/vulkan",
+    "offload-cli/kernels",
+    "offload-vulkan/kernels",
+];
 
 fn compile_glsl(sh: &Shell, target: &str, source: &Path, extension: &str) -> Result<()> {
     let (name, image) = (source.file_stem().unwrap_or_default(), source.with_extension(extension));

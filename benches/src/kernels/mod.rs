@@ -4,7 +4,9 @@
 //! other file measures them on one kind of device.
 
 mod cpu;
+mod generation;
 mod problem;
+mod vulkan;
 mod workloads;
 
 use crate::report::Report;
@@ -12,6 +14,6 @@ use anyhow::Result;
 
 pub fn run(report: &mut Report) -> Result<()> {
     // A device that fails does not take the others' results with it.
-    let results = [cpu::run(report)];
+    let results = [cpu::run(report), vulkan::run(report), generation::run(report)];
     results.into_iter().collect()
 }
