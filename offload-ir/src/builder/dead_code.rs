@@ -1,5 +1,6 @@
 //! Removing the values that nothing uses, and the writes to variables that nothing reads.
 
+use super::state::FAULT;
 use crate::{Expr, Kernel, Label, Statement, Value, Variable};
 
 /// The variables that may be read before they are set again.
@@ -65,6 +66,9 @@ impl Sweep<'_> {
             Statement::Set(variable, value) => {
                 if !live.remove(*variable) {
                     return false;
+                } else if *variable == FAULT {
+                    // The barriers that come later read it, so one fault does not hide an earlier one.
+                    live.insert(FAULT);
                 }
                 self.mark([*value]);
             }
