@@ -43,6 +43,7 @@ impl Emitter<'_> {
             Unary::CountOnes => return self.op(Op::BitCount, of, &[a]),
             Unary::ReverseBits => return self.reverse_bits(a),
             Unary::LeadingZeros => return self.leading_zeros(a),
+            Unary::Abs if self.dialect.is_vulkan() => return self.clear_sign(of, a),
             Unary::Abs => (Glsl::FAbs, Cl::fabs),
             Unary::Sqrt => (Glsl::Sqrt, Cl::sqrt),
             Unary::Floor => (Glsl::Floor, Cl::floor),
@@ -51,6 +52,15 @@ impl Emitter<'_> {
             Unary::RoundEven => (Glsl::RoundEven, Cl::rint),
         };
         self.extended(glsl, opencl, of, &[a])
+    }
+
+    /// Mesa drops the `FAbs` of what it takes to be not negative, such as the root of minus zero.
+    fn clear_sign(&mut self, of: Type, a: Id) -> Id {
+        let word = if of == Type::F32 { Type::I32 } else { Type::I64 };
+        let mask = self.module.constant(word, u64::MAX >> (65 - 8 * of.size()));
+        let bits = self.op(Op::Bitcast, word, &[a]);
+        let size = self.op(Op::BitwiseAnd, word, &[bits, mask]);
+        self.op(Op::Bitcast, of, &[size])
     }
 
     fn leading_zeros(&mut self, a: Id) -> Id {
@@ -163,6 +173,7 @@ impl Emitter<'_> {
         let opcode = match conversion {
             Conversion::Bits => Op::Bitcast,
             Conversion::ZeroExtend | Conversion::Truncate => Op::UConvert,
+            Conversion::SignExtend if self.dialect.is_vulkan() => return self.extend_sign(a),
             Conversion::SignExtend => Op::SConvert,
             Conversion::UnsignedToFloat => Op::ConvertUToF,
             Conversion::SignedToFloat => Op::ConvertSToF,
@@ -172,6 +183,13 @@ impl Emitter<'_> {
             Conversion::FromHalf | Conversion::ToHalf => return self.convert_half(conversion, a),
         };
         self.op(opcode, to, &[a])
+    }
+
+    /// Mesa 22 gets the comparison of an `OpSConvert` with a constant wrong.
+    fn extend_sign(&mut self, a: Id) -> Id {
+        let (wide, distance) = (self.op(Op::UConvert, Type::I64, &[a]), self.module.word(32));
+        let raised = self.op(Op::ShiftLeftLogical, Type::I64, &[wide, distance]);
+        self.op(Op::ShiftRightArithmetic, Type::I64, &[raised, distance])
     }
 
     /// Every OpenCL device converts halves on their way to or from memory, though not every one has
