@@ -1,5 +1,6 @@
 //! Expressions.
 
+use super::memory::CHANGED_REFERENCE;
 use super::operand::{Number, Operand, Place};
 use super::state::{Flow, Lowering, MAX_NUMBERS};
 use crate::definition::Entry;
@@ -42,13 +43,14 @@ impl Lowering {
                 Operand::Array(vec![value; len].into())
             }
             Expr::Record(ty, fields, rest) => self.record(ty, fields, rest)?,
-            Expr::Borrow(target, is_mutable) => match self.place(target)? {
-                Place::Fixed(view @ Operand::View(_)) => view,
-                Place::Fixed(value) if is_mutable && value.numbers().is_some() => {
-                    Operand::reference(self.variable(&value)?)
+            Expr::Borrow(target, is_mutable) => {
+                let place =
+                    if is_mutable { self.place_to_change(target) } else { self.place(target) };
+                match place? {
+                    Place::Fixed(view @ Operand::View(_)) => view,
+                    place => Operand::reference(place),
                 }
-                place => Operand::reference(place),
-            },
+            }
             Expr::Let(pattern, value, line) => {
                 let value = self.expression(value)?;
                 self.line = line;
@@ -88,7 +90,7 @@ impl Lowering {
                 self.operator(operator, a, b)?
             }
             Expr::Update(operator, target, b, line) => {
-                let (b, place) = (self.number(b)?, self.place(target)?);
+                let (b, place) = (self.number(b)?, self.place_to_change(target)?);
                 self.line = line;
                 let a = self.read_number(place.clone())?;
                 let result = self.operator(operator, a, b)?;
@@ -178,12 +180,40 @@ impl Lowering {
                 .iter()
                 .zip(&**parts)
                 .try_for_each(|(target, part)| self.assign(target, part)),
-            _ => self.place(target).and_then(|place| self.write(&place, value)),
+            _ => self.place_to_change(target).and_then(|place| self.write(&place, value)),
         }
     }
 
     /// Where an expression's value lies.
     pub(super) fn place(&mut self, expression: &'static Expr) -> Flow<Place> {
+        self.place_within(expression, Self::place)
+    }
+
+    /// Like `place`, but it is never a copy, nor a table that equal constants share.
+    fn place_to_change(&mut self, expression: &'static Expr) -> Flow<Place> {
+        let is_temporary = !matches!(
+            expression,
+            Expr::Variable(_)
+                | Expr::Deref(_)
+                | Expr::Field(..)
+                | Expr::Index(..)
+                | Expr::Slice(..)
+        );
+        match self.place_within(expression, Self::place_to_change)? {
+            Place::Fixed(value) if value.numbers().is_some() => match is_temporary {
+                true => self.variable(&value),
+                false => self.refuse(CHANGED_REFERENCE),
+            },
+            place => Ok(place),
+        }
+    }
+
+    /// If the expression names a part of another, `whole` gives the place of that.
+    fn place_within(
+        &mut self,
+        expression: &'static Expr,
+        whole: fn(&mut Self, &'static Expr) -> Flow<Place>,
+    ) -> Flow<Place> {
         match *expression {
             Expr::Variable(variable) => match &self.calls[self.call].variables[variable] {
                 Some(place) => Ok(place.clone()),
@@ -194,10 +224,10 @@ impl Lowering {
                 its_own_reference => Place::Fixed(its_own_reference),
             }),
             Expr::Field(base, member) => {
-                self.place(base).and_then(|base| self.member(&base, member))
+                whole(self, base).and_then(|base| self.member(&base, member))
             }
             Expr::Index(base, position, line) => {
-                let (base, position) = (self.place(base)?, self.expression(position)?);
+                let (base, position) = (whole(self, base)?, self.expression(position)?);
                 self.line = line;
                 let coordinates = position.numbers().unwrap_or_default();
                 if !(1..=3).contains(&coordinates.len()) {
@@ -206,7 +236,7 @@ impl Lowering {
                 self.index(&base, &Vec::from_iter(coordinates.iter().map(|it| it.value)))
             }
             Expr::Slice(base, [start, end], line) => {
-                let base = self.place(base)?;
+                let base = whole(self, base)?;
                 let start = start.map(|start| self.number(start)).transpose()?;
                 let end = end.map(|end| self.number(end)).transpose()?;
                 self.line = line;

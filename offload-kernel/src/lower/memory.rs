@@ -11,6 +11,9 @@ use std::rc::Rc;
 /// Up to this many elements, choosing among them costs less than putting them in memory.
 pub(super) const MAX_SELECTED: usize = 8;
 
+pub(super) const CHANGED_REFERENCE: &str =
+    "a variable that holds a reference cannot change; keep an index";
+
 fn greatest_common_divisor(a: u32, b: u32) -> u32 {
     if b == 0 { a } else { greatest_common_divisor(b, a % b) }
 }
@@ -272,7 +275,7 @@ impl Lowering {
     pub(super) fn advance(&mut self, address: Address, number: Value, step: u32) -> Address {
         // A small constant stays out of the index, which all elements of an array then share.
         if let Some(bytes) = self.known(number).and_then(|it| it.checked_mul(step.into()))
-            && bytes + u64::from(address.offset.unsigned_abs()) < 1 << 20
+            && bytes.saturating_add(address.offset.unsigned_abs().into()) < 1 << 20
         {
             return Address { offset: address.offset + bytes as i32, ..address };
         }
@@ -402,10 +405,7 @@ impl Lowering {
                     self.write_changes(&target, part, old)?;
                 }
             }
-            _ => {
-                return self
-                    .refuse("a variable that holds a reference cannot change; keep an index");
-            }
+            _ => return self.refuse(CHANGED_REFERENCE),
         }
         Ok(())
     }
