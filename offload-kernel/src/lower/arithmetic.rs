@@ -5,7 +5,7 @@ use super::state::{Flow, Lowering};
 use crate::definition::{Definition, Describe};
 use crate::fault::BAD_DIVISOR;
 use crate::maths::{double, half, single};
-use crate::number::round_to_odd;
+use crate::number::{round_to_odd, signed_to_odd, unsigned_to_odd};
 use crate::syntax::Operator;
 use crate::value::Scalar;
 use offload_ir::{Binary, Conversion, Type, Unary, Value};
@@ -204,6 +204,14 @@ impl Lowering {
                 return Ok(to.with(self.library(narrow, &[a])?.value));
             }
             (F64, F16 | Bf16) => self.library(round_to_odd::describe, &[a])?,
+            (Unsigned(32 | 64), Bf16) => {
+                let wide = self.cast(a, Unsigned(64))?;
+                self.library(unsigned_to_odd::describe, &[wide])?
+            }
+            (Signed(32 | 64), Bf16) => {
+                let wide = self.cast(a, Signed(64))?;
+                self.library(signed_to_odd::describe, &[wide])?
+            }
             (Bool, _) => Unsigned(8).with(self.cast_bool(a.value, Type::I32)),
             (F16 | Bf16, _) | (_, F16 | Bf16) => self.cast(a, F32)?,
             (F32 | F64, F32 | F64) => return Ok(convert(self, Conversion::Float)),
@@ -245,6 +253,10 @@ impl Lowering {
         if to.is_signed() {
             let (is_number, zero) = (self.exact(Binary::Equal, a, a), self.constant(to, 0));
             return self.select(is_number, result, zero);
+        }
+        // The bound must hold everywhere, and the bare conversion is shared with wider casts.
+        if result == within {
+            return self.wrap(to, result.value);
         }
         self.code.limit(result.value, to.extremes()[1]);
         result

@@ -1,6 +1,6 @@
 //! `f16` and `bf16` on the CPU. Each operation is that of `f32`, rounded.
 
-use super::odd::round_to_odd;
+use super::odd::{round_to_odd, signed_to_odd, unsigned_to_odd};
 use super::traits::{
     Compare, Float, FloatMethods, Number, NumberMethods, Signed, inlined, unary_maths,
 };
@@ -22,7 +22,7 @@ macro_rules! through_f32 {
 }
 
 macro_rules! halves {
-    ($($ty:ident: $widen:ident, $narrow:ident;)*) => {$(
+    ($($ty:ident: $widen:ident, $narrow:ident, $of_u64:expr, $of_i64:expr;)*) => {$(
         impl Float for $ty {}
 
         impl Number for $ty {
@@ -58,8 +58,8 @@ macro_rules! halves {
                 fn abs(a: Self) -> Self = Self::from_bits(a.to_bits() & !SIGN);
                 fn signum(a: Self) -> Self = Self::of_f32(wide(a).signum());
                 fn cast<U: Number>(a: Self) -> U = U::of_f32($widen(a.to_bits()));
-                fn of_u64(a: u64) -> Self = Self::of_f32(a as f32);
-                fn of_i64(a: i64) -> Self = Self::of_f32(a as f32);
+                fn of_u64(a: u64) -> Self = Self::of_f32($of_u64(a));
+                fn of_i64(a: i64) -> Self = Self::of_f32($of_i64(a));
                 fn of_f32(a: f32) -> Self = Self::from_bits($narrow(a));
                 fn of_f64(a: f64) -> Self = Self::of_f32(round_to_odd(a));
             }
@@ -92,6 +92,7 @@ macro_rules! halves {
 }
 
 halves! {
-    f16: f16_to_f32, f32_to_f16;
-    bf16: bf16_to_f32, f32_to_bf16;
+    // An `f32` holds every integer in the range of an `f16`, so these round only once.
+    f16: f16_to_f32, f32_to_f16, f32::of_u64, f32::of_i64;
+    bf16: bf16_to_f32, f32_to_bf16, unsigned_to_odd, signed_to_odd;
 }

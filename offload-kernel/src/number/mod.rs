@@ -9,7 +9,7 @@ mod integer;
 mod odd;
 mod traits;
 
-pub(crate) use odd::round_to_odd;
+pub(crate) use odd::{round_to_odd, signed_to_odd, unsigned_to_odd};
 pub use traits::{
     Bits, Compare, Float, FloatMethods, Integer, IntegerMethods, Number, NumberMethods, Signed,
 };
