@@ -172,6 +172,9 @@ pub enum Expr {
     /// On a place as for `Atomic`: stores the second integer if the place holds the first, and gives
     /// the old one. It never fails without cause.
     CompareExchange(Place, Value, Value),
+    /// A barrier that orders buffers too, and gives whether the `Bool` is true in any of the block's
+    /// threads. Only kernels for PTX have it.
+    AnyInBlock(Value),
 }
 
 /// One step of a thread. All control flow is nested, and the only jump goes forward.
@@ -273,7 +276,7 @@ impl Expr {
             Self::Constant(_) | Self::Parameter(_) | Self::Thread | Self::Block | Self::Get(_) => {
                 [None; 3]
             }
-            Self::Unary(_, a) | Self::Convert(_, a) => [Some(a), None, None],
+            Self::Unary(_, a) | Self::Convert(_, a) | Self::AnyInBlock(a) => [Some(a), None, None],
             Self::Binary(_, a, b) => [Some(a), Some(b), None],
             Self::MulAdd(a, b, c) | Self::Select(a, b, c) => [a, b, c].map(Some),
             Self::Load(place, _) => [Some(place.index()), None, None],

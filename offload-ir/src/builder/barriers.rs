@@ -155,6 +155,7 @@ struct Insertion<'a> {
     kernel: &'a mut Kernel,
     scopes: &'a [ScopeNote],
     barriers: std::vec::IntoIter<Option<Needed>>,
+    votes: bool,
     alarm: Option<Alarm>,
 }
 
@@ -166,6 +167,7 @@ impl Insertion<'_> {
                 Some(Needed { orders_buffers, follows_checks: false }) => {
                     statements.push(Statement::Barrier { orders_buffers });
                 }
+                Some(_) if self.votes => self.vote_to_stop(statements),
                 Some(needed) => self.stop_after_a_fault(needed.orders_buffers, statements),
                 None => {}
             }
@@ -191,6 +193,14 @@ impl Insertion<'_> {
         value
     }
 
+    fn vote_to_stop(&mut self, list: &mut Vec<Statement>) {
+        let zero = self.value(Type::I32, Expr::Constant(0), list);
+        let fault = self.value(Type::I32, Expr::Get(FAULT), list);
+        let failed = self.value(Type::Bool, Expr::Binary(Binary::NotEqual, fault, zero), list);
+        let stops = self.value(Type::Bool, Expr::AnyInBlock(failed), list);
+        list.push(Statement::If(stops, vec![Statement::Exit(BODY)], vec![]));
+    }
+
     fn stop_after_a_fault(&mut self, orders_buffers: bool, list: &mut Vec<Statement>) {
         let [zero, two] = [0, 2].map(|bits| self.value(Type::I32, Expr::Constant(bits), list));
         let Kernel { arrays, variables, .. } = self.kernel;
@@ -214,7 +224,7 @@ impl Insertion<'_> {
     }
 }
 
-pub(super) fn insert(kernel: &mut Kernel, scopes: &[ScopeNote]) {
+pub(super) fn insert(kernel: &mut Kernel, scopes: &[ScopeNote], votes: bool) {
     let mut body = std::mem::take(&mut kernel.body);
     let is_own = |statement: &&mut Statement| matches!(statement, Statement::Scope(BODY, _));
     if let Some(Statement::Scope(_, own)) = body.iter_mut().find(is_own) {
@@ -222,7 +232,7 @@ pub(super) fn insert(kernel: &mut Kernel, scopes: &[ScopeNote]) {
         let mut analysis = Analysis { kernel, scopes, next: 0, barriers: Vec::new(), exits };
         analysis.list(own, &mut Effects::default());
         let barriers = analysis.barriers.into_iter();
-        let mut insertion = Insertion { kernel, scopes, barriers, alarm: None };
+        let mut insertion = Insertion { kernel, scopes, barriers, votes, alarm: None };
         insertion.list(own);
         if let Some(Alarm { word, count }) = insertion.alarm {
             let one = insertion.value(Type::I32, Expr::Constant(1), own);

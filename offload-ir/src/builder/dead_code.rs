@@ -26,13 +26,26 @@ struct Sweep<'a> {
     is_used: Vec<bool>,
     /// What is live after each enclosing scope.
     scopes: Vec<(Label, Live)>,
+    open_loops: u32,
+    has_dropped_a_read_in_a_loop: bool,
 }
 
 pub(super) fn remove(kernel: &mut Kernel) {
     let mut body = std::mem::take(&mut kernel.body);
-    let mut live = Live(vec![0; kernel.variables.len().div_ceil(64)]);
-    Sweep { kernel, is_used: vec![false; kernel.values.len()], scopes: Vec::new() }
-        .list(&mut body, &mut live);
+    // All reads in a loop count at first, so the writes for one that is dropped need a second sweep.
+    for _ in 0..2 {
+        let mut sweep = Sweep {
+            kernel,
+            is_used: vec![false; kernel.values.len()],
+            scopes: Vec::new(),
+            open_loops: 0,
+            has_dropped_a_read_in_a_loop: false,
+        };
+        sweep.list(&mut body, &mut Live(vec![0; kernel.variables.len().div_ceil(64)]));
+        if !sweep.has_dropped_a_read_in_a_loop {
+            break;
+        }
+    }
     kernel.body = body;
 }
 
@@ -56,6 +69,8 @@ impl Sweep<'_> {
                 let expr = self.kernel.expr(*value);
                 let has_effect = matches!(expr, Expr::Atomic(..) | Expr::CompareExchange(..));
                 if !has_effect && !self.is_used[value.0 as usize] {
+                    self.has_dropped_a_read_in_a_loop |=
+                        self.open_loops > 0 && matches!(expr, Expr::Get(_));
                     return false;
                 }
                 self.mark(expr.operands());
@@ -100,7 +115,9 @@ impl Sweep<'_> {
                     }
                     _ => {}
                 });
+                self.open_loops += 1;
                 self.list(body, live);
+                self.open_loops -= 1;
             }
             Statement::Exit(label) => {
                 live.clone_from(self.after(*label).expect("an exit lies within its scope"));

@@ -134,6 +134,9 @@ impl Builder {
         let (first, second) = if is_symmetric { (a, b) } else { (b, a) };
         self.learn(Condition::Comparison(other, first, second), !truth);
         let (holds, low, high) = if truth { (op, a, b) } else { (other, first, second) };
+        if let (Binary::Less, (rest, 1..)) = (holds, self.exact_terms(low)) {
+            self.learn(Condition::Comparison(Binary::Less, rest, high), true);
+        }
         let most = match holds {
             Binary::Less => self.at_most(high).saturating_sub(1),
             Binary::LessOrEqual | Binary::Equal => self.at_most(high),

@@ -11,7 +11,7 @@ impl Builder {
         self.kernel.body = std::mem::take(&mut self.top().statements);
         variables::split_arrays(&mut self.kernel);
         dead_code::remove(&mut self.kernel);
-        barriers::insert(&mut self.kernel, &self.scopes);
+        barriers::insert(&mut self.kernel, &self.scopes, self.barriers_vote);
         let kept = compact::drop_unused(&mut self.kernel);
         (self.kernel, kept)
     }

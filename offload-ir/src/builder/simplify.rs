@@ -88,7 +88,7 @@ impl Builder {
     }
 
     /// Like `terms`, if the sum cannot wrap.
-    fn exact_terms(&self, value: Value) -> (Value, u64) {
+    pub(super) fn exact_terms(&self, value: Value) -> (Value, u64) {
         let (rest, term) = self.terms(value);
         let room = mask(self.kernel.type_of(value)) - term;
         if self.always_at_most(rest) <= room { (rest, term) } else { (value, 0) }
@@ -99,10 +99,23 @@ impl Builder {
         let term = match op {
             Binary::Add if first | second != 0 => first.wrapping_add(second),
             Binary::Sub if first | second != 0 => first.wrapping_sub(second),
+            Binary::Add => return self.regroup(a, b).or_else(|| self.regroup(b, a)),
             _ => return None,
         };
         let rest = self.binary(op, a, b);
         Some(self.with_constant(Binary::Add, rest, term))
+    }
+
+    /// Adds `other` to one of the terms of `sum` first, if that addition can leave a loop.
+    fn regroup(&mut self, sum: Value, other: Value) -> Option<Value> {
+        let Expr::Binary(Binary::Add, a, b) = self.kernel.expr(sum) else { return None };
+        let depth = |term| self.outside_loops(Expr::Binary(Binary::Add, term, other));
+        let (steady, varying) = if depth(a) < depth(b) { (a, b) } else { (b, a) };
+        if depth(steady) >= depth(varying) {
+            return None;
+        }
+        let outer = self.binary(Binary::Add, steady, other);
+        Some(self.binary(Binary::Add, varying, outer))
     }
 
     fn simplify_with_constant(&mut self, op: Binary, a: Value, bits: u64) -> Option<Value> {

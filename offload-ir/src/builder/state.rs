@@ -37,6 +37,7 @@ pub struct Builder {
     /// The scope that a failed check leaves.
     pub(super) guard: Label,
     pub(super) statements: usize,
+    pub(super) barriers_vote: bool,
 }
 
 #[derive(Debug)]
@@ -106,11 +107,17 @@ impl Builder {
             scopes: vec![ScopeNote::default()],
             guard: BODY,
             statements: 0,
+            barriers_vote: false,
         };
         // The second frame is the scope `BODY`.
         builder.open();
         builder.open();
         builder
+    }
+
+    /// Lets the kernel have [`Expr::AnyInBlock`], by which a block learns of a fault more cheaply.
+    pub fn allow_votes(&mut self) {
+        self.barriers_vote = true;
     }
 
     /// The kernel so far, without its body.

@@ -97,6 +97,7 @@ impl Display for Definition<'_> {
                 write!(f, "{} ? {} : {}", operand(condition), operand(a), operand(b))
             }
             Expr::Convert(how, a) => convert(f, how, [of, kernel.type_of(a)], operand(a)),
+            Expr::AnyInBlock(_) => unreachable!("only kernels for PTX vote at a barrier"),
             Expr::Get(variable) => write!(f, "x{}", variable.0),
             Expr::Load(place, Access::Plain) => write!(f, "*{}", Pointer(kernel, place, of)),
             Expr::Load(place, access) => {

@@ -2,7 +2,7 @@
 //!
 //! Each operation on floats names its rounding, which keeps the driver from fusing it with another.
 
-use super::instruction::{Operand, Register, signed, unsigned, untyped};
+use super::instruction::{Condition, Operand, Register, signed, unsigned, untyped};
 use super::selector::Selector;
 use crate::{Binary, Conversion, Expr, Type, Unary, Value};
 
@@ -97,6 +97,7 @@ impl Selector<'_> {
                 if comparison.is_comparison() =>
             {
                 let combiner = if operation == Binary::And { "and" } else { "or" };
+                let other = self.condition(other);
                 self.compare(to, comparison, [a, b], Some((combiner, other)));
             }
             (Binary::And, Type::I32, Some(Expr::Binary(Binary::ShiftRight, a, start))) => {
@@ -140,12 +141,12 @@ impl Selector<'_> {
     }
 
     /// `combined` is a logical operation to apply to the result, with its other operand.
-    fn compare(
+    pub(super) fn compare(
         &mut self,
         to: Register,
         comparison: Binary,
         values: [Value; 2],
-        combined: Option<(&'static str, Value)>,
+        combined: Option<(&'static str, Condition)>,
     ) {
         let of = self.kernel.type_of(values[0]);
         let (relation, mut suffix) = match comparison {
@@ -163,7 +164,7 @@ impl Selector<'_> {
         let Some((combiner, other)) = combined else {
             return self.compute(&["setp", relation, suffix], to, &operands);
         };
-        let ([a, b], other) = (operands, Operand::Condition(self.condition(other)));
+        let ([a, b], other) = (operands, Operand::Condition(other));
         self.compute(&["setp", relation, combiner, suffix], to, &[a, b, other]);
     }
 

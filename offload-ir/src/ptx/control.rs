@@ -1,7 +1,8 @@
 //! Selects the instructions for statements.
 
+use super::checks::as_check;
 use super::instruction::{Condition, Instruction, Kind, Operand, Program, Register};
-use super::selector::Selector;
+use super::selector::{Selector, operands};
 use crate::{Expr, Statement, Type, Value};
 
 /// The most instructions of a loop's test that are repeated at its end.
@@ -9,16 +10,21 @@ const LONGEST_TEST: usize = 12;
 
 impl Selector<'_> {
     pub(super) fn select(mut self) -> Program {
+        self.point_to_arrays();
         self.list(&self.kernel.body);
         self.push(Kind::Return, &["ret"]);
         self.code.append(&mut self.cold_code);
         Program { code: self.code, registers: self.registers, labels: self.labels }
     }
 
-    fn list(&mut self, statements: &[Statement]) {
-        let known = self.pointer_order.len();
-        for statement in statements {
-            self.statement(statement);
+    pub(super) fn list(&mut self, statements: &[Statement]) {
+        let (known, mut checked_to) = (self.pointer_order.len(), 0);
+        for (at, statement) in statements.iter().enumerate() {
+            if as_check(self.kernel, statement).is_none() {
+                self.statement(statement);
+            } else if at >= checked_to {
+                checked_to = at + self.join_checks(&statements[at..]) + 1;
+            }
         }
         for pointer in self.pointer_order.drain(known..) {
             self.pointers.remove(&pointer);
@@ -26,7 +32,13 @@ impl Selector<'_> {
     }
 
     fn statement(&mut self, statement: &Statement) {
+        self.load_parameters(statement);
         match statement {
+            Statement::Let(value) if self.depths[value.0 as usize].is_some() => {}
+            // A parameter with one use is loaded there, since many threads may never get there.
+            Statement::Let(value)
+                if matches!(self.kernel.expr(*value), Expr::Parameter(_))
+                    && self.uses[value.0 as usize] == 1 => {}
             Statement::Let(value) => self.define(*value),
             Statement::Set(variable, value) => {
                 self.copy(self.variable(*variable), self.operand(*value));
@@ -53,7 +65,18 @@ impl Selector<'_> {
         }
     }
 
-    fn define(&mut self, value: Value) {
+    /// Loads those of a statement's own operands that are parameters and have not been loaded.
+    pub(super) fn load_parameters(&mut self, statement: &Statement) {
+        for value in operands(self.kernel, statement) {
+            if let (Expr::Parameter(_), None) =
+                (self.kernel.expr(value), self.depths[value.0 as usize])
+            {
+                self.define(value);
+            }
+        }
+    }
+
+    pub(super) fn define(&mut self, value: Value) {
         let (to, of) = (Register(value.0 as usize), self.kernel.type_of(value));
         self.depths[to.0] = Some(self.depth);
         match self.kernel.expr(value) {
@@ -66,6 +89,12 @@ impl Selector<'_> {
             Expr::MulAdd(a, b, c) => self.fused(to, [a, b, c]),
             Expr::Select(condition, a, b) => self.pick(to, condition, a, b),
             Expr::Convert(conversion, a) => self.convert(to, of, conversion, a),
+            Expr::AnyInBlock(vote) => {
+                let (barrier, vote) = (Operand::Constant(Type::I32, 0), self.condition(vote));
+                let instruction = self.push(Kind::Ordered, &["bar.red.or.pred"]);
+                instruction.targets = vec![to];
+                instruction.sources = vec![barrier, Operand::Condition(vote)];
+            }
             Expr::Get(variable) => _ = self.copy(to, Operand::Register(self.variable(variable))),
             Expr::Load(place, access) => self.load(to, place, access),
             Expr::Atomic(operation, place, a) => self.atomic(to, operation, place, a),
@@ -81,16 +110,11 @@ impl Selector<'_> {
                 self.branch(Some(condition), self.scope_ends[label]);
                 self.list(otherwise);
             }
-            // Such a list is a failed check or the end of a loop, so it runs at most once.
+            // Such a list ends a loop or a function, so it runs at most once.
             ([sets @ .., Statement::Exit(_)], _)
                 if sets.iter().all(|it| matches!(it, Statement::Set(..))) =>
             {
-                let label = self.new_label();
-                self.branch(Some(condition), label);
-                let start = self.code.len();
-                self.place(label);
-                self.list(then);
-                self.cold_code.extend(self.code.drain(start..));
+                self.out_of_line(condition, |this| this.list(then));
                 self.list(otherwise);
             }
             _ => {
@@ -107,9 +131,22 @@ impl Selector<'_> {
         }
     }
 
+    /// Branches to code that goes after the rest. That code must end with a jump.
+    pub(super) fn out_of_line(&mut self, condition: Condition, code: impl FnOnce(&mut Self)) {
+        let label = self.new_label();
+        self.branch(Some(condition), label);
+        let start = self.code.len();
+        self.place(label);
+        code(self);
+        self.cold_code.extend(self.code.drain(start..));
+    }
+
     /// A short test at the top is repeated at the bottom, so that a round takes one branch.
     fn repeat(&mut self, body: &[Statement]) {
-        self.hoist_pointers(body);
+        Statement::walk(body, &mut |statement| {
+            self.load_parameters(statement);
+            self.hoist_pointer(statement);
+        });
         let top = self.new_label();
         self.place(top);
         let start = self.code.len();
@@ -133,16 +170,16 @@ impl Selector<'_> {
         }
     }
 
-    fn new_label(&mut self) -> usize {
+    pub(super) fn new_label(&mut self) -> usize {
         self.labels += 1;
         self.labels - 1
     }
 
-    fn place(&mut self, label: usize) {
+    pub(super) fn place(&mut self, label: usize) {
         self.push(Kind::Label(label), &[]);
     }
 
-    fn branch(&mut self, guard: Option<Condition>, label: usize) {
+    pub(super) fn branch(&mut self, guard: Option<Condition>, label: usize) {
         self.push(Kind::Branch(label), &["bra"]).guard = guard;
     }
 }

@@ -149,7 +149,12 @@ impl Selector<'_> {
                 self.compute(&["mov.u32"], to, &[Operand::Array(array)])
             }
             (region, Some((index, scale))) => {
-                let start = Operand::Register(self.pointer((region, None)));
+                let nearer = self.terms(index).find_map(|[known, rest]| {
+                    Some((*self.pointers.get(&(region, Some((known, scale))))?, rest))
+                });
+                let (start, index) =
+                    nearer.unwrap_or_else(|| (self.pointer((region, None)), index));
+                let start = Operand::Register(start);
                 let Product { mode: [part, of], factors: [a, b] } =
                     self.product(index, Operand::Constant(of, scale.into()));
                 self.compute(&["mad", part, of], to, &[a, b, start]);
@@ -160,23 +165,32 @@ impl Selector<'_> {
         to
     }
 
-    /// Computes the pointers of a loop's body that are the same in every round.
-    pub(super) fn hoist_pointers(&mut self, body: &[Statement]) {
-        Statement::walk(body, &mut |statement| {
-            let place = match *statement {
-                Statement::Store(place, ..) => place,
-                Statement::Let(value) => match self.kernel.expr(value) {
-                    Expr::Load(place, _)
-                    | Expr::Atomic(_, place, _)
-                    | Expr::CompareExchange(place, ..) => place,
-                    _ => return,
-                },
-                _ => return,
-            };
-            let ((region, index), _) = self.split(place);
-            let is_known = |(index, _): &(Value, u32)| self.depths[index.0 as usize].is_some();
-            self.pointer((region, index.filter(is_known)));
+    /// Finds where each array starts once, for all steps.
+    pub(super) fn point_to_arrays(&mut self) {
+        for array in 0..self.kernel.arrays.len() as u32 {
+            self.pointer((Region::Array(array), None));
+        }
+    }
+
+    /// Computes as much of the address of a statement in a loop as is the same in every round.
+    pub(super) fn hoist_pointer(&mut self, statement: &Statement) {
+        let Some(place) = self.kernel.place_of(statement) else { return };
+        let ((region, index), _) = self.split(place);
+        let steady = index.and_then(|(index, scale)| {
+            let mut parts = [index].into_iter().chain(self.terms(index).map(|[term, _]| term));
+            Some((parts.find(|part| self.depths[part.0 as usize].is_some())?, scale))
         });
+        self.pointer((region, steady));
+    }
+
+    /// The terms of a sum that only addresses need, in both orders.
+    fn terms(&self, value: Value) -> impl Iterator<Item = [Value; 2]> + use<> {
+        let is_only_index = self.uses[value.0 as usize] == self.uses_as_index[value.0 as usize];
+        let orders = match self.kernel.expr(value) {
+            Expr::Binary(Binary::Add, a, b) if is_only_index => Some([[a, b], [b, a]]),
+            _ => None,
+        };
+        orders.into_iter().flatten()
     }
 
     fn align(&self, (region, index): Pointer) -> u32 {

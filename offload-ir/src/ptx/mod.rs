@@ -1,10 +1,11 @@
 //! Translates a kernel into PTX, which NVIDIA's driver compiles for the device.
 //!
-//! `control`, `arithmetic` and `memory` have a `selector` pick each `instruction`, over as many
+//! `control`, `checks`, `arithmetic` and `memory` have a `selector` pick each `instruction`, over as many
 //! registers as it likes. Then `vectors` joins neighbouring accesses, `registers` removes dead code
 //! and copies, `flow` shortens the branches, and `text` prints the result.
 
 mod arithmetic;
+mod checks;
 mod control;
 mod emit;
 mod flow;

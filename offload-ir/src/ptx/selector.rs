@@ -33,24 +33,37 @@ pub(super) struct Selector<'a> {
     pub(super) depths: Vec<Option<u32>>,
     /// By value: how many times it is an operand.
     pub(super) uses: Vec<u32>,
+    /// By value: how many of those times it is the index of a place.
+    pub(super) uses_as_index: Vec<u32>,
     /// Those that have been computed on every path to the current statement.
     pub(super) pointers: FxHashMap<Pointer, Register>,
     /// The keys of `pointers`, oldest first.
     pub(super) pointer_order: Vec<Pointer>,
 }
 
+/// The values that a statement uses, without those of the lists within it.
+pub(super) fn operands(
+    kernel: &Kernel,
+    statement: &Statement,
+) -> impl Iterator<Item = Value> + use<> {
+    let (expr, others) = match *statement {
+        Statement::Let(value) => (Some(kernel.expr(value)), [None; 2]),
+        Statement::Set(_, value) | Statement::If(value, ..) => (None, [Some(value), None]),
+        Statement::Store(place, value, _) => (None, [Some(place.index()), Some(value)]),
+        _ => (None, [None; 2]),
+    };
+    expr.into_iter().flat_map(Expr::operands).chain(others.into_iter().flatten())
+}
+
 impl<'a> Selector<'a> {
     pub(super) fn new(kernel: &'a Kernel) -> Self {
         let mut uses = vec![0; kernel.values.len()];
-        let mut count = |value: Value| uses[value.0 as usize] += 1;
-        Statement::walk(&kernel.body, &mut |statement| match *statement {
-            Statement::Let(value) => kernel.expr(value).operands().for_each(&mut count),
-            Statement::Set(_, value) | Statement::If(value, ..) => count(value),
-            Statement::Store(place, value, _) => {
-                count(place.index());
-                count(value);
+        let mut uses_as_index = uses.clone();
+        Statement::walk(&kernel.body, &mut |statement| {
+            if let Some(place) = kernel.place_of(statement) {
+                uses_as_index[place.index().0 as usize] += 1;
             }
-            _ => {}
+            operands(kernel, statement).for_each(|value| uses[value.0 as usize] += 1);
         });
         let values = kernel.values.iter().map(|(of, _)| *of);
         Self {
@@ -63,6 +76,7 @@ impl<'a> Selector<'a> {
             depth: 0,
             depths: vec![None; kernel.values.len()],
             uses,
+            uses_as_index,
             pointers: FxHashMap::default(),
             pointer_order: Vec::new(),
         }

@@ -159,6 +159,7 @@ impl Emitter<'_> {
             Expr::CompareExchange(place, expected, new) => {
                 self.compare_exchange(place, expected, new)
             }
+            Expr::AnyInBlock(_) => unreachable!("only kernels for PTX vote at a barrier"),
         }
     }
 }

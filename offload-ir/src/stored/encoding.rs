@@ -145,7 +145,7 @@ enums! {
     Expr {
         0 Constant(bits), 1 Parameter(position), 2 Thread, 3 Block, 4 Unary(op a), 5 Binary(op a b),
         6 MulAdd(a b c), 7 Select(a b c), 8 Convert(how a), 9 Get(variable), 10 Load(place access),
-        11 Atomic(op place a), 12 CompareExchange(place a b),
+        11 Atomic(op place a), 12 CompareExchange(place a b), 13 AnyInBlock(vote),
     }
     Statement {
         0 Let(value), 1 Set(variable value), 2 Store(place value access),

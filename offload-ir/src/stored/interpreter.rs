@@ -203,6 +203,7 @@ impl<'a> Block<'a> {
                 Expr::CompareExchange(place, ..) => {
                     self.access(place, ty, thread, |old| (old == b).then_some(c))
                 }
+                Expr::AnyInBlock(_) => None,
             }
         }
     }

@@ -13,8 +13,8 @@ struct Catalogue {
     offset: i32,
 }
 
-/// `Atomic::AddFloat` is only for PTX.
-pub fn kernel(name: &str, adds_floats: bool) -> Kernel {
+/// Some operations are only for PTX.
+pub fn kernel(name: &str, is_for_ptx: bool) -> Kernel {
     let mut catalogue = Catalogue { sketch: Sketch::new(name), offset: 0 };
     catalogue.sketch.kernel.threads = 256;
     for &of in NUMBERS {
@@ -26,7 +26,12 @@ pub fn kernel(name: &str, adds_floats: bool) -> Kernel {
     catalogue.unary();
     catalogue.binary();
     catalogue.conversions();
-    catalogue.memory(adds_floats);
+    catalogue.memory(is_for_ptx);
+    if is_for_ptx {
+        for vote in catalogue.operands(Bool) {
+            catalogue.keep(Bool, Expr::AnyInBlock(vote));
+        }
+    }
     catalogue.sketch.kernel
 }
 

@@ -19,6 +19,7 @@ pub const CASES: &[(&str, Case)] = cases![
     no_vector_spans_two_rounds_of_a_loop,
     no_vector_passes_a_store,
     a_short_branch_becomes_a_guard,
+    joined_checks_report_the_first_that_fails,
 ];
 
 /// The buffer that is written, and then the one that is read.
@@ -147,5 +148,41 @@ fn a_short_branch_becomes_a_guard() -> Kernel {
     sketch.output(0, result);
     assert_eq!([2, 8].map(|input| run(&sketch.kernel, &[input]).0[0]), [2, 3]);
     assert!(!ptx::emit(&sketch.kernel).contains("bra"));
+    sketch.kernel
+}
+
+/// The third check needs a load that only the second makes safe, and a store precedes the fourth.
+fn joined_checks_report_the_first_that_fails() -> Kernel {
+    let mut sketch = Sketch::new("checks");
+    let (fault, [a, b]) = (sketch.variable(0), [0, 4].map(|offset| sketch.input(I32, offset)));
+    sketch.scope(|sketch, far| {
+        let check = |sketch: &mut Sketch, value, code| {
+            let (limit, code) = (sketch.constant(I32, 4), sketch.constant(I32, code));
+            let fails = sketch.binary(Binary::Less, limit, value);
+            let cold = vec![Statement::Set(fault, code), Statement::Exit(far)];
+            sketch.push(Statement::If(fails, cold, Vec::new()));
+        };
+        check(sketch, a, 1);
+        check(sketch, b, 2);
+        let place = sketch.place(1, b, 4, 0);
+        let found = sketch.load(I32, place);
+        check(sketch, found, 3);
+        sketch.output(4, found);
+        let sum = sketch.binary(Binary::Add, a, b);
+        check(sketch, sum, 4);
+    });
+    let fault = sketch.get(fault);
+    sketch.output(0, fault);
+    for (input, expected) in [
+        ([1, 2, 3], [0, 3]),
+        ([9, 2, 3], [1, 0]),
+        ([9, 1 << 20, 3], [1, 0]),
+        ([1, 1 << 20, 3], [2, 0]),
+        ([1, 2, 9], [3, 0]),
+        ([4, 2, 3], [4, 3]),
+    ] {
+        assert_eq!(run(&sketch.kernel, &input).0[..2], expected, "{input:?}");
+    }
+    assert_eq!(ptx::emit(&sketch.kernel).matches("setp.lt.or").count(), 1);
     sketch.kernel
 }

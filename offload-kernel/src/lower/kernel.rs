@@ -8,7 +8,7 @@ use crate::fault::Fault;
 use crate::interface::{Argument, Division, Grid, Interface, Role};
 use crate::item::Item;
 use crate::value::{Form, Scalar, Value as _};
-use offload_ir::{self as ir, Access, Address, Binary, Builder, Type, Value};
+use offload_ir::{self as ir, Access, Address, Arm, Binary, Builder, Conversion, Type, Value};
 use std::mem::offset_of;
 use std::ops::Range;
 use std::rc::Rc;
@@ -33,8 +33,11 @@ pub fn lower(
     let is_plain = |letter: char| letter.is_ascii_alphanumeric() || letter == '_';
     let name = definition.name().replace(|letter| !is_plain(letter), "_u");
     let definition = Rc::new(definition);
-    let mut lowering =
-        Lowering::new(Builder::new(&name, interface.threads()), options, &definition);
+    let mut code = Builder::new(&name, interface.threads());
+    if options.barriers_vote {
+        code.allow_votes();
+    }
+    let mut lowering = Lowering::new(code, options, &definition);
     if let Err(Stop::Refused(error)) = lowering.kernel(&definition, interface) {
         return Err(*error);
     }
@@ -81,7 +84,10 @@ impl Lowering {
             [0, 1].map(|axis| this.argument(ty, offset + axis * ty.size() as usize))
         };
         let coordinates = Coordinates {
-            across: pair(self, Type::I64, offset_of!(Grid, across)),
+            across: match interface.division {
+                Division::Items => [self.launch[1], self.launch[2]],
+                _ => pair(self, Type::I64, offset_of!(Grid, across)),
+            },
             multipliers: pair(self, Type::I32, offset_of!(Grid, multipliers)),
             shifts: pair(self, Type::I32, offset_of!(Grid, shifts)),
         };
@@ -217,16 +223,33 @@ impl Lowering {
     }
 
     /// The x, y and z of an item or a tile. With one row the multipliers are zero, so x is `number`.
-    fn coordinates(&mut self, mut number: Value, with: &Coordinates) -> [Value; 3] {
-        let [x, y] = [0, 1].map(|axis| {
-            let low = self.low_half(number);
-            let [low, multiplier] = [low, with.multipliers[axis]].map(|it| self.widen_index(it));
-            let product = self.code.binary(Binary::Mul, low, multiplier);
-            let quotient = self.code.binary(Binary::ShiftRight, product, with.shifts[axis]);
-            let whole = self.code.binary(Binary::Mul, quotient, with.across[axis]);
-            self.code.binary(Binary::Sub, std::mem::replace(&mut number, quotient), whole)
+    fn coordinates(&mut self, number: Value, with: &Coordinates) -> [Value; 3] {
+        let divide = |code: &mut Builder, number: Value, axis: usize| {
+            let low = code.convert(Conversion::Truncate, Type::I32, number);
+            let [low, multiplier] = [low, with.multipliers[axis]]
+                .map(|it| code.convert(Conversion::ZeroExtend, Type::I64, it));
+            let product = code.binary(Binary::Mul, low, multiplier);
+            let quotient = code.binary(Binary::ShiftRight, product, with.shifts[axis]);
+            let whole = code.binary(Binary::Mul, quotient, with.across[axis]);
+            [code.binary(Binary::Sub, number, whole), quotient]
+        };
+        let (zero, code) = (self.count(0), &mut self.code);
+        let [x, row] = divide(code, number, 0);
+
+        // Most launches have one plane, so the second division is skipped there.
+        let [y, z] = [row, zero].map(|first| {
+            let variable = code.variable(Type::I64);
+            code.set(variable, first);
+            variable
         });
-        [x, y, number]
+        let is_further = code.binary(Binary::LessOrEqual, with.across[1], row);
+        code.begin_arm(is_further, true);
+        for (variable, value) in [y, z].into_iter().zip(divide(code, row, 1)) {
+            code.set(variable, value);
+        }
+        let arms = [code.end_arm(), Arm::default()];
+        code.join(is_further, arms, &[]);
+        [x, code.get(y), code.get(z)]
     }
 
     /// Calls the kernel once `arguments` has one for each parameter.

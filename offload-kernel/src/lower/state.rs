@@ -23,6 +23,8 @@ pub struct Options {
     pub converts_halves: bool,
     /// It adds floats atomically.
     pub adds_floats_atomically: bool,
+    /// Its barriers can tell whether any thread has failed.
+    pub barriers_vote: bool,
     /// Its driver ends a thread's loops, without a word, once they have run too often.
     pub cuts_loops_short: bool,
 }

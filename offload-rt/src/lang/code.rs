@@ -51,6 +51,7 @@ pub(super) fn lower(
         // Vulkan leaves the rounding of its conversions open.
         converts_halves: matches!(target, Some(Target::Ptx | Target::Hip | Target::LevelZero)),
         adds_floats_atomically: target == Some(Target::Ptx),
+        barriers_vote: target == Some(Target::Ptx),
         cuts_loops_short: target == Some(Target::Vulkan) && device.class == DeviceClass::Emulated,
     };
     let definition = describe();
