@@ -15,8 +15,8 @@ mod syntax;
 use anyhow::Result;
 use offload_testkit::harness::Tests;
 use offload_testkit::output::capture;
-use offload_testkit::simulator;
-use offload_testkit::tools::{CLANG, LAVAPIPE, LEVEL_ZERO_LOADER, POCL};
+use offload_testkit::tools::{CLANG, LAVAPIPE, LEVEL_ZERO_LOADER, NVIDIA_TOOLS, POCL};
+use offload_testkit::{compilers, simulator};
 use std::process::ExitCode;
 use xshell::Shell;
 
@@ -35,6 +35,14 @@ fn main() -> Result<ExitCode> {
     ] {
         tests.add(&format!("{name}::every_case"), needs, |sh| run_cases(sh, backend));
     }
+    tests.add("ptxas::takes_every_case", &[NVIDIA_TOOLS], |sh| {
+        let modules = compilers::sources_loaded_by(sh, || run_cases(sh, "cuda"))?;
+        modules.iter().try_for_each(|module| compilers::check_ptx(sh, module))
+    });
+    tests.add("clang::takes_every_case", &[CLANG], |sh| {
+        let sources = compilers::sources_loaded_by(sh, || run_cases(sh, "amdgpu"))?;
+        sources.iter().try_for_each(|source| compilers::check_hip(sh, source))
+    });
     tests.run()
 }
 

@@ -2,7 +2,7 @@
 //! that the client gets, and into a CPU build that runs when that code object is launched.
 
 use offload_sim::image::Image;
-use offload_sim::{Code, In, Out, StandIn};
+use offload_sim::{Code, In, Out, StandIn, model};
 use std::ffi::c_char;
 use std::path::Path;
 use std::process::Command;
@@ -41,6 +41,7 @@ fn clang(folder: &Path, flags: &str, options: &[String]) -> Result<(), String> {
 }
 
 fn compile(source: &str, options: &[String]) -> Result<Vec<u8>, Box<dyn std::error::Error>> {
+    model().lock().settings.keep_source(source, "hip");
     let folder = tempfile::tempdir()?;
     let folder = folder.path();
     std::fs::write(folder.join("kernel.hip"), source)?;

@@ -1,5 +1,6 @@
 //! What the environment or a test may choose.
 
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::path::PathBuf;
 
 /// The model's settings. A switch is on when its variable is `1`.
@@ -43,6 +44,8 @@ pub struct Settings {
     pub deinitialize_at_exit: bool,
     /// `OFFLOAD_SIM_LOG`: a file that gains a line per allocation, free, copy, fill and launch.
     pub log: Option<PathBuf>,
+    /// `OFFLOAD_SIM_SOURCES`: a folder that gains a file for each PTX module and each HIP source.
+    pub sources: Option<PathBuf>,
 }
 
 impl Settings {
@@ -73,6 +76,16 @@ impl Settings {
             check_leaks: switch("CHECK_LEAKS"),
             deinitialize_at_exit: switch("DEINITIALIZE_AT_EXIT"),
             log: text("LOG").map(PathBuf::from),
+            sources: text("SOURCES").map(PathBuf::from),
+        }
+    }
+
+    /// Keeps a copy of a source if that is wanted. Equal sources get the same name.
+    pub fn keep_source(&self, text: &str, extension: &str) {
+        if let Some(folder) = &self.sources {
+            let hash = BuildHasherDefault::<DefaultHasher>::new().hash_one(text);
+            let file = folder.join(format!("{hash:016x}.{extension}"));
+            std::fs::write(file, text).expect("OFFLOAD_SIM_SOURCES is no writable folder");
         }
     }
 }

@@ -9,6 +9,16 @@ use xshell::{Shell, cmd};
 /// The oldest generation that generated PTX runs on, and a recent one.
 const NVIDIA_ARCHITECTURES: [&str; 2] = ["sm_70", "sm_90"];
 
+/// Calls `work`, and gives the PTX modules and HIP sources that its programs gave the simulated drivers.
+pub fn sources_loaded_by(sh: &Shell, work: impl FnOnce() -> Result<()>) -> Result<Vec<String>> {
+    let folder = sh.create_dir("sources")?;
+    sh.set_var("OFFLOAD_SIM_SOURCES", &folder);
+    work()?;
+    let files = sh.read_dir(folder)?;
+    ensure!(!files.is_empty(), "no source was loaded");
+    files.iter().map(|file| Ok(sh.read_file(file)?)).collect()
+}
+
 /// Fails unless `ptxas` takes the module with no warning, and keeps all its values in registers.
 pub fn check_ptx(sh: &Shell, ptx: &str) -> Result<()> {
     sh.write_file("kernel.ptx", ptx)?;

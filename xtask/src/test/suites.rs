@@ -300,13 +300,17 @@ pub const SUITES: &[Suite] = &[
         "generated PTX, judged by ptxas",
         Simulated("cuda"),
         &[NVIDIA_TOOLS],
-        &[Select("ptx_and_hip", "ptxas::")],
+        &[Select("ptx_and_hip", "ptxas::"), Select("lang", "ptxas::")],
     ),
     Suite::new(
         "generated HIP source, judged by clang and hiprtc",
         Simulated("amdgpu"),
         &[CLANG, HIP],
-        &[Select("ptx_and_hip", "clang::"), Select("ptx_and_hip", "hiprtc::")],
+        &[
+            Select("ptx_and_hip", "clang::"),
+            Select("ptx_and_hip", "hiprtc::"),
+            Select("lang", "clang::"),
+        ],
     ),
     Suite::new(
         "LLVM's liboffload on the simulator",

@@ -2,7 +2,7 @@
 
 use super::{Global, Image, Kernel};
 use crate::interpreter::Interpreted;
-use crate::{Fault, Reason, Result};
+use crate::{Fault, Reason, Result, model};
 use offload_sim_ptx::{self as ptx, LoadError};
 use std::sync::Arc;
 
@@ -49,6 +49,7 @@ pub fn read_ptx(text: &str, architecture: u32) -> Result<Image> {
     if !text.contains(".version") {
         return Err(Reason::InvalidImage.expected("the image is not PTX, a cubin or a fatbin"));
     }
+    model().lock().settings.keep_source(text, "ptx");
     let module = ptx::Module::load(text).map_err(|error| {
         // A real driver may take this text, and not every way of loading has a log.
         if matches!(error, LoadError::Unsupported { .. }) {
