@@ -4,9 +4,8 @@ use crate::misuse;
 use anyhow::{Result, ensure};
 use offload_testkit::harness::{Tests, child};
 use offload_testkit::output::{capture, capture_unchecked};
-use offload_testkit::tools::{
-    LAVAPIPE, NEWER_VALIDATION_LAYER, Tool, VALIDATION_LAYER, conda_folder, lavapipe_manifest,
-};
+use offload_testkit::tools::{LAVAPIPE, NEWER_VALIDATION_LAYER, Tool, VALIDATION_LAYER};
+use offload_testkit::validation::{enable_gpu_assisted, has_message};
 use offload_testkit::workspace::root;
 use offload_testkit::{conformance, programs};
 use xshell::{Cmd, Shell};
@@ -37,21 +36,7 @@ const SYNCHRONIZATION: Mode = Mode {
 const GPU_ASSISTED: Mode = Mode {
     name: "gpu_assisted_validation",
     layer: NEWER_VALIDATION_LAYER,
-    configure: |sh| {
-        let layer = conda_folder("validation-layers");
-        sh.set_var("VK_LAYER_PATH", layer.join("share/vulkan/explicit_layer.d"));
-        sh.set_var("LD_LIBRARY_PATH", layer.join("lib"));
-        if let Some(manifest) = lavapipe_manifest() {
-            sh.set_var("VK_ICD_FILENAMES", manifest);
-        }
-        sh.set_var("VK_LAYER_GPUAV_ENABLE", "1");
-        sh.set_var("VK_LAYER_GPUAV_SAFE_MODE", "1");
-        // With dynamic offsets, layer 1.4.341 sometimes takes a bound range of 4,096 bytes for none.
-        sh.set_var("VK_LAYER_GPUAV_DESCRIPTOR_CHECKS", "0");
-        // The other mode has the core checks. The layer warns of its own settings otherwise.
-        sh.set_var("VK_LAYER_VALIDATE_CORE", "0");
-        sh.set_var("VK_LAYER_REPORT_FLAGS", "error");
-    },
+    configure: enable_gpu_assisted,
     misuse: misuse::launch_on_freed_memory,
     report: "PhysicalStorageBuffer",
 };
@@ -78,10 +63,6 @@ pub fn add(tests: &mut Tests) {
         });
         add("the_layer_notices_a_misuse", the_layer_notices_a_misuse);
     }
-}
-
-fn has_message(printed: &str) -> bool {
-    ["Validation ", "VUID-", "UNASSIGNED-", "SYNC-"].iter().any(|mark| printed.contains(mark))
 }
 
 fn draws_no_message(program: Cmd<'_>) -> Result<()> {

@@ -11,6 +11,7 @@
 //! | run programs on the simulated drivers | [`simulator`] |
 //! | have `ptxas` and clang judge generated code | [`compilers`] |
 //! | count a thread's allocations | [`heap`] |
+//! | run programs under Vulkan's validation layer | [`validation`] |
 //! | fail, block and count a driver's calls in this process | `bench`, behind the feature of that name |
 //!
 //! ```
@@ -41,4 +42,5 @@ pub mod run_folder;
 pub mod simulator;
 pub mod symbols;
 pub mod tools;
+pub mod validation;
 pub mod workspace;

@@ -228,6 +228,51 @@ pub const SUITES: &[Suite] = &[
         &[Select("spirv", "simulated_l0::")],
     ),
     Suite::new(
+        "random kernels on vulkan",
+        Software("vulkan"),
+        &[LAVAPIPE],
+        &[Select("operations", "vulkan::"), Select("random_kernels", "vulkan::")],
+    ),
+    Suite::new(
+        "random kernels, under GPU-assisted validation",
+        Software("vulkan"),
+        &[LAVAPIPE, NEWER_VALIDATION_LAYER],
+        &[Select("random_kernels", "validated::")],
+    ),
+    Suite::new(
+        "random kernels, judged by spirv-val",
+        Software("vulkan"),
+        &[SPIRV_TOOLS],
+        &[Select("operations", "spirv_val::"), Select("random_kernels", "spirv_val::")],
+    ),
+    Suite::new(
+        "random kernels, judged by ptxas",
+        Simulated("cuda"),
+        &[NVIDIA_TOOLS],
+        &[Select("operations", "ptxas::"), Select("random_kernels", "ptxas::")],
+    ),
+    Suite::new(
+        "random kernels on simulated cuda",
+        Simulated("cuda"),
+        &[],
+        &[Select("operations", "simulated_cuda::"), Select("random_kernels", "simulated_cuda::")],
+    ),
+    Suite::new(
+        "random kernels on simulated amdgpu",
+        Simulated("amdgpu"),
+        &[CLANG],
+        &[
+            Select("operations", "simulated_amdgpu::"),
+            Select("random_kernels", "simulated_amdgpu::"),
+        ],
+    ),
+    Suite::new(
+        "random kernels on simulated l0",
+        Simulated("l0"),
+        &[LEVEL_ZERO_LOADER, POCL],
+        &[Select("operations", "simulated_l0::"), Select("random_kernels", "simulated_l0::")],
+    ),
+    Suite::new(
         "vulkan, under synchronization validation",
         Software("vulkan"),
         &[LAVAPIPE, VALIDATION_LAYER],
