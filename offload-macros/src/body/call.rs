@@ -14,6 +14,12 @@ fn owner(callee: &ExprPath) -> Option<TokenStream> {
     let segments = Vec::from_iter(&callee.path.segments);
     let (_, before) = segments.split_last()?;
     match (&callee.qself, before.last()) {
+        // An associated type, as in `<T as Trait>::Operator::apply`.
+        (Some(own), _) if before.len() > own.position => {
+            let mut ty = callee.clone();
+            ty.path.segments = before.iter().copied().cloned().collect();
+            Some(quote!(#ty))
+        }
         (Some(own), _) => Some(quote::ToTokens::to_token_stream(&own.ty)),
         (None, Some(ty)) => {
             let is_type = is_capitalized(&ty.ident) || NUMBERS.split(' ').any(|it| ty.ident == it);
