@@ -43,6 +43,7 @@ for backend in "${backends[@]}"; do
     done
     if [[ $backend =~ ^(cuda|host|vulkan)$ ]]; then
         step "$backend: benchmarks" $((share / 3)) "$here/benchmarks" "$backend"
+        step "$backend: kernels" $((share / 4)) "$here/benchmarks" kernels --backend "$backend"
     fi
     step "$backend: conformance" $((end - SECONDS)) "$here/conformance" "$backend"
 done

@@ -27,6 +27,9 @@ struct Options {
     /// Prints JSON in place of a table
     #[arg(long)]
     json: bool,
+    /// Measures the group `kernels` on only this back end
+    #[arg(long, value_parser = ["cuda", "host", "vulkan"])]
+    backend: Option<String>,
     /// A folder of traces with a baselines.csv
     #[arg(long, default_value = "traces")]
     traces: PathBuf,
@@ -67,7 +70,7 @@ fn main() -> Result<()> {
         Group::Host => host::run(&mut report),
         Group::Vulkan => vulkan::run(&mut report),
         Group::Portable => portable::run(&mut report),
-        Group::Kernels => kernels::run(&mut report),
+        Group::Kernels => kernels::run(&mut report, options.backend.as_deref()),
         Group::Openmp => openmp::run(&mut report, &options.libraries),
         Group::Liboffload => liboffload::run(&mut report, &options.libraries),
         Group::Cuda => cuda::run(&mut report),

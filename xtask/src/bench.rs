@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 use offload_testkit::dist;
+use offload_testkit::tools::ptxas;
 use offload_testkit::workspace::{root, target_dir};
 use std::path::PathBuf;
 use xshell::{Shell, cmd};
@@ -13,6 +14,9 @@ pub struct Options {
     /// Prints JSON in place of a table
     #[arg(long)]
     json: bool,
+    /// Measures the group `kernels` on only this back end: cuda, host or vulkan
+    #[arg(long, value_name = "NAME")]
+    backend: Option<String>,
     /// A folder of allocation traces with a baselines.csv [default: benches/traces]
     #[arg(long, value_name = "DIR")]
     traces: Option<PathBuf>,
@@ -35,10 +39,12 @@ pub fn run(sh: &Shell, options: &Options) -> Result<()> {
     let traces = options.traces.clone().unwrap_or_else(|| root().join("benches/traces"));
     let (traces, dist) = (std::path::absolute(traces)?, target_dir().join("dist"));
     let (groups, json) = (&options.groups, options.json.then_some("--json"));
+    let backend = options.backend.as_ref().map(|name| format!("--backend={name}"));
     let bench = cmd!(
         sh,
         "cargo run --release --manifest-path benches/Cargo.toml -- --traces {traces} --umf {peers}/lib
-            --offloadctl {dist}/bin/offloadctl --libraries {dist}/lib {groups...} {json...}"
+            --offloadctl {dist}/bin/offloadctl --libraries {dist}/lib {groups...} {json...} {backend...}"
     );
+    let bench = bench.env("PTXAS", ptxas());
     Ok(bench.env("CARGO_TARGET_DIR", target_dir().join("benches")).run()?)
 }
