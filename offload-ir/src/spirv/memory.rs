@@ -2,7 +2,9 @@
 
 use super::emitter::Emitter;
 use super::module::{Id, Shape};
-use crate::{Access, Address, ArrayId, Atomic, Place, Space, Type, Value, Width};
+use crate::{
+    Access, Address, ArrayId, Atomic, Binary, Conversion, Expr, Place, Space, Type, Value, Width,
+};
 use spirv::{Capability, Decoration, MemoryAccess, MemorySemantics, Op, Scope, StorageClass};
 
 fn width(place: Place) -> Width {
@@ -102,9 +104,22 @@ impl Emitter<'_> {
         self.scaled(address.index, address.scale, address.offset)
     }
 
+    /// The terms of an index that adds a 32-bit number to a wider one. The wide term is usually the
+    /// block's, so with it in the base, a driver has less to do for each thread and each iteration.
+    fn terms(&self, index: Value) -> Option<[Value; 2]> {
+        let Expr::Binary(Binary::Add, a, b) = self.kernel.expr(index) else { return None };
+        let is_narrow =
+            |term| matches!(self.kernel.expr(term), Expr::Convert(Conversion::ZeroExtend, _));
+        // The terms of a value that is kept in a variable may be out of reach.
+        if self.spills.contains_key(&index) {
+            return None;
+        }
+        [[a, b], [b, a]].into_iter().find(|[_, second]| is_narrow(*second))
+    }
+
     /// Vulkan's access chains multiply in 32 bits, so the address is computed as a number. It is then
     /// taken for a block of one member, since only a member can be decorated.
-    fn device_address(&mut self, address: Address, stored: Id, access: Access) -> Id {
+    fn device_address(&mut self, mut address: Address, stored: Id, access: Access) -> Id {
         const CLASS: StorageClass = StorageClass::PhysicalStorageBuffer;
         let decorations: &[Decoration] = match access {
             Access::Volatile => &[Decoration::Volatile, Decoration::Coherent],
@@ -124,7 +139,12 @@ impl Emitter<'_> {
             }
             module.pointer(CLASS, cell)
         });
-        let (base, bytes) = (self.parameters[address.buffer as usize], self.bytes(address));
+        let mut base = self.parameters[address.buffer as usize];
+        if let Some([wide, narrow]) = self.terms(address.index) {
+            let bytes = self.scaled(wide, address.scale, 0);
+            (base, address.index) = (self.op(Op::IAdd, Type::I64, &[base, bytes]), narrow);
+        }
+        let bytes = self.bytes(address);
         let number = self.op(Op::IAdd, Type::I64, &[base, bytes]);
         let cell = self.result(Op::ConvertUToPtr, to_cell, &[number]);
         let (to_stored, member) = (self.module.pointer(CLASS, stored), self.module.word(0));

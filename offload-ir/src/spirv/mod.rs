@@ -14,6 +14,7 @@ mod emitter;
 mod entry;
 mod memory;
 mod module;
+mod patterns;
 mod structure;
 
 pub use dialect::{Dialect, FloatControls, FloatModes};

@@ -8,6 +8,7 @@
 //! `return`, a `continue` or a `switch`'s `break` one level deeper, and lavapipe goes wrong past about
 //! 80 levels. And a loop that runs once uses up lavapipe's budget of iterations like any other.
 
+use super::patterns::{broadcast, defined_by, split_at_test};
 use crate::{Kernel, Label, Statement, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -42,7 +43,7 @@ pub(super) struct Structure<'a> {
     pub(super) steps: Vec<Step<'a>>,
     /// The scopes whose flags are read. The others need none.
     pub(super) flagged: FxHashSet<Label>,
-    /// The values that are used after the branch that defines them, and so need a variable.
+    /// The values that are defined twice, or used after the branch that defines them, and so need a variable.
     pub(super) spilled: FxHashSet<Value>,
 }
 
@@ -106,35 +107,38 @@ impl<'a> Planner<'a> {
         let mut whole = Outcome { completes: true, leaving: Vec::new() };
         // The branches that stay open for the rest of the list, and the first statement in them.
         let (mut open, mut first_inside) = (0, 0);
-        for (position, statement) in statements.iter().enumerate() {
+        let mut position = 0;
+        while let Some(statement) = statements.get(position) {
             self.note_uses(statement);
             let (outcome, can_stay_open) = self.statement(statement, depth + open);
             add_new(&mut whole.leaving, &outcome.leaving);
             whole.completes = outcome.completes;
-            if !outcome.completes || position + 1 == statements.len() {
+            position += 1;
+            let rest = &statements[position..];
+            if !outcome.completes || rest.is_empty() {
                 break;
             }
-            if outcome.leaving.is_empty() {
-                continue;
-            }
-            if open == 0 {
-                first_inside = position + 1;
-            }
-            if open == MOST_OPEN_IN_A_LIST || open > 0 && depth + open >= DEEP {
-                self.close(std::mem::take(&mut open));
-                for earlier in &statements[first_inside..position] {
-                    if let Statement::Let(value) = earlier {
-                        self.hidden.insert(*value);
-                    }
-                }
-                first_inside = position + 1;
+            let may_leave = !outcome.leaving.is_empty();
+            let is_too_deep = open == MOST_OPEN_IN_A_LIST || open > 0 && depth + open >= DEEP;
+            let unguarded = if depth == 0 && open > 0 { broadcast(self.kernel, rest) } else { &[] };
+            if may_leave && is_too_deep || !unguarded.is_empty() {
+                self.close(open);
+                self.hidden.extend(defined_by(&statements[first_inside..position]));
+                self.structure.steps.extend(unguarded.iter().map(Step::Plain));
+                position += unguarded.len();
                 self.test_flags(whole.leaving.clone(), false);
-            } else if can_stay_open {
-                self.structure.steps.pop();
-            } else {
-                self.test_flags(outcome.leaving, false);
+                (open, first_inside) = (1, position);
+            } else if may_leave {
+                if can_stay_open {
+                    self.structure.steps.pop();
+                } else {
+                    self.test_flags(outcome.leaving, false);
+                }
+                if open == 0 {
+                    first_inside = position;
+                }
+                open += 1;
             }
-            open += 1;
         }
         self.close(open);
         whole
@@ -148,7 +152,10 @@ impl<'a> Planner<'a> {
                 return self.branch(*condition, then, otherwise, depth + 1);
             }
             Statement::Scope(label, body) => self.scope(*label, body, depth),
-            Statement::Loop(body) => self.repeat(body, depth + 1),
+            Statement::Loop(body) => match split_at_test(body) {
+                Some((test, rest)) => self.rotate(test, rest, depth),
+                None => self.repeat(body, &[], depth + 1),
+            },
             Statement::Exit(label) => {
                 self.push(Step::Flag(*label, true));
                 if self.is_outside_loop(*label) {
@@ -204,10 +211,25 @@ impl<'a> Planner<'a> {
         outcome
     }
 
-    fn repeat(&mut self, body: &'a [Statement], depth: u32) -> Outcome {
+    /// Runs a loop's test once before it, and then at the end of each iteration. Otherwise lavapipe
+    /// goes through the whole body once more, after all its threads have left.
+    fn rotate(&mut self, test: &'a [Statement], rest: &'a [Statement], depth: u32) -> Outcome {
+        self.structure.spilled.extend(defined_by(test));
+        let mut leaving = self.list(test, depth).leaving;
+        // The loop goes in the test's second branch.
+        self.structure.steps.pop();
+        add_new(&mut leaving, &self.repeat(rest, test, depth + 2).leaving);
+        self.push(Step::EndIf);
+        Outcome { completes: false, leaving }
+    }
+
+    /// A loop over one list and then another.
+    fn repeat(&mut self, body: &'a [Statement], end: &'a [Statement], depth: u32) -> Outcome {
         self.breaks.push(Vec::new());
         self.push(Step::Loop);
-        self.list(body, depth);
+        if self.list(body, depth).completes {
+            self.list(end, depth);
+        }
         self.push(Step::EndLoop);
         let breaks = self.breaks.pop().unwrap_or_default();
         let (far, near): (Vec<_>, Vec<_>) =

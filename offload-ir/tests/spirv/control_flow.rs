@@ -85,6 +85,7 @@ impl Author {
                 let round = sketch.value(Type::I64, Expr::Get(counter));
                 let is_done = sketch.with(Binary::Equal, round, 3);
                 sketch.push(Statement::If(is_done, vec![done], Vec::new()));
+                author.visible.push(round);
                 author.scope(sketch, write);
                 let next = sketch.with(Binary::Add, round, 1);
                 sketch.push(Statement::Set(counter, next));

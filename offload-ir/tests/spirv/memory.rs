@@ -55,6 +55,32 @@ fn exchange(orders_buffers: bool) -> Case {
     case(sketch, vec![0], (0..=last).flat_map(|thread| [last - thread, thread]))
 }
 
+/// The block leaves before a barrier if its input is zero. Otherwise each thread adds what it worked
+/// out before the barrier to a word that the last thread wrote.
+fn broadcast(input: u64) -> Case {
+    let mut sketch = Sketch::new(&format!("broadcast_{input}"));
+    let shared = array(&mut sketch, Space::Block, Type::I64, THREADS);
+    let body = sketch.list(|sketch| {
+        let [first, wide_first] = [Type::I32, Type::I64].map(|of| sketch.constant(of, 0));
+        let start =
+            Address { buffer: INPUT, index: wide_first, scale: 1, offset: 0, width: Width::Whole };
+        let given = sketch.load(Type::I64, Place::Buffer(start));
+        let is_zero = sketch.with(Binary::Equal, given, 0);
+        sketch.push(Statement::If(is_zero, vec![Statement::Exit(Label(0))], Vec::new()));
+        let own = sketch.binary(Binary::Add, given, sketch.item);
+        let index = sketch.value(Type::I32, Expr::Thread);
+        sketch.store(Place::Element { array: shared, index, offset: 0 }, own);
+        sketch.push(Statement::Barrier { orders_buffers: false });
+        let last = Place::Element { array: shared, index: first, offset: THREADS as i32 - 1 };
+        let last = sketch.load(Type::I64, last);
+        let sum = sketch.binary(Binary::Add, own, last);
+        sketch.store(sketch.slot(OUTPUT, 0, 1), sum);
+    });
+    sketch.push(Statement::Scope(Label(0), body));
+    let last = input + u64::from(THREADS - 1);
+    case(sketch, vec![input], (input..=last).map(|own| if input == 0 { 0 } else { own + last }))
+}
+
 /// Each thread puts its own place through every atomic, and stores what it sees.
 pub fn atomics(of: Type, is_in_block: bool) -> Case {
     let ones = u64::MAX >> (64 - 8 * of.size());
@@ -92,7 +118,8 @@ pub fn atomics(of: Type, is_in_block: bool) -> Case {
 }
 
 pub fn cases() -> Vec<Case> {
-    let mut cases = vec![narrow(Width::Byte), narrow(Width::Half), exchange(true)];
+    let mut cases =
+        vec![narrow(Width::Byte), narrow(Width::Half), exchange(true), broadcast(0), broadcast(5)];
     for of in [Type::I32, Type::I64] {
         cases.extend([atomics(of, false), atomics(of, true)]);
     }

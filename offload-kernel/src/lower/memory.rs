@@ -381,6 +381,21 @@ impl Lowering {
         }
     }
 
+    /// Lavapipe stores for one thread at a time, and its compiler moves the arithmetic that ends in a
+    /// store into that loop, where it runs eight times. It stops at a choice that it cannot see through.
+    fn kept_as_a_vector(&mut self, slot: ir::Place, value: Value) -> Value {
+        let (ty, expr) = (self.code.kernel().type_of(value), self.code.kernel().expr(value));
+        let is_arithmetic =
+            ty.is_float() && matches!(expr, ir::Expr::Binary(..) | ir::Expr::MulAdd(..));
+        let (Some(watch), ir::Place::Buffer(_), true) = (self.loop_watch, slot, is_arithmetic)
+        else {
+            return value;
+        };
+        let always = self.code.with_constant(Binary::Equal, watch.three, 3);
+        let unused = self.code.constant(ty, 1);
+        self.code.select(always, value, unused)
+    }
+
     /// Writes those numbers of `value` that are not the ones of `before`.
     pub(super) fn write_changes(
         &mut self,
@@ -393,6 +408,7 @@ impl Lowering {
             (Operand::Number(number), _) if let Some((scalar, slot)) = self.slot(place) => {
                 let is_variable = self.stored_as(scalar, slot) == ir::Type::Bool;
                 let value = if is_variable { number.value } else { self.as_stored(*number) };
+                let value = self.kept_as_a_vector(slot, value);
                 self.code.set(slot, value);
             }
             (Operand::Record(_, parts) | Operand::Array(parts), _) => {
