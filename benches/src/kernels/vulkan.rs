@@ -1,7 +1,9 @@
 //! The kernels on Vulkan, beside hand-written GLSL with the same algorithm and the same blocks.
 //!
-//! The peers check no bounds, index in 32 bits, and use the driver's own `exp` and `f16`. They go
-//! through the same queue, on the same buffers. `cargo xtask kernels` compiles them.
+//! The peers check no bounds, index in 32 bits, and use the driver's own `f16`. They go through the
+//! same queue, on the same buffers. `cargo xtask kernels` compiles them.
+//!
+//! Softmax has two peers, since the driver's `exp` may be far less accurate than ours.
 
 use super::problem::{DIFFUSION, FACTOR, Problem, SOFTENING, Work};
 use super::workloads::{self, Workload};
@@ -11,16 +13,29 @@ use anyhow::Result;
 use offload_rt::raw::{self, ArgumentPack, Convention};
 use offload_rt::{Buffer, Context, DeviceClass, Geometry, Image, Queue};
 
-/// Each problem's extent on a software driver, and on a GPU.
-const SIZES: [(Work, [usize; 2], [usize; 2]); 8] = [
-    (Work::Saxpy, [1 << 20, 1], [1 << 22, 1]),
-    (Work::HalfAxpy, [1 << 20, 1], [1 << 22, 1]),
-    (Work::Dot, [1 << 20, 1], [1 << 24, 1]),
-    (Work::Histogram, [1 << 19, 1], [1 << 24, 1]),
-    (Work::Softmax, [1024, 512], [4096, 4096]),
-    (Work::Stencil, [1024, 512], [2048, 2048]),
-    (Work::NBody, [1024, 1], [8192, 1]),
-    (Work::Matmul, [128, 128], [1024, 1024]),
+/// A peer's name in the report, its entry point and its image.
+type Glsl = (&'static str, &'static str, &'static [u8]);
+
+macro_rules! glsl {
+    ($entry:literal) => {
+        glsl!($entry, "GLSL")
+    };
+    ($entry:literal, $peer:literal) => {
+        ($peer, $entry, include_bytes!(concat!("glsl/", $entry, ".spv")))
+    };
+}
+
+/// Each problem with its peer, and its extent on a software driver and on a GPU.
+const ROWS: [(Work, Glsl, [usize; 2], [usize; 2]); 9] = [
+    (Work::Saxpy, glsl!("saxpy"), [1 << 20, 1], [1 << 22, 1]),
+    (Work::HalfAxpy, glsl!("half_axpy"), [1 << 20, 1], [1 << 22, 1]),
+    (Work::Dot, glsl!("dot"), [1 << 20, 1], [1 << 24, 1]),
+    (Work::Histogram, glsl!("histogram"), [1 << 19, 1], [1 << 24, 1]),
+    (Work::Softmax, glsl!("softmax_same_exp", "GLSL, our exp"), [1024, 512], [4096, 4096]),
+    (Work::Softmax, glsl!("softmax", "GLSL, driver's exp"), [1024, 512], [4096, 4096]),
+    (Work::Stencil, glsl!("stencil"), [1024, 512], [2048, 2048]),
+    (Work::NBody, glsl!("nbody"), [1024, 1], [8192, 1]),
+    (Work::Matmul, glsl!("matmul"), [128, 128], [1024, 1024]),
 ];
 
 /// The threads of a block, where a kernel does not say.
@@ -28,19 +43,6 @@ const THREADS: u32 = 128;
 /// The runtime gives a reduction at most this many blocks, and each thread at least so many items.
 const MOST_BLOCKS: u32 = 2048;
 const LEAST_PER_THREAD: u32 = 16;
-
-fn image(work: Work) -> &'static [u8] {
-    match work {
-        Work::Saxpy => include_bytes!("glsl/saxpy.spv"),
-        Work::HalfAxpy => include_bytes!("glsl/half_axpy.spv"),
-        Work::Dot => include_bytes!("glsl/dot.spv"),
-        Work::Histogram => include_bytes!("glsl/histogram.spv"),
-        Work::Softmax => include_bytes!("glsl/softmax.spv"),
-        Work::Stencil => include_bytes!("glsl/stencil.spv"),
-        Work::NBody => include_bytes!("glsl/nbody.spv"),
-        Work::Matmul => include_bytes!("glsl/matmul.spv"),
-    }
-}
 
 /// A GLSL kernel with all that its launch takes.
 struct Peer<'a> {
@@ -53,7 +55,12 @@ struct Peer<'a> {
 }
 
 impl<'a> Peer<'a> {
-    fn load(queue: &'a Queue, problem: &Problem, workload: &dyn Workload) -> Result<Self> {
+    fn load(
+        queue: &'a Queue,
+        problem: &Problem,
+        workload: &dyn Workload,
+        (_, entry, image): Glsl,
+    ) -> Result<Self> {
         let (device, work) = (queue.device(), problem.work);
         let [width, height] = problem.extent.map(|len| len as u32);
         let share = |blocks| {
@@ -82,8 +89,8 @@ impl<'a> Peer<'a> {
             arguments.push(&number.to_ne_bytes(), 4);
         }
         // SAFETY: the image has no constructors.
-        let module = unsafe { device.raw().load(Image::Binary(image(work))) }?;
-        let kernel = module.kernel(work.name(), Convention::Grid)?;
+        let module = unsafe { device.raw().load(Image::Binary(image)) }?;
+        let kernel = module.kernel(entry, Convention::Grid)?;
         let geometry = Geometry::new([grid[0], grid[1], 1], [block[0], block[1], 1]);
         Ok(Self { queue, kernel, geometry, arguments, _parts: parts })
     }
@@ -108,12 +115,12 @@ pub fn run(report: &mut Report) -> Result<()> {
     report.name_device(&device);
     let (queue, is_emulated) =
         (device.queue()?, device.properties().class == DeviceClass::Emulated);
-    for (work, in_software, on_a_gpu) in SIZES {
+    for (work, glsl, in_software, on_a_gpu) in ROWS {
         let (extent, launches) = if is_emulated { (in_software, 2) } else { (on_a_gpu, 50) };
         let name = format!("{} on Vulkan", work.name());
-        match measure(&queue, &Problem::new(work, extent), launches) {
-            Ok([ours, glsl]) => {
-                report.add(name, "µs", ours / 1e3).beside("GLSL", glsl / 1e3).ratio_at_least(0.9)
+        match measure(&queue, &Problem::new(work, extent), glsl, launches) {
+            Ok([ours, theirs]) => {
+                report.add(name, "µs", ours / 1e3).beside(glsl.0, theirs / 1e3).ratio_at_least(0.9)
             }
             Err(error) if is_unsupported(&error) => report.skip(&name, error),
             Err(error) => return Err(error),
@@ -128,12 +135,12 @@ fn is_unsupported(error: &anyhow::Error) -> bool {
 }
 
 /// Checks both results, and gives the nanoseconds of one launch of ours and of the peer's.
-fn measure(queue: &Queue, problem: &Problem, launches: usize) -> Result<[f64; 2]> {
+fn measure(queue: &Queue, problem: &Problem, glsl: Glsl, launches: usize) -> Result<[f64; 2]> {
     let mut workload = workloads::load(queue, problem)?;
     workload.launch()?;
     workload.check()?;
     workload.reset()?;
-    let peer = Peer::load(queue, problem, &*workload)?;
+    let peer = Peer::load(queue, problem, &*workload, glsl)?;
     // SAFETY: every launch is waited for while the workload lives.
     let launch_peer = || unsafe { peer.launch() };
     launch_peer()?;

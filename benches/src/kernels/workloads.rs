@@ -47,11 +47,12 @@ pub fn softmax(block: Block, x: Row<&f32>, y: Row<&mut f32>) {
 #[kernel]
 pub fn stencil(at: Item, old: &[f32], new: &mut f32) {
     let (i, width) = (at.index, at.width);
+    let own = old[i];
     if at.x == 0 || at.y == 0 || at.x == width - 1 || at.y == at.height - 1 {
-        *new = old[i];
+        *new = own;
     } else {
         let around = old[i - 1] + old[i + 1] + old[i - width] + old[i + width];
-        *new = DIFFUSION.mul_add(old[i].mul_add(-4.0, around), old[i]);
+        *new = DIFFUSION.mul_add(own.mul_add(-4.0, around), own);
     }
 }
 

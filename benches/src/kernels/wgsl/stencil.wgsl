@@ -10,10 +10,11 @@ fn stencil(@builtin(global_invocation_id) at: vec3u) {
         return;
     }
     let i = at.y * size.x + at.x;
+    let own = old[i];
     if at.x == 0u || at.y == 0u || at.x == size.x - 1u || at.y == size.y - 1u {
-        next[i] = old[i];
+        next[i] = own;
     } else {
         let around = old[i - 1u] + old[i + 1u] + old[i - size.x] + old[i + size.x];
-        next[i] = fma(DIFFUSION, fma(old[i], -4.0, around), old[i]);
+        next[i] = fma(DIFFUSION, fma(own, -4.0, around), own);
     }
 }
