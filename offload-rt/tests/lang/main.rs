@@ -10,6 +10,7 @@ mod faults;
 mod launches;
 mod maths;
 mod rig;
+mod spirv;
 mod syntax;
 
 use anyhow::Result;
@@ -43,6 +44,7 @@ fn main() -> Result<ExitCode> {
         let sources = compilers::sources_loaded_by(sh, || run_cases(sh, "amdgpu"))?;
         sources.iter().try_for_each(|source| compilers::check_hip(sh, source))
     });
+    spirv::add(&mut tests);
     tests.run()
 }
 

@@ -43,6 +43,7 @@ unsafe fn source(description: Description) -> Result<Source> {
 
 fn build(context: Parent, device: usize, source: Source) -> Result<Handle> {
     let (mut image, contents) = spirv::read(&source.spirv)?;
+    model().lock().settings.keep_source(&source.spirv, "spv");
     let pocl = model().lock().settings.pocl.clone();
     if let Some(home) = pocl {
         image.code = Some(Arc::new(pocl::Loaded::new(&home, &source.spirv, &contents)?));

@@ -44,7 +44,7 @@ pub struct Settings {
     pub deinitialize_at_exit: bool,
     /// `OFFLOAD_SIM_LOG`: a file that gains a line per allocation, free, copy, fill and launch.
     pub log: Option<PathBuf>,
-    /// `OFFLOAD_SIM_SOURCES`: a folder that gains a file for each PTX module and each HIP source.
+    /// `OFFLOAD_SIM_SOURCES`: a folder that gains a file for each PTX or SPIR-V module and each HIP source.
     pub sources: Option<PathBuf>,
 }
 
@@ -81,11 +81,11 @@ impl Settings {
     }
 
     /// Keeps a copy of a source if that is wanted. Equal sources get the same name.
-    pub fn keep_source(&self, text: &str, extension: &str) {
+    pub fn keep_source(&self, source: impl AsRef<[u8]>, extension: &str) {
         if let Some(folder) = &self.sources {
-            let hash = BuildHasherDefault::<DefaultHasher>::new().hash_one(text);
+            let hash = BuildHasherDefault::<DefaultHasher>::new().hash_one(source.as_ref());
             let file = folder.join(format!("{hash:016x}.{extension}"));
-            std::fs::write(file, text).expect("OFFLOAD_SIM_SOURCES is no writable folder");
+            std::fs::write(file, source).expect("OFFLOAD_SIM_SOURCES is no writable folder");
         }
     }
 }

@@ -276,13 +276,19 @@ pub const SUITES: &[Suite] = &[
         "vulkan, under synchronization validation",
         Software("vulkan"),
         &[LAVAPIPE, VALIDATION_LAYER],
-        &[Select("vulkan_system", "synchronization_validation::")],
+        &[
+            Select("vulkan_system", "synchronization_validation::"),
+            Select("lang", "core_validation::"),
+        ],
     ),
     Suite::new(
         "vulkan, under GPU-assisted validation",
         Software("vulkan"),
         &[LAVAPIPE, NEWER_VALIDATION_LAYER],
-        &[Select("vulkan_system", "gpu_assisted_validation::")],
+        &[
+            Select("vulkan_system", "gpu_assisted_validation::"),
+            Select("lang", "gpu_assisted_validation::"),
+        ],
     ),
     Suite::new(
         "vulkan, behind a strict loader",
@@ -404,6 +410,12 @@ pub const SUITES: &[Suite] = &[
         Simulated("l0"),
         &[LEVEL_ZERO_LOADER, INTEL_DRIVER],
         &[Select("l0_system", "intel::"), Select("spirv", "intel::")],
+    ),
+    Suite::new(
+        "Rust kernels, judged by spirv-val and Intel's compiler",
+        Simulated("l0"),
+        &[INTEL_DRIVER, LEVEL_ZERO_LOADER, POCL, SPIRV_TOOLS],
+        &[Select("lang", "intel::")],
     ),
     Suite::new("l0, on a GPU", Hardware("l0"), PORTABLE, &[Run(|sh| gpu::run(sh, "l0"))]),
 ];
