@@ -50,6 +50,7 @@ fn main() -> Result<ExitCode> {
 
 fn run_cases(sh: &Shell, backend: &str) -> Result<()> {
     simulator::enable_for(sh, backend)?;
+    simulator::allow_barriers_in_branches(sh);
     let cases = sh.cmd(std::env::current_exe()?).arg("cases::");
     capture(cases.env("OFFLOAD_DEVICE", backend)).map(drop)
 }

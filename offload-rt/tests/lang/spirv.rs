@@ -42,6 +42,7 @@ fn cases_draw_no_message(sh: &Shell, filters: &[&str]) -> Result<()> {
 fn every_kernel_is_valid_and_compiles(sh: &Shell) -> Result<()> {
     let (folder, simulated) = (sh.current_dir(), Shell::new()?);
     simulator::enable(&simulated)?;
+    simulator::allow_barriers_in_branches(&simulated);
     let cases = simulated.cmd(std::env::current_exe()?).arg("cases::");
     capture(cases.env("OFFLOAD_DEVICE", "l0").env("OFFLOAD_SIM_SOURCES", &folder))?;
     let images = sh.read_dir(".")?;

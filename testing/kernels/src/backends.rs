@@ -42,8 +42,7 @@ pub fn add_for_each(tests: &mut Tests, name: &str, filter: &'static str) {
 /// Runs this program again, with the cases whose names contain `filter`.
 pub fn run_cases(sh: &Shell, backend: &str, filter: &str) -> Result<()> {
     simulator::enable_for(sh, backend)?;
-    // PoCL's default way to compile barriers never ends on some that lie in branches within loops.
-    sh.set_var("POCL_WORK_GROUP_METHOD", "cbs");
+    simulator::allow_barriers_in_branches(sh);
     capture(sh.cmd(std::env::current_exe()?).arg(filter).env("OFFLOAD_DEVICE", backend)).map(drop)
 }
 

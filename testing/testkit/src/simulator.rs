@@ -72,6 +72,12 @@ pub fn enable_for(sh: &Shell, backend: &str) -> Result<()> {
     }
 }
 
+/// Has PoCL compile barriers by its other method, as Rust kernels need. After a barrier that lies in
+/// a branch, its default may send all threads down the first one's path, or never finish compiling.
+pub fn allow_barriers_in_branches(sh: &Shell) {
+    sh.set_var("POCL_WORK_GROUP_METHOD", "cbs");
+}
+
 /// Makes Intel's own driver stand for a GPU of this family, such as `tgllp`. It compiles kernels and
 /// accepts launches, but executes nothing.
 pub fn enable_intel_without_hardware(sh: &Shell, family: &str) {
