@@ -3,6 +3,7 @@
 //! `workloads` has the kernels, and `problem` their inputs and the check of their results. Each
 //! other file measures them on one kind of device.
 
+mod algorithms;
 mod cpu;
 mod generation;
 mod problem;
@@ -20,6 +21,7 @@ pub fn run(report: &mut Report, backend: Option<&str>) -> Result<()> {
         [("host", cpu::run), ("vulkan", vulkan::run), ("cuda", ptx::run), ("", generation::run)];
     let wanted = parts.into_iter().filter(|(name, _)| backend.is_none_or(|only| only == *name));
     // A device that fails does not take the others' results with it.
-    let results = Vec::from_iter(wanted.map(|(_, run)| run(report)));
+    let mut results = Vec::from_iter(wanted.map(|(_, run)| run(report)));
+    results.push(algorithms::run(report, backend));
     results.into_iter().collect()
 }

@@ -36,6 +36,7 @@ pub use suite::trials;
 /// Runs the Rust snippets of the manual.
 #[cfg(doctest)]
 #[doc = include_str!("../../../README.md")]
+#[doc = include_str!("../../../docs/algorithms.md")]
 #[doc = include_str!("../../../docs/embedding-the-pool.md")]
 #[doc = include_str!("../../../docs/getting-started.md")]
 #[doc = include_str!("../../../docs/graphs.md")]

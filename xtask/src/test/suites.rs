@@ -273,6 +273,30 @@ pub const SUITES: &[Suite] = &[
         &[Select("operations", "simulated_l0::"), Select("random_kernels", "simulated_l0::")],
     ),
     Suite::new(
+        "the algorithms on vulkan",
+        Software("vulkan"),
+        &[LAVAPIPE],
+        &[Select("algorithms", "vulkan::")],
+    ),
+    Suite::new(
+        "the algorithms on simulated cuda",
+        Simulated("cuda"),
+        &[NVIDIA_TOOLS],
+        &[Select("algorithms", "simulated_cuda::")],
+    ),
+    Suite::new(
+        "the algorithms on simulated amdgpu",
+        Simulated("amdgpu"),
+        &[CLANG],
+        &[Select("algorithms", "simulated_amdgpu::")],
+    ),
+    Suite::new(
+        "the algorithms on simulated l0",
+        Simulated("l0"),
+        &[LEVEL_ZERO_LOADER, POCL],
+        &[Select("algorithms", "simulated_l0::")],
+    ),
+    Suite::new(
         "vulkan, under synchronization validation",
         Software("vulkan"),
         &[LAVAPIPE, VALIDATION_LAYER],
