@@ -17,6 +17,14 @@ pub trait Value: Copy + Send + Sync + 'static {
     #[doc(hidden)]
     const TYPE: &'static Type;
 
+    /// The bytes that it takes in a block's memory, where each number has at least four.
+    ///
+    /// ```
+    /// # use offload_kernel::prelude::Value;
+    /// assert_eq!(<([u8; 3], f64)>::BLOCK_BYTES, 20);
+    /// ```
+    const BLOCK_BYTES: usize = Self::TYPE.block_bytes();
+
     /// Appends the bits of each number within, in the order of `TYPE`.
     #[doc(hidden)]
     fn push_bits(self, bits: &mut Vec<u64>);
@@ -79,6 +87,20 @@ impl Type {
             Form::Scalar(_) => 1,
             Form::Array(element, len) => element.scalars().saturating_mul(len),
             Form::Record(fields) => fields.iter().map(|field| field.ty.scalars()).sum(),
+        }
+    }
+
+    const fn block_bytes(&self) -> usize {
+        match self.form {
+            Form::Scalar(_) => self.layout.size().next_multiple_of(4),
+            Form::Array(element, len) => element.block_bytes().saturating_mul(len),
+            Form::Record(mut fields) => {
+                let mut bytes = 0;
+                while let [field, rest @ ..] = fields {
+                    (bytes, fields) = (bytes + field.ty.block_bytes(), rest);
+                }
+                bytes
+            }
         }
     }
 
