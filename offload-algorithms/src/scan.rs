@@ -177,14 +177,14 @@ impl<T: Value + Pod> Scan<T> {
         }
         // Conditions that are constants keep the other kernels from being compiled.
         if device.properties().class == DeviceClass::Cpu {
-            if const { size_of::<T>() <= 16 } {
+            if const { T::BLOCK_BYTES <= 16 } {
                 with_runs_of!(64, scan_in_groups)
             } else {
                 with_runs_of!(8, scan_in_groups)
             }
-        } else if const { size_of::<T>() <= 4 } {
+        } else if const { T::BLOCK_BYTES <= 4 } {
             with_runs_of!(11, scan_in_block_memory)
-        } else if const { size_of::<T>() <= 8 } {
+        } else if const { T::BLOCK_BYTES <= 8 } {
             with_runs_of!(5, scan_in_block_memory)
         } else {
             with_runs_of!(1, scan_in_block_memory)

@@ -62,14 +62,14 @@ impl<T: Value + Pod> Transpose<T> {
     pub fn new(device: &Device) -> Result<Self> {
         // A tile fits the 16 KiB of block memory that every GPU has, for elements of up to 252 bytes.
         let kernel = if device.properties().class == DeviceClass::Cpu {
-            if const { size_of::<T>() <= 8 } {
+            if const { T::BLOCK_BYTES <= 16 } {
                 transpose_in_cache::<T, 64, 16>(device)
             } else {
                 transpose_in_cache::<T, 16, 4>(device)
             }
-        } else if const { size_of::<T>() <= 12 } {
+        } else if const { T::BLOCK_BYTES <= 12 } {
             transpose_in_block_memory::<T, 32>(device)
-        } else if const { size_of::<T>() <= 60 } {
+        } else if const { T::BLOCK_BYTES <= 60 } {
             transpose_in_block_memory::<T, 16>(device)
         } else {
             transpose_in_block_memory::<T, 8>(device)

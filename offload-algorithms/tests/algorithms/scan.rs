@@ -60,9 +60,9 @@ fn a_scan_keeps_its_operands_in_order(rig: &Rig) -> Result<()> {
     fn then([a, b]: [u32; 2], [c, d]: [u32; 2]) -> [u32; 2] {
         [a * c, b * c + d]
     }
-    /// The same, for four offsets that share a factor.
+    /// The same in bytes, for four offsets that share a factor.
     #[function]
-    fn then_all(x: [u32; 5], y: [u32; 5]) -> [u32; 5] {
+    fn then_all(x: [u8; 5], y: [u8; 5]) -> [u8; 5] {
         let c = y[0];
         [x[0] * c, x[1] * c + y[1], x[2] * c + y[2], x[3] * c + y[3], x[4] * c + y[4]]
     }
@@ -70,9 +70,11 @@ fn a_scan_keeps_its_operands_in_order(rig: &Rig) -> Result<()> {
     for len in [3, 641, 9000] {
         check(rig, &scan, &noise_as(len, |word| [word | 1, word >> 7]), [1, 0], then)?;
     }
-    // On a GPU such wide elements have tiles of 128, so the totals have several tiles too.
+    // On a GPU elements of so many numbers have tiles of 128, so the totals have several tiles too.
     let identity = [1, 0, 0, 0, 0];
-    let maps = noise_as(128 * 128 + 1, |word| [word | 1, word, word >> 3, word >> 9, !word]);
+    let maps = noise_as(128 * 128 + 1, |word| {
+        [word | 1, word >> 3, word >> 8, word >> 16, word >> 24].map(|it| it as u8)
+    });
     check(rig, &Scan::new::<then_all>(&rig.device, identity)?, &maps, identity, then_all)
 }
 

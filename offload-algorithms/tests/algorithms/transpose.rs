@@ -53,6 +53,6 @@ fn a_transpose_takes_any_width_and_height(rig: &Rig) -> Result<()> {
 
 fn a_transpose_takes_narrow_and_wide_elements(rig: &Rig) -> Result<()> {
     check(rig, &Transpose::new(&rig.device)?, [70, 45], |word| word as u8)?;
-    check(rig, &Transpose::new(&rig.device)?, [35, 18], |word| [word, !word, word / 3, word / 5])?;
+    check(rig, &Transpose::new(&rig.device)?, [35, 18], |word| [word.to_le_bytes(); 3])?;
     check(rig, &Transpose::new(&rig.device)?, [11, 19], |word| [u64::from(word) << 9; 8])
 }
