@@ -38,6 +38,7 @@ fn counts_a_real_file(sh: &Shell, backend: &str) -> Result<()> {
     ensure!(bytes.len() > FILE_BYTES, "the program to count has only {} bytes", bytes.len());
     sh.write_file("input", &bytes[..FILE_BYTES])?;
     simulator::enable_for(sh, backend)?;
+    simulator::allow_barriers_in_branches(sh);
     let report = capture(programs::example(sh, "histogram", backend)?.arg("input"))?.stdout;
     let (device, size) = (format!("{backend}:0"), format!("{FILE_BYTES} bytes"));
     in_order(&report, &[&device, &size, "equal to a plain loop's"])

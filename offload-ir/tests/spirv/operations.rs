@@ -206,7 +206,6 @@ macro_rules! floats {
     }};
 }
 
-#[expect(clippy::unnecessary_cast, reason = "each macro serves two widths")]
 pub fn cases(dialect: Dialect) -> Vec<Case> {
     use {Conversion::*, Type::*};
     let (mut words, word_edges) = integers!(I32, u32, i32);
