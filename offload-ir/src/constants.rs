@@ -91,6 +91,16 @@ fn float_binary(op: Binary, ty: Type, a: f64, b: f64) -> Option<u64> {
     })
 }
 
+/// It rounds once.
+pub(crate) fn mul_add(ty: Type, operands: [u64; 3]) -> u64 {
+    if ty == Type::F32 {
+        let [a, b, c] = operands.map(|bits| f32::from_bits(bits as u32));
+        return a.mul_add(b, c).to_bits().into();
+    }
+    let [a, b, c] = operands.map(f64::from_bits);
+    a.mul_add(b, c).to_bits()
+}
+
 pub(crate) fn convert(conversion: Conversion, from: Type, to: Type, a: u64) -> Option<u64> {
     let result = match (conversion, to) {
         (Conversion::Bits | Conversion::ZeroExtend | Conversion::Truncate, _) => a,

@@ -185,7 +185,11 @@ impl Builder {
 
     /// `a * b + c`.
     pub fn mul_add(&mut self, a: Value, b: Value, c: Value) -> Value {
-        self.pure(self.kernel.type_of(a), Expr::MulAdd(a, b, c))
+        let ty = self.kernel.type_of(a);
+        match [a, b, c].map(|it| self.kernel.constant(it)) {
+            [Some(a), Some(b), Some(c)] => self.constant(ty, constants::mul_add(ty, [a, b, c])),
+            _ => self.pure(ty, Expr::MulAdd(a, b, c)),
+        }
     }
 
     /// One of two values.

@@ -182,7 +182,13 @@ impl Emitter<'_> {
             Conversion::Float => Op::FConvert,
             Conversion::FromHalf | Conversion::ToHalf => return self.convert_half(conversion, a),
         };
-        self.op(opcode, to, &[a])
+        let converted = self.op(opcode, to, &[a]);
+        if !self.dialect.is_vulkan() || !matches!(opcode, Op::ConvertUToF | Op::ConvertSToF) {
+            return converted;
+        }
+        // The driver may find that the integer is zero, and lavapipe must see no constant float zero.
+        let zero = self.opaque_zero(to);
+        self.float_binary(Binary::Add, to, [converted, zero])
     }
 
     /// Mesa 22 gets the comparison of an `OpSConvert` with a constant wrong.

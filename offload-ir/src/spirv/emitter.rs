@@ -98,7 +98,7 @@ impl<'a> Emitter<'a> {
 
     /// A zero that the compiler cannot see, namely the block's position along y. Lavapipe takes
     /// `x * 0.0` for zero and `x + 0.0` for `x`, whatever the module asks.
-    fn opaque_zero(&mut self, of: Type) -> Id {
+    pub(super) fn opaque_zero(&mut self, of: Type) -> Id {
         std::mem::swap(&mut self.code, &mut self.prologue);
         let y = self.built_in(BuiltIn::WorkgroupId, 1);
         let zero = self.op(Op::ConvertSToF, of, &[y]);

@@ -182,14 +182,7 @@ impl<'a> Block<'a> {
                 Expr::Block => Some(self.number),
                 Expr::Unary(op, _) => Some(constants::unary(op, ty, a)),
                 Expr::Binary(op, left, _) => constants::binary(op, self.type_of(left)?, a, b),
-                Expr::MulAdd(..) if ty == Type::F32 => {
-                    let [a, b, c] = operands.map(|bits| f32::from_bits(bits as u32));
-                    Some(a.mul_add(b, c).to_bits().into())
-                }
-                Expr::MulAdd(..) => {
-                    let [a, b, c] = operands.map(f64::from_bits);
-                    Some(a.mul_add(b, c).to_bits())
-                }
+                Expr::MulAdd(..) => Some(constants::mul_add(ty, [a, b, c])),
                 Expr::Select(..) => Some(if a == 1 { b } else { c }),
                 Expr::Convert(how, from) => constants::convert(how, self.type_of(from)?, ty, a),
                 Expr::Get(variable) => {

@@ -14,6 +14,7 @@ pub fn add(tests: &mut Tests) {
         a_borrowed_array_of_constants_is_fresh_each_time
         changing_a_number_beside_a_reference_is_refused
         a_bound_that_holds_in_one_branch_stays_there
+        a_zero_that_only_the_driver_finds_keeps_the_signs_right
         a_huge_constant_index_is_a_fault
         a_fault_stops_its_block_even_if_another_is_sure_to_follow
         the_least_integer_of_each_width_has_no_quotient_by_minus_one
@@ -71,6 +72,19 @@ fn a_bound_that_holds_in_one_branch_stays_there(device: &Device) -> Result<()> {
     let (x, mut y) = (queue.upload(&[7.0, 1024.0])?, queue.zeros(2)?);
     queue.launch(&convert(device)?, 2, (&x, &mut y))?;
     assert_eq!(queue.download(&y)?.wait()?, [[8, 0], [0, 4]]);
+    Ok(())
+}
+
+fn a_zero_that_only_the_driver_finds_keeps_the_signs_right(device: &Device) -> Result<()> {
+    #[kernel]
+    fn with_zero(n: u32, x: &f32, y: &mut [u32; 3]) {
+        let zero = (n & !n) as f32;
+        *y = [(*x * zero).to_bits(), (*x + zero).to_bits(), (*x * f16::ZERO.to_f32()).to_bits()];
+    }
+    let queue = device.queue()?;
+    let (x, mut y) = (queue.upload(&[-0.0])?, queue.zeros(1)?);
+    queue.launch(&with_zero(device)?, 1, (5, &x, &mut y))?;
+    assert_eq!(queue.download(&y)?.wait()?, [[-0.0, 0.0, -0.0].map(f32::to_bits)]);
     Ok(())
 }
 
