@@ -42,6 +42,9 @@ struct Options {
     /// The folder of our replacements for LLVM's libraries
     #[arg(long, default_value = "lib")]
     libraries: PathBuf,
+    /// The folder that PoCL and an OpenCL loader are installed under
+    #[arg(long, default_value = "pocl")]
+    pocl: PathBuf,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -49,11 +52,12 @@ enum Group {
     Host,
     Pool,
     Memory,
+    // Before Vulkan's drivers load the system's C++ library, which may be too old for PoCL.
+    Kernels,
     Vulkan,
     Cuda,
     Graphs,
     Portable,
-    Kernels,
     Openmp,
     Liboffload,
 }
@@ -70,7 +74,7 @@ fn main() -> Result<()> {
         Group::Host => host::run(&mut report),
         Group::Vulkan => vulkan::run(&mut report),
         Group::Portable => portable::run(&mut report),
-        Group::Kernels => kernels::run(&mut report, options.backend.as_deref()),
+        Group::Kernels => kernels::run(&mut report, options.backend.as_deref(), &options.pocl),
         Group::Openmp => openmp::run(&mut report, &options.libraries),
         Group::Liboffload => liboffload::run(&mut report, &options.libraries),
         Group::Cuda => cuda::run(&mut report),

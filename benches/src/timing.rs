@@ -17,15 +17,30 @@ pub fn per_operation(operations: usize, work: impl FnOnce()) -> f64 {
 
 /// Like [`per_operation`], but only the time that the calling thread spends on a core.
 pub fn cpu_time_per_operation(operations: usize, work: impl FnOnce()) -> f64 {
-    let now = || {
-        let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
-        // SAFETY: `time` is writable.
-        unsafe { libc::clock_gettime(libc::CLOCK_THREAD_CPUTIME_ID, &raw mut time) };
-        time.tv_sec as f64 * 1e9 + time.tv_nsec as f64
-    };
-    let start = now();
+    let start = nanoseconds(libc::CLOCK_THREAD_CPUTIME_ID);
     work();
-    (now() - start) / operations as f64
+    (nanoseconds(libc::CLOCK_THREAD_CPUTIME_ID) - start) / operations as f64
+}
+
+fn nanoseconds(clock: libc::clockid_t) -> f64 {
+    let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
+    // SAFETY: `time` is writable.
+    unsafe { libc::clock_gettime(clock, &raw mut time) };
+    time.tv_sec as f64 * 1e9 + time.tv_nsec as f64
+}
+
+/// Returns when no thread of the process spins any more, or after a second.
+pub fn wait_until_idle() {
+    // Another thread's time may be counted only at the scheduler's tick.
+    const PAUSE: Duration = Duration::from_millis(10);
+    let deadline = Instant::now() + Duration::from_secs(1);
+    while Instant::now() < deadline {
+        let before = nanoseconds(libc::CLOCK_PROCESS_CPUTIME_ID);
+        std::thread::sleep(PAUSE);
+        if nanoseconds(libc::CLOCK_PROCESS_CPUTIME_ID) - before < PAUSE.as_nanos() as f64 / 20.0 {
+            return;
+        }
+    }
 }
 
 /// Nanoseconds for one of `times` calls.

@@ -3,6 +3,7 @@
 use crate::array::{Array, Array2, Array3, ArrayOf};
 use crate::atomic::{Atomic, AtomicNumber, InBlock};
 use crate::interface::{DEFAULT_THREADS, Division};
+use crate::lanes::reduce_in_lanes;
 use crate::number::Number;
 use crate::shape::{Cells, Shape, Writable};
 use crate::value::Value;
@@ -24,52 +25,6 @@ pub struct Block<const THREADS: usize = DEFAULT_THREADS> {
 
 /// rustc names this when a step's closure uses the block.
 trait AStepCannotStartAnother {}
-
-/// Combines the lanes in halves, as a GPU's threads do.
-#[inline(always)]
-pub(crate) fn combine_lanes<T: Copy, const N: usize>(
-    mut lanes: [T; N],
-    combine: impl Fn(T, T) -> T,
-) -> T {
-    for level in (0..N.ilog2()).rev() {
-        let half = 1 << level;
-        for lane in 0..half {
-            lanes[lane] = combine(lanes[lane], lanes[lane + half]);
-        }
-    }
-    lanes[0]
-}
-
-/// Reduces `count` values in the order of a block of `N` threads, each of which takes every `N`th.
-#[inline(always)]
-pub(crate) fn reduce_in_lanes<T: Copy, const N: usize>(
-    count: usize,
-    identity: T,
-    value: impl Fn(usize) -> T,
-    combine: impl Fn(T, T) -> T,
-) -> T {
-    let mut lanes = [identity; N];
-    let mut first = 0;
-    while first < count {
-        // A whole round has a constant length, which keeps the lanes in registers.
-        macro_rules! round {
-            ($len:expr) => {
-                for lane in 0..$len {
-                    // SAFETY: the round ends at `count`. Knowing so drops the check of `x[index]`.
-                    unsafe { std::hint::assert_unchecked(first + lane < count) };
-                    lanes[lane] = combine(lanes[lane], value(first + lane));
-                }
-            };
-        }
-        if count - first < N {
-            round!(count - first);
-            break;
-        }
-        round!(N);
-        first += N;
-    }
-    combine_lanes(lanes, combine)
-}
 
 impl<const THREADS: usize> Block<THREADS> {
     #[inline(always)]
@@ -110,8 +65,8 @@ impl<const THREADS: usize> Block<THREADS> {
     ) {
         let cells = target.cells();
         macro_rules! visit {
-            ($cells:expr) => {
-                $cells.visit::<W::Shape>(
+            ($cells:expr, $method:ident) => {
+                $cells.$method::<W::Shape>(
                     // SAFETY: `target` is borrowed exclusively, and each cell is visited once.
                     #[inline(always)]
                     |position, cell| step(position, unsafe { &mut *cell }),
@@ -120,8 +75,10 @@ impl<const THREADS: usize> Block<THREADS> {
         }
         match <W::Shape as Shape>::DIVISION {
             // Most tiles are whole, and loops of a constant length are quicker.
-            Division::Tiles { size, .. } if size == cells.size => visit!(Cells { size, ..cells }),
-            _ => visit!(cells),
+            Division::Tiles { size, .. } if cells.has_size(size) => {
+                visit!(Cells { size, ..cells }, update);
+            }
+            _ => visit!(cells, visit),
         }
     }
 

@@ -25,7 +25,9 @@ impl Between {
     #[inline(always)]
     fn within(self, len: usize) -> Range<usize> {
         let (start, end) = (self.0.unwrap_or(0), self.1.unwrap_or(len));
-        if start > end || end > len {
+        // This is `start > end || end > len`. For `i..i + 16`, only one test depends on `i`.
+        let count = end.wrapping_sub(start);
+        if count > len || start > len - count {
             fail(BAD_RANGE, self.2);
         }
         start..end
@@ -55,3 +57,21 @@ macro_rules! index_slices {
 }
 
 index_slices!(At<usize> => T, Between => [T]);
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::fault::catch;
+
+    #[test]
+    fn a_range_is_taken_only_if_it_is_in_order_and_ends_in_time() {
+        let edges = [0, 1, 2, 3, 4, usize::MAX / 2, usize::MAX - 2, usize::MAX - 1, usize::MAX];
+        for (start, end) in edges.into_iter().flat_map(|start| edges.map(|end| (start, end))) {
+            for len in edges {
+                let range = Between(Some(start), Some(end), &Site { file: "", line: 0 });
+                let outcome = catch(|| assert_eq!(range.within(len), start..end));
+                assert_eq!(outcome.is_ok(), start <= end && end <= len, "{start}..{end} of {len}");
+            }
+        }
+    }
+}

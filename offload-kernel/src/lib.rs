@@ -8,6 +8,7 @@
 //! 1. `value`, `fault` and `syntax` describe data, failures and code, and `definition` joins them.
 //! 2. `maths` is written in the language. `number` and `operators` give numbers their meaning.
 //! 3. `shape`, `view`, `array`, `atomic`, `total`, `item` and `block` are what kernels work with.
+//!    `lanes` has the order of their reductions.
 //! 4. `interface` says what a launch passes. `cpu` runs it there, and `lower` makes the other code.
 //! 5. `generated` gathers what the attributes' output names.
 
@@ -22,6 +23,7 @@ pub mod generated;
 mod index;
 mod interface;
 mod item;
+mod lanes;
 mod lower;
 mod maths;
 mod number;

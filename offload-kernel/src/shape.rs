@@ -2,6 +2,7 @@
 
 use crate::fault::{BAD_INDEX, Site, fail};
 use crate::interface::Division;
+use std::mem::MaybeUninit;
 
 /// How a launch is divided among blocks, and how a block names a cell of its part.
 pub trait Shape: Copy + Send + Sync + 'static {
@@ -110,6 +111,12 @@ impl<T> Cells<T> {
         Self { first, size, pitch: [size[0], size[0] * size[1]] }
     }
 
+    /// `==` on the arrays would compare memory, which the optimiser cannot see through.
+    #[inline(always)]
+    pub(crate) fn has_size(&self, [width, height, depth]: [usize; 3]) -> bool {
+        self.size[0] == width && self.size[1] == height && self.size[2] == depth
+    }
+
     /// The address of a cell, or a fault if there is none at this position.
     #[inline(always)]
     pub(crate) fn checked<S: Shape>(&self, position: S::Position, site: &'static Site) -> *mut T {
@@ -135,6 +142,34 @@ impl<T> Cells<T> {
                     // SAFETY: the cell lies within the box.
                     let cell = unsafe { self.first.add(x + y * self.pitch[0] + z * self.pitch[1]) };
                     visit(S::position([x, y, z]), cell);
+                }
+            }
+        }
+    }
+
+    /// Like [`visit`](Self::visit) for the cells of a [`Writable`], but a short row is changed in a
+    /// copy. Such a row's loop is unrolled, and is vectorised only if no write can affect a read.
+    #[inline(always)]
+    pub(crate) fn update<S: Shape>(&self, mut visit: impl FnMut(S::Position, *mut T)) {
+        #[repr(align(64))]
+        struct Copied([MaybeUninit<u8>; 256]);
+
+        let [width, height, depth] = self.size;
+        if width > size_of::<Copied>() / size_of::<T>().max(1) || align_of::<T>() > 64 {
+            return self.visit::<S>(visit);
+        }
+        for z in 0..depth {
+            for y in 0..height {
+                let mut copy = Copied([MaybeUninit::uninit(); 256]);
+                let copy = copy.0.as_mut_ptr().cast::<T>();
+                // SAFETY: the row lies within the box, it fits the copy, and its cells are plain data.
+                unsafe {
+                    let row = self.first.add(y * self.pitch[0] + z * self.pitch[1]);
+                    copy.copy_from_nonoverlapping(row, width);
+                    for x in 0..width {
+                        visit(S::position([x, y, z]), copy.add(x));
+                    }
+                    copy.copy_to_nonoverlapping(row, width);
                 }
             }
         }

@@ -2,14 +2,14 @@
 
 use anyhow::Result;
 use offload_testkit::dist;
-use offload_testkit::tools::ptxas;
+use offload_testkit::tools::{conda_folder, ptxas};
 use offload_testkit::workspace::{root, target_dir};
 use std::path::PathBuf;
 use xshell::{Shell, cmd};
 
 #[derive(clap::Args)]
 pub struct Options {
-    /// Runs only these groups: host, pool, memory, vulkan, cuda, graphs, portable, kernels, openmp, liboffload [default: all]
+    /// Runs only these groups: host, pool, memory, kernels, vulkan, cuda, graphs, portable, openmp, liboffload [default: all]
     groups: Vec<String>,
     /// Prints JSON in place of a table
     #[arg(long)]
@@ -40,11 +40,13 @@ pub fn run(sh: &Shell, options: &Options) -> Result<()> {
     let (traces, dist) = (std::path::absolute(traces)?, target_dir().join("dist"));
     let (groups, json) = (&options.groups, options.json.then_some("--json"));
     let backend = options.backend.as_ref().map(|name| format!("--backend={name}"));
+    let pocl = conda_folder("pocl");
     let bench = cmd!(
         sh,
         "cargo run --release --manifest-path benches/Cargo.toml -- --traces {traces} --umf {peers}/lib
-            --offloadctl {dist}/bin/offloadctl --libraries {dist}/lib {groups...} {json...} {backend...}"
+            --offloadctl {dist}/bin/offloadctl --libraries {dist}/lib --pocl {pocl}
+            {groups...} {json...} {backend...}"
     );
-    let bench = bench.env("PTXAS", ptxas());
+    let bench = bench.env("PTXAS", ptxas()).env("POCL_CACHE_DIR", target_dir().join("pocl-cache"));
     Ok(bench.env("CARGO_TARGET_DIR", target_dir().join("benches")).run()?)
 }

@@ -71,21 +71,33 @@ pub fn nbody(block: Block<64>, bodies: &[[f32; 4]], acceleration: &mut [f32; 3])
         block.reduce(bodies.len(), [0.0; 3], pull, |a, b| [a[0] + b[0], a[1] + b[1], a[2] + b[2]]);
 }
 
+/// An element of the tile at `[left, top]`, or zero past the matrix's edges.
+#[function]
+fn element(matrix: &[f32], n: usize, [left, top]: [usize; 2], [x, y]: [usize; 2]) -> f32 {
+    let first = (top + y) * n + left;
+    if left + 16 <= n && top + 16 <= n {
+        // A whole row has one check, so the CPU copies it as one vector.
+        matrix[first..first + 16][x]
+    } else if left + x < n && top + y < n {
+        matrix[first + x]
+    } else {
+        0.0
+    }
+}
+
 /// The product of two matrices of `n` × `n`, for any `n`.
 #[kernel]
 pub fn matmul(block: Block<256>, n: usize, a: &[f32], b: &[f32], c: Tile2<&mut f32, 16, 16>) {
     let [left, top] = c.origin();
     let mut sum = block.array2::<f32, 16, 16>(|_| 0.0);
+    let mut of_a = block.array2::<f32, 16, 16>(|_| 0.0);
+    let mut of_b = block.array2::<f32, 16, 16>(|_| 0.0);
     for k in (0..n).step_by(16) {
-        let a = block.array2::<f32, 16, 16>(|[x, y]| {
-            if top + y < n && k + x < n { a[(top + y) * n + k + x] } else { 0.0 }
-        });
-        let b = block.array2::<f32, 16, 16>(|[x, y]| {
-            if k + y < n && left + x < n { b[(k + y) * n + left + x] } else { 0.0 }
-        });
+        block.for_each(&mut of_a, |at, cell| *cell = element(a, n, [k, top], at));
+        block.for_each(&mut of_b, |at, cell| *cell = element(b, n, [left, k], at));
         block.for_each(&mut sum, |[x, y], sum| {
             for i in 0..16 {
-                *sum = a[[i, y]].mul_add(b[[x, i]], *sum);
+                *sum = of_a[[i, y]].mul_add(of_b[[x, i]], *sum);
             }
         });
     }

@@ -1,8 +1,10 @@
 //! Running a kernel on the CPU. `parameter` makes each parameter's value from a launch's arguments,
-//! and `blocks` loops over blocks and items with the best instructions that the machine has.
+//! `items` and `blocks` loop over the launch, and `levels` picks the machine's best instructions.
 
 mod blocks;
+mod items;
+mod levels;
 mod parameter;
 
-pub use blocks::run;
+pub use levels::run;
 pub use parameter::{ByValue, Parameters, is_parameter};

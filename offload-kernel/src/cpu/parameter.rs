@@ -1,9 +1,10 @@
 //! The types that a kernel's parameters can have, and their values on the CPU.
 
 use crate::atomic::{Atomic, AtomicNumber};
-use crate::block::{Block, combine_lanes, reduce_in_lanes};
+use crate::block::Block;
 use crate::interface::{Argument, DEFAULT_THREADS, Division, Grid, Interface, Role};
 use crate::item::Item;
+use crate::lanes::{combine_lanes, reduce_in_lanes};
 use crate::number::Number;
 use crate::shape::{Cells, Shape};
 use crate::total::{Combine, Total};
@@ -217,6 +218,8 @@ pub trait Parameters: Sized {
     #[doc(hidden)]
     const HAS_ITEM: bool;
     #[doc(hidden)]
+    const HAS_SLICE: bool;
+    #[doc(hidden)]
     type Bound: Copy;
     #[doc(hidden)]
     type Lanes<const N: usize>;
@@ -250,6 +253,7 @@ impl Parameters for () {
     const DIVISION: Division = Division::Items;
     const TOTALS: usize = 0;
     const HAS_ITEM: bool = false;
+    const HAS_SLICE: bool = false;
     type Bound = ();
     type Lanes<const N: usize> = ();
 
@@ -274,6 +278,7 @@ impl<P: Parameter, Rest: Parameters> Parameters for (P, Rest) {
     const DIVISION: Division = Rest::DIVISION.with(P::ARGUMENT.role);
     const TOTALS: usize = totals::<P>() + Rest::TOTALS;
     const HAS_ITEM: bool = matches!(P::ARGUMENT.role, Role::Item) || Rest::HAS_ITEM;
+    const HAS_SLICE: bool = matches!(P::ARGUMENT.role, Role::Slice) || Rest::HAS_SLICE;
     type Bound = (P::Bound, Rest::Bound);
     type Lanes<const N: usize> = (P::Lanes<N>, Rest::Lanes<N>);
 

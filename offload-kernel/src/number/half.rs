@@ -1,11 +1,15 @@
 //! `f16` and `bf16` on the CPU. Each operation is that of `f32`, rounded.
 
+#[cfg(target_arch = "x86_64")]
+use super::f16c::f16_to_f32;
 use super::odd::{round_to_odd, signed_to_odd, unsigned_to_odd};
 use super::traits::{
     Compare, Float, FloatMethods, Number, NumberMethods, Signed, inlined, unary_maths,
 };
 use crate::fault::Site;
-use crate::maths::half::{bf16_to_f32, f16_to_f32, f32_to_bf16, f32_to_f16};
+#[cfg(not(target_arch = "x86_64"))]
+use crate::maths::half::f16_to_f32;
+use crate::maths::half::{bf16_to_f32, f32_to_bf16, f32_to_f16};
 use half::{bf16, f16};
 
 const SIGN: u16 = 0x8000;

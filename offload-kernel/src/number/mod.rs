@@ -3,6 +3,8 @@
 //! `lower` gives each the same meaning on a GPU. Everything is inlined, so that it is compiled with
 //! the instructions of the loop that calls it.
 
+#[cfg(target_arch = "x86_64")]
+pub(crate) mod f16c;
 mod float;
 mod half;
 mod integer;

@@ -7,6 +7,7 @@ use offload_rt::{Context, Result as Outcome};
 
 cases! {
     items_know_their_position,
+    a_stencil_knows_its_border,
     rows_are_reduced_and_written,
     tiles_cover_three_axes_and_are_clipped,
     a_tiled_product_is_exact,
@@ -30,6 +31,30 @@ fn items_know_their_position(rig: &Rig) -> Result<()> {
         rig.queue.launch(&locate, [width, height, depth], (&mut out,))?;
         let at = |i| [i, i % width, i / width % height, i / width / height, width, height, depth];
         assert_eq!(rig.read(&out)?, Vec::from_iter((0..out.len()).map(at)));
+    }
+    Ok(())
+}
+
+fn a_stencil_knows_its_border(rig: &Rig) -> Result<()> {
+    #[kernel]
+    fn corners(at: Item, x: &[u32], y: &mut u32, total: &mut Sum<u32>) {
+        let is_inside = at.x > 0 && at.y > 0 && at.x + 1 < at.width && at.y < at.height - 1;
+        *y += if is_inside { x[at.index - at.width - 1] ^ x[at.index + at.width + 1] } else { 1 };
+        total.include(*y);
+    }
+    let corners = corners(&rig.device)?;
+    for [width, height] in [[1, 5], [2, 3], [3, 3], [300, 1], [131, 40]] {
+        let values = Vec::from_iter(noise(width * height));
+        let (mut y, mut total) = (rig.queue.zeros(values.len())?, rig.queue.zeros(1)?);
+        let arguments = (&rig.queue.upload(&values)?, &mut y, &mut total);
+        rig.queue.launch(&corners, [width, height], arguments)?;
+        let expected = Vec::from_iter((0..values.len()).map(|i| {
+            let is_inside =
+                (1..width - 1).contains(&(i % width)) && (1..height - 1).contains(&(i / width));
+            if is_inside { values[i - width - 1] ^ values[i + width + 1] } else { 1 }
+        }));
+        assert_eq!(rig.read(&y)?, expected);
+        assert_eq!(rig.read(&total)?, [expected.into_iter().fold(0, u32::wrapping_add)]);
     }
     Ok(())
 }
