@@ -6,7 +6,7 @@ pub use crate::fault::{Site, fail};
 pub use crate::index::{At, Between};
 pub use crate::number::{FloatMethods, IntegerMethods, NumberMethods};
 pub use crate::syntax::{Arm, Expr, Function, Member, Operator, Pattern, Sequence};
-pub use crate::value::{Field, Form, Type, Value};
+pub use crate::value::{AValueOfAKernelCannotImplementDeref, Field, Form, Type, Value};
 
 /// What each operator becomes.
 pub mod operators {

@@ -15,19 +15,72 @@ macro_rules! operators {
     )*};
 }
 
+/// A number or a `bool`, or a shared reference to one, as Rust's arithmetic takes.
+#[diagnostic::on_unimplemented(
+    message = "an operator takes numbers of one type, and this is `{Self}`",
+    note = "convert a number with `as`, and dereference a `&mut` with `*`"
+)]
+pub trait Operand<T> {
+    /// The number itself.
+    fn value(operand: Self) -> T;
+}
+
+#[diagnostic::do_not_recommend]
+impl<T: Value> Operand<T> for T {
+    #[inline(always)]
+    fn value(operand: T) -> T {
+        operand
+    }
+}
+
+impl<T: Value> Operand<T> for &T {
+    #[inline(always)]
+    fn value(operand: &T) -> T {
+        *operand
+    }
+}
+
+/// No type has it.
+pub trait Unimplemented {}
+
+// With a second candidate, rustc reports a `&mut` once, and does not take it for the number's type.
+#[diagnostic::do_not_recommend]
+impl<T: Value + Unimplemented> Operand<T> for &mut T {
+    fn value(operand: &mut T) -> T {
+        *operand
+    }
+}
+
+macro_rules! arithmetic {
+    ($($sign:literal $name:ident<$($generic:ident: $bound:ident),*>($($operand:ident: $ty:ty),*
+        $(; $site:ident)?) = $body:expr;)*) => {$(
+        #[doc = concat!("`", $sign, "`.")]
+        #[inline(always)]
+        pub fn $name<$($generic: $bound),*>(
+            $($operand: impl Operand<$ty>,)* $($site: &'static Site)?
+        ) -> T {
+            $(let $operand: $ty = Operand::value($operand);)*
+            $body
+        }
+    )*};
+}
+
+arithmetic! {
+    "+" add<T: Number>(a: T, b: T) = T::plus(a, b);
+    "-" sub<T: Number>(a: T, b: T) = T::minus(a, b);
+    "*" mul<T: Number>(a: T, b: T) = T::times(a, b);
+    "/" div<T: Number>(a: T, b: T; site) = T::quotient(a, b, site);
+    "%" rem<T: Number>(a: T, b: T; site) = T::remainder(a, b, site);
+    "-a" neg<T: Signed>(a: T) = T::negate(a);
+    "&" and<T: Bits>(a: T, b: T) = a & b;
+    "|" or<T: Bits>(a: T, b: T) = a | b;
+    "^" xor<T: Bits>(a: T, b: T) = a ^ b;
+    "<<" shl<T: Integer, U: Integer>(a: T, by: U) = T::wrapping_shl(a, U::cast(by));
+    ">>" shr<T: Integer, U: Integer>(a: T, by: U) = T::wrapping_shr(a, U::cast(by));
+    "!" not<T: Bits>(a: T) = !a;
+}
+
 operators! {
-    "+" add<T: Number>(a: T, b: T) -> T = T::plus(a, b);
-    "-" sub<T: Number>(a: T, b: T) -> T = T::minus(a, b);
-    "*" mul<T: Number>(a: T, b: T) -> T = T::times(a, b);
-    "/" div<T: Number>(a: T, b: T, site: &'static Site) -> T = T::quotient(a, b, site);
-    "%" rem<T: Number>(a: T, b: T, site: &'static Site) -> T = T::remainder(a, b, site);
-    "-a" neg<T: Signed>(a: T) -> T = T::negate(a);
-    "&" and<T: Bits>(a: T, b: T) -> T = a & b;
-    "|" or<T: Bits>(a: T, b: T) -> T = a | b;
-    "^" xor<T: Bits>(a: T, b: T) -> T = a ^ b;
-    "!" not<T: Bits>(a: T) -> T = !a;
-    "<<" shl<T: Integer, U: Integer>(a: T, by: U) -> T = T::wrapping_shl(a, U::cast(by));
-    ">>" shr<T: Integer, U: Integer>(a: T, by: U) -> T = T::wrapping_shr(a, U::cast(by));
     "==" eq<T: Compare>(a: T, b: T) -> bool = T::equal(a, b);
     "!=" ne<T: Compare>(a: T, b: T) -> bool = !T::equal(a, b);
     "<" lt<T: Compare>(a: T, b: T) -> bool = T::less(a, b);
@@ -42,6 +95,12 @@ operators! {
 #[inline(always)]
 pub fn from<T: Number>(a: impl Compare + Into<T>) -> T {
     a.into()
+}
+
+/// Whether an assertion's condition is false.
+#[inline(always)]
+pub fn fails(condition: bool) -> bool {
+    !condition
 }
 
 /// Lets only plain data through.

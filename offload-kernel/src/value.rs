@@ -30,6 +30,12 @@ pub trait Value: Copy + Send + Sync + 'static {
     fn push_bits(self, bits: &mut Vec<u64>);
 }
 
+/// `#[derive(Value)]` implements it, which conflicts if the struct has `Deref`. Rust would call that
+/// unseen, so the CPU would run code that a GPU does not.
+pub trait AValueOfAKernelCannotImplementDeref {}
+
+impl<T: std::ops::Deref> AValueOfAKernelCannotImplementDeref for T {}
+
 /// A [`Value`]'s type.
 #[derive(Debug)]
 pub struct Type {

@@ -40,5 +40,7 @@ pub(crate) fn expand(input: &DeriveInput) -> Result<TokenStream> {
                 #(#root::Value::push_bits(self.#members, bits);)*
             }
         }
+
+        impl #declared #root::AValueOfAKernelCannotImplementDeref for #name #arguments #conditions {}
     })
 }

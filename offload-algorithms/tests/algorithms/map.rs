@@ -2,6 +2,7 @@
 
 use crate::rig::{Rig, cases, expect_refusal, noise, noise_as};
 use anyhow::Result;
+use offload_algorithms::operators::{self, max as greater};
 use offload_algorithms::{BinaryMap, Map};
 use offload_rt::ErrorKind;
 use offload_rt::lang::function;
@@ -10,6 +11,7 @@ cases! {
     a_map_writes_its_slice_and_nothing_else,
     a_binary_map_pairs_elements_of_different_types,
     a_fault_in_an_operator_names_its_line,
+    a_function_calls_helpers_of_another_crate,
 }
 
 #[function]
@@ -57,4 +59,14 @@ fn a_fault_in_an_operator_names_its_line(rig: &Rig) -> Result<()> {
     assert_eq!(error.kind(), ErrorKind::Fault);
     assert!(error.to_string().contains(concat!(file!(), ":")), "{error}");
     Ok(())
+}
+
+fn a_function_calls_helpers_of_another_crate(rig: &Rig) -> Result<()> {
+    #[function]
+    fn raised(x: i16) -> i16 {
+        operators::add(greater(x, -2), 100)
+    }
+    let (from, mut to) = (rig.queue.upload(&[-9, 0, 7])?, rig.queue.zeros(3)?);
+    Map::new::<raised>(&rig.device)?.run(&rig.queue, &mut to, &from)?;
+    rig.expect(&to, &[98, 100, 107])
 }

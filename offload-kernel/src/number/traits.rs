@@ -15,7 +15,7 @@ use bytemuck::Pod;
 /// `signum`. `x.cast::<U>()` is `x as U`, also for generic types and 16-bit floats.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a number of a kernel",
-    note = "operators take two numbers of one type, by value: dereference a `&T` with `*`",
+    note = "operators take two numbers of one type: dereference a `&mut T` with `*`",
     note = "for a struct or an array, write a `#[function]` in place of the operator"
 )]
 pub trait Number: Value + Pod + NumberMethods {

@@ -50,7 +50,7 @@ impl Translator<'_> {
         }
         let (root, line) = (root(span), line(span));
         Ok(Piece {
-            code: quote_spanned!(span=> if #root::operators::not::<bool>(#holds) { #fail }),
+            code: quote_spanned!(span=> if #root::operators::fails(#holds) { #fail }),
             tree: quote!(__Expr::If(&#holds_tree, &__Expr::Tuple(&[]), &#fail_tree, #line)),
         })
     }

@@ -5,7 +5,10 @@ use super::translator::{Copy, Piece, Translator, bare, is_capitalized, line, ref
 use crate::root::root;
 use proc_macro2::TokenStream;
 use quote::{quote, quote_spanned};
-use syn::{Expr, ExprCall, ExprMethodCall, ExprPath, Ident, PathArguments, Result};
+use syn::{
+    Expr, ExprCall, ExprMethodCall, ExprPath, ExprRange, Ident, PathArguments, RangeLimits, Result,
+    parse_quote_spanned,
+};
 
 const NUMBERS: &str = "u8 u16 u32 u64 usize i8 i16 i32 i64 isize f16 bf16 f32 f64";
 
@@ -30,6 +33,25 @@ fn owner(callee: &ExprPath) -> Option<TokenStream> {
     }
 }
 
+/// The comparisons that `(start..end).contains(&value)` stands for.
+fn range_contains(call: &ExprMethodCall) -> Option<Expr> {
+    let Expr::Range(ExprRange { start: Some(start), end: Some(end), limits, .. }) =
+        bare(&call.receiver)
+    else {
+        return None;
+    };
+    let value = call.args.first().filter(|_| call.method == "contains" && call.args.len() == 1)?;
+    let span = call.method.span();
+    let below = match limits {
+        RangeLimits::HalfOpen(_) => quote_spanned!(span=> <),
+        RangeLimits::Closed(_) => quote_spanned!(span=> <=),
+    };
+    Some(parse_quote_spanned! {span=> ({
+        let (__start, __end, &__value) = (#start, #end, #value);
+        __start <= __value && __value #below __end
+    })})
+}
+
 impl Translator<'_> {
     pub(super) fn operands<'e>(
         &mut self,
@@ -40,10 +62,17 @@ impl Translator<'_> {
 
     pub(super) fn method(&mut self, call: &ExprMethodCall) -> Result<Piece> {
         let (method, turbofish, name) = (&call.method, &call.turbofish, call.method.to_string());
+        if let Some(comparisons) = range_contains(call) {
+            return self.expression(&comparisons);
+        }
+        // In a chain of methods that the language lacks, the first one is the cause.
+        let Piece { code: receiver, tree: receiver_tree } = self.expression(&call.receiver)?;
         let Some(family) = methods::family(&name, call.args.len()) else {
             return refuse(method, methods::advice(&name, call.args.len()));
         };
-        let Piece { code: receiver, tree: receiver_tree } = self.expression(&call.receiver)?;
+        let is_query =
+            matches!(family, Family::Numbers(_) | Family::Checked(_)) || call.args.is_empty();
+        self.effects += usize::from(!is_query);
         let (arguments, trees) = self.operands(&call.args)?;
         let (span, root) = (method.span(), root(method.span()));
         // The first call dereferences, and refuses a type of the user's with a method of this name.
@@ -106,12 +135,17 @@ impl Translator<'_> {
         let (arguments, trees) = self.operands(&call.args)?;
         let plain = quote_spanned!(call.paren_token.span=> #callee(#(#arguments),*));
         if let Some(variable) = callee.path.get_ident().and_then(|name| self.variable(name)) {
+            self.effects += 1;
             let tree = quote!(__Expr::CallClosure(#variable, &[#(#trees),*], #line));
             return Ok(Piece { code: plain, tree });
         } else if ["Some", "Ok", "Err"].iter().any(|variant| name == variant) {
             return refuse(name, "kernels have no `Option` or `Result`; use a tuple with a `bool`");
         } else if is_capitalized(name) {
-            let (indices, (ty, code)) = (0..trees.len(), self.typed(span, plain));
+            // With the pattern, rustc refuses a function that is only named like a constructor.
+            let checked =
+                quote_spanned!(span=> match #plain { __record @ #callee(..) => __record });
+            let code = if self.copy == Copy::Witness { checked } else { plain };
+            let (indices, (ty, code)) = (0..trees.len(), self.typed(span, code));
             let fields = quote!(&[#((__Member::Index(#indices), #trees)),*]);
             let tree = quote!(__Expr::Record(#ty, #fields, ::core::option::Option::None));
             return Ok(Piece { code, tree });
@@ -124,6 +158,7 @@ impl Translator<'_> {
             Some(owner) => return self.associated(&owner, name, &arguments, &trees),
             None => self.helper(callee, plain, &arguments)?,
         };
+        self.effects += 1;
         Ok(Piece { code, tree: quote!(__Expr::Call(#number, &[#(#trees),*], #line)) })
     }
 
@@ -136,10 +171,8 @@ impl Translator<'_> {
         let mut path = callee.path.clone();
         if path.is_ident(&self.signature.ident) {
             return refuse(path, "kernels have no recursion; write a loop");
-        } else if ["std", "core"].iter().any(|library| path.segments[0].ident == library) {
-            let why = "kernels call only methods of numbers, and functions marked `#[function]`; \
-                       a constant can go in `const { .. }`";
-            return refuse(path, why);
+        } else if let Some(advice) = methods::library_advice(&path) {
+            return refuse(path, advice);
         }
         let last = path.segments.last_mut().expect("a path has a segment");
         let (span, generics) =

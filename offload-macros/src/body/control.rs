@@ -1,5 +1,7 @@
 //! Blocks, branches, loops and closures.
 
+use super::methods;
+use super::pattern::{Use, has_alternatives};
 use super::translator::{
     Copy, Piece, Target, Translator, bare, check_attributes, line, refuse, site, unzip,
 };
@@ -9,8 +11,8 @@ use quote::{ToTokens, quote, quote_spanned};
 use syn::parse::{ParseStream, Parser};
 use syn::spanned::Spanned;
 use syn::{
-    Attribute, Block, Expr, ExprClosure, ExprForLoop, ExprIf, ExprMatch, ExprRange, Item, Label,
-    Lifetime, Local, RangeLimits, Result, Stmt,
+    Attribute, Block, Expr, ExprClosure, ExprForLoop, ExprIf, ExprMatch, ExprRange, Ident, Item,
+    Label, Lifetime, Local, Pat, RangeLimits, Result, Stmt, UseTree,
 };
 
 /// The attributes of an expression that is a statement.
@@ -23,11 +25,27 @@ fn attributes(expression: &Expr) -> Result<Vec<Attribute>> {
     check_attributes(&attributes).map(|()| attributes)
 }
 
+fn imported(tree: &UseTree) -> Vec<&Ident> {
+    match tree {
+        UseTree::Path(path) => imported(&path.tree),
+        UseTree::Name(name) => vec![&name.ident],
+        UseTree::Rename(rename) => vec![&rename.rename],
+        UseTree::Group(group) => group.items.iter().flat_map(imported).collect(),
+        UseTree::Glob(_) => Vec::new(),
+    }
+}
+
 impl Translator<'_> {
     pub(super) fn block(&mut self, block: &Block) -> Result<Piece> {
+        let before = self.hoisted.len();
         let pieces = self.scoped(|this| {
             block.stmts.iter().map(|statement| this.statement(statement)).collect::<Result<_>>()
         });
+        if block.stmts.iter().any(|statement| matches!(statement, Stmt::Item(_))) {
+            // The block's items are seen by its own entries, and by no others.
+            let own = self.hoisted.split_off(before);
+            self.hoisted.push(quote!({ #(#own)* }));
+        }
         let (code, mut trees) = unzip(pieces?);
         let has_value = match block.stmts.last() {
             Some(Stmt::Expr(_, semicolon)) => semicolon.is_none(),
@@ -52,6 +70,7 @@ impl Translator<'_> {
                 (self.macro_call(&call.mac)?, &call.semi_token)
             }
             Stmt::Item(item @ (Item::Const(_) | Item::Use(_))) => {
+                self.check_hides_no_variable(item)?;
                 // The table's entries may name it.
                 self.hoisted.push(item.to_token_stream());
                 return Ok(Piece { code: quote!(#item), tree: quote!(__Expr::Tuple(&[])) });
@@ -59,6 +78,19 @@ impl Translator<'_> {
             Stmt::Item(item) => return refuse(item, "declare this outside the kernel"),
         };
         Ok(Piece { code: quote!(#code #semicolon), tree })
+    }
+
+    /// The tree would go on taking the name for the variable.
+    fn check_hides_no_variable(&self, item: &Item) -> Result<()> {
+        let names = match item {
+            Item::Const(constant) => vec![&constant.ident],
+            Item::Use(import) => imported(&import.tree),
+            _ => Vec::new(),
+        };
+        match names.into_iter().find(|name| self.variable(name).is_some()) {
+            Some(name) => refuse(name, "a variable of the kernel has this name; choose another"),
+            None => Ok(()),
+        }
     }
 
     fn local(&mut self, local: &Local) -> Result<Piece> {
@@ -78,7 +110,7 @@ impl Translator<'_> {
             }
             _ => self.expression(&init.expr)?,
         };
-        let Piece { code: pattern, tree } = self.pattern(pat)?;
+        let Piece { code: pattern, tree } = self.pattern(pat, Use::Declare)?;
         let line = line(let_token.span);
         Ok(Piece {
             code: quote!(#(#attrs)* #let_token #pattern = #value #semi_token),
@@ -116,10 +148,11 @@ impl Translator<'_> {
         for arm in &cases.arms {
             check_attributes(&arm.attrs)?;
             arms.push(self.scoped(|this| -> Result<Piece> {
-                let Piece { code: pattern, tree: pattern_tree } = this.pattern(&arm.pat)?;
+                let Piece { code: pattern, tree: pattern_tree } =
+                    this.pattern(&arm.pat, Use::Test)?;
                 let (guard, guard_tree) = match &arm.guard {
                     Some((keyword, guard)) => {
-                        let Piece { code, tree } = this.expression(guard)?;
+                        let Piece { code, tree } = this.guard(&arm.pat, guard)?;
                         (quote!(#keyword #code), quote!(::core::option::Option::Some(#tree)))
                     }
                     None => (quote!(), quote!(::core::option::Option::None)),
@@ -137,6 +170,18 @@ impl Translator<'_> {
             code: quote!(#keyword #value { #(#arms)* }),
             tree: quote!(__Expr::Match(&#value_tree, &[#(#trees),*], #line)),
         })
+    }
+
+    /// Rust may run a guard once for each alternative that matches, and a GPU's code runs it once.
+    fn guard(&mut self, pattern: &Pat, guard: &Expr) -> Result<Piece> {
+        let before = self.effects;
+        let piece = self.expression(guard)?;
+        if self.effects > before && has_alternatives(pattern) {
+            let why = "after a pattern with `|`, a kernel's guard can neither call nor assign; \
+                       write an arm for each alternative";
+            return refuse(guard, why);
+        }
+        Ok(piece)
     }
 
     /// Translates what a `break` can leave.
@@ -166,7 +211,8 @@ impl Translator<'_> {
         let ExprForLoop { label, for_token, in_token, .. } = each;
         let Piece { code: sequence, tree: sequence_tree } = self.sequence(&each.expr)?;
         self.within(label.as_ref(), true, |this| {
-            let Piece { code: pattern, tree: pattern_tree } = this.pattern(&each.pat)?;
+            let Piece { code: pattern, tree: pattern_tree } =
+                this.pattern(&each.pat, Use::Declare)?;
             let (Piece { code, tree }, line) = (this.block(&each.body)?, line(for_token.span));
             Ok(Piece {
                 code: quote!(#label #for_token #pattern #in_token #sequence #code),
@@ -217,6 +263,7 @@ impl Translator<'_> {
                 let tree = quote!(__Sequence::Elements(&__Expr::Borrow(&#tree, #is_mutable)));
                 Ok(Piece { code: quote!(#code.#method()), tree })
             }
+            (name, _) if let Some(advice) = methods::adapter_advice(name) => refuse(method, advice),
             _ => self.elements(sequence),
         }
     }
@@ -246,7 +293,10 @@ impl Translator<'_> {
         }
         let outer = std::mem::take(&mut self.targets);
         let translated = self.scoped(|this| -> Result<_> {
-            Ok((unzip(this.patterns(&closure.inputs)?), this.expression(&closure.body)?))
+            Ok((
+                unzip(this.patterns(&closure.inputs, Use::Declare)?),
+                this.expression(&closure.body)?,
+            ))
         });
         self.targets = outer;
         let ((patterns, trees), Piece { code, tree }) = translated?;

@@ -67,6 +67,7 @@ impl Translator<'_> {
                 let Piece { code: place, tree: place_tree } = self.expression(&assign.left)?;
                 let (Piece { code, tree }, sign) = (self.data(&assign.right)?, assign.eq_token);
                 let line = line(sign.span);
+                self.effects += 1;
                 (quote!(#place #sign #code), quote!(__Expr::Assign(&#place_tree, &#tree, #line)))
             }
             Expr::Infer(blank) => (quote!(#blank), quote!(__Expr::Discard)),

@@ -1,4 +1,4 @@
-//! The methods that the language has.
+//! The methods that the language has, and advice for those that it lacks.
 
 /// What a method belongs to.
 #[derive(Clone, Copy, PartialEq)]
@@ -74,16 +74,22 @@ pub(super) fn advice(name: &str, arguments: usize) -> String {
         ("sum" | "min" | "max" | "count", _) if arguments == 0 => {
             "write a `for` loop, or a reduction such as `block.sum(len, |i| x[i])`"
         }
-        ("load" | "store" | "swap" | "compare_exchange", _) => {
+        ("swap", _) => {
+            "an atomic's takes no `Ordering`; for an array, write `(a[i], a[j]) = (a[j], a[i])`"
+        }
+        ("load" | "store" | "compare_exchange", _) => {
             "atomics in kernels are relaxed and take no `Ordering`"
         }
         _ if name.starts_with("fetch_") && takes.is_some() => {
             "atomics in kernels are relaxed and take no `Ordering`"
         }
-        (_, Some(count)) => return format!("in kernels `{name}` takes {count} arguments"),
+        (_, Some(count)) => return format!("in kernels `{name}` takes {}", counted(count)),
         ("get" | "get_mut" | "first" | "last" | "get_unchecked" | "unwrap" | "expect", _) => {
             "kernels have no `Option`; compare the index with `len()`, and use `[..]`"
         }
+        ("fill" | "copy_from_slice" | "contains" | "reverse", _) => "write a `for` loop",
+        ("to_radians" | "to_degrees", _) => "multiply by a constant",
+        ("to_le_bytes" | "to_be_bytes" | "to_ne_bytes", _) => "shift, and convert with `as u8`",
         ("into" | "try_into", _) => "convert with `as`, or with `.cast::<T>()`",
         ("clone", _) => "all of a kernel's values are `Copy`, so leave it out",
         _ if name.starts_with("checked_") || name.starts_with("overflowing_") => {
@@ -91,5 +97,41 @@ pub(super) fn advice(name: &str, arguments: usize) -> String {
         }
         _ => "write it as a free function, and mark that with `#[function]`",
     };
-    format!("kernels have no method `{name}` with {arguments} arguments: {instead}")
+    format!("kernels have no method `{name}` with {}: {instead}", counted(arguments))
+}
+
+fn counted(arguments: usize) -> String {
+    format!("{arguments} argument{}", if arguments == 1 { "" } else { "s" })
+}
+
+/// What to write in place of an iterator's method that the head of a `for` cannot have.
+pub(super) fn adapter_advice(name: &str) -> Option<String> {
+    let instead = match name {
+        "take" | "skip" => "narrow the range, or slice with `&x[start..end]`",
+        "chunks" | "chunks_exact" | "windows" => "loop over a range with `step_by`, and index",
+        "map" | "filter" | "take_while" | "skip_while" => "do it in the loop's body",
+        "copied" | "cloned" => "write the pattern as `&value`",
+        "into_iter" => "leave it out",
+        "chain" => "write two loops",
+        _ => return None,
+    };
+    Some(format!("a kernel's `for` has no `{name}`: {instead}"))
+}
+
+/// What to write in place of a function of the standard library, if the path names one.
+pub(super) fn library_advice(path: &syn::Path) -> Option<&'static str> {
+    let names = Vec::from_iter(path.segments.iter().map(|segment| segment.ident.to_string()));
+    match Vec::from_iter(names.iter().map(String::as_str))[..] {
+        ["std" | "core", "cmp", "min" | "max"] | ["cmp", "min" | "max"] => {
+            Some("in a kernel, write `a.min(b)` or `a.max(b)`")
+        }
+        ["std" | "core", "mem", "swap"] | ["mem", "swap"] => {
+            Some("in a kernel, write `(a, b) = (b, a)`")
+        }
+        ["std" | "core", ..] => Some(
+            "kernels call only methods of numbers, and functions marked `#[function]`; \
+             a constant can go in `const { .. }`",
+        ),
+        _ => None,
+    }
 }

@@ -70,6 +70,7 @@ impl Translator<'_> {
             let code = call(function, span, &left, &right);
             return Ok(Piece { code, tree: quote!(__Expr::Binary #operands) });
         }
+        self.effects += 1;
         // As in Rust, the right side is evaluated first, and the place only once.
         let operand = Ident::new("__operand", binary.right.span());
         let place = Ident::new("__place", binary.left.span());

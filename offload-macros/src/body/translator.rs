@@ -26,9 +26,13 @@ pub(super) struct Translator<'a> {
     pub(super) variables: usize,
     /// The enclosing loops and labelled blocks, outermost first.
     pub(super) targets: Vec<Target>,
-    /// The statements that go before the witness, and the entries of the table that they make.
+    /// The statements that go before the witness. Each gives a value to one of `holders`.
     pub(super) hoisted: Vec<TokenStream>,
+    /// The witness's variables, and the entry of the table that each one makes.
+    pub(super) holders: Vec<Ident>,
     pub(super) entries: Vec<TokenStream>,
+    /// How many assignments and calls it has passed, which may each change something.
+    pub(super) effects: usize,
 }
 
 pub(super) struct Target {
@@ -79,8 +83,8 @@ pub(super) fn is_capitalized(name: &Ident) -> bool {
 
 impl<'a> Translator<'a> {
     pub(super) fn new(copy: Copy, signature: &'a Signature) -> Self {
-        let (scope, variables, targets, hoisted, entries) = Default::default();
-        Self { copy, signature, scope, variables, targets, hoisted, entries }
+        let (scope, variables, targets, hoisted, holders, entries, effects) = Default::default();
+        Self { copy, signature, scope, variables, targets, hoisted, holders, entries, effects }
     }
 
     pub(super) fn declare(&mut self, name: &Ident) -> usize {
@@ -115,7 +119,8 @@ impl<'a> Translator<'a> {
         let number = self.entries.len();
         let name = format_ident!("__entry{number}", span = span);
         let (root, make) = (root(span), Ident::new(make, span));
-        self.hoisted.push(quote!(let #name = #value;));
+        self.hoisted.push(quote!(#name = #value;));
+        self.holders.push(name.clone());
         self.entries.push(quote_spanned!(span=> #root::Entry::#make(&#name)));
         (number, name)
     }

@@ -1,5 +1,6 @@
 //! A whole function: its two passes, and what they come to.
 
+use super::pattern::Use;
 use super::translator::{Copy, Piece, Translator, line, unzip};
 use crate::root::root;
 use crate::signature::nameable;
@@ -18,13 +19,15 @@ pub(crate) struct Translation {
 pub(crate) fn translate(function: &ItemFn, parameters: &[&PatType]) -> Result<Translation> {
     let pass = |copy| -> Result<(Translator<'_>, Vec<Piece>, Piece)> {
         let mut translator = Translator::new(copy, &function.sig);
-        let patterns = parameters.iter().map(|parameter| translator.pattern(&parameter.pat));
+        let patterns =
+            parameters.iter().map(|parameter| translator.pattern(&parameter.pat, Use::Declare));
         let patterns = patterns.collect::<Result<_>>()?;
         let body = translator.block(&function.block)?;
         Ok((translator, patterns, body))
     };
     let (.., native) = pass(Copy::Native)?;
-    let (Translator { variables, hoisted, entries, .. }, patterns, body) = pass(Copy::Witness)?;
+    let (witness, patterns, body) = pass(Copy::Witness)?;
+    let Translator { variables, hoisted, holders, entries, .. } = witness;
     let ((patterns, pattern_trees), Piece { code, tree }) = (unzip(patterns), body);
     let types = parameters.iter().map(|it| nameable(&it.ty)).collect::<Result<Vec<_>>>()?;
     let (root, name) = (root(Span::call_site()), function.sig.ident.unraw().to_string());
@@ -46,6 +49,7 @@ pub(crate) fn translate(function: &ItemFn, parameters: &[&PatType]) -> Result<Tr
                 parameters: &[#(#pattern_trees),*],
                 body: #tree,
             };
+            #(let #holders;)*
             #(#hoisted)*
             let _ = |#(#patterns: #types),*| #output {
                 loop {}

@@ -14,6 +14,9 @@ cases! {
     arrays_and_tables,
     closures_and_references,
     structs_and_tuples,
+    a_blocks_items_are_seen_only_within_it,
+    operators_take_shared_references,
+    variables_can_be_capitalized,
     variables_from_a_macro_hide_none_of_its_callers,
     generic_helpers_take_their_types_from_rustc,
     structs_are_arguments_and_elements,
@@ -97,6 +100,31 @@ fn first_above(values: &[u16], bound: u32) -> usize {
 }
 
 like_plain_rust! {
+    fn a_blocks_items_are_seen_only_within_it(x) {
+        let inner = {
+            let early = LIMIT;
+            const LIMIT: u32 = 500;
+            early + LIMIT
+        };
+        let chosen = if (3..17).contains(&x) || (30..=33).contains(&x) {
+            const STEP: u32 = 7;
+            STEP
+        } else {
+            use core::f32::consts::E as STEP;
+            STEP as u32
+        };
+        (LIMIT + inner + 10_000 * chosen) as u64
+    }
+
+    fn operators_take_shared_references(x) {
+        let (small, mut total) = ([x % 7, x % 11, 3], 0);
+        for (a, b) in small.iter().zip(&[2, 3, 4]) {
+            total += a * b + (a << b) + (100 - a) / b + (!a & b);
+            total ^= a;
+        }
+        total as u64
+    }
+
     fn branches_and_matches(x) {
         let size = if x < 3 { 1 } else if x < 20 && x & 1 == 0 || x == 31 { 2 } else { 3 };
         let kind = match x {
@@ -259,6 +287,21 @@ fn generic_helpers_take_their_types_from_rustc(rig: &Rig) -> Result<()> {
     let (x, mut y) = (rig.upload([[0.5, 0.25, 1e-12]])?, rig.queue.zeros(1)?);
     rig.queue.launch(&sums::<f64, 3>(&rig.device)?, 1, (&x, &mut y))?;
     assert_eq!(rig.read(&y)?, [0.5 + 0.25 + 1e-12 + 2.0 + 3.0]);
+    Ok(())
+}
+
+fn variables_can_be_capitalized(rig: &Rig) -> Result<()> {
+    #[kernel]
+    #[allow(non_snake_case)]
+    fn trace(N: usize, A: &[u32], total: &mut u32) {
+        let Pitch = N + 1;
+        for I in 0..N {
+            *total += A[I * Pitch];
+        }
+    }
+    let (matrix, mut total) = (rig.upload([1, 20, 300, 4000])?, rig.queue.zeros(1)?);
+    rig.queue.launch(&trace(&rig.device)?, 1, (2, &matrix, &mut total))?;
+    assert_eq!(rig.read(&total)?, [4001]);
     Ok(())
 }
 

@@ -16,6 +16,21 @@ enum Colour {
     Red,
 }
 
+fn Swapped(x: f32, y: f32) -> Point {
+    Point(y, x)
+}
+
+#[derive(Clone, Copy, Value)]
+struct Metres(f32);
+
+impl std::ops::Deref for Metres {
+    type Target = f32;
+
+    fn deref(&self) -> &f32 {
+        &self.0
+    }
+}
+
 fn plain(x: f32) -> f32 {
     x
 }
@@ -52,6 +67,13 @@ bodies! {
     endless_range(x, y) { for i in 0.. { *y += x[i]; } }
     moving_closure(x, y) { let get = move |i: usize| x[i]; }
     checked_arithmetic(x, y) { x.len().checked_sub(1); }
+    chained_option(x, y) { *y = *x.get(3).unwrap_or(&0.0); }
+    chunks(x, y) { for pair in x.chunks(2) { *y += pair[0]; } }
+    swapped_elements(x, y) { let mut pair = [1, 2]; pair.swap(0, 1); }
+    mixed_types(x, y) { *y = x[0] * x.len(); }
+    hidden_variable(x, y) { let k = 1; { const k: u32 = 2; } }
+    repeated_guard(x, y) { match (0, 0) { (0, _) | (_, 0) if { *y += 1.0; false } => {} _ => {} } }
+    false_constructor(x, y) { *y = Swapped(x[0], x[1]).0; }
     conditional_code(x, y) { #[cfg(test)] let scale = 2.0; }
 }
 
