@@ -183,7 +183,7 @@ impl Emitter<'_> {
             Conversion::FromHalf | Conversion::ToHalf => return self.convert_half(conversion, a),
         };
         let converted = self.op(opcode, to, &[a]);
-        if !self.dialect.is_vulkan() || !matches!(opcode, Op::ConvertUToF | Op::ConvertSToF) {
+        if !self.dialect.is_lavapipe() || !matches!(opcode, Op::ConvertUToF | Op::ConvertSToF) {
             return converted;
         }
         // The driver may find that the integer is zero, and lavapipe must see no constant float zero.

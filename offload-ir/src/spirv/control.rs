@@ -113,7 +113,26 @@ impl Emitter<'_> {
             self.code.push(Op::LoopMerge, &[merge, back_edge, LoopControl::NONE.bits()]);
         }
         self.next_block(Some(body), body);
+        if self.dialect.is_lavapipe() {
+            self.never_break(merge);
+        }
         Loop { header, back_edge, merge }
+    }
+
+    /// Opens a loop's body with a `break` that is never taken.
+    ///
+    /// Lavapipe 22 goes on computing for a thread that has left a loop, until its neighbours have too.
+    /// It masks only what it keeps in a phi, so any other value that outlives the loop is overwritten.
+    /// With this exit, no value of the body dominates the code after the loop, and each needs a phi.
+    fn never_break(&mut self, after_loop: Id) {
+        // Each loop compares with a number of its own, or an outer test would settle an inner one.
+        let (y, other) = (self.block_y(), self.module.word(after_loop));
+        let (never, leave, stay) =
+            (self.op(Op::IEqual, Type::Bool, &[y, other]), self.module.id(), self.module.id());
+        self.code.push(Op::SelectionMerge, &[stay, SelectionControl::NONE.bits()]);
+        self.code.push(Op::BranchConditional, &[never, leave, stay]);
+        self.next_block(None, leave);
+        self.next_block(Some(after_loop), stay);
     }
 
     fn statement(&mut self, statement: &Statement) {

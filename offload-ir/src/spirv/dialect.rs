@@ -6,6 +6,8 @@ pub enum Dialect {
     /// SPIR-V 1.5 for Vulkan 1.2. The parameters are the members of one push-constant block, and a
     /// buffer is a device address.
     Vulkan(FloatControls),
+    /// The same, with some further instructions that keep Mesa's software driver from going wrong.
+    Lavapipe(FloatControls),
     /// SPIR-V 1.0 for OpenCL and Level Zero, with 64-bit pointers.
     OpenCl,
 }
@@ -33,6 +35,10 @@ pub struct FloatModes {
 
 impl Dialect {
     pub(super) fn is_vulkan(self) -> bool {
-        matches!(self, Self::Vulkan(_))
+        self != Self::OpenCl
+    }
+
+    pub(super) fn is_lavapipe(self) -> bool {
+        matches!(self, Self::Lavapipe(_))
     }
 }

@@ -96,11 +96,19 @@ impl<'a> Emitter<'a> {
         self.values[index]
     }
 
-    /// A zero that the compiler cannot see, namely the block's position along y. Lavapipe takes
-    /// `x * 0.0` for zero and `x + 0.0` for `x`, whatever the module asks.
-    pub(super) fn opaque_zero(&mut self, of: Type) -> Id {
+    /// The block's position along y. It is always zero, and the compiler cannot see that.
+    pub(super) fn block_y(&mut self) -> Id {
         std::mem::swap(&mut self.code, &mut self.prologue);
         let y = self.built_in(BuiltIn::WorkgroupId, 1);
+        std::mem::swap(&mut self.code, &mut self.prologue);
+        y
+    }
+
+    /// A zero that is no constant. Lavapipe takes `x * 0.0` for zero and `x + 0.0` for `x`, whatever
+    /// the module asks.
+    pub(super) fn opaque_zero(&mut self, of: Type) -> Id {
+        let y = self.block_y();
+        std::mem::swap(&mut self.code, &mut self.prologue);
         let zero = self.op(Op::ConvertSToF, of, &[y]);
         std::mem::swap(&mut self.code, &mut self.prologue);
         zero

@@ -17,7 +17,7 @@ use spirv::{
 pub fn emit(kernel: &Kernel, dialect: Dialect) -> Vec<u32> {
     let mut emitter = Emitter::new(kernel, dialect);
     let parameter_types = match dialect {
-        Dialect::Vulkan(_) => {
+        Dialect::Vulkan(_) | Dialect::Lavapipe(_) => {
             emitter.module.require(Capability::Shader);
             emitter.module.require(Capability::PhysicalStorageBufferAddresses);
             emitter.read_push_constants();
@@ -86,7 +86,9 @@ impl Emitter<'_> {
             section.push_parts(Op::ExecutionMode, &[function, mode as u32], operands);
         };
         add(M::LocalSize, &[self.kernel.threads, 1, 1]);
-        let Dialect::Vulkan(FloatControls { f32, f64 }) = self.dialect else {
+        let (Dialect::Vulkan(FloatControls { f32, f64 })
+        | Dialect::Lavapipe(FloatControls { f32, f64 })) = self.dialect
+        else {
             add(M::ContractionOff, &[]);
             return section;
         };
@@ -117,7 +119,7 @@ impl Emitter<'_> {
         let (function, first_block) = (self.module.id(), self.module.id());
         let modes = self.execution_modes(function);
         let (version, library, addressing, memory, model) = match self.dialect {
-            Dialect::Vulkan(_) => (
+            Dialect::Vulkan(_) | Dialect::Lavapipe(_) => (
                 0x1_0500,
                 "GLSL.std.450",
                 AddressingModel::PhysicalStorageBuffer64,

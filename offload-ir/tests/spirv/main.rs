@@ -60,8 +60,12 @@ fn cases(dialect: Dialect) -> Vec<Case> {
 fn both_dialects_are_valid(sh: &Shell) -> Result<()> {
     let all =
         FloatModes { keeps_special_values: true, keeps_subnormals: true, rounds_to_even: true };
-    let vulkan = Dialect::Vulkan(FloatControls { f32: all, f64: all });
-    for (dialect, environment) in [(vulkan, "vulkan1.2"), (Dialect::OpenCl, "spv1.0")] {
+    let controls = FloatControls { f32: all, f64: all };
+    for (dialect, environment) in [
+        (Dialect::Vulkan(controls), "vulkan1.2"),
+        (Dialect::Lavapipe(controls), "vulkan1.2"),
+        (Dialect::OpenCl, "spv1.0"),
+    ] {
         for Case { kernel, .. } in cases(dialect) {
             let file = format!("{}.{environment}.spv", kernel.name);
             sh.write_file(&file, sketch::image(&kernel, dialect))?;

@@ -117,7 +117,7 @@ pub fn dialect(device: &Device) -> Dialect {
         keeps_subnormals: offered.keeps_subnormals,
         rounds_to_even: offered.rounds_to_even,
     });
-    Dialect::Vulkan(FloatControls { f32, f64 })
+    Dialect::Lavapipe(FloatControls { f32, f64 })
 }
 
 pub fn image(kernel: &Kernel, dialect: Dialect) -> Vec<u8> {

@@ -96,6 +96,9 @@ impl Code {
             rounds_to_even: offered.rounds_to_even,
         });
         let dialect = match target {
+            Target::Vulkan if device.class == DeviceClass::Emulated => {
+                Dialect::Lavapipe(FloatControls { f32, f64 })
+            }
             Target::Vulkan => Dialect::Vulkan(FloatControls { f32, f64 }),
             _ => Dialect::OpenCl,
         };

@@ -15,6 +15,7 @@ pub fn add(tests: &mut Tests) {
         changing_a_number_beside_a_reference_is_refused
         a_bound_that_holds_in_one_branch_stays_there
         a_zero_that_only_the_driver_finds_keeps_the_signs_right
+        a_value_outlives_its_loop_while_other_threads_go_on
         a_huge_constant_index_is_a_fault
         a_fault_stops_its_block_even_if_another_is_sure_to_follow
         the_least_integer_of_each_width_has_no_quotient_by_minus_one
@@ -85,6 +86,40 @@ fn a_zero_that_only_the_driver_finds_keeps_the_signs_right(device: &Device) -> R
     let (x, mut y) = (queue.upload(&[-0.0])?, queue.zeros(1)?);
     queue.launch(&with_zero(device)?, 1, (5, &x, &mut y))?;
     assert_eq!(queue.download(&y)?.wait()?, [[-0.0, 0.0, -0.0].map(f32::to_bits)]);
+    Ok(())
+}
+
+fn a_value_outlives_its_loop_while_other_threads_go_on(device: &Device) -> Result<()> {
+    // Nothing here can fault, so each loop has a single way out.
+    #[function]
+    fn last_seen(steps: u32, table: &[u32; 8]) -> [u32; 4] {
+        let mut at_the_breaks = 0;
+        for round in 0..=steps % 2 {
+            let mut count = 0;
+            at_the_breaks += loop {
+                let seen = table[(count + round) as usize % 8];
+                if count >= steps {
+                    break seen;
+                }
+                count += 1;
+            };
+        }
+        let (mut last, mut pair) = (0, [0, 1]);
+        for i in 0..=steps {
+            last = table[i as usize % 8];
+            pair = [pair[1], pair[0] + pair[1] + last];
+        }
+        [at_the_breaks, last, pair[0], pair[1]]
+    }
+    #[kernel]
+    fn each(at: Item, table: &[u32; 8], seen: &mut [u32; 4]) {
+        *seen = last_seen(at.index as u32 % 7, table);
+    }
+    let (queue, table) = (device.queue()?, [3, 14, 15, 92, 65, 35, 89, 79]);
+    let (tables, mut seen) = (queue.upload(&[table; 20])?, queue.zeros(20)?);
+    queue.launch(&each(device)?, 20, (&tables, &mut seen))?;
+    let expected = Vec::from_iter((0..20).map(|index| last_seen(index % 7, &table)));
+    assert_eq!(queue.download(&seen)?.wait()?, expected);
     Ok(())
 }
 
