@@ -7,30 +7,22 @@ use offload_rt::{
     Writes,
 };
 
-/// For the CPU. It interleaves the source's rows four at a time, which vectorises, into a tile that
-/// stays in the cache. The target's rows are then copied from there, four elements at a time.
+/// For the CPU. A tile is first copied row by row, since in the source its rows may all fall into one
+/// set of the cache.
 #[kernel]
-fn transpose_in_cache<T: Value + Pod, const SIDE: usize, const QUARTER: usize>(
+fn transpose_in_cache<T: Value + Pod, const SIDE: usize>(
     block: Block,
-    mut to: Tile2<&mut T, SIDE, SIDE>,
+    to: Tile2<&mut T, SIDE, SIDE>,
     from: &[T],
 ) {
     let ([left, top], [rows, columns], [_, pitch, _]) = (to.origin(), to.size(), block.extent());
     if rows == SIDE && columns == SIDE {
-        let tile = block.array2::<[T; 4], SIDE, QUARTER>(|[x, group]| {
-            let first = (left + 4 * group) * pitch + top;
+        let tile = block.array2::<T, SIDE, SIDE>(|[x, y]| {
+            let first = (left + y) * pitch + top;
             // Slicing a whole row moves the check of the index out of the loop.
-            let at = |row: usize| from[first + row * pitch..first + row * pitch + SIDE][x];
-            [at(0), at(1), at(2), at(3)]
+            from[first..first + SIDE][x]
         });
-        for y in 0..SIDE {
-            for group in 0..QUARTER {
-                let four = tile[[y, group]];
-                for i in 0..4 {
-                    to[[4 * group + i, y]] = four[i];
-                }
-            }
-        }
+        block.for_each(to, |[x, y], to| *to = tile[[y, x]]);
     } else {
         block.for_each(to, |[x, y], to| *to = from[(left + x) * pitch + top + y]);
     }
@@ -63,9 +55,9 @@ impl<T: Value + Pod> Transpose<T> {
         // A tile fits the 16 KiB of block memory that every GPU has, for elements of up to 252 bytes.
         let kernel = if device.properties().class == DeviceClass::Cpu {
             if const { T::BLOCK_BYTES <= 16 } {
-                transpose_in_cache::<T, 64, 16>(device)
+                transpose_in_cache::<T, 64>(device)
             } else {
-                transpose_in_cache::<T, 16, 4>(device)
+                transpose_in_cache::<T, 16>(device)
             }
         } else if const { T::BLOCK_BYTES <= 12 } {
             transpose_in_block_memory::<T, 32>(device)

@@ -7,6 +7,7 @@ use crate::lanes::reduce_in_lanes;
 use crate::number::Number;
 use crate::shape::{Cells, Shape, Writable};
 use crate::value::Value;
+use std::hint::assert_unchecked;
 use std::marker::PhantomData;
 
 /// A block of `THREADS` threads, a power of two. As a parameter it takes no argument.
@@ -85,7 +86,17 @@ impl<const THREADS: usize> Block<THREADS> {
     /// A step that calls `step` for each of `0..count`. It can change only atomics.
     #[inline(always)]
     pub fn for_range(&self, count: usize, step: impl Fn(usize) + Sync) {
-        for index in 0..count {
+        // Atomics keep the loop from being vectorised. In groups, a short step is at least unrolled.
+        const GROUP: usize = 4;
+        for group in 0..count / GROUP {
+            for offset in 0..GROUP {
+                let index = group * GROUP + offset;
+                // SAFETY: the group ends by `count`. Knowing so drops the check of `x[index]`.
+                unsafe { assert_unchecked(index < count) };
+                step(index);
+            }
+        }
+        for index in count - count % GROUP..count {
             step(index);
         }
     }

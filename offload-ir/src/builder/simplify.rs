@@ -95,6 +95,9 @@ impl Builder {
     }
 
     fn simplify_sum(&mut self, op: Binary, a: Value, b: Value) -> Option<Value> {
+        if op == Binary::Sub && a == b {
+            return Some(self.constant(self.kernel.type_of(a), 0));
+        }
         let ((a, first), (b, second)) = (self.terms(a), self.terms(b));
         let term = match op {
             Binary::Add if first | second != 0 => first.wrapping_add(second),

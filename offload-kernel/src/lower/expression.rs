@@ -249,11 +249,17 @@ impl Lowering {
     fn slice(&mut self, base: &Place, [start, end]: [Option<Value>; 2]) -> Flow<Place> {
         let view = self.view_of(base)?;
         let (start, end) = (start.unwrap_or_else(|| self.count(0)), end.unwrap_or(view.size[0]));
-        for (low, high) in [(start, end), (end, view.size[0])] {
+        let (len, whole) = (self.code.binary(Binary::Sub, end, start), view.size[0]);
+        // With a constant length, only one of the two tests has to be in a loop over the start.
+        let tests = match self.known(len) {
+            Some(_) => [(len, whole), (start, self.code.binary(Binary::Sub, whole, len))],
+            None => [(start, end), (end, whole)],
+        };
+        for (low, high) in tests {
             let is_ordered = self.code.binary(Binary::LessOrEqual, low, high);
             self.check(is_ordered, BAD_RANGE)?;
         }
-        let (first, len) = (self.cell(&view, &[start]), self.code.binary(Binary::Sub, end, start));
+        let first = self.cell(&view, &[start]);
         Ok(Place::Fixed(Operand::View(Rc::new(self.line_of(first, view.step, len)))))
     }
 }
