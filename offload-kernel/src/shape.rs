@@ -120,7 +120,7 @@ impl<T> Cells<T> {
     /// The address of a cell, or a fault if there is none at this position.
     #[inline(always)]
     pub(crate) fn checked<S: Shape>(&self, position: S::Position, site: &'static Site) -> *mut T {
-        let ([x, y, z], axes) = (S::coordinates(position), S::DIVISION.axes());
+        let ([x, y, z], axes) = (S::coordinates(position), const { S::DIVISION.axes() });
         if x >= self.size[0] || axes > 1 && y >= self.size[1] || axes > 2 && z >= self.size[2] {
             fail(BAD_INDEX, site);
         }
@@ -131,7 +131,7 @@ impl<T> Cells<T> {
     /// Calls `visit` with each cell's position and address, in the order of memory.
     #[inline(always)]
     pub(crate) fn visit<S: Shape>(&self, mut visit: impl FnMut(S::Position, *mut T)) {
-        let [width, height, depth] = match S::DIVISION.axes() {
+        let [width, height, depth] = match const { S::DIVISION.axes() } {
             1 => [self.size[0], 1, 1],
             2 => [self.size[0], self.size[1], 1],
             _ => self.size,
