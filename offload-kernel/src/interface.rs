@@ -93,7 +93,7 @@ pub struct Grid {
     pub(crate) multipliers: [u32; 2],
     pub(crate) shifts: [u32; 2],
     pub(crate) blocks: u64,
-    /// The address of a zeroed count, which each block's totals follow at [`Self::PARTIALS`].
+    /// The address of a zeroed count, which each block's totals follow at `PARTIALS`.
     pub reduction: u64,
     /// The address of three words. The first thread to fail writes its fault's number there, and then
     /// both of `report_as`.

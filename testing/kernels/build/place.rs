@@ -88,7 +88,8 @@ impl Generator {
     /// Takes the variables from this position on into the hash.
     pub fn observe(&mut self, first: usize) -> String {
         let mut source = String::new();
-        for Variable { name, ty, most, .. } in self.scope.variables[first..].to_vec() {
+        let variables = self.scope.variables[first..].to_vec();
+        for Variable { name, ty, most, .. } in variables {
             source += &match &ty {
                 // A bound that the optimiser has got wrong by one decides this comparison.
                 _ if let Some(most) = most => {

@@ -55,7 +55,7 @@ macro_rules! integers {
                 integer: a.min(b);
                 integer: a.max(b);
                 integer: a.clamp(b.min(7), b.max(7));
-                integer: a.abs() => (a as i128).abs() as T;
+                integer: a.abs() => (a as i128).unsigned_abs() as T;
                 integer: a.signum() => (a as i128).signum() as T;
                 integer: a.unsigned_abs() => (a as i128).unsigned_abs() as u64;
                 integer: a.abs_diff(b);

@@ -57,7 +57,6 @@ fn changing_a_number_beside_a_reference_is_refused(device: &Device) -> Result<()
 
 fn a_bound_that_holds_in_one_branch_stays_there(device: &Device) -> Result<()> {
     #[kernel]
-    #[expect(clippy::neg_cmp_op_on_partial_ord, reason = "a cast makes these very comparisons")]
     fn convert(x: &f32, y: &mut [u32; 2]) {
         if 0.0 < *x && !(4_294_967_296.0 <= *x) {
             let whole = *x as u32;
