@@ -45,8 +45,14 @@ pub fn build(sh: &Shell, options: &Options) -> Result<PathBuf> {
         (benches.join("release/offload-benches"), "benchmarks"),
         (root().join("xtask/run.sh"), "run.sh"),
     ] {
+        // The conformance suite keeps its symbols, for the stacks of its failures.
+        let is_stripped = to == "benchmarks" || to.starts_with("examples/");
         let to = bundle.join(to);
-        bytes += fs::copy(&from, &to).with_context(|| format!("cannot copy {}", from.display()))?;
+        fs::copy(&from, &to).with_context(|| format!("cannot copy {}", from.display()))?;
+        if is_stripped {
+            cmd!(sh, "strip {to}").run()?;
+        }
+        bytes += fs::metadata(&to)?.len();
         fs::set_permissions(to, fs::Permissions::from_mode(0o755))?;
     }
     fs::write(bundle.join("backends"), options.backend.join(" ") + "\n")?;
