@@ -122,12 +122,10 @@ pub(super) fn adapter_advice(name: &str) -> Option<String> {
 pub(super) fn library_advice(path: &syn::Path) -> Option<&'static str> {
     let names = Vec::from_iter(path.segments.iter().map(|segment| segment.ident.to_string()));
     match Vec::from_iter(names.iter().map(String::as_str))[..] {
-        ["std" | "core", "cmp", "min" | "max"] | ["cmp", "min" | "max"] => {
+        ["std" | "core", "cmp", "min" | "max"] => {
             Some("in a kernel, write `a.min(b)` or `a.max(b)`")
         }
-        ["std" | "core", "mem", "swap"] | ["mem", "swap"] => {
-            Some("in a kernel, write `(a, b) = (b, a)`")
-        }
+        ["std" | "core", "mem", "swap"] => Some("in a kernel, write `(a, b) = (b, a)`"),
         ["std" | "core", ..] => Some(
             "kernels call only methods of numbers, and functions marked `#[function]`; \
              a constant can go in `const { .. }`",

@@ -17,6 +17,7 @@ cases! {
     a_blocks_items_are_seen_only_within_it,
     operators_take_shared_references,
     variables_can_be_capitalized,
+    a_helper_can_have_a_path_like_one_of_std,
     variables_from_a_macro_hide_none_of_its_callers,
     generic_helpers_take_their_types_from_rustc,
     structs_are_arguments_and_elements,
@@ -287,6 +288,23 @@ fn generic_helpers_take_their_types_from_rustc(rig: &Rig) -> Result<()> {
     let (x, mut y) = (rig.upload([[0.5, 0.25, 1e-12]])?, rig.queue.zeros(1)?);
     rig.queue.launch(&sums::<f64, 3>(&rig.device)?, 1, (&x, &mut y))?;
     assert_eq!(rig.read(&y)?, [0.5 + 0.25 + 1e-12 + 2.0 + 3.0]);
+    Ok(())
+}
+
+fn a_helper_can_have_a_path_like_one_of_std(rig: &Rig) -> Result<()> {
+    mod cmp {
+        #[offload_rt::lang::function]
+        pub fn max(a: u32, b: u32) -> u32 {
+            10 * a + b
+        }
+    }
+    #[kernel]
+    fn joined(y: &mut u32) {
+        *y = cmp::max(*y, 2);
+    }
+    let mut y = rig.upload([4])?;
+    rig.queue.launch(&joined(&rig.device)?, 1, (&mut y,))?;
+    assert_eq!(rig.read(&y)?, [42]);
     Ok(())
 }
 

@@ -90,4 +90,9 @@ fn gives_an_ordering(cells: &[Atomic<u32>]) {
     cells[0].fetch_add(1, std::sync::atomic::Ordering::Relaxed);
 }
 
+#[kernel]
+fn calls_the_library(y: &mut f32) {
+    *y = std::hint::black_box(*y);
+}
+
 fn main() {}
