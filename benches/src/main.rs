@@ -1,5 +1,6 @@
 //! Benchmarks of the shipped configuration, each beside its peer in the same run.
 
+mod c_peer;
 mod cuda;
 mod drop_in;
 mod graphs;

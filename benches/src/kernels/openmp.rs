@@ -1,12 +1,11 @@
 //! The peers in C, under OpenMP.
 
 use super::problem::Work;
-use anyhow::{Context, Result, ensure};
+use crate::c_peer;
+use anyhow::Result;
 use libloading::Library;
-use std::process::Command;
 
-const FLAGS: &str = "-O3 -march=native -fopenmp -fno-math-errno -ffinite-math-only \
-    -fno-signed-zeros -shared -fPIC peer.c -o peer.so -lm";
+const FLAGS: &[&str] = &["-fno-math-errno", "-ffinite-math-only", "-fno-signed-zeros", "-lm"];
 
 /// Each compiler, its name in the report, and the flags that it alone needs.
 pub const COMPILERS: [(&str, &str, &[&str]); 2] =
@@ -15,23 +14,15 @@ pub const COMPILERS: [(&str, &str, &[&str]); 2] =
 /// It takes the first input, the last input, the output, the width and the height.
 pub type Function = unsafe extern "C" fn(u64, u64, u64, usize, usize);
 
-/// One compiler's build. It stays loaded, since it has threads.
+/// One compiler's build.
 pub struct Build(&'static Library);
 
 impl Build {
     pub fn new(compiler: &str, flags: &[&str]) -> Result<Self> {
-        let folder = tempfile::tempdir()?;
-        std::fs::write(folder.path().join("peer.c"), include_str!("peer.c"))?;
-        let mut build = Command::new(compiler);
-        build.current_dir(&folder).args(flags).args(FLAGS.split_whitespace());
-        let output = build.output().with_context(|| format!("cannot run {compiler}"))?;
-        ensure!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr).trim());
-        // SAFETY: the library is the one just built, and that is its function's type.
-        unsafe {
-            let library = Box::leak(Box::new(Library::new(folder.path().join("peer.so"))?));
-            library.get::<unsafe extern "C" fn()>("prepare")?();
-            Ok(Self(library))
-        }
+        let library = c_peer::build(compiler, include_str!("peer.c"), &[flags, FLAGS].concat())?;
+        // SAFETY: that is the function's type.
+        unsafe { library.get::<unsafe extern "C" fn()>("prepare")?() };
+        Ok(Self(library))
     }
 
     pub fn function(&self, work: Work) -> Result<Function> {

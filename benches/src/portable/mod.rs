@@ -1,13 +1,12 @@
 //! Kernels from the portable source on the CPU, beside the same loops under OpenMP.
 
+use crate::c_peer;
 use crate::report::Report;
 use crate::timing::{medians, per_operation};
-use anyhow::{Context, Result, ensure};
-use libloading::Library;
+use anyhow::{Result, ensure};
 use offload_build::{Compiler, Target};
 use offload_rt::{Device, Image, Kernel, Len, Reads, Scalar, Signature, Writes};
 use portable::{Poisson, Solver};
-use std::process::Command;
 
 const ITERATIONS: usize = 40;
 const TRIAD_ITEMS: usize = 32 << 20;
@@ -26,15 +25,9 @@ struct Peer {
 
 impl Peer {
     fn build(compiler: &str) -> Result<Self> {
-        let folder = tempfile::tempdir()?;
-        std::fs::write(folder.path().join("peer.c"), include_str!("peer.c"))?;
-        let mut build = Command::new(compiler);
-        build.current_dir(&folder);
-        build.args("-O3 -march=native -fopenmp -shared -fPIC peer.c -o peer.so".split(' '));
-        ensure!(build.status().context(compiler.to_owned())?.success(), "{compiler} has no OpenMP");
-        // SAFETY: those are the functions' types. The library stays loaded, since it has threads.
+        let library = c_peer::build(compiler, include_str!("peer.c"), &[])?;
+        // SAFETY: those are the functions' types.
         unsafe {
-            let library = Box::leak(Box::new(Library::new(folder.path().join("peer.so"))?));
             Ok(Self {
                 half_axpy: *library.get("half_axpy")?,
                 triad: *library.get("triad")?,
