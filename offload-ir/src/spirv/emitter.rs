@@ -96,22 +96,24 @@ impl<'a> Emitter<'a> {
         self.values[index]
     }
 
+    /// Writes into the prologue, so that the result may be used anywhere.
+    fn in_prologue(&mut self, write: impl FnOnce(&mut Self) -> Id) -> Id {
+        std::mem::swap(&mut self.code, &mut self.prologue);
+        let id = write(self);
+        std::mem::swap(&mut self.code, &mut self.prologue);
+        id
+    }
+
     /// The block's position along y. It is always zero, and the compiler cannot see that.
     pub(super) fn block_y(&mut self) -> Id {
-        std::mem::swap(&mut self.code, &mut self.prologue);
-        let y = self.built_in(BuiltIn::WorkgroupId, 1);
-        std::mem::swap(&mut self.code, &mut self.prologue);
-        y
+        self.in_prologue(|this| this.built_in(BuiltIn::WorkgroupId, 1))
     }
 
     /// A zero that is no constant. Lavapipe takes `x * 0.0` for zero and `x + 0.0` for `x`, whatever
     /// the module asks.
     pub(super) fn opaque_zero(&mut self, of: Type) -> Id {
         let y = self.block_y();
-        std::mem::swap(&mut self.code, &mut self.prologue);
-        let zero = self.op(Op::ConvertSToF, of, &[y]);
-        std::mem::swap(&mut self.code, &mut self.prologue);
-        zero
+        self.in_prologue(|this| this.op(Op::ConvertSToF, of, &[y]))
     }
 
     /// Declares a variable of the function.
