@@ -2,7 +2,7 @@
 
 use crate::structs::{hipMemcpy3DParms, hipMemsetParams};
 use offload_hal::Unavailable;
-use offload_stream::driver::{Call, Calls, Function, GraphCalls, Handle, VirtualCalls};
+use offload_stream::driver::{Call, Calls, Function, GraphCalls, Handle, LimitCalls, VirtualCalls};
 use offload_stream::{Library, call_table};
 use std::ffi::{c_char, c_int, c_uint, c_void};
 use std::{path::Path, ptr::NonNull};
@@ -207,9 +207,20 @@ impl Source {
     }
 
     pub(crate) fn properties_6(&self) -> Option<Call<GetProperties>> {
-        const NAME: &str = "hipGetDevicePropertiesR0600";
+        self.newer("hipGetDevicePropertiesR0600")
+    }
+
+    pub(crate) fn limits(&self) -> Option<LimitCalls> {
+        Some(LimitCalls {
+            get: self.newer("hipDeviceGetLimit")?,
+            set: self.newer("hipDeviceSetLimit")?,
+        })
+    }
+
+    /// A function that HIP 5.2's header lacks, so that it cannot be linked.
+    fn newer<F: Function>(&self, name: &'static str) -> Option<Call<F>> {
         match self {
-            Self::Loaded(library) => library.symbol(NAME).ok().map(|address| typed(NAME, address)),
+            Self::Loaded(library) => library.symbol(name).ok().map(|address| typed(name, address)),
             #[cfg(feature = "linked")]
             Self::Linked => None,
         }

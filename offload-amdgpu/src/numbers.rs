@@ -31,6 +31,8 @@ constants! {
 
 // HIP 5.2's header, which the tests compare with, has none of these.
 pub(crate) const VIRTUAL_MEMORY: u32 = 89;
+/// In kHz.
+pub(crate) const WALL_CLOCK: u32 = 10_017;
 /// Of `gcnArchName` in `hipDeviceProp_tR0600`.
 pub(crate) const ARCHITECTURE_OFFSET_6: usize = 1160;
 /// Room for either layout of a device's properties: 792 and 1,472 bytes.

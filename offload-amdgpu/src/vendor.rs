@@ -7,7 +7,8 @@ use crate::structs::{self, hipKernelNodeParams, hipMemcpy3DParms, hipMemsetParam
 use offload_hal::{ImageFormat, PitchedCopy, Properties, Result, Unavailable};
 use offload_stream::driver::{
     Call, Calls, Code, CopyEnd, Declarations, Description, FillParameters, GraphCalls,
-    GraphSupport, Handle, Interface, LaunchParameters, NewNode, Passing, Vendor, VirtualCalls,
+    GraphSupport, Handle, Interface, LaunchParameters, LimitCalls, NewNode, Passing, Vendor,
+    VirtualCalls,
 };
 use offload_stream::{Library, Limits, PlanePitch, call};
 use std::ffi::{CStr, c_int, c_uint};
@@ -15,6 +16,7 @@ use std::path::Path;
 use std::sync::OnceLock;
 
 /// The version is `major × 10,000,000 + minor × 100,000 + patch`.
+const HIP_5_6: c_int = 50_600_000;
 const HIP_6: c_int = 60_000_000;
 const HIP_6_2: c_int = 60_200_000;
 
@@ -28,6 +30,7 @@ pub struct Hip {
     own: OwnCalls,
     virtual_memory: Option<VirtualCalls>,
     graphs: Option<(GraphCalls, NodeCalls)>,
+    limits: Option<LimitCalls>,
     error_name: Call<ErrorName>,
     properties_5: Option<Call<GetProperties>>,
     properties_6: Option<Call<GetProperties>>,
@@ -52,8 +55,8 @@ impl Hip {
         &self.graphs.as_ref().expect("graphs are offered only with their functions").1
     }
 
-    /// Such as `gfx942`, without the features that follow.
-    fn architecture(&self, device: c_int, is_hip_6: bool) -> Result<String> {
+    /// Such as `gfx942:sramecc+:xnack-`.
+    fn target(&self, device: c_int, is_hip_6: bool) -> Result<String> {
         let newer = self.properties_6.map(|ask| (ask, ARCHITECTURE_OFFSET_6));
         let older = self.properties_5.map(|ask| (ask, ARCHITECTURE_OFFSET_5));
         let Some((ask, offset)) = newer.filter(|_| is_hip_6).or(older) else {
@@ -63,7 +66,7 @@ impl Hip {
         // SAFETY: the words have room for the layout that goes with the symbol.
         unsafe { call!(self, ask, words.as_mut_ptr(), device) }?;
         let bytes = words.iter().flat_map(|word| word.to_ne_bytes()).skip(offset);
-        Ok(bytes.take_while(|byte| !b":\0".contains(byte)).map(char::from).collect())
+        Ok(bytes.take_while(|byte| *byte != 0).map(char::from).collect())
     }
 }
 
@@ -88,6 +91,7 @@ unsafe impl Vendor for Hip {
             own: source.own()?,
             virtual_memory: source.virtual_memory().ok(),
             graphs: source.graphs().ok().zip(source.nodes().ok()),
+            limits: source.limits(),
             error_name: source.error_name()?,
             properties_5: source.properties_5().ok(),
             properties_6: source.properties_6(),
@@ -106,6 +110,10 @@ unsafe impl Vendor for Hip {
 
     fn graph_calls(&self) -> Option<&GraphCalls> {
         self.graphs.as_ref().map(|(calls, _)| calls)
+    }
+
+    fn limit_calls(&self) -> Option<&LimitCalls> {
+        self.limits.as_ref()
     }
 
     fn declarations(&self) -> Declarations {
@@ -146,7 +154,12 @@ unsafe impl Vendor for Hip {
         // SAFETY: `version` is writable.
         unsafe { call!(self, self.own.version, &raw mut version) }?;
         properties.class = self.class(device, INTEGRATED)?;
-        properties.architecture = self.architecture(device, version >= HIP_6)?;
+        let target = self.target(device, version >= HIP_6)?;
+        properties.architecture = target.split(':').next().unwrap_or_default().into();
+        properties.faults_on_host_memory = target.split(':').any(|feature| feature == "xnack+");
+        if version >= HIP_5_6 {
+            properties.timer_hz = 1000 * u64::from(get(WALL_CLOCK)?);
+        }
         properties.image_formats = vec![ImageFormat::AmdCodeObject];
         properties.compute_units = get(COMPUTE_UNITS)?;
         (properties.vendor, properties.vendor_id) = ("AMD".into(), 0x1002);

@@ -6,7 +6,7 @@
 use crate::structs::{CUDA_MEMCPY3D, CUDA_MEMSET_NODE_PARAMS};
 use cudarc::driver::sys;
 use offload_hal::Unavailable;
-use offload_stream::driver::{Call, Calls, Function, GraphCalls, Handle, VirtualCalls};
+use offload_stream::driver::{Call, Calls, Function, GraphCalls, Handle, LimitCalls, VirtualCalls};
 use offload_stream::{Library, call_table};
 use std::ffi::{c_char, c_int, c_uint, c_void};
 
@@ -179,6 +179,10 @@ pub(crate) fn graphs(library: &Library) -> Result<GraphCalls, Unavailable> {
 
 pub(crate) fn nodes(library: &Library) -> Result<NodeCalls, Unavailable> {
     table!(library, NodeCalls { add_copy: cuGraphAddMemcpyNode, add_fill: cuGraphAddMemsetNode })
+}
+
+pub(crate) fn limits(library: &Library) -> Result<LimitCalls, Unavailable> {
+    table!(library, LimitCalls { get: cuCtxGetLimit, set: cuCtxSetLimit })
 }
 
 pub(crate) fn newer(library: &Library) -> Result<NewerCalls, Unavailable> {

@@ -12,7 +12,7 @@ use cudarc::driver::sys::{CUdevice_attribute, CUresult};
 use offload_hal::{Field, ImageFormat, PitchedCopy, Properties, Result, Unavailable};
 use offload_stream::driver::{
     Calls, Code, Declarations, Description, FillParameters, GraphCalls, GraphSupport, Handle,
-    Interface, LaunchParameters, NewNode, Passing, Vendor, VirtualCalls,
+    Interface, LaunchParameters, LimitCalls, NewNode, Passing, Vendor, VirtualCalls,
 };
 use offload_stream::{Library, Limits, PlanePitch, call};
 use std::ffi::{CStr, c_int, c_uint};
@@ -46,6 +46,7 @@ pub struct Cuda {
     own: OwnCalls,
     virtual_memory: Option<VirtualCalls>,
     graphs: Option<(GraphCalls, NodeCalls)>,
+    limits: Option<LimitCalls>,
     newer: Option<NewerCalls>,
 }
 
@@ -93,6 +94,7 @@ unsafe impl Vendor for Cuda {
             own: calls::own(&library)?,
             virtual_memory: calls::virtual_memory(&library).ok(),
             graphs: calls::graphs(&library).ok().zip(calls::nodes(&library).ok()),
+            limits: calls::limits(&library).ok(),
             newer: calls::newer(&library).ok(),
         })
     }
@@ -110,10 +112,16 @@ unsafe impl Vendor for Cuda {
         self.graphs.as_ref().map(|(calls, _)| calls)
     }
 
+    fn limit_calls(&self) -> Option<&LimitCalls> {
+        self.limits.as_ref()
+    }
+
     fn declarations(&self) -> Declarations {
         let newer = self.newer.iter().flat_map(NewerCalls::signatures);
         let nodes = self.graphs.iter().flat_map(|(_, nodes)| nodes.signatures());
-        let functions = self.own.signatures().into_iter().chain(newer).chain(nodes).collect();
+        let optional =
+            self.limits.iter().flat_map(LimitCalls::signatures).chain(newer).chain(nodes);
+        let functions = self.own.signatures().into_iter().chain(optional).collect();
         Declarations { functions, constants: [numbers::constants(), structs::layouts()].concat() }
     }
 
@@ -152,6 +160,8 @@ unsafe impl Vendor for Cuda {
             properties.compute_units * get(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR)?;
         properties.clock_mhz = get(CU_DEVICE_ATTRIBUTE_CLOCK_RATE)? / 1000;
         properties.memory_clock_mhz = get(CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE)? / 1000;
+        properties.timer_hz = 1_000_000_000;
+        properties.faults_on_host_memory = get(CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS)? != 0;
         properties.max_grid = self.extents(device, CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X as c_uint)?;
         properties.max_block =
             self.extents(device, CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_X as c_uint)?;

@@ -6,6 +6,23 @@ use crate::{
 };
 use std::any::Any;
 
+/// Memory that a driver sets aside for running kernels. Every user of the device shares the setting.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Limit {
+    /// The stack of each thread, for a kernel whose need the compiler cannot tell.
+    ThreadStack,
+    /// What the driver's own `malloc` for kernels takes from.
+    KernelHeap,
+}
+
+impl Limit {
+    /// The error of a driver that does not have this limit.
+    pub fn unsupported(self) -> Error {
+        Error::new(ErrorKind::Unsupported, "limit", format!("this driver has no {self:?} limit"))
+    }
+}
+
 /// An open device. Any thread may call it.
 ///
 /// # Safety
@@ -61,6 +78,16 @@ pub unsafe trait Device: Any + Send + Sync {
     /// of the same back end.
     fn can_copy_from(&self, _peer: &dyn Device) -> bool {
         false
+    }
+
+    /// The bytes that a limit allows now.
+    fn limit(&self, limit: Limit) -> Result<u64> {
+        Err(limit.unsupported())
+    }
+
+    /// Changes a limit for later launches. The driver may first wait for all the device's work.
+    fn set_limit(&self, limit: Limit, _bytes: u64) -> Result<()> {
+        Err(limit.unsupported())
     }
 
     /// Turns `commands` into the driver's own form of a graph. With `None`, the runtime submits

@@ -95,7 +95,7 @@ pub use command_list::{CommandList, PoppedCommand};
 pub use dependant::{Dependant, holding_up};
 #[doc(hidden)]
 pub use dependant::{HoldUp, hold_ups, is_holding_up};
-pub use device::{Device, HostRegistration, VirtualMemory};
+pub use device::{Device, HostRegistration, Limit, VirtualMemory};
 pub use error::{Error, ErrorKind, Result};
 pub use event::{Event, EventKind, Progress};
 pub use extent::{Extent, Pitch, boxes_overlap};

@@ -60,6 +60,8 @@ pub struct Properties {
     pub clock_mhz: u32,
     /// The same for its memory.
     pub memory_clock_mhz: u32,
+    /// The rate of the steady counter that kernels can read, or else zero.
+    pub timer_hz: u64,
     /// Total device memory.
     pub memory_bytes: u64,
     /// The largest single allocation.
@@ -93,6 +95,8 @@ pub struct Properties {
     pub unified_memory: bool,
     /// A running kernel and the CPU see each other's writes to host-kind memory.
     pub live_host_memory: bool,
+    /// A GPU's kernels can use any pointer of the host's, since the GPU recovers from page faults.
+    pub faults_on_host_memory: bool,
     /// Events can be [timed](crate::EventKind::Timed).
     pub timing: bool,
     /// What a kernel can ask of `f32`. Only Vulkan's kernels have to ask, so elsewhere nothing is set.
@@ -119,6 +123,7 @@ impl Properties {
             resident_threads: 0,
             clock_mhz: 0,
             memory_clock_mhz: 0,
+            timer_hz: 0,
             memory_bytes,
             max_allocation_bytes: memory_bytes,
             min_alignment: 256,
@@ -134,6 +139,7 @@ impl Properties {
             copies_by_address: false,
             unified_memory: false,
             live_host_memory: false,
+            faults_on_host_memory: false,
             timing: false,
             f32_modes: FloatModes::default(),
             f64_modes: FloatModes::default(),

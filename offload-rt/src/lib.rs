@@ -75,7 +75,7 @@ pub use raw::{
 };
 pub use scope::Scope;
 #[doc(hidden)]
-pub use settings::parse_switch;
+pub use settings::{local_rank, parse_switch};
 pub use slice::{Slice, SliceMut};
 pub use storage::BufferUse;
 

@@ -33,7 +33,7 @@ pub(crate) fn parse_time(text: &str) -> Option<SystemTime> {
 }
 
 /// This process's number among its job's on this machine, or else zero.
-pub(crate) fn local_rank() -> usize {
+pub fn local_rank() -> usize {
     // Slurm's comes last: under `mpirun` in an allocation, it is the daemon's.
     let names = [
         "OMPI_COMM_WORLD_LOCAL_RANK",

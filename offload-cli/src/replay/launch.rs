@@ -14,6 +14,7 @@ pub struct Replay<'a> {
     geometry: Geometry,
     arguments: ArgumentPack,
     queue: Queue,
+    _array: Option<ArgumentArray>,
     _addresses: Addresses<'a>,
 }
 
@@ -62,6 +63,28 @@ fn is_read_only(DevicePtr(address): DevicePtr) -> bool {
     mappings.lines().find_map(holds).unwrap_or(false)
 }
 
+/// The arguments of a function that takes an array of their addresses.
+struct ArgumentArray {
+    _values: Vec<Vec<u128>>,
+    _addresses: Vec<usize>,
+}
+
+impl ArgumentArray {
+    /// Takes the arguments out of `pack`, and leaves the array's address in their place.
+    fn replace(pack: &mut ArgumentPack) -> Self {
+        let aligned = |value: &[u8]| Vec::from_iter(value.chunks(16).map(widened));
+        let values = Vec::from_iter(pack.arguments().values().map(aligned));
+        let addresses = Vec::from_iter(values.iter().map(|it| it.as_ptr().expose_provenance()));
+        *pack = ArgumentPack::new();
+        pack.push_word(addresses.as_ptr().expose_provenance() as u64);
+        Self { _values: values, _addresses: addresses }
+    }
+}
+
+fn widened(bytes: &[u8]) -> u128 {
+    u128::from_ne_bytes(std::array::from_fn(|at| bytes.get(at).copied().unwrap_or(0)))
+}
+
 impl<'a> Replay<'a> {
     /// # Safety
     /// The recording's code is trusted, and tolerates `geometry`.
@@ -90,10 +113,19 @@ impl<'a> Replay<'a> {
             // The first multiple of an offset that is past the earlier arguments is that offset.
             arguments.push(word.as_ref().map_or(&argument.value, |word| word), argument.offset);
         }
+        let _array = it.takes_array.then(|| ArgumentArray::replace(&mut arguments));
         if device.properties().class == DeviceClass::Cpu {
             regions.retain(|(region, now)| region.global.is_none() || !is_read_only(*now));
         }
-        Ok(Self { regions, kernel, geometry, arguments, queue: device.queue()?, _addresses })
+        Ok(Self {
+            regions,
+            kernel,
+            geometry,
+            arguments,
+            queue: device.queue()?,
+            _addresses,
+            _array,
+        })
     }
 
     /// Restores memory, runs the kernel, and says how long that took.

@@ -30,7 +30,7 @@ pub(super) fn write(it: &Recording, to: &mut dyn Write) -> io::Result<()> {
     for text in [&it.device, &it.architecture, &it.kernel] {
         to.bytes(text.as_bytes())?;
     }
-    to.number(it.is_plain_call.into())?;
+    to.number(if it.takes_array { 2 } else { it.is_plain_call.into() })?;
     to.bytes(&it.image)?;
     for number in it.grid.into_iter().chain(it.block).chain([it.block_memory]) {
         to.number(number.into())?;
@@ -83,13 +83,19 @@ impl Reader<'_> {
     }
 }
 
-pub(super) fn read(body: &[u8]) -> Parsed<Recording> {
+pub(super) fn read(body: &[u8], version: u32) -> Parsed<Recording> {
     let mut from = Reader(body);
+    let (device, architecture, kernel) = (from.text()?, from.text()?, from.text()?);
+    let convention = from.number::<u64>()?;
+    if convention > version.into() {
+        return Err("its calling convention is unknown");
+    }
     let recording = Recording {
-        device: from.text()?,
-        architecture: from.text()?,
-        kernel: from.text()?,
-        is_plain_call: from.flag()?,
+        device,
+        architecture,
+        kernel,
+        is_plain_call: convention > 0,
+        takes_array: convention == 2,
         image: from.bytes()?,
         grid: [from.number()?, from.number()?, from.number()?],
         block: [from.number()?, from.number()?, from.number()?],

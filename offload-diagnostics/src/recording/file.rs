@@ -8,7 +8,7 @@ use std::path::Path;
 use std::{error, fmt};
 
 const MAGIC: &[u8; 8] = b"OFFLDREC";
-const VERSION: u32 = 1;
+const VERSION: u32 = 2;
 const HEADER_BYTES: u64 = 24;
 
 /// Why a file is refused.
@@ -89,7 +89,8 @@ impl Recording {
         if HEADER_BYTES + measure.length > Self::MAX_BYTES {
             return Err(io::Error::other(RecordingError::TooLarge(HEADER_BYTES + measure.length)));
         }
-        let numbers = [VERSION, measure.checksum.finalize()].map(u32::to_le_bytes);
+        let version = if self.takes_array { 2 } else { 1 };
+        let numbers = [version, measure.checksum.finalize()].map(u32::to_le_bytes);
         to.write_all(&[MAGIC, numbers.as_flattened(), &measure.length.to_le_bytes()].concat())?;
         body::write(self, to)
     }
@@ -118,8 +119,10 @@ impl Recording {
         let (numbers, length) = (u64::from_le_bytes(numbers), u64::from_le_bytes(length));
         match numbers as u32 {
             0 => return Err(RecordingError::Damaged("its version is 0")),
-            VERSION if length <= Self::MAX_BYTES - HEADER_BYTES => {}
-            VERSION => return Err(RecordingError::TooLarge(length.saturating_add(HEADER_BYTES))),
+            ..=VERSION if length <= Self::MAX_BYTES - HEADER_BYTES => {}
+            ..=VERSION => {
+                return Err(RecordingError::TooLarge(length.saturating_add(HEADER_BYTES)));
+            }
             newer => return Err(RecordingError::Newer(newer)),
         }
         let body = read(length + 1)?;
@@ -129,7 +132,7 @@ impl Recording {
             _ if u64::from(crc32fast::hash(&body)) != numbers >> 32 => {
                 Err(RecordingError::Damaged("its checksum does not match"))
             }
-            _ => body::read(&body).map_err(RecordingError::Damaged),
+            _ => body::read(&body, numbers as u32).map_err(RecordingError::Damaged),
         }
     }
 }

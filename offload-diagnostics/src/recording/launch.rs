@@ -12,6 +12,8 @@ pub struct Recording {
     pub kernel: String,
     /// The kernel is a C function that is called once, whatever the geometry.
     pub is_plain_call: bool,
+    /// That function's one parameter is an array with the address of each argument.
+    pub takes_array: bool,
     /// The code.
     pub image: Vec<u8>,
     /// Blocks along each axis.

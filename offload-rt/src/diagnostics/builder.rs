@@ -20,6 +20,7 @@ use std::time::{Duration, Instant, SystemTime};
 pub struct DiagnosticsBuilder {
     call_sites: bool,
     reports_misuse: bool,
+    remembered_launches: Option<usize>,
     timeline: Option<PathBuf>,
     memory_report: Option<PathBuf>,
     allocations: Option<PathBuf>,
@@ -73,6 +74,12 @@ impl DiagnosticsBuilder {
         Self { reports_misuse: true, ..self.call_sites() }
     }
 
+    /// Gives a fault a [report](crate::Error::report) of this many of the device's last launches,
+    /// with their call stacks. [Misuse reports](Self::misuse_reports) have eight otherwise.
+    pub fn remembered_launches(self, count: usize) -> Self {
+        Self { remembered_launches: Some(count), ..self.call_sites() }
+    }
+
     /// Writes a timeline in Chrome's trace format, which Perfetto opens.
     pub fn timeline(self, path: impl Into<PathBuf>) -> Self {
         Self { timeline: Some(path.into()), ..self }
@@ -122,11 +129,13 @@ impl DiagnosticsBuilder {
             let path = file.path().to_owned();
             Mutex::new(Some((Trace::new(file, origin), path)))
         };
+        let usual_launches = if self.reports_misuse { 8 } else { 0 };
         let collector = Arc::new(Collector {
             process: Process::current(),
             origin,
             sites: self.call_sites.then(Sites::default),
             reports_misuse: self.reports_misuse,
+            remembered_launches: self.remembered_launches.unwrap_or(usual_launches),
             recorder: recorder.transpose()?,
             memory_report: claim(self.memory_report, run_began)?.into(),
             timeline: streamed(self.timeline)?.map(start_trace),

@@ -27,6 +27,8 @@ pub(crate) struct Collector {
     pub(super) origin: Instant,
     pub(super) sites: Option<Sites>,
     pub(super) reports_misuse: bool,
+    /// How many of a device's last launches the report of a fault lists.
+    pub(super) remembered_launches: usize,
     pub(crate) recorder: Option<Recorder>,
     /// Each file is taken out when it is finished.
     pub(super) timeline: Option<Mutex<Option<(Trace, PathBuf)>>>,

@@ -12,8 +12,6 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 use std::time::Instant;
 
-const REMEMBERED_LAUNCHES: usize = 8;
-
 #[derive(Debug)]
 pub(crate) struct DeviceWatch {
     /// Dropped before the collector, whose last act is to list the work of devices that still exist.
@@ -97,10 +95,11 @@ impl Watcher for DeviceWatch {
             lock(&self.unfinished.operations)
                 .insert(sync_point, (operation.summary(), Instant::now()));
         }
-        if let Some(name) = kernels_in(operation).filter(|_| self.collector.reports_misuse) {
+        let most = self.collector.remembered_launches;
+        if let Some(name) = kernels_in(operation).filter(|_| most > 0) {
             let launch = (name, sync_point.queue, self.collector.site());
             let mut launches = lock(&self.launches);
-            if launches.len() == REMEMBERED_LAUNCHES {
+            if launches.len() == most {
                 launches.pop_front();
             }
             launches.push_back(launch);

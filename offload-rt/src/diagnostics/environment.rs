@@ -42,7 +42,7 @@ fn parsed<T>(name: &str, parse: fn(&str) -> Option<T>, form: &str) -> Option<T> 
     value
 }
 
-fn asked_for() -> DiagnosticsBuilder {
+fn asked_for(mut builder: DiagnosticsBuilder) -> DiagnosticsBuilder {
     type Setter = fn(DiagnosticsBuilder, OsString) -> DiagnosticsBuilder;
     let files: [(&str, Setter); 4] = [
         ("OFFLOAD_TIMELINE", DiagnosticsBuilder::timeline),
@@ -55,11 +55,15 @@ fn asked_for() -> DiagnosticsBuilder {
             unsafe { builder.record(path, &kernel.to_string_lossy(), launches.unwrap_or(1..=1)) }
         }),
     ];
-    let mut builder = Diagnostics::builder();
     for (name, set) in files {
         if let Some(path) = variable(name) {
             builder = set(builder, path);
         }
+    }
+    let count = |text: &str| text.trim().parse::<u16>().ok();
+    let launches = parsed("OFFLOAD_TRACK_NUM_KERNEL_LAUNCH_TRACES", count, "a number up to 65535");
+    if let Some(launches @ 1..) = launches {
+        builder = builder.remembered_launches(launches.into());
     }
     match parsed("OFFLOAD_TRACK_ALLOCATION_TRACES", parse_switch, "1 or 0") {
         Some(true) => builder.misuse_reports(),
@@ -67,8 +71,8 @@ fn asked_for() -> DiagnosticsBuilder {
     }
 }
 
-fn start() -> Option<Diagnostics> {
-    let builder = asked_for();
+fn start(defaults: DiagnosticsBuilder) -> Option<Diagnostics> {
+    let builder = asked_for(defaults);
     if builder == Diagnostics::builder() {
         return None;
     }
@@ -85,6 +89,12 @@ fn start() -> Option<Diagnostics> {
 impl Diagnostics {
     /// What the environment asks for, if anything. It is finished when the process exits.
     pub fn of_process() -> Option<&'static Self> {
-        OF_PROCESS.get_or_init(start).as_ref().filter(|it| it.0.is_active())
+        Self::of_process_with(Self::builder())
+    }
+
+    /// Like [`of_process`](Self::of_process). If they have not started yet, they also watch what
+    /// `defaults` asks for, unless the environment says otherwise.
+    pub fn of_process_with(defaults: DiagnosticsBuilder) -> Option<&'static Self> {
+        OF_PROCESS.get_or_init(|| start(defaults)).as_ref().filter(|it| it.0.is_active())
     }
 }

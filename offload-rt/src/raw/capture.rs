@@ -30,6 +30,7 @@ impl<'a> Capture<'a> {
         kernel: &'a Kernel,
         geometry: &Geometry,
         arguments: Arguments<'_>,
+        takes_array: bool,
     ) -> Option<Box<Self>> {
         let device = kernel.device();
         let collector = &device.state.watch.as_ref()?.collector;
@@ -39,6 +40,7 @@ impl<'a> Capture<'a> {
         recording.architecture = device.properties().architecture.clone();
         recording.kernel = kernel.name().into();
         recording.is_plain_call = kernel.convention == Convention::PlainCall;
+        recording.takes_array = takes_array;
         (recording.grid, recording.block) = (geometry.grid, geometry.block);
         recording.block_memory = geometry.block_memory;
         let values = arguments.fields().iter().zip(arguments.values());

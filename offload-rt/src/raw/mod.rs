@@ -70,10 +70,10 @@ pub use device::allocation::Allocation;
 pub use environment::{Environment, Overflow, Provisions};
 pub use event::{Completion, Event};
 pub use kernel::{Coverage, Kernel};
-pub use mailbox::{Mailbox, MailboxBuilder};
+pub use mailbox::{KernelHeap, Launches, Mailbox, MailboxBuilder, Service};
 pub use module::Module;
 pub use offload_hal::{
-    ArgumentPack, Arguments, Convention, DevicePtr, Extent, HostPtr, Memory, Pitch,
+    ArgumentPack, Arguments, Convention, DevicePtr, Extent, HostPtr, Limit, Memory, Pitch,
 };
 pub use offload_mem::{Address, AllocError, FreeError, Holder};
 pub use options::{Growth, Options};

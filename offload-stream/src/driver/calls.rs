@@ -157,3 +157,11 @@ call_table! {
         destroy_executable(Handle);
     }
 }
+
+call_table! {
+    /// The limits of the current context, which a driver may lack.
+    pub struct LimitCalls {
+        get(*mut usize, c_uint);
+        set(c_uint, usize);
+    }
+}

@@ -1,6 +1,6 @@
 //! The HAL's device.
 
-use super::calls::Handle;
+use super::calls::{Handle, LimitCalls};
 use super::gpu::{DriverDevice, Gpu, bound};
 use super::graph::DriverGraph;
 use super::module::DriverModule;
@@ -8,12 +8,12 @@ use super::numbers::NON_BLOCKING_STREAM;
 use super::stream::Stream;
 use super::vendor::{Description, Vendor};
 use crate::errors::{gpu_code, released};
-use crate::{StagingPool, StreamEvent, StreamQueue, Streams};
+use crate::{StagingPool, StreamEvent, StreamQueue, Streams, call};
 use offload_hal::{
-    CommandList, Device, Error, Event, EventKind, Graph, HostRegistration, Image, Memory,
+    CommandList, Device, Error, Event, EventKind, Graph, HostRegistration, Image, Limit, Memory,
     MemoryKind, Module, Queue, Result, VirtualMemory,
 };
-use std::ffi::c_int;
+use std::ffi::{c_int, c_uint};
 use std::sync::Arc;
 
 pub(super) fn open<V: Vendor>(
@@ -29,6 +29,16 @@ pub(super) fn open<V: Vendor>(
     }
     let gpu = Arc::new(gpu);
     Ok(DriverDevice { staging: StagingPool::new(&gpu), gpu })
+}
+
+/// The driver's functions for a limit, and its number, which CUDA and HIP share.
+fn find_limit<V: Vendor>(vendor: &V, limit: Limit) -> Result<(&LimitCalls, c_uint)> {
+    let number = match limit {
+        Limit::ThreadStack => Some(0),
+        Limit::KernelHeap => Some(2),
+        _ => None,
+    };
+    vendor.limit_calls().zip(number).ok_or_else(|| limit.unsupported())
 }
 
 // SAFETY: each allocation is one of the driver's. Host and shared memory are mapped and coherent.
@@ -85,6 +95,20 @@ unsafe impl<V: Vendor> Device for DriverDevice<V> {
         };
         self.gpu.try_direct_access(&peer.gpu);
         true
+    }
+
+    fn limit(&self, limit: Limit) -> Result<u64> {
+        let ((calls, number), mut bytes) = (find_limit(&*self.gpu.vendor, limit)?, 0);
+        // SAFETY: `bytes` is writable.
+        self.gpu
+            .with_context(|vendor| unsafe { call!(vendor, calls.get, &raw mut bytes, number) })?;
+        Ok(bytes as u64)
+    }
+
+    fn set_limit(&self, limit: Limit, bytes: u64) -> Result<()> {
+        let (calls, number) = find_limit(&*self.gpu.vendor, limit)?;
+        // SAFETY: the driver checks the size.
+        self.gpu.with_context(|vendor| unsafe { call!(vendor, calls.set, number, bytes as usize) })
     }
 
     unsafe fn compile(&self, commands: &CommandList) -> Result<Option<Box<dyn Graph>>> {

@@ -1,6 +1,6 @@
 //! Where CUDA and HIP differ.
 
-use super::calls::{Calls, Code, GraphCalls, Handle, VirtualCalls};
+use super::calls::{Calls, Code, GraphCalls, Handle, LimitCalls, VirtualCalls};
 use super::declarations::Declarations;
 use super::node::{FillParameters, LaunchParameters, NewNode};
 use super::numbers::*;
@@ -102,6 +102,9 @@ pub unsafe trait Vendor: Send + Sync + Sized + 'static {
 
     /// Those for graphs.
     fn graph_calls(&self) -> Option<&GraphCalls>;
+
+    /// Those for limits.
+    fn limit_calls(&self) -> Option<&LimitCalls>;
 
     /// What it assumes beyond those tables.
     fn declarations(&self) -> Declarations;

@@ -7,18 +7,11 @@ use std::collections::BTreeMap;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 const FIRST: Handle = 0xC000;
-const DEFAULT_LIMITS: [u64; 7] = [1024, 1 << 20, 8 << 20, 2, 2048, 64, 0];
 
-/// What the client has set since the last reset. It changes nothing in the model.
-#[derive(Default)]
-struct ContextSettings {
-    flags: u32,
-    limits: BTreeMap<usize, u64>,
-}
-
-fn context_settings() -> MutexGuard<'static, BTreeMap<usize, ContextSettings>> {
-    static CHOICES: Mutex<BTreeMap<usize, ContextSettings>> = Mutex::new(BTreeMap::new());
-    CHOICES.lock().unwrap_or_else(PoisonError::into_inner)
+/// The flags that the client has set on each device since its last reset. They change nothing in the model.
+fn context_flags() -> MutexGuard<'static, BTreeMap<usize, u32>> {
+    static FLAGS: Mutex<BTreeMap<usize, u32>> = Mutex::new(BTreeMap::new());
+    FLAGS.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 fn handle_of(device: usize) -> Handle {
@@ -54,7 +47,7 @@ pub(crate) fn release(call: &Call, ordinal: i32) -> Result {
     let device = call.check_usable(&state, state.device(ordinal)?)?;
     state.release(device)?;
     if !state.is_retained(device) {
-        context_settings().remove(&device);
+        context_flags().remove(&device);
     }
     Ok(())
 }
@@ -62,14 +55,14 @@ pub(crate) fn release(call: &Call, ordinal: i32) -> Result {
 pub(crate) fn state(_: &Call, ordinal: i32, flags: Out<u32>, active: Out<i32>) -> Result {
     let state = model().lock();
     let device = state.device(ordinal)?;
-    flags.set(context_settings().entry(device).or_default().flags)?;
+    flags.set(*context_flags().entry(device).or_default())?;
     active.set(state.is_retained(device).into())
 }
 
 pub(crate) fn set_flags(_: &Call, ordinal: i32, flags: u32) -> Result {
     let device = model().lock().device(ordinal)?;
     require(flags <= 0xFF && (flags & 7).count_ones() <= 1, "the flags are unknown or conflict")?;
-    context_settings().entry(device).or_default().flags = flags;
+    context_flags().insert(device, flags);
     Ok(())
 }
 
@@ -93,21 +86,6 @@ pub(crate) fn pop(_: &Call, out: Out<Handle>) -> Result {
     let device = stack::pop().ok_or(Reason::InvalidContext.violation("no context is current"))?;
     out.offer(handle_of(device));
     Ok(())
-}
-
-fn with_limit(call: &Call, limit: usize, act: impl FnOnce(&mut u64)) -> Result {
-    let device = call.device(&model().lock())?;
-    let default = DEFAULT_LIMITS.get(limit).ok_or(Reason::UnsupportedLimit.expected("unknown"))?;
-    act(context_settings().entry(device).or_default().limits.entry(limit).or_insert(*default));
-    Ok(())
-}
-
-pub(crate) fn limit(call: &Call, out: Out<u64>, limit: u32) -> Result {
-    with_limit(call, limit as usize, |value| out.offer(*value))
-}
-
-pub(crate) fn set_limit(call: &Call, limit: u32, value: u64) -> Result {
-    with_limit(call, limit as usize, |stored| *stored = value)
 }
 
 pub(crate) fn enable_peer(call: &Call, context: Handle, flags: u32) -> Result {

@@ -23,8 +23,8 @@ offload_sim::exports! {
     Plain cuCtxSetCurrent(handle: Handle) => context::set_current(handle);
     Plain cuCtxPushCurrent_v2(handle: Handle) => context::push(handle);
     Release cuCtxPopCurrent_v2(out: Out<Handle>) => context::pop(out);
-    Plain cuCtxGetLimit(out: Out<u64>, limit: u32) => context::limit(out, limit);
-    Plain cuCtxSetLimit(limit: u32, value: u64) => context::set_limit(limit, value);
+    Plain cuCtxGetLimit(out: Out<u64>, limit: u32) => cuda_like::device::limit(out, limit);
+    Plain cuCtxSetLimit(limit: u32, value: u64) => cuda_like::device::set_limit(limit, value);
     Plain cuCtxEnablePeerAccess(peer: Handle, flags: u32) => context::enable_peer(peer, flags);
     Release cuCtxDisablePeerAccess(peer: Handle) => context::disable_peer(peer);
 

@@ -2,9 +2,8 @@
 
 use crate::compiler::with_cpu_build;
 use offload_sim::cuda_like::{Call, Dialect, Vendor, context, device};
-use offload_sim::{Limits, Out, Reason, Result, image, model};
+use offload_sim::{Limits, Out, Reason, Result, Settings, image, model};
 
-const TARGET: &str = "gfx942:sramecc+:xnack-";
 const LIMITS: Limits = Limits {
     dimension_threads: u32::MAX as u64,
     block_threads: 1024,
@@ -16,6 +15,10 @@ const LIMITS: Limits = Limits {
 const MULTIPROCESSORS: u32 = 304;
 pub(crate) const LARGEST_PITCH: u64 = i32::MAX as u64;
 
+fn target(settings: &Settings) -> &'static str {
+    if settings.xnack { "gfx942:sramecc+:xnack+" } else { "gfx942:sramecc+:xnack-" }
+}
+
 pub(crate) fn dialect() -> Dialect {
     let major = model().lock().settings.hip_version;
     Dialect {
@@ -24,7 +27,10 @@ pub(crate) fn dialect() -> Dialect {
         version: major as i32 * 10_000_000 + 200_000,
         multiprocessors: MULTIPROCESSORS as i32,
         limits: LIMITS,
-        read_image: |address| image::read_amd(address, TARGET).map(with_cpu_build),
+        read_image: |address| {
+            let target = target(&model().lock().settings);
+            image::read_amd(address, target).map(with_cpu_build)
+        },
         observe: crate::error::remember,
     }
 }
@@ -36,7 +42,7 @@ pub(crate) fn select(_: &Call, ordinal: i32) -> Result {
 /// A number's attribute, its offsets in the old and the R0600 properties, and its value.
 type Property = (u32, [Option<usize>; 2], u32);
 
-fn property_table(device: usize) -> Vec<Property> {
+fn property_table(settings: &Settings, device: usize) -> Vec<Property> {
     let both = |attribute, old, new, value| (attribute, [Some(old), Some(new)], value);
     let recent = |attribute, new, value| (attribute, [None, Some(new)], value);
     let block_memory = LIMITS.block_memory as u32;
@@ -66,6 +72,8 @@ fn property_table(device: usize) -> Vec<Property> {
         recent(88, 744, 1), // stream-ordered memory
         recent(90, 728, 1), // registration
         (89, [None; 2], 1), // virtual memory
+        (16, [None; 2], settings.apu.into()),
+        (10_017, [None; 2], 1000 * settings.timer_mhz),
     ];
     for (axis, at) in [(0, 0), (1, 4), (2, 8)] {
         table.push(both(26 + axis, 284 + at, 324 + at, LIMITS.block[axis as usize]));
@@ -75,7 +83,8 @@ fn property_table(device: usize) -> Vec<Property> {
 }
 
 pub(crate) fn attribute(call: &Call, out: Out<i32>, attribute: u32, ordinal: i32) -> Result {
-    let device = model().lock().device(ordinal)?;
+    let state = model().lock();
+    let device = state.device(ordinal)?;
     let is_known = match attribute {
         // Names and identities, which were never numbers and later became unused slots.
         64 | 86 | 10_001 | 10_003 | 10_004 => false,
@@ -87,7 +96,7 @@ pub(crate) fn attribute(call: &Call, out: Out<i32>, attribute: u32, ordinal: i32
         return Err(Reason::InvalidValue.expected("the attribute is unknown"));
     }
     out.set(
-        property_table(device)
+        property_table(&state.settings, device)
             .iter()
             .find(|property| property.0 == attribute)
             .map_or(0, |property| property.2 as i32),
@@ -114,8 +123,8 @@ fn describe<const BYTES: usize>(call: &Call, ordinal: i32, layout: Layout) -> Re
     put(Some(0), call.dialect.device_name.as_bytes());
     put(layout.uuid, &device::uuid_of(device));
     put(Some(layout.total_memory), &state.settings.bytes_per_device.to_le_bytes());
-    put(Some(layout.target), TARGET.as_bytes());
-    for (_, offsets, value) in property_table(device) {
+    put(Some(layout.target), target(&state.settings).as_bytes());
+    for (_, offsets, value) in property_table(&state.settings, device) {
         put(offsets[layout.column], &value.to_le_bytes());
     }
     Ok(properties)

@@ -17,6 +17,8 @@ offload_sim::exports! {
     Plain hipDeviceGetAttribute(out: Out<i32>, which: u32, of: i32) => attribute(out, which, of);
     Plain hipGetDeviceProperties(out: Out<[u8; 792]>, of: i32) => old_properties(out, of);
     Plain hipGetDevicePropertiesR0600(out: Out<[u8; 1472]>, of: i32) => properties(out, of);
+    Plain hipDeviceGetLimit(out: Out<u64>, limit: u32) => device::limit(out, limit);
+    Plain hipDeviceSetLimit(limit: u32, value: u64) => device::set_limit(limit, value);
     Plain hipDeviceEnablePeerAccess(peer: i32, flags: u32) => device::enable_peer(peer, flags);
     Release hipDeviceDisablePeerAccess(peer: i32) => device::disable_peer(peer);
 

@@ -24,12 +24,22 @@ pub struct Settings {
     pub shared_fate: bool,
     /// `OFFLOAD_SIM_SEED`: decides the order in which the threads of PTX kernels run; 0 by default.
     pub seed: u64,
-    /// `OFFLOAD_SIM_NO_HOST_ATOMICS`: the bus has no atomics, so one on pinned memory is a violation.
+    /// `OFFLOAD_SIM_NO_HOST_ATOMICS`: the bus has no atomics, so one on pinned memory is a violation,
+    /// and HIP refuses a kernel that lists a hostcall buffer.
     pub no_host_atomics: bool,
     /// `OFFLOAD_SIM_NO_WIDE_TYPES`: Level Zero's devices report neither doubles nor 64-bit atomics.
     pub no_wide_types: bool,
     /// `OFFLOAD_SIM_KERNELS`: CPU builds that stand in for machine code, separated by colons.
     pub kernels: Vec<PathBuf>,
+    /// `OFFLOAD_SIM_PTX`: files of PTX, separated by colons. One runs in place of a cubin that has
+    /// just its kernels.
+    pub ptx: Vec<PathBuf>,
+    /// `OFFLOAD_SIM_XNACK`: HIP's devices recover from page faults.
+    pub xnack: bool,
+    /// `OFFLOAD_SIM_APU`: HIP's devices share the host's memory, as an MI300A does.
+    pub apu: bool,
+    /// `OFFLOAD_SIM_TIMER_MHZ`: the rate of HIP's wall clock; 100 by default.
+    pub timer_mhz: u32,
     /// `OFFLOAD_SIM_SKIP_KERNELS`: machine code with no CPU build does nothing, and is no violation.
     pub skip_kernels: bool,
     /// `OFFLOAD_SIM_EQUAL_ADDRESSES`: all devices hand out the same addresses.
@@ -42,7 +52,8 @@ pub struct Settings {
     pub check_leaks: bool,
     /// `OFFLOAD_SIM_DEINITIALIZE_AT_EXIT`: the driver shuts down before earlier exit hooks run.
     pub deinitialize_at_exit: bool,
-    /// `OFFLOAD_SIM_LOG`: a file that gains a line per allocation, free, copy, fill and launch.
+    /// `OFFLOAD_SIM_LOG`: a file that gains a line per allocation, free, copy, fill, launch
+    /// and change of a limit.
     pub log: Option<PathBuf>,
     /// `OFFLOAD_SIM_SOURCES`: a folder that gains a file for each PTX or SPIR-V module and each HIP source.
     pub sources: Option<PathBuf>,
@@ -69,6 +80,10 @@ impl Settings {
             no_host_atomics: switch("NO_HOST_ATOMICS"),
             no_wide_types: switch("NO_WIDE_TYPES"),
             kernels: text("KERNELS").iter().flat_map(std::env::split_paths).collect(),
+            ptx: text("PTX").iter().flat_map(std::env::split_paths).collect(),
+            xnack: switch("XNACK"),
+            apu: switch("APU"),
+            timer_mhz: number("TIMER_MHZ", 100).into(),
             skip_kernels: switch("SKIP_KERNELS"),
             equal_addresses: switch("EQUAL_ADDRESSES"),
             block_pageable: switch("BLOCK_PAGEABLE"),

@@ -6,7 +6,7 @@ mod pinning;
 
 use super::device_state::DeviceState;
 use super::platform::{BackendState, Platform};
-use offload_hal::{self as hal, DeviceClass, Properties, Result};
+use offload_hal::{self as hal, DeviceClass, Limit, Properties, Result};
 use std::fmt;
 use std::sync::Arc;
 
@@ -43,6 +43,18 @@ impl Device {
     /// It is not used once a shutdown has begun, and what is made through it is released before then.
     pub unsafe fn hal(&self) -> &dyn hal::Device {
         self.state.hal()
+    }
+
+    /// The bytes that one of the driver's limits allows. Only CUDA and HIP have any.
+    pub fn limit(&self, limit: Limit) -> Result<u64> {
+        let _active = self.backend().guards.acquire.enter("limit")?;
+        self.state.hal().limit(limit)
+    }
+
+    /// Changes a limit for later launches. The driver may first wait for all the device's work.
+    pub fn set_limit(&self, limit: Limit, bytes: u64) -> Result<()> {
+        let _active = self.backend().guards.acquire.enter("set_limit")?;
+        self.state.hal().set_limit(limit, bytes)
     }
 
     /// Whether [diagnostics](crate::Diagnostics) watch it.

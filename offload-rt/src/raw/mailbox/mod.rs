@@ -5,6 +5,7 @@
 //! in a flag that its queue sets.
 
 mod server;
+mod service;
 mod slot;
 
 use super::device_state::DeviceState;
@@ -15,6 +16,7 @@ use offload_mem::{Address, Holder};
 use offload_queue::Fences;
 pub(super) use server::MailboxServer;
 use server::Services;
+pub use service::{KernelHeap, Launches, Service};
 use std::fmt;
 use std::sync::Arc;
 
@@ -126,6 +128,12 @@ impl MailboxBuilder {
         self
     }
 
+    /// Has the thread answer another protocol too, while a launch is [served](Mailbox::serve).
+    pub fn service(mut self, service: impl Service) -> Self {
+        self.services.others.push(Box::new(service));
+        self
+    }
+
     /// Makes the mailbox and starts its thread. Vulkan and Level Zero give
     /// [`Unsupported`](ErrorKind::Unsupported).
     pub fn open(self) -> Result<Mailbox> {
@@ -165,6 +173,12 @@ impl Mailbox {
     pub fn check(&self) -> Result<()> {
         self.device.check_not_inherited("mailbox")?;
         lock(&self.state.server.failure).take().map_or(Ok(()), Err)
+    }
+
+    /// Keeps the thread awake until the work that `submit` gives `queue` is over. It is for kernels
+    /// that reach a [`Service`], and take no environment.
+    pub fn serve<T>(&self, queue: &Queue, submit: impl FnOnce() -> Result<T>) -> Result<T> {
+        queue.serving(std::slice::from_ref(self), submit)
     }
 
     /// The address of its slots, for a launch on `device`.

@@ -67,6 +67,7 @@ impl Declarations {
             parameters: types::place(parameters.iter().filter_map(|it| it.layout())),
             block_memory: self.block_memory(function)?,
             most_threads: None,
+            ..Kernel::default()
         };
         // A compiler gives a kernel that needs many registers fewer threads. Here its arguments decide.
         kernel.most_threads = (kernel.argument_bytes() > 256).then_some(128);

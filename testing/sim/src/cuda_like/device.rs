@@ -86,6 +86,18 @@ pub fn current(call: &Call, out: Out<i32>) -> Result {
     out.set(call.current_device(&model().lock())? as i32)
 }
 
+/// Gives a limit of the current device.
+pub fn limit(call: &Call, out: Out<u64>, limit: u32) -> Result {
+    let state = model().lock();
+    out.set(state.limit(call.device(&state)?, limit)?)
+}
+
+/// Changes a limit of the current device.
+pub fn set_limit(call: &Call, limit: u32, value: u64) -> Result {
+    let state = &mut *model().lock();
+    state.set_limit(call.device(state)?, limit, value)
+}
+
 /// Waits for all work now queued on the current device.
 pub fn synchronize(call: &Call) -> Result {
     let state = model().lock();

@@ -59,8 +59,11 @@ fn kernel(entry: &Value) -> Option<Kernel> {
         Some(field(".offset")?..field(".offset")? + field(".size")?)
     };
     let arguments = entry[".args"].as_array().into_iter().flatten();
+    let is_hostcall = |it: &Value| it[".value_kind"].as_str() == Some("hidden_hostcall_buffer");
     Some(Kernel {
         name: entry[".name"].as_str()?.into(),
+        needs_hostcall: arguments.clone().any(is_hostcall),
+        has_dynamic_stack: entry[".uses_dynamic_stack"].as_bool() == Some(true),
         parameters: arguments.filter(|it| !is_hidden(it)).map(place).collect::<Option<_>>()?,
         block_memory: entry[".group_segment_fixed_size"].as_u64()?,
         most_threads: entry[".max_flat_workgroup_size"].as_u64().map(|threads| threads as u32),
@@ -79,8 +82,15 @@ fn code_object(raw: Raw, device: &str) -> Result<Image> {
     if !runs_on(target, device) {
         return Err(Reason::WrongTarget.expected(format!("the code object is for {target}")));
     }
-    let kernels = metadata["amdhsa.kernels"].as_array().into_iter().flatten().map(kernel);
-    let kernels = kernels.collect::<Option<_>>().ok_or_else(|| malformed("bad kernel metadata"))?;
+    let entries = metadata["amdhsa.kernels"].as_array().into_iter().flatten();
+    if entries.clone().any(|entry| matches!(entry[".kind"].as_str(), Some("init" | "fini"))) {
+        let why = "HIP would run constructors and destructors itself, which the simulator does not";
+        return Err(Reason::NotSupported.violation(why));
+    }
+    let kernels = entries
+        .map(kernel)
+        .collect::<Option<_>>()
+        .ok_or_else(|| malformed("bad kernel metadata"))?;
     // Hidden variables are not in this table, and a loader need not find them.
     let symbols = elf.dynamic_symbols().filter(|it| it.name().is_ok_and(|n| !n.ends_with(".kd")));
     let globals = symbols.filter_map(|it| elf::global(&elf, &it)).collect();

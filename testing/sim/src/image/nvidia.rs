@@ -3,7 +3,7 @@
 use super::elf::{self, Elf};
 use super::raw::{Raw, malformed, number};
 use super::{Image, Kernel, read_ptx};
-use crate::{Address, Reason, Result};
+use crate::{Address, Reason, Result, model};
 use object::{Object, ObjectSection, ObjectSymbol, SymbolKind};
 use std::collections::BTreeMap;
 
@@ -82,7 +82,23 @@ fn cubin(raw: Raw, architecture: u32) -> Result<Image> {
             image.globals.extend(elf::global(&elf, &symbol));
         }
     }
-    Ok(image)
+    Ok(source_of(&image, architecture)?.unwrap_or(image))
+}
+
+/// The PTX that a test has named as the source of this cubin. Unlike the cubin, it can execute.
+fn source_of(cubin: &Image, architecture: u32) -> Result<Option<Image>> {
+    let interface = |image: &Image| {
+        BTreeMap::from_iter(image.kernels.iter().map(|it| (it.name.clone(), it.parameters.clone())))
+    };
+    let paths = model().lock().settings.ptx.clone();
+    for path in paths {
+        let unreadable = |cause| Reason::Internal.violation(format!("{}: {cause}", path.display()));
+        let source = read_ptx(&std::fs::read_to_string(&path).map_err(unreadable)?, architecture)?;
+        if interface(&source) == interface(cubin) {
+            return Ok(Some(source));
+        }
+    }
+    Ok(None)
 }
 
 fn kernel(elf: &Elf, name: &str, target: u64) -> Result<Kernel> {
@@ -117,5 +133,5 @@ fn kernel(elf: &Elf, name: &str, target: u64) -> Result<Kernel> {
     let reserved = if target >= 90 { 1024 } else { 0 };
     let block_memory = section(".nv.shared").map_or(0, |it| it.size().saturating_sub(reserved));
     let parameters = parameters.into_values().collect();
-    Ok(Kernel { name: name.into(), parameters, block_memory, most_threads })
+    Ok(Kernel { name: name.into(), parameters, block_memory, most_threads, ..Kernel::default() })
 }

@@ -26,6 +26,7 @@ fn describe(kernel: &ptx::Kernel) -> Kernel {
         parameters: kernel.parameters.iter().map(place).collect(),
         block_memory: kernel.block_memory,
         most_threads: kernel.most_threads,
+        ..Kernel::default()
     }
 }
 

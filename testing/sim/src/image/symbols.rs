@@ -13,6 +13,10 @@ pub struct Kernel {
     pub block_memory: u64,
     /// Its own bound on the threads in a block.
     pub most_threads: Option<u32>,
+    /// Its stack has the size of the device's limit, since the compiler could not bound it.
+    pub has_dynamic_stack: bool,
+    /// It asks HIP for a buffer through which to call the host.
+    pub needs_hostcall: bool,
 }
 
 impl Kernel {

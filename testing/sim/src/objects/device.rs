@@ -1,7 +1,7 @@
 //! A device's own state: its health, its peers and its memory budget.
 
 use crate::Handle;
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
@@ -21,6 +21,8 @@ pub(crate) struct Device {
     pub(crate) retains: u64,
     pub(crate) default_stream: Option<Handle>,
     pub(crate) peers: BTreeSet<usize>,
+    /// The limits that the client has set since the last reset, by CUDA's numbers.
+    pub(crate) limits: BTreeMap<u32, u64>,
     /// A plain count: it orders nothing, and grows only under the model's lock.
     used: Arc<AtomicU64>,
 }

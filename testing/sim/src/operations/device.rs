@@ -70,6 +70,7 @@ impl State {
         self.regions.retain(|_, at| at.device != device || at.kind == MemoryKind::Mapping);
         self.devices[device].default_stream = None;
         self.devices[device].peers.clear();
+        self.devices[device].limits.clear();
         for other in &mut self.devices {
             other.peers.remove(&device);
         }
@@ -95,5 +96,21 @@ impl Model {
             state.devices[device].health = Health::Lost(code);
             state.drop_queued_work(device);
         }
+    }
+}
+
+/// Limits go by CUDA's numbers, which HIP shares. The first is a thread's stack.
+impl State {
+    pub(crate) fn limit(&self, device: usize, limit: u32) -> Result<u64> {
+        const DEFAULTS: [u64; 7] = [1024, 1 << 20, 8 << 20, 2, 2048, 64, 0];
+        let value = self.devices[device].limits.get(&limit).or(DEFAULTS.get(limit as usize));
+        value.copied().ok_or(Reason::UnsupportedLimit.expected("unknown"))
+    }
+
+    pub(crate) fn set_limit(&mut self, device: usize, limit: u32, value: u64) -> Result {
+        self.limit(device, limit)?;
+        self.log(|| format!("limit device={device} number={limit} value={value}"));
+        self.devices[device].limits.insert(limit, value);
+        Ok(())
     }
 }

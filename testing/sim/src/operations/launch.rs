@@ -39,6 +39,9 @@ impl State {
         }
         function.check(call.geometry, &call.limits)?;
         let kernel = &function.program.kernel;
+        if kernel.needs_hostcall && self.settings.no_host_atomics {
+            return Err(Reason::NotSupported.expected("a hostcall buffer needs PCIe atomics"));
+        }
         let (given, wanted) = (call.arguments.len(), kernel.argument_bytes());
         if given != wanted {
             let breach = format!("{} takes {wanted} bytes of arguments, not {given}", kernel.name);
@@ -67,7 +70,10 @@ impl State {
                 [geometry.grid, geometry.block].map(|[x, y, z]| format!("{x},{y},{z}"));
             let hex: String = arguments.iter().map(|byte| format!("{byte:02x}")).collect();
             let (dynamic, bytes) = (geometry.dynamic_memory, arguments.len());
-            let shape = format!("grid={grid} block={block} dynamic={dynamic}");
+            let mut shape = format!("grid={grid} block={block} dynamic={dynamic}");
+            if program.kernel.has_dynamic_stack {
+                shape += &format!(" stack={}", self.limit(device, 0).unwrap_or(0));
+            }
             format!("launch device={device} name={name} {shape} bytes={bytes} arguments={hex}")
         });
         let mut leases = Vec::from_iter(views.iter().map(|view| view.lease.clone()));
