@@ -2,6 +2,7 @@
 
 use anyhow::{Result, ensure};
 use offload_testkit::tools::{self, Source, Tool, conda_folder};
+use std::path::Path;
 use xshell::{Shell, cmd};
 
 /// Installs those of `wanted` that are missing. Only a failure of apt-get is an error, since tests
@@ -9,14 +10,19 @@ use xshell::{Shell, cmd};
 pub fn install(sh: &Shell, wanted: &[Tool]) -> Result<()> {
     let mut from_debian = Vec::new();
     for tool in tools::missing(wanted) {
-        let Source::Conda { folder, packages } = tool.source else {
-            from_debian.push(tool);
-            continue;
+        let installed = match tool.source {
+            Source::Debian => {
+                from_debian.push(tool);
+                continue;
+            }
+            Source::Conda { folder, packages } => {
+                create_environment(sh, &conda_folder(folder), packages)
+            }
+            Source::Wheel { folder, requirement, selection } => {
+                unpack_wheel(sh, &conda_folder(folder), requirement, selection)
+            }
         };
-        let (packages, folder) = (packages.split_whitespace(), conda_folder(folder));
-        let create =
-            cmd!(sh, "micromamba create --yes --quiet -c conda-forge {packages...} -p {folder}");
-        if let Err(error) = create.run() {
+        if let Err(error) = installed {
             eprintln!("xtask: going on without {}: {error}", tool.name);
         }
     }
@@ -32,5 +38,26 @@ pub fn install(sh: &Shell, wanted: &[Tool]) -> Result<()> {
     let apt = || cmd!(sh, "env {sudo...} env DEBIAN_FRONTEND=noninteractive apt-get -qq");
     apt().arg("update").run()?;
     apt().args(["install", "--yes", "--no-install-recommends"]).args(packages.split(' ')).run()?;
+    Ok(())
+}
+
+fn create_environment(sh: &Shell, folder: &Path, packages: &str) -> Result<()> {
+    let packages = packages.split_whitespace();
+    Ok(cmd!(sh, "micromamba create --yes --quiet -c conda-forge {packages...} -p {folder}")
+        .run()?)
+}
+
+/// The wheel is only unpacked, so none of its code runs.
+fn unpack_wheel(sh: &Shell, folder: &Path, requirement: &str, selection: &str) -> Result<()> {
+    let downloads = sh.create_temp_dir()?;
+    let (downloads, selection) = (downloads.path(), selection.split_whitespace());
+    let download = cmd!(
+        sh,
+        "python3 -m pip download --quiet --no-deps --require-hashes {selection...} -d {downloads} -r /dev/stdin"
+    );
+    download.stdin(requirement).run()?;
+    for wheel in sh.read_dir(downloads)? {
+        cmd!(sh, "python3 -m zipfile -e {wheel} {folder}").run()?;
+    }
     Ok(())
 }

@@ -1,4 +1,4 @@
-//! Ending the program after an error, with its output and diagnostics whole.
+//! Ending the program after an error or for a kernel, with its output and diagnostics whole.
 
 use crate::report::say;
 use offload_rt::{Diagnostics, hal::lock};
@@ -17,9 +17,23 @@ pub(crate) fn note_backend_start() {
 #[cold]
 pub(crate) fn terminate(message: impl Display) -> ! {
     say(format_args!("error: {message}"));
-    // A second thread that fails must not abort while the first is still writing.
+    finish_output();
+    std::process::abort()
+}
+
+/// For a kernel's `exit`. The program's handlers do not run, since they might wait for that kernel.
+pub(crate) fn exit_at_once(status: std::ffi::c_int) -> ! {
+    unsafe extern "C" {
+        safe fn quick_exit(status: std::ffi::c_int) -> !;
+    }
+    finish_output();
+    quick_exit(status)
+}
+
+fn finish_output() {
+    // A second thread that fails must not end the process while the first is still writing.
     static ENDING: Mutex<()> = Mutex::new(());
-    let _ending = lock(&ENDING);
+    std::mem::forget(lock(&ENDING));
     // Starting diagnostics only now would empty an earlier run's files.
     if HAS_BACKEND_STARTED.load(Relaxed)
         && let Some(diagnostics) = Diagnostics::of_process()
@@ -28,7 +42,6 @@ pub(crate) fn terminate(message: impl Display) -> ! {
         say(why);
     }
     flush_the_programs_streams();
-    std::process::abort()
 }
 
 /// A thread that waits for input holds its stream's lock, so only standard output is waited for in full.

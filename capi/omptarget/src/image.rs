@@ -1,10 +1,10 @@
 //! What an image is for, and what it holds.
 
+use crate::abi;
 use crate::report::{Failure, Result};
 use object::read::elf::ElfFile64;
 use object::{LittleEndian, Object, ObjectSection, ObjectSymbol};
 
-const CONTAINER_MAGIC: &[u8] = b"\x10\xff\x10\xad";
 const NATIVE_MACHINE: u16 = if cfg!(target_arch = "aarch64") { 183 } else { 62 };
 
 pub(crate) type Elf<'a> = ElfFile64<'a, LittleEndian>;
@@ -20,7 +20,7 @@ pub(crate) enum Family {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Target {
     pub(crate) family: Family,
-    /// 90 for `sm_90`, and 0x90a for `gfx90a`. Zero for an AMD image that names no one processor.
+    /// 90 for `sm_90`, and 0x90a for `gfx90a`. Zero for PTX, and for an AMD image that names no one processor.
     capability: u32,
 }
 
@@ -32,7 +32,7 @@ impl Target {
         family == self.family
             && match family {
                 Family::Cpu => true,
-                Family::Cuda => own.is_some_and(runs),
+                Family::Cuda => self.capability == 0 || own.is_some_and(runs),
                 Family::Amd => is_own(),
             }
     }
@@ -47,41 +47,33 @@ fn amd_processor(name: &[u8]) -> u32 {
 /// A code object's metadata has its target as a string, whose length comes before it.
 fn amd_target(code: &[u8]) -> Option<u32> {
     const TRIPLE: &[u8] = b"amdgcn-amd-amdhsa--";
-    let at = code.windows(TRIPLE.len()).position(|window| window == TRIPLE)?;
+    let at = find(code, TRIPLE)?;
     let length =
         code.get(at.checked_sub(1)?).map(|mark| if *mark < 0x80 { *mark } else { mark & 0x1f })?;
     Some(amd_processor(code.get(at + TRIPLE.len()..at + usize::from(length))?))
 }
 
-fn bytes_at<const N: usize>(image: &[u8], offset: usize) -> Option<[u8; N]> {
-    image.get(offset..)?.first_chunk().copied()
+pub(crate) fn find(bytes: &[u8], part: &[u8]) -> Option<usize> {
+    bytes.windows(part.len()).position(|window| window == part)
 }
 
-/// The code inside an OffloadBinary, or the image itself if it is none.
-fn unwrapped(image: &[u8]) -> Result<&[u8]> {
-    if !image.starts_with(CONTAINER_MAGIC) {
-        return Ok(image);
-    }
-    if let Some(version @ (0 | 2..)) = bytes_at(image, 4).map(u32::from_le_bytes) {
-        return Err(Failure::new(format_args!(
-            "its container has version {version}, and LLVM 22's has 1"
-        )));
-    }
-    let size_at = |offset| usize::try_from(u64::from_le_bytes(bytes_at(image, offset)?)).ok();
-    let payload = || {
-        let entry = size_at(16)?;
-        image.get(size_at(entry.checked_add(24)?)?..)?.get(..size_at(entry.checked_add(32)?)?)
-    };
-    payload().ok_or_else(|| Failure::new("its container is cut short"))
+/// PTX is taken for bare kernels, such as that of `offloadctl check`. Others need an ELF file's symbols.
+pub(crate) fn is_ptx(code: &[u8]) -> bool {
+    !code.starts_with(b"\x7f")
+        && find(code, b"\n.target sm_").is_some()
+        && find(code, b"_kernel_environment").is_none()
 }
 
 /// An image's code and target. `None` for a machine that no back end here serves.
 pub(crate) fn inspect(image: &[u8]) -> Result<Option<(Target, &[u8])>> {
-    let code = unwrapped(image)?;
+    let code = abi::container_payload(image)?;
+    if is_ptx(code) {
+        return Ok(Some((Target { family: Family::Cuda, capability: 0 }, code)));
+    }
     if code.starts_with(b"BC\xc0\xde") {
         return Err(Failure::new("it is bitcode; compile without -fopenmp-target-jit"));
     }
-    let header = bytes_at::<64>(code, 0).filter(|header| header.starts_with(b"\x7fELF\x02\x01"));
+    let header = code.first_chunk::<64>().filter(|header| header.starts_with(b"\x7fELF\x02\x01"));
     let header = header.ok_or_else(|| Failure::new("it is damaged, or no 64-bit ELF file"))?;
     let family = match u16::from_le_bytes([header[18], header[19]]) {
         NATIVE_MACHINE => Family::Cpu,
@@ -173,15 +165,5 @@ mod tests {
                 ["sm_80", "sm_86", "sm_89", "sm_90"].map(|name| target.may_fit(Family::Cuda, name));
             assert_eq!(fits, [false, true, true, false]);
         }
-    }
-
-    #[test]
-    fn a_container_is_opened_only_whole_and_of_version_one() {
-        let words = [136u64, 32, 40, 0, 0, 0, 72, 64].map(u64::to_le_bytes).concat();
-        let mut image = [CONTAINER_MAGIC, &[1, 0, 0, 0], &words, &cubin(7, [90, 0])].concat();
-        assert!(matches!(inspect(&image), Ok(Some((_, code))) if code.len() == 64));
-        assert!((0..image.len()).all(|length| inspect(&image[..length]).is_err()));
-        image[4] = 2;
-        assert!(inspect(&image).is_err_and(|why| why.to_string().contains("version 2")));
     }
 }

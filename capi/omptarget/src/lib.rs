@@ -1,4 +1,4 @@
-//! `libomptarget.so.22.1`: OpenMP offloading for programs compiled by clang or flang 22.
+//! `libomptarget`: OpenMP offloading for programs compiled by LLVM 21, 22 or 23.
 //!
 //! The compiler turns each `target` construct into a call of this library. The library loads the
 //! program's images on the devices, keeps track of which host data has a copy on each device, moves
@@ -14,12 +14,14 @@
 //! | `region` | Runs a `target` region: maps its data, runs its kernel, and unmaps. | `Execution` |
 //! | `map` | Does what map clauses ask, in three steps: decode, decide, transfer. | `Clauses`, `Decision`, `Plan` |
 //! | `loader` | Loads the registered images on a device, and unloads them. | |
+//! | `tool` | Reports to an OMPT tool, and traces devices for it. | `Scope` |
 //! | `devices` | Numbers the devices, and owns their queues, memory and state. | `Device`, `DeviceQueue`, `State` |
 //! | `cpu`, `gpu` | Start a kernel on each kind of device. | `Kernel` |
+//! | `rpc` | Answers the calls that a GPU's kernels make to the host. | `Server` |
 //! | `registry`, `table` | Record the program's images, and a device's mappings. | `Unit`, `Table`, `Mapping` |
 //! | `host` | Deals with the host process: its libraries, its threads and libomp. | `Libomp`, `Library` |
 //! | `rows` | Describes sections with gaps, and covers them with pitched copies. | `Rows` |
-//! | `abi`, `source`, `image` | Read what the compiler has written. | `MapType`, `Name`, `Target` |
+//! | `abi`, `source`, `image` | Read what the compiler has written, in each of its versions. | `CallingConvention`, `MapType`, `Name`, `Target` |
 //! | `report`, `settings`, `fatal` | Messages, environment variables, and aborting. | `Failure` |
 //!
 //! # The path of a region
@@ -50,6 +52,8 @@ mod region;
 mod registry;
 mod report;
 mod rows;
+mod rpc;
 mod settings;
 mod source;
 mod table;
+mod tool;

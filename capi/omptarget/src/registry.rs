@@ -1,9 +1,9 @@
 //! The executables and libraries that have registered images. Registering calls no driver.
 
-use crate::abi::{Descriptor, Entry};
+use crate::abi::{Descriptor, Entry, refuse_version};
 use crate::host::process::LoadedObject;
 use crate::image::{self, Target};
-use crate::report::{Failure, Result, say};
+use crate::report::{Result, say};
 use offload_rt::hal::lock;
 use std::ffi::{CStr, CString};
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
@@ -22,10 +22,12 @@ static UNIFIED_MEMORY: AtomicBool = AtomicBool::new(false);
 pub(crate) struct Unit {
     pub(crate) id: u64,
     pub(crate) file: String,
-    path: CString,
+    pub(crate) path: CString,
     pub(crate) descriptor: usize,
     /// It is the executable, or has been pinned for the exit. The flag orders nothing, hence Relaxed.
     stays_loaded: AtomicBool,
+    /// Its hook has run at exit. Hooks run one at a time, hence Relaxed.
+    has_ended: AtomicBool,
     /// In the unit's own memory, which is read only under this lock and while it is `Some`.
     contents: Mutex<Option<Contents>>,
 }
@@ -65,15 +67,11 @@ unsafe fn read(descriptor: &Descriptor) -> Result<Contents> {
     // An entry of any version starts with a word.
     unsafe {
         if first_entry < entries_end && first_entry.cast::<u64>().read() != 0 {
-            return Err(Failure::new(
-                "it was compiled by clang 19 or older; compile it with clang 22",
-            ));
+            return Err(refuse_version("it was compiled by clang 19 or older"));
         }
         let entries = between(first_entry, entries_end);
         if let Some(entry) = entries.iter().find(|entry| entry.version > 1 || entry.reserved != 0) {
-            let why =
-                format_args!("its entries have version {}, and clang 22's have 1", entry.version);
-            return Err(Failure::new(why));
+            return Err(refuse_version(format_args!("its entries have version {}", entry.version)));
         }
         let images = between(images, images.wrapping_add(image_count.max(0) as usize)).iter();
         let images =
@@ -103,7 +101,8 @@ pub(crate) unsafe fn register(descriptor: &Descriptor) -> Option<Arc<Unit>> {
     }
     let (mut units, stays_loaded) = (lock(&UNITS), is_executable.into());
     let (id, contents) = (GENERATION.load(Relaxed), Mutex::new(Some(contents)));
-    let unit = Arc::new(Unit { id, file, path, descriptor: address, stays_loaded, contents });
+    let (descriptor, has_ended) = (address, AtomicBool::new(false));
+    let unit = Arc::new(Unit { id, file, path, descriptor, stays_loaded, has_ended, contents });
     units.push(Arc::clone(&unit));
     GENERATION.store(id + 1, Release);
     Some(unit)
@@ -122,6 +121,11 @@ pub(crate) fn name_at(address: usize) -> Option<String> {
 
 pub(crate) fn units() -> Vec<Arc<Unit>> {
     lock(&UNITS).clone()
+}
+
+/// Whether every unit has been unloaded, or has seen the process's exit.
+pub(crate) fn have_all_ended() -> bool {
+    lock(&UNITS).iter().all(|unit| unit.has_ended.load(Relaxed))
 }
 
 #[inline]
@@ -153,6 +157,10 @@ impl Unit {
         }
     }
 
+    pub(crate) fn note_exit(&self) {
+        self.has_ended.store(true, Relaxed);
+    }
+
     /// Afterwards nothing reads its memory.
     pub(crate) fn withdraw(&self) {
         lock(&UNITS).retain(|unit| unit.id != self.id);
@@ -171,11 +179,16 @@ impl Unit {
             .collect()
     }
 
-    /// Copies of the images that `fit`, since another thread may unload the unit at any time.
-    pub(crate) fn images(&self, fit: impl Fn(Target) -> bool) -> Vec<Vec<u8>> {
+    /// The images that `fit`, each with its address. They are copied, since another thread may unload
+    /// the unit at any time.
+    pub(crate) fn images(
+        &self,
+        fit: impl Fn(Target, &[u8]) -> bool,
+    ) -> Vec<(Target, usize, Vec<u8>)> {
         let contents = lock(&self.contents);
         let images = contents.iter().flat_map(|contents| &contents.images);
-        images.filter(|(target, _)| fit(*target)).map(|(_, code)| code.to_vec()).collect()
+        let fitting = images.filter(|(target, code)| fit(*target, code));
+        fitting.map(|(target, code)| (*target, code.as_ptr().addr(), code.to_vec())).collect()
     }
 
     pub(crate) fn symbols(&self) -> Vec<Symbol> {

@@ -119,8 +119,8 @@ impl Recording {
         let (numbers, length) = (u64::from_le_bytes(numbers), u64::from_le_bytes(length));
         match numbers as u32 {
             0 => return Err(RecordingError::Damaged("its version is 0")),
-            ..=VERSION if length <= Self::MAX_BYTES - HEADER_BYTES => {}
-            ..=VERSION => {
+            1..=VERSION if length <= Self::MAX_BYTES - HEADER_BYTES => {}
+            1..=VERSION => {
                 return Err(RecordingError::TooLarge(length.saturating_add(HEADER_BYTES)));
             }
             newer => return Err(RecordingError::Newer(newer)),

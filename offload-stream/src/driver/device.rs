@@ -100,8 +100,8 @@ unsafe impl<V: Vendor> Device for DriverDevice<V> {
     fn limit(&self, limit: Limit) -> Result<u64> {
         let ((calls, number), mut bytes) = (find_limit(&*self.gpu.vendor, limit)?, 0);
         // SAFETY: `bytes` is writable.
-        self.gpu
-            .with_context(|vendor| unsafe { call!(vendor, calls.get, &raw mut bytes, number) })?;
+        let get = |vendor: &V| unsafe { call!(vendor, calls.get, &raw mut bytes, number) };
+        self.gpu.with_context(get)?;
         Ok(bytes as u64)
     }
 

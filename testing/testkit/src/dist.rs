@@ -2,9 +2,12 @@
 
 use crate::run_folder::once;
 use crate::workspace::{VERSION, empty_folder, root, root_shell, target_dir};
-use anyhow::Result;
+use anyhow::{Context, Result};
 use std::path::{Path, PathBuf};
 use xshell::cmd;
+
+/// The versions of LLVM whose `libomptarget` is replaced.
+pub const LLVM_VERSIONS: [u32; 3] = [21, 22, 23];
 
 /// Builds them afresh, once in a run, and returns their folder.
 pub fn build() -> Result<PathBuf> {
@@ -27,7 +30,6 @@ fn assemble(dist: &Path) -> Result<()> {
         (built.join("offloadctl"), "bin/offloadctl"),
         (built.join("liboffload_pool.a"), "lib/liboffload_pool.a"),
         (built.join("liboffload_pool.so"), "lib/liboffload_pool.so.1"),
-        (built.join("libomptarget.so"), "lib/libomptarget.so.22.1"),
         (built.join("libllvm_offload.so"), "lib/libLLVMOffload.so.22.1"),
         (root().join("capi/pool/include/offload_pool.h"), "include/offload_pool.h"),
         (root().join("offload-host/include/offload_host.h"), "include/offload_host.h"),
@@ -43,10 +45,27 @@ fn assemble(dist: &Path) -> Result<()> {
         let link = dist.join(format!("lib/lib{name}.so"));
         std::os::unix::fs::symlink(format!("lib{name}.so.{version}"), link)?;
     }
+    let omptarget = sh.read_binary_file(built.join("libomptarget.so"))?;
+    for version in LLVM_VERSIONS {
+        let name = format!("libomptarget.so.{version}.1");
+        sh.write_file(dist.join("lib").join(&name), renamed(&omptarget, &name)?)?;
+    }
+    let module = sh.read_file("capi/omptarget/modulefile.tcl")?.replace("@VERSION@", VERSION);
+    sh.write_file(dist.join("share/modulefiles/offload").join(VERSION), module)?;
     let template = sh.read_file("capi/pool/offload_pool.pc.in")?;
     let description = template.replace("@VERSION@", VERSION);
     sh.write_file(dist.join("lib/pkgconfig/offload_pool.pc"), description)?;
     Ok(())
+}
+
+/// The library under another version's name. One build serves them all, but `ldconfig` and
+/// `LD_PRELOAD` go by the name inside the file.
+fn renamed(library: &[u8], name: &str) -> Result<Vec<u8>> {
+    const BUILT_AS: &[u8] = b"libomptarget.so.22.1\0";
+    let at = library.windows(BUILT_AS.len()).position(|bytes| bytes == BUILT_AS);
+    let (at, mut copy) = (at.context("libomptarget has no name")?, library.to_vec());
+    copy[at..at + BUILT_AS.len() - 1].copy_from_slice(name.as_bytes());
+    Ok(copy)
 }
 
 /// The release build of `offloadctl`, whose `run` puts a program on our C libraries.

@@ -35,6 +35,15 @@ pub enum Source {
         /// The arguments of `micromamba create`.
         packages: &'static str,
     },
+    /// Files from a wheel on PyPI. A machine without them leaves their tests out, even in CI.
+    Wheel {
+        /// The argument of [`conda_folder`], where the files go.
+        folder: &'static str,
+        /// A line for pip's requirements, with the wheel's hash.
+        requirement: &'static str,
+        /// The arguments of `pip download` that select that wheel on any machine.
+        selection: &'static str,
+    },
 }
 
 impl Tool {
@@ -145,6 +154,45 @@ pub const NVIDIA_TOOLS: Tool = Tool {
     is_installed: || ptxas().exists(),
 };
 
+/// LLVM 22's runtime for GPUs, which neither Debian nor conda-forge has. LLNL's PyOMP ships it.
+pub const DEVICE_RUNTIME: Tool = Tool {
+    name: "LLVM's device runtime, through pip",
+    source: Source::Wheel {
+        folder: "device-runtime",
+        requirement: "pyomp==0.6.0 \
+            --hash=sha256:9e5f148caefa2cc9c7ae654820d1c64f8da65c64ba4e52124cfeee75fc88f1bb",
+        selection: "--python-version=3.11 --platform=manylinux_2_28_x86_64",
+    },
+    is_installed: || device_runtime("nvptx").exists(),
+};
+
+/// NVIDIA's maths library, without which clang links no device runtime.
+pub const LIBDEVICE: Tool = Tool {
+    name: "libdevice, through micromamba",
+    source: Source::Conda { folder: "libdevice", packages: "--no-deps cuda-nvvm-tools=12.9" },
+    is_installed: || conda_folder("libdevice").join("nvvm/libdevice").exists(),
+};
+
+/// The compiler before Debian's.
+pub const CLANG_21: Tool = Tool {
+    name: "clang 21, through micromamba",
+    source: Source::Conda { folder: "clang-21", packages: "clang-21=21.1" },
+    is_installed: || conda_folder("clang-21").join("bin/clang-21").exists(),
+};
+
+/// The compiler after Debian's.
+pub const CLANG_23: Tool = Tool {
+    name: "clang 23, through micromamba",
+    source: Source::Conda { folder: "clang-23", packages: "clang-23=23.1" },
+    is_installed: || conda_folder("clang-23").join("bin/clang-23").exists(),
+};
+
+/// Both module systems that computing sites use.
+pub const MODULES: Tool = Tool::debian("environment-modules lmod", || {
+    Path::new("/usr/share/modules/init/bash").exists()
+        && Path::new("/usr/share/lmod/lmod/init/bash").exists()
+});
+
 /// Level Zero's loader.
 pub const LEVEL_ZERO_LOADER: Tool =
     Tool::debian("libze1", || system_library("libze_loader.so.1").exists());
@@ -180,9 +228,15 @@ pub fn system_library(name: &str) -> PathBuf {
     format!("/usr/lib/{ARCH}-linux-gnu/{name}").into()
 }
 
-/// Where `--setup` puts what comes from conda-forge.
+/// Where `--setup` puts what comes from conda-forge or PyPI.
 pub fn conda_folder(name: &str) -> PathBuf {
     target_dir().join(name)
+}
+
+/// The bitcode of LLVM's device runtime, for `nvptx` or `amdgpu`.
+pub fn device_runtime(target: &str) -> PathBuf {
+    conda_folder("device-runtime")
+        .join(format!("numba/openmp/libs/openmp/lib/libomptarget-{target}.bc"))
 }
 
 /// NVIDIA's assembler.

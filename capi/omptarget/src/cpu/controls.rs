@@ -34,10 +34,11 @@ impl Controls {
     pub(super) fn of_devices() -> Self {
         static INITIAL: OnceLock<Controls> = OnceLock::new();
         *libomp::once(&INITIAL, || {
-            Self::parse(
-                |name| libomp::environment().get(name).cloned(),
-                (libomp::get().num_procs)(),
-            )
+            let variable = |name: &str| match name {
+                "OMP_DEFAULT_DEVICE" => libomp::initial_default_device(),
+                _ => libomp::environment().get(name).cloned(),
+            };
+            Self::parse(variable, (libomp::get().num_procs)())
         })
     }
 

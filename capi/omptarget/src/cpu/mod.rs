@@ -23,7 +23,7 @@ mod x86;
 pub(crate) use calls::Imports;
 pub(crate) use initial_thread::end_idle_threads;
 
-use crate::abi::KernelArguments;
+use crate::abi::{CallingConvention, KernelArguments};
 use crate::host::libomp;
 use crate::report::Result;
 use calls::Needs;
@@ -51,10 +51,20 @@ impl Kernel {
     /// # Safety
     /// The words are the kernel's arguments.
     #[inline]
-    pub(crate) unsafe fn call(&self, words: &[u64], arguments: &KernelArguments) -> Result<()> {
+    pub(crate) unsafe fn call(
+        &self,
+        convention: CallingConvention,
+        words: &[u64],
+        arguments: &KernelArguments,
+    ) -> Result<()> {
         // SAFETY: the caller guarantees that the words are the kernel's arguments, and the
         // library's context is never shut down.
-        let call = || Ok(unsafe { self.function.call(words) }?);
+        let call = || unsafe {
+            Ok(match convention.takes_array() {
+                true => self.function.call_with_array(words),
+                false => self.function.call(words),
+            }?)
+        };
         if self.needs == Needs::NOTHING { call() } else { self.as_initial_thread(arguments, &call) }
     }
 
@@ -86,8 +96,7 @@ impl Kernel {
         // For `target thread_limit(n)`, clang sets the limit only on a task of the host's.
         let limit = (is_in_task && arguments.threads[0] > 0).then(|| (libomp.thread_limit)());
         // OpenMP leaves the size of `teams` to us, and the thread that met a `nowait` region runs on.
-        let is_beside_its_caller =
-            arguments.flags & KernelArguments::NOWAIT != 0 && self.needs.has(Needs::TEAMS);
+        let is_beside_its_caller = arguments.is_nowait() && self.needs.has(Needs::TEAMS);
         initial_thread::run(&|slot| {
             let mut controls = Controls::of_devices().for_slot(slot);
             if is_beside_its_caller {

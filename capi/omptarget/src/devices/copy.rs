@@ -32,6 +32,20 @@ impl CopyEnd {
         Ok(Self { address, gpu, device: queue.map(|queue| queue.device) })
     }
 
+    /// `None` for the host.
+    pub(crate) fn device(self) -> Option<&'static Device> {
+        self.device
+    }
+
+    pub(crate) fn address(self) -> usize {
+        self.address
+    }
+
+    /// The queue that work on this end takes, if it is on a GPU.
+    pub(crate) fn queue(self) -> Option<&'static Queue> {
+        self.gpu.map(|(_, queue)| queue)
+    }
+
     pub(crate) fn at(self, offset: usize) -> Self {
         Self { address: self.address.wrapping_add(offset), ..self }
     }
@@ -165,17 +179,13 @@ pub(crate) unsafe fn copy_rows(to: CopyEnd, from: CopyEnd, rows: &Rows<2>) -> Re
 }
 
 /// # Safety
-/// There are `size` bytes at `start`.
-pub(crate) unsafe fn fill(start: usize, value: c_int, size: usize, device: c_int) -> Result<()> {
-    if size == 0 {
-        return Ok(());
-    }
-    let to = CopyEnd::new(start, device)?;
-    // SAFETY: the caller guarantees that there are `size` bytes at `start`.
+/// There are `size` bytes at `to`.
+pub(crate) unsafe fn fill(to: CopyEnd, value: c_int, size: usize) -> Result<()> {
+    // SAFETY: the caller guarantees that there are `size` bytes at `to`.
     unsafe {
         match to.gpu {
             Some((_, queue)) => queue.fill(to.pointer(), &[value as u8], size as u64)?,
-            None => with_exposed_provenance_mut::<u8>(start).write_bytes(value as u8, size),
+            None => with_exposed_provenance_mut::<u8>(to.address).write_bytes(value as u8, size),
         }
     }
     to.finish()

@@ -4,9 +4,11 @@ use super::load_lock::LoadLock;
 use super::state::State;
 use crate::image::Family;
 use crate::report::Result;
-use offload_rt::Properties;
+use crate::{registry, settings};
 use offload_rt::hal::{Process, lock, try_lock};
 use offload_rt::raw::{self, Context};
+use offload_rt::{DeviceClass, Properties};
+use rustc_hash::FxHashSet;
 use std::cell::Cell;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Mutex, MutexGuard, OnceLock};
@@ -22,6 +24,10 @@ pub(crate) struct Device {
     pub(crate) properties: &'static Properties,
     pub(crate) context: &'static Context,
     pub(crate) load_lock: LoadLock,
+    /// The starts of the mappings whose host storage is pinned for it.
+    pub(super) pinned: Mutex<FxHashSet<usize>>,
+    /// It uses the host's storage in place of copies, whether or not the program asks for that.
+    is_zero_copy: bool,
     process: Process,
     open: OnceLock<raw::Device>,
     queues: [OnceLock<raw::Queue>; QUEUES],
@@ -60,7 +66,13 @@ impl Device {
         selector: String,
         properties: &'static Properties,
     ) -> Self {
-        let (load_lock, open, queues, state) = Default::default();
+        let (load_lock, pinned, open, queues, state) = Default::default();
+        // Among the APUs, only an MI300A reads the host's memory as fast as its own.
+        let is_mi300a =
+            properties.class == DeviceClass::IntegratedGpu && properties.architecture == "gfx942";
+        let is_zero_copy = family == Family::Amd
+            && properties.faults_on_host_memory
+            && (is_mi300a || settings::get().maps_like_an_apu);
         let process = Process::current();
         Self {
             number,
@@ -69,6 +81,8 @@ impl Device {
             properties,
             context,
             load_lock,
+            pinned,
+            is_zero_copy,
             process,
             open,
             queues,
@@ -79,6 +93,12 @@ impl Device {
     #[inline]
     pub(crate) fn is_cpu(&self) -> bool {
         self.family == Family::Cpu
+    }
+
+    /// Whether a map makes the host's own storage present, and no copy.
+    #[inline]
+    pub(crate) fn maps_in_place(&self) -> bool {
+        self.is_zero_copy | registry::has_unified_memory()
     }
 
     pub(crate) fn if_open(&self) -> Option<&raw::Device> {
@@ -117,8 +137,12 @@ impl Device {
         lock(&self.state)
     }
 
+    pub(crate) fn is_of_this_process(&self) -> bool {
+        self.process.is_current()
+    }
+
     /// `None` in a child that was forked while another thread had the lock.
     pub(crate) fn state_at_exit(&self) -> Option<MutexGuard<'_, State>> {
-        if self.process.is_current() { Some(self.state()) } else { try_lock(&self.state) }
+        if self.is_of_this_process() { Some(self.state()) } else { try_lock(&self.state) }
     }
 }

@@ -3,6 +3,8 @@
 //! | Module | Job |
 //! |---|---|
 //! | [`copy`] | copies between any two of the host and the devices, for OpenMP's routines |
+//! | [`rank`] | chooses the default device of a process of an MPI job |
+//! | [`pinning`] | pins the host's side of mappings |
 //! | [`storage`] | allocates and frees device memory |
 //! | [`idle`] | gives memory back that has not been used for a while |
 //! | [`numbering`] | starts the back ends, and gives each device its OpenMP number |
@@ -16,14 +18,16 @@ mod device;
 pub(crate) mod idle;
 mod load_lock;
 mod numbering;
+pub(crate) mod pinning;
 mod queue;
+pub(crate) mod rank;
 mod state;
 pub(crate) mod storage;
 
 pub(crate) use device::{Device, QueueIndex};
 pub(crate) use numbering::{
     DeviceOrHost, MAX_DEVICES, by_number, count, for_construct, have_been_counted, need_a_driver,
-    numbered, offer_all,
+    numbered, offer_all, start_driver,
 };
 pub(crate) use queue::{DeviceQueue, Direction};
 pub(crate) use state::{Code, Global, LoadedUnit, PreparedUnit, RegionKernel, State};

@@ -9,7 +9,7 @@ use crate::source::Site;
 use crate::{registry, settings};
 use offload_rt::hal::{Backend, lock};
 use offload_rt::raw::{self, Context};
-use offload_rt::{HostBackend, Options, Properties, Unavailable, amdgpu, cuda};
+use offload_rt::{Diagnostics, HostBackend, Options, Properties, Unavailable, amdgpu, cuda};
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
 use std::sync::{Arc, Mutex, OnceLock};
@@ -53,6 +53,9 @@ fn start(family: Family) -> &'static StartedBackend {
             Family::Cuda => Arc::new(cuda::CudaBackend::new()),
             Family::Amd => Arc::new(amdgpu::AmdgpuBackend::new()),
         };
+        if let Some(path) = &settings.profile {
+            Diagnostics::of_process_with(Diagnostics::builder().timeline(path));
+        }
         // Programs associate and copy what `cudaMalloc` gave them.
         let options = Options::new().backend(backend).foreign_pointers();
         let context =
@@ -74,6 +77,14 @@ unsafe extern "C" fn inherit_cpus() {
     {
         // SAFETY: a new child has one thread.
         let _ = unsafe { device.inherit() };
+    }
+}
+
+/// Starts a family's driver before its first use, unless offloading is off.
+pub(crate) fn start_driver(family: Family) {
+    if libomp::policy() != Policy::Disabled {
+        HAVE_BEEN_COUNTED.store(true, Relaxed);
+        start(family);
     }
 }
 

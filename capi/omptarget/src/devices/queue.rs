@@ -3,6 +3,7 @@
 use super::device::{Device, QueueIndex};
 use crate::report::{Result, inform};
 use crate::rows::Rows;
+use offload_rt::MemoryKind;
 use offload_rt::raw::{self, DevicePtr, Extent, Memory, Pitch};
 use std::ptr::with_exposed_provenance_mut;
 
@@ -70,6 +71,38 @@ impl<'a> DeviceQueue<'a> {
             }
         }
         Ok(())
+    }
+
+    /// Like [`copy`](Self::copy), but a GPU reaches host memory that is pinned by itself, later.
+    ///
+    /// # Safety
+    /// There are `size` bytes at `host` and at `device`, until the copy is over.
+    pub(crate) unsafe fn copy_unstaged(
+        self,
+        direction: Direction,
+        host: usize,
+        device: u64,
+        size: usize,
+    ) -> Result<()> {
+        let (on_host, on_device) = (DevicePtr(host as u64), DevicePtr(device));
+        let is_pinned = |queue: &&raw::Queue| {
+            let found = queue.device().lookup(on_host);
+            found.is_ok_and(|it| {
+                it.kind == MemoryKind::Host && on_host.0 + size as u64 <= it.base.0 + it.size
+            })
+        };
+        // SAFETY: the caller guarantees that both ranges are valid for long enough.
+        unsafe {
+            match (self.raw.filter(is_pinned), direction) {
+                (Some(queue), Direction::ToDevice) => {
+                    Ok(queue.copy(on_device, on_host, size as u64)?)
+                }
+                (Some(queue), Direction::ToHost) => {
+                    Ok(queue.copy(on_host, on_device, size as u64)?)
+                }
+                (None, _) => self.copy(direction, host, device, size),
+            }
+        }
     }
 
     /// Like [`copy`](Self::copy), for a box that has a pitch of its own on each side.

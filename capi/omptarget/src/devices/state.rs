@@ -1,10 +1,12 @@
 //! What a device's lock guards.
 
 use crate::cpu::constructors::DeferredConstructors;
+use crate::rpc::Server;
 use crate::table::Table;
 use crate::{cpu, gpu};
 use offload_rt::raw::{DevicePtr, Module};
 use rustc_hash::FxHashMap;
+use std::ops::Range;
 use std::sync::Arc;
 
 /// Kernels and mappings share one lock, so that a region takes it once to find both. No image is loaded
@@ -37,6 +39,8 @@ pub(crate) enum Code {
 pub(crate) struct LoadedUnit {
     pub(crate) module: Option<Module>,
     pub(crate) destructors: Option<gpu::InitFiniKernel>,
+    /// It answers the image's calls to the host, if there are any.
+    pub(crate) server: Option<Arc<Server>>,
     /// Device memory that the image points to.
     pub(crate) blocks: Vec<DevicePtr>,
 }
@@ -45,6 +49,8 @@ pub(crate) struct LoadedUnit {
 #[derive(Default)]
 pub(crate) struct PreparedUnit {
     pub(crate) loaded: LoadedUnit,
+    /// Where the image that was chosen lies in the unit's memory.
+    pub(crate) image: Range<usize>,
     pub(crate) constructors: Option<DeferredConstructors>,
     pub(crate) kernels: Vec<(usize, Arc<RegionKernel>)>,
     pub(crate) globals: Vec<Global>,

@@ -1,7 +1,8 @@
 //! Allocating and pinning.
 
-use crate::devices::{self, DeviceOrHost, storage};
+use crate::devices::{self, Device, DeviceOrHost, storage};
 use crate::report::{Failure, Result, or_say};
+use crate::tool::{Caller, Scope};
 use offload_rt::hal::lock;
 use offload_rt::raw::{DevicePtr, Holder, HostPtr};
 use offload_rt::{ErrorKind, MemoryKind};
@@ -15,19 +16,41 @@ static ON_HOST: Mutex<BTreeSet<usize>> = Mutex::new(BTreeSet::new());
 
 #[inline(always)]
 fn allocate(routine: &str, kind: MemoryKind, size: usize, device: c_int) -> usize {
-    let allocated = match devices::by_number(device.into()) {
-        Ok(DeviceOrHost::Device(device)) => {
-            match storage::allocate(device, Holder::User, kind, size as u64) {
-                // A null result says this already, so there is no message.
-                Err(error) if error.kind() == ErrorKind::OutOfMemory => Ok(0),
-                Err(error) => Err(error.into()),
-                Ok(block) => Ok(block.0 as usize),
-            }
-        }
-        Ok(DeviceOrHost::Host) => Ok(allocate_on_host(size)),
-        Err(why) => Err(why),
+    match or_say(routine, devices::by_number(device.into())) {
+        Some(DeviceOrHost::Device(device)) => match Caller::if_reported() {
+            None => allocate_on(device, routine, kind, size),
+            Some(caller) => allocate_reported(caller, device, routine, kind, size),
+        },
+        Some(DeviceOrHost::Host) => allocate_on_host(size),
+        None => 0,
+    }
+}
+
+#[inline(always)]
+fn allocate_on(device: &Device, routine: &str, kind: MemoryKind, size: usize) -> usize {
+    let allocated = match storage::allocate(device, Holder::User, kind, size as u64) {
+        // A null result says this already, so there is no message.
+        Err(error) if error.kind() == ErrorKind::OutOfMemory => Ok(0),
+        Err(error) => Err(error.into()),
+        Ok(block) => Ok(block.0 as usize),
     };
     or_say(routine, allocated).unwrap_or(0)
+}
+
+#[cold]
+fn allocate_reported(
+    caller: Caller,
+    device: &'static Device,
+    routine: &str,
+    kind: MemoryKind,
+    size: usize,
+) -> usize {
+    let allocate = || allocate_on(device, routine, kind, size) as u64;
+    if size == 0 {
+        0
+    } else {
+        Scope::of_routine(caller, device).allocation(0, size, allocate) as usize
+    }
 }
 
 #[inline(never)]
@@ -48,14 +71,27 @@ fn free(routine: &str, block: usize, number: c_int) {
         return;
     }
     let freed = match devices::by_number(number.into()) {
-        Ok(DeviceOrHost::Device(device)) => {
-            storage::free(device, Holder::User, DevicePtr(block as u64))
-        }
+        Ok(DeviceOrHost::Device(device)) => match Caller::if_reported() {
+            None => storage::free(device, Holder::User, DevicePtr(block as u64)),
+            Some(caller) => free_reported(caller, device, DevicePtr(block as u64)),
+        },
         Ok(DeviceOrHost::Host) => free_on_host(block),
         Err(why) => Err(why),
     };
     if let Err(why) = freed {
         or_say(routine, free_elsewhere(block, number, why));
+    }
+}
+
+/// A pointer that is no block of this device's is refused unreported.
+#[cold]
+fn free_reported(caller: Caller, device: &'static Device, block: DevicePtr) -> Result<()> {
+    let free = || storage::free(device, Holder::User, block);
+    match device.open()?.lookup(block).ok().filter(|found| found.base == block) {
+        Some(found) => {
+            Scope::of_routine(caller, device).deletion(block.0, found.size as usize, free)
+        }
+        None => free(),
     }
 }
 
@@ -84,7 +120,10 @@ fn free_elsewhere(block: usize, named: c_int, refusal: Failure) -> Result<()> {
                 owner.number
             )))
         }
-        Some((owner, _)) => storage::free(owner, Holder::User, pointer),
+        Some((owner, _)) => match Caller::if_reported() {
+            None => storage::free(owner, Holder::User, pointer),
+            Some(caller) => free_reported(caller, owner, pointer),
+        },
         None => Err(refusal),
     }
 }

@@ -5,6 +5,7 @@ use super::{FAILURE, SUCCESS, status};
 use crate::devices::copy::{CopyEnd, copy_bytes, copy_rows, fill};
 use crate::report::{Failure, Result, or_say};
 use crate::rows::{Dimension, Rows};
+use crate::tool::{Caller, DataOperation, Place, Scope};
 use std::ffi::c_int;
 
 /// A block of elements in each of two arrays, the target's first.
@@ -54,11 +55,61 @@ impl Shape {
 
     /// # Safety
     /// Both ends hold their arrays.
-    unsafe fn copy(&self, [to, from]: [(usize, c_int); 2]) -> Result<()> {
-        let (to, from) = (CopyEnd::new(to.0, to.1)?, CopyEnd::new(from.0, from.1)?);
+    unsafe fn copy(&self, [to, from]: [(usize, c_int); 2], caller: Option<Caller>) -> Result<()> {
+        let to = CopyEnd::new(to.0, to.1)?.at(self.offsets[0]);
+        let from = CopyEnd::new(from.0, from.1)?.at(self.offsets[1]);
         // SAFETY: the caller guarantees that both ends hold their arrays, and the rows lie in them.
-        unsafe { copy_rows(to.at(self.offsets[0]), from.at(self.offsets[1]), &self.rows) }
+        let copy = || unsafe { copy_rows(to, from, &self.rows) };
+        match caller.filter(|_| !self.rows.is_empty()) {
+            None => copy(),
+            Some(caller) => report(caller, Some(from), to, self.rows.bytes(), &copy),
+        }
     }
+}
+
+/// Reports a copy, or a fill if it is from nowhere. One that involves no device is only done.
+#[cold]
+fn report(
+    caller: Caller,
+    from: Option<CopyEnd>,
+    to: CopyEnd,
+    bytes: usize,
+    work: &dyn Fn() -> Result<()>,
+) -> Result<()> {
+    let place = |end: CopyEnd| match end.device() {
+        Some(device) => Place::on(device, end.address() as u64),
+        None => Place::on_host(end.address()),
+    };
+    let source = from.and_then(CopyEnd::device);
+    let Some(device) = to.device().or(source) else { return work() };
+    let operation = match (from, source) {
+        (None, _) => DataOperation::Fill,
+        (_, None) => DataOperation::ToDevice,
+        (_, Some(_)) => DataOperation::FromDevice,
+    };
+    let (places, queue) = (
+        [from.map_or(Place::NOWHERE, place), place(to)],
+        to.queue().or(from.and_then(CopyEnd::queue)),
+    );
+    Scope::of_routine(caller, device).data_operation(operation, places, bytes, queue, work)
+}
+
+/// # Safety
+/// There are `size` bytes at `start`.
+unsafe fn set_bytes(
+    start: usize,
+    value: c_int,
+    size: usize,
+    device: c_int,
+    caller: Option<Caller>,
+) -> Result<()> {
+    if size == 0 {
+        return Ok(());
+    }
+    let to = CopyEnd::new(start, device)?;
+    // SAFETY: the caller guarantees that there are `size` bytes at `start`.
+    let work = || unsafe { fill(to, value, size) };
+    caller.map_or_else(work, |caller| report(caller, None, to, size, &work))
 }
 
 /// Null stays null.
@@ -83,7 +134,11 @@ unsafe extern "C" fn omp_target_memcpy(
         let to = CopyEnd::new(past(to, to_offset), to_device)?;
         let from = CopyEnd::new(past(from, from_offset), from_device)?;
         // SAFETY: `omp.h` requires `size` bytes at both ends.
-        unsafe { copy_bytes(to, from, size) }
+        let copy = || unsafe { copy_bytes(to, from, size) };
+        match Caller::if_reported() {
+            None => copy(),
+            Some(caller) => report(caller, Some(from), to, size, &copy),
+        }
     };
     status("omp_target_memcpy", copy())
 }
@@ -125,8 +180,9 @@ unsafe fn copy_later(
         Ok(shape)
     });
     let Some(shape) = or_say(routine, checked) else { return FAILURE };
+    let caller = Caller::if_reported().map(Caller::asynchronous);
     // SAFETY: the caller guarantees `count` objects, and that the arrays stay until the task is complete.
-    unsafe { tasks::spawn(routine, count, objects, move || shape.copy(ends)) }
+    unsafe { tasks::spawn(routine, count, objects, move || shape.copy(ends, caller)) }
 }
 
 /// The two routines that copy a block. With two null pointers, they say how many dimensions they take.
@@ -153,7 +209,7 @@ macro_rules! rectangles {
 
 rectangles! {
     omp_target_memcpy_rect() |shape, ends| {
-        status("omp_target_memcpy_rect", shape.and_then(|shape| shape.copy(ends)))
+        status("omp_target_memcpy_rect", shape.and_then(|shape| shape.copy(ends, Caller::if_reported())))
     };
     omp_target_memcpy_rect_async(count: c_int, objects: Dependences) |shape, ends| {
         copy_later("omp_target_memcpy_rect_async", shape, ends, count, objects)
@@ -168,7 +224,9 @@ unsafe extern "C" fn omp_target_memset(
     device: c_int,
 ) -> usize {
     // SAFETY: the caller's range is valid.
-    or_say("omp_target_memset", unsafe { fill(start, value, size, device) });
+    or_say("omp_target_memset", unsafe {
+        set_bytes(start, value, size, device, Caller::if_reported())
+    });
     start
 }
 
@@ -181,10 +239,11 @@ unsafe extern "C" fn omp_target_memset_async(
     count: c_int,
     objects: Dependences,
 ) -> usize {
+    let caller = Caller::if_reported().map(Caller::asynchronous);
     // SAFETY: the caller's range is valid until the task is complete.
     unsafe {
         tasks::spawn("omp_target_memset_async", count, objects, move || {
-            fill(start, value, size, device)
+            set_bytes(start, value, size, device, caller)
         })
     };
     start

@@ -2,9 +2,10 @@
 
 use super::status;
 use crate::devices::{self, Device, DeviceOrHost, MAX_DEVICES};
+use crate::loader;
 use crate::report::{Failure, Result, or_say};
 use crate::table::Owner;
-use crate::{loader, registry};
+use crate::tool::{Caller, DataOperation, Place, Scope};
 use offload_rt::MemoryKind;
 use offload_rt::raw::DevicePtr;
 use std::ffi::{CStr, CString, c_char, c_int};
@@ -90,7 +91,8 @@ extern "C" fn omp_target_is_accessible(address: usize, size: usize, device: c_in
     };
     let answer = match devices::by_number(device.into()) {
         Ok(DeviceOrHost::Device(device)) => {
-            device.is_cpu() || registry::has_unified_memory() || is_visible(device)
+            let reaches_all = device.is_cpu() || device.properties.faults_on_host_memory;
+            reaches_all || device.maps_in_place() || is_visible(device)
         }
         named => named.is_ok(),
     };
@@ -101,6 +103,19 @@ fn device_only(number: c_int) -> Result<&'static Device> {
     match devices::by_number(number.into())? {
         DeviceOrHost::Device(device) => Ok(device),
         DeviceOrHost::Host => Err(Failure::new("the host has no mappings")),
+    }
+}
+
+fn report(
+    operation: DataOperation,
+    device: &'static Device,
+    host: usize,
+    target: u64,
+    size: usize,
+) {
+    if let Some(caller) = Caller::if_reported() {
+        let places = [Place::on_host(host), Place::on(device, target)];
+        Scope::of_routine(caller, device).data_operation(operation, places, size, None, || ());
     }
 }
 
@@ -116,14 +131,21 @@ extern "C" fn omp_target_associate_ptr(
         if host == 0 || target == 0 || size == 0 {
             return Err(Failure::new("it needs two pointers and a size"));
         }
-        let (table, target) =
-            (&mut loader::ready_state(device)?.table, target.wrapping_add(offset));
-        table.insert_permanent(host, size, target, Owner::User).or_else(|key| match &table[key] {
-            same if (same.host.start, same.host.len(), same.device) == (host, size, target) => {
+        let target = target.wrapping_add(offset);
+        let mut state = loader::ready_state(device)?;
+        if let Err(key) = state.table.insert_permanent(host, size, target, Owner::User) {
+            let other = &state.table[key];
+            let is_same =
+                (other.host.start, other.host.len(), other.device) == (host, size, target);
+            return if is_same {
                 Ok(())
-            }
-            other => Err(Failure::new(format_args!("the range overlaps {other}"))),
-        })
+            } else {
+                Err(Failure::new(format_args!("the range overlaps {other}")))
+            };
+        }
+        drop(state);
+        report(DataOperation::Associate, device, host, target, size);
+        Ok(())
     });
     status("omp_target_associate_ptr", associated)
 }
@@ -131,7 +153,8 @@ extern "C" fn omp_target_associate_ptr(
 #[unsafe(no_mangle)]
 extern "C" fn omp_target_disassociate_ptr(host: usize, device: c_int) -> c_int {
     let removed = device_only(device).and_then(|device| {
-        let table = &mut loader::ready_state(device)?.table;
+        let mut state = loader::ready_state(device)?;
+        let table = &mut state.table;
         let key = table
             .at(host)
             .filter(|key| table[*key].host.start == host && table[*key].owner == Owner::User);
@@ -141,12 +164,27 @@ extern "C" fn omp_target_disassociate_ptr(host: usize, device: c_int) -> c_int {
                 Err(Failure::new("ompx_hold keeps the mapping"))
             }
             Some(key) => {
+                let (target, size) = (table[key].device, table[key].host.len());
                 table.remove(key);
+                drop(state);
+                report(DataOperation::Disassociate, device, host, target, size);
                 Ok(())
             }
         }
     });
     status("omp_target_disassociate_ptr", removed)
+}
+
+/// The most `groupprivate` memory of a team. A CPU device has none, as under LLVM's library.
+#[unsafe(no_mangle)]
+extern "C" fn omp_get_gprivate_limit(device: c_int, access: c_int) -> usize {
+    const CONTENTION_GROUP: c_int = 0;
+    match or_say("omp_get_gprivate_limit", devices::by_number(device.into())) {
+        Some(DeviceOrHost::Device(device)) if !device.is_cpu() && access == CONTENTION_GROUP => {
+            device.properties.max_block_memory as usize
+        }
+        _ => 0,
+    }
 }
 
 #[unsafe(no_mangle)]
@@ -167,5 +205,5 @@ extern "C" fn __tgt_print_device_info(device: c_int) -> c_int {
 versioned! {
     omp_get_uid_from_device omp_get_device_from_uid omp_target_is_present omp_get_mapped_ptr
     omp_target_is_accessible omp_target_associate_ptr omp_target_disassociate_ptr
-    ompx_dump_mapping_tables __tgt_print_device_info
+    omp_get_gprivate_limit ompx_dump_mapping_tables __tgt_print_device_info
 }

@@ -1,12 +1,13 @@
 //! The `target` construct.
 
-use super::{FAILURE, SUCCESS};
+use super::{FAILURE, SUCCESS, report};
 use crate::abi::{KernelArguments, Lists, MapType, Mapper};
 use crate::fatal::terminate;
 use crate::host::libomp;
 use crate::region::{self, NowaitRegion};
-use crate::report::{Failure, Result, inform};
+use crate::report::inform;
 use crate::source::{self, Name, Site};
+use crate::tool::Construct;
 use crate::{devices, registry};
 use std::ffi::c_int;
 use std::ptr::null;
@@ -18,6 +19,8 @@ const QUERY_WAIT: Duration = Duration::from_micros(100);
 /// What libomp keeps for us in a `nowait` region's task.
 struct Handle {
     region: NowaitRegion,
+    site: Site,
+    key: usize,
     started: Instant,
 }
 
@@ -30,18 +33,6 @@ fn handle_slot() -> Option<*mut *mut ()> {
         .filter(|slot| !slot.is_null())
 }
 
-fn check_version(arguments: &KernelArguments) -> Result<()> {
-    if arguments.flags & KernelArguments::PACKED != 0 {
-        return Err(Failure::new("CUDA and HIP programs are not supported through this library"));
-    }
-    match arguments.version {
-        1..=KernelArguments::VERSION => Ok(()),
-        other => Err(Failure::new(format_args!(
-            "the region's arguments have version {other}; compile it with clang 22"
-        ))),
-    }
-}
-
 /// Failure tells the caller to run the region on the host.
 ///
 /// # Safety
@@ -50,17 +41,19 @@ fn check_version(arguments: &KernelArguments) -> Result<()> {
 unsafe fn perform(site: Site, device: i64, key: usize, arguments: &KernelArguments) -> c_int {
     let Some(device) = devices::for_construct(device, site) else { return FAILURE };
     inform!(ARGUMENTS, "a region on device {} at {site}", device.number);
-    let may_run_on = arguments.flags & KernelArguments::NOWAIT != 0 && !device.is_cpu();
+    let scope = report(device, Construct::Target, arguments.is_nowait());
+    let may_run_on = arguments.is_nowait() && !device.is_cpu();
     // SAFETY: the caller guarantees that the arguments are the compiler's.
     // The slot is the task's, and holds nothing yet.
-    let result = check_version(arguments).and_then(|()| unsafe {
+    let result = unsafe {
         match may_run_on.then(handle_slot).flatten() {
-            None => region::run(device, key, arguments),
-            Some(slot) => NowaitRegion::start(device, key, arguments).map(|region| {
-                *slot = Box::into_raw(Box::new(Handle { region, started: Instant::now() })).cast()
+            None => region::run(device, key, arguments, scope.as_deref()),
+            Some(slot) => NowaitRegion::start(device, key, arguments, scope).map(|region| {
+                let handle = Handle { region, site, key, started: Instant::now() };
+                *slot = Box::into_raw(Box::new(handle)).cast();
             }),
         }
-    });
+    };
     if let Err(why) = result {
         terminate(format_args!("at {}: {why}", place(site, key)));
     }
@@ -104,15 +97,16 @@ unsafe extern "C" fn __tgt_target_kernel_nowait(
 #[unsafe(no_mangle)]
 extern "C" fn __tgt_target_nowait_query(slot: Option<&mut Option<Box<Handle>>>) {
     let Some(slot) = slot else { return };
-    let is_over = |handle: &mut Box<Handle>| {
-        let timeout =
-            if handle.started.elapsed() < QUERY_WAIT { Duration::ZERO } else { QUERY_WAIT };
-        // An error counts as the end, and `end` reports it.
-        !handle.region.event.wait_timeout(timeout).is_ok_and(|progress| !progress.is_complete())
-    };
-    // SAFETY: the task is not complete, so the program has kept what it mapped.
-    if let Some(Err(why)) = slot.take_if(is_over).map(|handle| unsafe { handle.region.end() }) {
-        terminate(format_args!("in a nowait region: {why}"));
+    let Some(Handle { region, site, key, started }) = slot.as_deref() else { return };
+    let (site, key) = (*site, *key);
+    let timeout = if started.elapsed() < QUERY_WAIT { Duration::ZERO } else { QUERY_WAIT };
+    let result = region.wait_timeout(timeout).and_then(|is_over| match slot.take_if(|_| is_over) {
+        // SAFETY: the task is not complete, so the program has kept what it mapped.
+        Some(handle) => unsafe { handle.region.end() },
+        None => Ok(()),
+    });
+    if let Err(why) = result {
+        terminate(format_args!("in the nowait region at {}: {why}", place(site, key)));
     }
 }
 

@@ -2,6 +2,7 @@
 
 use crate::abi::{Descriptor, Entry};
 use crate::loader::{self, ahead, exit};
+use crate::rpc::callbacks::{self, Callback};
 use crate::{devices, registry, settings};
 
 #[unsafe(no_mangle)]
@@ -13,6 +14,8 @@ extern "C" fn __tgt_register_lib(descriptor: Option<&Descriptor>) {
     if !unit.stays_loaded() {
         exit::watch_main_thread();
     }
+    exit::start_drivers_for_destructors(&unit);
+    devices::rank::choose_default_device();
     ahead::after_registration(&unit);
 }
 
@@ -52,7 +55,14 @@ extern "C" fn __tgt_set_info_flag(topics: u32) {
     settings::set_topics(topics);
 }
 
+#[unsafe(no_mangle)]
+extern "C" fn __tgt_register_rpc_callback(callback: Option<Callback>) {
+    if let Some(callback) = callback {
+        callbacks::register(callback);
+    }
+}
+
 versioned! {
     __tgt_register_lib __tgt_unregister_lib __tgt_register_requires __tgt_rtl_init __tgt_rtl_deinit
-    __tgt_init_all_rtls __tgt_set_info_flag __gmon_start__
+    __tgt_init_all_rtls __tgt_set_info_flag __tgt_register_rpc_callback __gmon_start__
 }

@@ -1,4 +1,4 @@
-//! Finding an NVIDIA image's constructors and destructors. HIP runs those of AMD's images itself.
+//! Finding a GPU image's constructors and destructors.
 
 use crate::image::{self, Elf, Family};
 
@@ -8,10 +8,14 @@ pub(crate) enum Phase {
     Fini,
 }
 
-/// The kernel that calls an image's constructors, or its destructors. It reads their addresses from
-/// an array, which the host must put together.
+/// The kernel that calls an image's constructors, or its destructors.
 pub(crate) struct InitFiniKernel {
     pub(crate) name: String,
+    /// NVIDIA's linker makes no array of the functions, so the host must.
+    pub(crate) array: Option<FunctionArray>,
+}
+
+pub(crate) struct FunctionArray {
     /// The globals that hold the functions' addresses, by priority.
     pub(crate) functions: Vec<String>,
     /// The globals that must point to the start and the end of the array.
@@ -24,17 +28,27 @@ impl InitFiniKernel {
             Phase::Init => "init",
             Phase::Fini => "fini",
         };
-        let name = format!("nvptx$device${phase}");
-        if family != Family::Cuda || image::symbols(elf, |symbol| symbol == name).is_empty() {
-            return None;
-        }
+        let name = match family {
+            Family::Cuda => format!("nvptx$device${phase}"),
+            Family::Amd => format!("amdgcn.device.{phase}"),
+            Family::Cpu => return None,
+        };
+        image::symbols(elf, |symbol| symbol == name).first()?;
+        Some(Self {
+            name,
+            array: (family == Family::Cuda).then(|| FunctionArray::find(elf, phase)),
+        })
+    }
+}
+
+impl FunctionArray {
+    fn find(elf: &Elf<'_>, phase: &str) -> Self {
         let prefix = format!("__{phase}_array_object_");
         let found = image::symbols(elf, |symbol| symbol.starts_with(&prefix));
         let mut functions = Vec::from_iter(found.into_iter().map(|(symbol, _)| symbol.to_owned()));
         functions.sort_by_key(|symbol| {
             symbol.rsplit('_').next().and_then(|priority| priority.parse::<u32>().ok())
         });
-        let bounds = ["start", "end"].map(|bound| format!("__{phase}_array_{bound}"));
-        Some(Self { name, functions, bounds })
+        Self { functions, bounds: ["start", "end"].map(|bound| format!("__{phase}_array_{bound}")) }
     }
 }

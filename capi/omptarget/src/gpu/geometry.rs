@@ -1,7 +1,6 @@
 //! How many blocks and threads a region gets. The choices equal LLVM's, which programs are tuned to.
 
-use super::environment::KernelEnvironment;
-use crate::abi::KernelArguments;
+use crate::abi::{KernelArguments, KernelEnvironment};
 use crate::image::Family;
 use crate::settings::Settings;
 use offload_rt::{Geometry, Properties};
@@ -12,9 +11,6 @@ const GENERIC_MADE_SPMD: u8 = 3;
 /// The kernel has no loop, so every iteration needs a thread.
 const NO_LOOP: u8 = 6;
 
-/// A short loop is spread over more blocks, down to this many threads each.
-const FEWEST_THREADS: u64 = 32;
-
 pub(super) struct Limits {
     usual_threads: u32,
     usual_blocks: u32,
@@ -22,6 +18,8 @@ pub(super) struct Limits {
     most_blocks: u32,
     warp: u32,
     block_memory: u32,
+    fewest_threads: u64,
+    reuses_blocks: bool,
 }
 
 impl Limits {
@@ -32,9 +30,11 @@ impl Limits {
         settings: &Settings,
     ) -> Self {
         let (usual_threads, usual_blocks, most_blocks) = match family {
-            Family::Amd => {
-                (256, 4 * properties.compute_units, u32::MAX / properties.max_block[0].max(1))
-            }
+            Family::Amd => (
+                256,
+                settings.teams_per_unit * properties.compute_units,
+                u32::MAX / properties.max_block[0].max(1),
+            ),
             _ => (128, 3200, u32::MAX),
         };
         Self {
@@ -46,6 +46,8 @@ impl Limits {
             most_blocks: properties.max_grid[0].min(most_blocks).min(settings.most_teams),
             warp: properties.subgroup_threads,
             block_memory: settings.block_memory,
+            fewest_threads: settings.fewest_threads.into(),
+            reuses_blocks: settings.reuses_blocks,
         }
     }
 
@@ -54,8 +56,7 @@ impl Limits {
         environment: Option<KernelEnvironment>,
         asked: &KernelArguments,
     ) -> Geometry {
-        // Without a `teams` construct, the count is −1.
-        let teams = asked.teams.map(|count| if count == u32::MAX { 1 } else { count });
+        let teams = asked.team_counts();
         let geometry = match environment.filter(|environment| environment.mode != 0) {
             None => Geometry::new(
                 teams.map(|count| count.max(1)),
@@ -98,15 +99,17 @@ impl Limits {
     /// Blocks, and threads in each, for a loop of `trips` iterations.
     fn spread(&self, mode: u8, trips: u64, threads: u64, are_threads_fixed: bool) -> (u64, u64) {
         let usual = u64::from(self.usual_blocks);
+        let most = if self.reuses_blocks { usual } else { u64::MAX };
         match mode {
             NO_LOOP => (trips.div_ceil(threads), threads),
             _ if trips == 0 => (usual, threads),
-            GENERIC | GENERIC_MADE_SPMD => (trips.min(usual), threads),
+            GENERIC | GENERIC_MADE_SPMD => (trips.min(most), threads),
             _ => {
-                let fewest = if are_threads_fixed { threads } else { threads.min(FEWEST_THREADS) };
-                let filling = trips.div_ceil(usual).min(threads).next_power_of_two();
-                let threads = filling.clamp(fewest, threads);
-                (trips.div_ceil(threads).min(usual), threads)
+                let fewest =
+                    if are_threads_fixed { threads } else { threads.min(self.fewest_threads) };
+                let filling = trips.div_ceil(usual).min(threads).next_power_of_two().min(threads);
+                let threads = if trips < usual * fewest { fewest } else { filling };
+                (trips.div_ceil(threads).min(most), threads)
             }
         }
     }

@@ -61,6 +61,9 @@ imports! {
     wait_for = c"__kmpc_omp_wait_deps": unsafe extern "C" fn(Site, i32, i32, *const Dependence, i32, usize);
     pause_host = c"__kmpc_pause_resource": extern "C" fn(i32) -> i32;
 
+    set_defaults = c"kmp_set_defaults": unsafe extern "C" fn(*const std::ffi::c_char);
+    wall_time = c"omp_get_wtime": extern "C" fn() -> f64;
+
     proc_bind = c"omp_get_proc_bind": extern "C" fn() -> i32;
     use_initial_affinity = c"kmp_set_thread_affinity_mask_initial": extern "C" fn() -> i32;
     new_mask = c"kmp_create_affinity_mask": unsafe extern "C" fn(*mut *mut ());
@@ -111,7 +114,8 @@ impl Libomp {
     }
 }
 
-fn find(name: &CStr) -> *mut libc::c_void {
+/// One of libomp's exports. It opens libomp if the program has not.
+pub(crate) fn symbol(name: &CStr) -> Option<*mut libc::c_void> {
     // SAFETY: the names are C strings, and libomp is safe to load.
     let address = unsafe {
         let mut address = libc::dlsym(libc::RTLD_DEFAULT, name.as_ptr());
@@ -124,10 +128,14 @@ fn find(name: &CStr) -> *mut libc::c_void {
         }
         address
     };
-    if address.is_null() {
-        terminate(format_args!("LLVM's libomp is missing, or has no {}", name.to_string_lossy()));
-    }
-    address
+    (!address.is_null()).then_some(address)
+}
+
+fn find(name: &CStr) -> *mut libc::c_void {
+    let missing = || {
+        terminate(format_args!("LLVM's libomp is missing, or has no {}", name.to_string_lossy()))
+    };
+    symbol(name).unwrap_or_else(missing)
 }
 
 /// Like `OnceLock::get_or_init`, but two threads may both run `make`. Waiting for the other could
@@ -163,6 +171,23 @@ pub(crate) fn environment() -> &'static BTreeMap<String, String> {
         own.filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()))
             .collect()
     })
+}
+
+static CHOSEN_DEFAULT_DEVICE: OnceLock<usize> = OnceLock::new();
+
+/// `OMP_DEFAULT_DEVICE`, or what has been set in its place.
+pub(crate) fn initial_default_device() -> Option<String> {
+    let named = environment().get("OMP_DEFAULT_DEVICE").filter(|text| !text.trim().is_empty());
+    named.cloned().or_else(|| CHOSEN_DEFAULT_DEVICE.get().map(usize::to_string))
+}
+
+/// Acts as if `OMP_DEFAULT_DEVICE` had been set, for this thread and those that start later.
+pub(crate) fn set_initial_default_device(number: usize) {
+    let number = *CHOSEN_DEFAULT_DEVICE.get_or_init(|| number);
+    let setting = format!("OMP_DEFAULT_DEVICE={number}\0");
+    // SAFETY: the setting ends in a NUL, and libomp copies it.
+    unsafe { (get().set_defaults)(setting.as_ptr().cast()) };
+    (get().set_default_device)(number as i32);
 }
 
 pub(crate) fn policy() -> Policy {

@@ -5,9 +5,14 @@ use object::read::elf::ElfFile64;
 use object::{LittleEndian, Object, ObjectSegment, ObjectSymbol, ReadCache};
 use offload_rt::hal::c_text;
 use rustc_hash::FxHashMap;
-use std::ffi::{CStr, CString, OsStr};
+use std::ffi::{CStr, CString, OsStr, c_int, c_void};
+use std::ops::Range;
 use std::os::unix::ffi::OsStrExt;
 use std::ptr::NonNull;
+use std::sync::OnceLock;
+
+/// How far up the stack a caller is looked for.
+const MOST_FRAMES: usize = 32;
 
 /// The executable, or a library.
 pub(crate) struct LoadedObject {
@@ -99,26 +104,71 @@ pub(crate) fn is_main_thread() -> bool {
     unsafe { libc::gettid() == libc::getpid() }
 }
 
-/// An address in each of the innermost calls that the thread is in.
-fn calls() -> impl Iterator<Item = usize> {
-    let mut frames = [std::ptr::null_mut(); 32];
-    // SAFETY: it writes no more than the array's length.
-    let count = unsafe { libc::backtrace(frames.as_mut_ptr(), frames.len() as i32) };
-    // A call that never returns may be its function's last instruction.
-    frames.into_iter().take(count.max(0) as usize).map(|frame| frame.addr().wrapping_sub(1))
+/// Whether the process can execute what is at `address`. Code that a program has generated counts too.
+pub(crate) fn is_code(address: usize) -> bool {
+    let is_in_a_library = libraries::at(address, |library| {
+        let executable = library.segments.iter().filter(|it| it.p_flags & libc::PF_X != 0);
+        executable.into_iter().any(|it| {
+            address.wrapping_sub(library.bias + it.p_vaddr as usize) < it.p_memsz as usize
+        })
+    });
+    let allows = |line: &str| {
+        let ((start, rest), parse) =
+            (line.split_once('-')?, |text| usize::from_str_radix(text, 16).ok());
+        let (end, access) = rest.split_once(' ')?;
+        (parse(start)?..parse(end)?).contains(&address).then(|| access.get(2..3) == Some("x"))
+    };
+    let is_mapped_so = || std::fs::read_to_string("/proc/self/maps").ok()?.lines().find_map(allows);
+    is_in_a_library.or_else(is_mapped_so).unwrap_or(false)
 }
 
-/// Where this library was called from. A sanitizer's frames may come before our own.
+/// Gives `visit` the return address of each call that the thread is in, innermost first, until it has an answer.
+fn find_in_calls<T>(mut visit: impl FnMut(usize) -> Option<T>) -> Option<T> {
+    type Visit<'a> = &'a mut dyn FnMut(usize) -> bool;
+    unsafe extern "C" {
+        fn _Unwind_Backtrace(
+            step: unsafe extern "C" fn(*mut c_void, *mut c_void) -> c_int,
+            visit: *mut c_void,
+        ) -> c_int;
+        fn _Unwind_GetIP(frame: *mut c_void) -> usize;
+    }
+    unsafe extern "C" fn step(frame: *mut c_void, visit: *mut c_void) -> c_int {
+        // SAFETY: the unwinder passes a frame of its own, and our pointer unchanged. Any result but zero stops it.
+        unsafe { (*visit.cast::<Visit<'_>>())(_Unwind_GetIP(frame)).into() }
+    }
+    let (mut answer, mut depth) = (None, 0);
+    let mut is_done: Visit<'_> = &mut |address| {
+        (answer, depth) = (visit(address), depth + 1);
+        answer.is_some() || depth == MOST_FRAMES
+    };
+    // SAFETY: `step` casts the pointer back to its type, and the closure outlives the walk.
+    unsafe { _Unwind_Backtrace(step, (&raw mut is_done).cast()) };
+    answer
+}
+
+/// The address that this library will return to. A sanitizer's frames may come before our own.
 pub(crate) fn outside_caller() -> Option<usize> {
-    let own = libraries::own_bias();
-    let is_outside = |call: &usize| libraries::bias_at(*call) != own;
-    calls().skip_while(is_outside).find(is_outside)
+    static OWN: OnceLock<Range<usize>> = OnceLock::new();
+    let own = OWN.get_or_init(|| {
+        let inside = outside_caller as *const () as usize;
+        let segment = libraries::at(inside, |library| {
+            library.ranges(libc::PT_LOAD).find(|it| it.contains(&inside))
+        });
+        segment.flatten().unwrap_or_default()
+    });
+    let mut has_been_inside = false;
+    find_in_calls(|address| {
+        let is_inside = own.contains(&address);
+        has_been_inside |= is_inside;
+        (has_been_inside && !is_inside).then_some(address)
+    })
 }
 
 /// The innermost of these functions of the C library's that the calling thread is in.
 pub(crate) fn innermost_of<'a>(functions: &[&'a CStr]) -> Option<&'a CStr> {
-    calls().find_map(|call| {
-        let name = look_up(call).dli_sname;
+    find_in_calls(|address| {
+        // A call that never returns may be its function's last instruction.
+        let name = look_up(address.wrapping_sub(1)).dli_sname;
         // SAFETY: the loader's names are null or C strings.
         let name = unsafe { c_text(name) }?;
         functions.iter().copied().find(|function| *function == name)

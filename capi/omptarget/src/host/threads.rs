@@ -51,6 +51,12 @@ pub(crate) fn spawn(
     Ok(Thread(thread))
 }
 
+/// The runtime starts a GPU's threads through the standard library, which needs the lock only for its first.
+pub(crate) fn prepare_standard_threads() {
+    static FIRST: std::sync::Once = std::sync::Once::new();
+    FIRST.call_once(|| drop(offload_rt::hal::thread::spawn("offload-first", || ())));
+}
+
 /// The C library takes the program's thread-locals, such as `threadprivate` arrays, out of each stack.
 fn thread_local_bytes() -> usize {
     let mut total = 0;

@@ -15,8 +15,9 @@
 use super::exit;
 use super::load::{is_loading, load_ahead};
 use crate::devices;
-use crate::host::{interpose, libomp, libraries, process};
+use crate::host::{interpose, libomp, libraries, process, threads};
 use crate::registry::{self, Unit};
+use crate::tool;
 use offload_rt::hal::lock;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicU32, AtomicU64};
@@ -45,6 +46,7 @@ pub(crate) fn start_libomp() {
     if PROCESS.compare_exchange(0, std::process::id(), Relaxed, Relaxed).is_ok() {
         interpose::hide_end_of_main_thread();
         libomp::start();
+        tool::connect();
         // SAFETY: the handler does not unwind. It comes after libomp's, which opens libraries.
         unsafe { libc::pthread_atfork(None, None, Some(in_child)) };
     }
@@ -79,6 +81,9 @@ fn load() {
     let generation = registry::generation();
     // Counting starts the drivers. A GPU's images do not go through the loader, and wait for its first use.
     devices::count();
+    if devices::numbered().any(|device| !device.is_cpu()) {
+        threads::prepare_standard_threads();
+    }
     interpose::answer_lookups();
     exit::watch_handlers();
     let units = registry::units();

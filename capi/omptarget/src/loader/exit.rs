@@ -2,14 +2,30 @@
 //!
 //! Libraries are pinned at exit, because later handlers and destructors may still use them.
 
+use crate::devices;
+use crate::gpu::{InitFiniKernel, Phase};
 use crate::host::process;
-use crate::registry;
+use crate::image::{self, Family, Target};
+use crate::registry::{self, Unit};
 use std::ffi::{c_int, c_void};
 use std::sync::Once;
 
 extern "C" fn pin_libraries() {
     for unit in registry::units() {
         unit.pin();
+    }
+}
+
+/// A driver shuts down in an exit handler, and those run in reverse. So one that must outlast a unit's
+/// hook, to run its destructor kernel, has to start before the unit registers that hook.
+pub(crate) fn start_drivers_for_destructors(unit: &Unit) {
+    let has_destructors = |Target { family, .. }, code: &[u8]| {
+        family != Family::Cpu
+            && image::parse(code)
+                .is_ok_and(|elf| InitFiniKernel::find(family, &elf, Phase::Fini).is_some())
+    };
+    for (target, ..) in unit.images(has_destructors) {
+        devices::start_driver(target.family);
     }
 }
 

@@ -6,6 +6,7 @@ use crate::devices::{Device, Global, PreparedUnit, State};
 use crate::registry::{self, Unit};
 use crate::report::{Failure, Result};
 use crate::table::Owner;
+use crate::tool;
 use std::cell::Cell;
 use std::sync::{Arc, MutexGuard};
 
@@ -20,7 +21,7 @@ pub(super) fn is_loading() -> bool {
 
 /// Takes the device's lock, once every registered unit is loaded on it.
 #[inline]
-pub(crate) fn ready_state(device: &Device) -> Result<MutexGuard<'_, State>> {
+pub(crate) fn ready_state(device: &'static Device) -> Result<MutexGuard<'static, State>> {
     if device.load_lock.loaded_generation() != registry::generation() {
         load_new_units(device)?;
         exit::watch_handlers();
@@ -29,7 +30,7 @@ pub(crate) fn ready_state(device: &Device) -> Result<MutexGuard<'_, State>> {
 }
 
 #[cold]
-fn load_new_units(device: &Device) -> Result<()> {
+fn load_new_units(device: &'static Device) -> Result<()> {
     if IS_LOADING.replace(true) {
         return Ok(());
     }
@@ -75,14 +76,14 @@ pub(super) fn load_ahead(device: &Device, units: &[Arc<Unit>]) {
     IS_LOADING.set(was_loading);
 }
 
-fn load(device: &Device, unit: &Unit) -> Result<()> {
+fn load(device: &'static Device, unit: &Unit) -> Result<()> {
     let mut state = device.state();
     if state.units.contains_key(&unit.id) {
         return Ok(());
     }
     let ahead = state.ahead.remove(&unit.id);
     drop(state);
-    let PreparedUnit { loaded, constructors, kernels, globals } = match ahead {
+    let PreparedUnit { loaded, image, constructors, kernels, globals } = match ahead {
         Some(prepared) => prepared,
         None => prepare(device, unit, RunConstructors::Now)?,
     };
@@ -102,6 +103,10 @@ fn load(device: &Device, unit: &Unit) -> Result<()> {
     }
     for Global { host, size, device: address } in globals {
         let _ = state.table.insert_permanent(host, size, address, Owner::Unit(unit.id));
+    }
+    drop(state);
+    if tool::is_attached() && !image.is_empty() {
+        tool::report_load(device, unit, image);
     }
     Ok(())
 }

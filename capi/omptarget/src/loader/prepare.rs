@@ -4,12 +4,13 @@ use super::{globals, gpu_runtime};
 use crate::devices::{
     self, Code, Device, DeviceQueue, MAX_DEVICES, PreparedUnit, QueueIndex, RegionKernel,
 };
-use crate::gpu::{InitFiniKernel, Phase};
 use crate::host::process::VariableSizes;
-use crate::registry::Unit;
+use crate::image::{self, Family};
+use crate::registry::{Symbol, Unit};
 use crate::report::Result;
-use crate::{cpu, gpu, image, settings};
+use crate::{cpu, gpu};
 use offload_rt::Image;
+use offload_rt::raw::Module;
 use std::sync::Arc;
 
 /// When a CPU image's constructors run.
@@ -22,17 +23,22 @@ pub(super) enum RunConstructors {
 /// Loads the first of the unit's images that the device accepts.
 pub(super) fn prepare(device: &Device, unit: &Unit, when: RunConstructors) -> Result<PreparedUnit> {
     let mut attempt = Ok(PreparedUnit::default());
-    for code in unit.images(|target| target.may_fit(device.family, &device.properties.architecture))
-    {
-        attempt = prepare_image(device, unit, code, when);
-        if attempt.is_ok() {
+    let architecture = &device.properties.architecture;
+    for (_, address, code) in unit.images(|target, _| target.may_fit(device.family, architecture)) {
+        let image = address..address + code.len();
+        attempt = match device.family {
+            Family::Cpu => prepare_for_cpu(device, unit, code, when),
+            _ => prepare_for_gpu(device, unit, code),
+        };
+        if let Ok(prepared) = &mut attempt {
+            prepared.image = image;
             break;
         }
     }
     attempt
 }
 
-fn prepare_image(
+fn prepare_for_cpu(
     device: &Device,
     unit: &Unit,
     mut code: Vec<u8>,
@@ -40,9 +46,7 @@ fn prepare_image(
 ) -> Result<PreparedUnit> {
     let mut prepared = PreparedUnit::default();
     let original = device.open()?.is_watched().then(|| code.clone());
-    if device.is_cpu() {
-        rebind_device_queries(&mut code, device.number)?;
-    }
+    rebind_device_queries(&mut code, device.number)?;
     if when == RunConstructors::AtFirstUse {
         prepared.constructors = Some(cpu::constructors::defer(&mut code)?);
     }
@@ -53,41 +57,56 @@ fn prepare_image(
         module.record_as(original);
     }
     let queue = DeviceQueue::new(device, QueueIndex::of_thread)?;
-    let elf = image::parse(&code)?;
-    let imports = device.is_cpu().then(|| cpu::Imports::read(&elf));
-    let environments =
-        if device.is_cpu() { Default::default() } else { gpu::kernel_environments(&elf) };
-    let (mut indirect, mut sizes) = (Vec::new(), VariableSizes::default());
-    for symbol in unit.symbols() {
-        // A kernel's entry has no size.
-        if symbol.size > 0 {
-            prepared.globals.push(globals::locate(unit, &module, queue, &symbol, &mut indirect)?);
-            prepared.globals.extend(globals::shared_variable(unit, &symbol, &mut sizes));
-            continue;
+    let imports = cpu::Imports::read(&image::parse(&code)?);
+    for symbol in find_globals(queue, unit, &module, &mut prepared, &mut Vec::new())? {
+        // A region that the image lacks is an error only if the program gets to it.
+        if let Ok(kernel) = cpu::Kernel::new(&module, &symbol.name, &imports) {
+            let kernel = RegionKernel { unit: unit.id, code: Code::Cpu(kernel) };
+            prepared.kernels.push((symbol.address, Arc::new(kernel)));
         }
-        let code = match &imports {
-            // A region that the image lacks is an error only if the program gets to it.
-            Some(imports) => match cpu::Kernel::new(&module, &symbol.name, imports) {
-                Ok(kernel) => Code::Cpu(kernel),
-                Err(_) => continue,
-            },
-            None => {
-                let environment = environments.get(&*symbol.name).copied();
-                Code::Gpu(gpu::Kernel::new(&module, symbol.name, environment))
-            }
-        };
-        prepared.kernels.push((symbol.address, Arc::new(RegionKernel { unit: unit.id, code })));
-    }
-    if !device.is_cpu() {
-        let blocks = &mut prepared.loaded.blocks;
-        gpu_runtime::write_device_environment(queue, &module, indirect, settings::get(), blocks)?;
-        if let Some(constructors) = InitFiniKernel::find(device.family, &elf, Phase::Init) {
-            gpu_runtime::run(queue, &module, &constructors)?;
-        }
-        prepared.loaded.destructors = InitFiniKernel::find(device.family, &elf, Phase::Fini);
     }
     prepared.loaded.module = Some(module);
     Ok(prepared)
+}
+
+fn prepare_for_gpu(device: &Device, unit: &Unit, mut code: Vec<u8>) -> Result<PreparedUnit> {
+    let (mut prepared, contents) =
+        (PreparedUnit::default(), gpu::Contents::read(device.family, &code)?);
+    if device.family == Family::Amd {
+        gpu::adapt_to_hip(&mut code)?;
+    }
+    // SAFETY: the code is the program's own, which trusts it.
+    let module = unsafe { device.open()?.load(Image::Binary(&code)) }?;
+    let (queue, mut indirect) = (DeviceQueue::new(device, QueueIndex::of_thread)?, Vec::new());
+    let kernels = find_globals(queue, unit, &module, &mut prepared, &mut indirect)?;
+    gpu_runtime::start(queue, unit, &module, &contents, indirect, &mut prepared.loaded)?;
+    for Symbol { name, address, .. } in kernels {
+        let environment = contents.environments.get(&name).copied();
+        let kernel = gpu::Kernel::new(&module, name, environment, prepared.loaded.server.as_ref());
+        prepared
+            .kernels
+            .push((address, Arc::new(RegionKernel { unit: unit.id, code: Code::Gpu(kernel) })));
+    }
+    (prepared.loaded.module, prepared.loaded.destructors) = (Some(module), contents.destructors);
+    Ok(prepared)
+}
+
+/// Notes where each of the unit's globals is, and gives its other symbols, which are kernels.
+fn find_globals(
+    queue: DeviceQueue<'_>,
+    unit: &Unit,
+    module: &Module,
+    prepared: &mut PreparedUnit,
+    indirect: &mut Vec<[u64; 2]>,
+) -> Result<Vec<Symbol>> {
+    let (variables, kernels): (Vec<_>, _) =
+        unit.symbols().into_iter().partition(|symbol| symbol.size > 0);
+    let mut sizes = VariableSizes::default();
+    for symbol in &variables {
+        prepared.globals.push(globals::locate(unit, module, queue, symbol, indirect)?);
+        prepared.globals.extend(globals::shared_variable(unit, symbol, &mut sizes));
+    }
+    Ok(kernels)
 }
 
 /// Makes a CPU image ask us, and not libomp, which device it runs on.

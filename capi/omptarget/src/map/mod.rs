@@ -18,6 +18,7 @@ mod attached;
 pub(crate) mod decide;
 pub(crate) mod decode;
 mod entries;
+mod step;
 pub(crate) mod transfer;
 
 pub(crate) use action::Action;
@@ -26,13 +27,19 @@ pub(crate) use entries::{Entries, MapEntry, pointer_at};
 use crate::devices::{Device, DeviceQueue, QueueIndex};
 use crate::loader;
 use crate::report::Result;
+use crate::tool::Scope;
 use decide::{Claims, Decision};
 use decode::Clauses;
 use transfer::{Plan, Wait};
 
 /// Performs the start or the end of a data region, or an update.
 #[inline(always)]
-pub(crate) fn perform(action: Action, device: &Device, entries: &Entries) -> Result<()> {
+pub(crate) fn perform(
+    action: Action,
+    device: &'static Device,
+    entries: &Entries,
+    scope: Option<&Scope>,
+) -> Result<()> {
     let queue = DeviceQueue::new(device, QueueIndex::of_thread)?;
 
     let mut clauses = Clauses::default();
@@ -58,5 +65,5 @@ pub(crate) fn perform(action: Action, device: &Device, entries: &Entries) -> Res
     }
 
     // SAFETY: the plan's host ranges are the construct's list items, which the program keeps valid.
-    unsafe { plan.carry_out(queue, state, Wait::ForTransfers) }.map(drop)
+    unsafe { plan.carry_out(queue, state, Wait::ForTransfers, scope) }.map(drop)
 }

@@ -2,38 +2,21 @@
 //! lock, and all but the quickest are made outside it.
 
 use super::attached::Movable;
-use crate::devices::{DeviceQueue, Direction, State, storage};
+use super::step::Step;
+use crate::devices::storage::{self, Storage};
+use crate::devices::{DeviceQueue, Direction, State, pinning};
 use crate::report::Result;
 use crate::rows::Rows;
+use crate::settings;
 use crate::table::{Key, Mapping, PendingTransfers};
-use offload_rt::raw::{DevicePtr, Holder};
+use crate::tool::Scope;
+use offload_rt::raw::Holder;
 use smallvec::SmallVec;
 use std::ops::Range;
 use std::sync::{Arc, MutexGuard};
 
 /// On a CPU, copying this much takes less than telling other threads of it.
 const QUICK_BYTES: usize = 16 << 10;
-
-#[derive(Clone, Copy)]
-enum Step {
-    Copy {
-        direction: Direction,
-        host: usize,
-        device: u64,
-        size: usize,
-    },
-    /// `section` is an index into the plan's sections.
-    CopyRows {
-        direction: Direction,
-        host: usize,
-        device: u64,
-        section: usize,
-    },
-    Word {
-        device: u64,
-        value: u64,
-    },
-}
 
 /// What is left to do once the table has been changed.
 #[derive(Default)]
@@ -45,7 +28,7 @@ pub(crate) struct Plan {
     /// The mappings that the steps touch, each with the construct that made it.
     touched: SmallVec<[(Key, u64); 12]>,
     earlier: Vec<Arc<PendingTransfers>>,
-    removed: SmallVec<[(Range<usize>, DevicePtr); 8]>,
+    removed: SmallVec<[(Range<usize>, Storage); 8]>,
 }
 
 /// Who waits for the transfers.
@@ -174,8 +157,24 @@ impl Plan {
     }
 
     #[inline]
-    pub(crate) fn free(&mut self, host: Range<usize>, block: DevicePtr) {
-        self.removed.push((host, block));
+    pub(crate) fn free(&mut self, host: Range<usize>, storage: Storage) {
+        self.removed.push((host, storage));
+    }
+
+    /// Adds a step for a new mapping. It is wanted only while mappings are watched.
+    #[cold]
+    pub(crate) fn note_mapping(&mut self, key: Key, mapping: &Mapping) {
+        if !mapping.is_in_place() {
+            self.touch(key, mapping);
+            let (host, size) = (mapping.host.start, mapping.host.len());
+            self.steps.push(Step::Mapped { host, device: mapping.device, size });
+        }
+    }
+
+    /// The same for a private copy.
+    #[cold]
+    pub(crate) fn note_private_copy(&mut self, host: &Range<usize>, device: u64) {
+        self.steps.push(Step::MadePrivate { host: host.start, device, size: host.len() });
     }
 
     /// Makes the copies, releases the device's lock, and frees what was unmapped. If the copies have only
@@ -189,9 +188,11 @@ impl Plan {
         queue: DeviceQueue<'_>,
         mut state: MutexGuard<'_, State>,
         wait: Wait,
+        scope: Option<&Scope>,
     ) -> Result<Option<Arc<PendingTransfers>>> {
         let is_quick = self.steps.is_empty() || queue.raw.is_none() && self.bytes <= QUICK_BYTES;
-        let unfinished = if is_quick && self.earlier.is_empty() {
+        let unfinished = if is_quick && self.earlier.is_empty() && !settings::are_mappings_watched()
+        {
             // SAFETY: the caller guarantees that the host's ranges are valid.
             unsafe { self.take_steps(queue) }?;
             drop(state);
@@ -200,10 +201,10 @@ impl Plan {
             let pending = self.announce(&mut state);
             drop(state);
             // SAFETY: the caller guarantees that the host's ranges are valid.
-            unsafe { self.take_steps_behind(pending, queue, wait) }?
+            unsafe { self.take_steps_behind(pending, queue, wait, scope) }?
         };
-        for (_, block) in &self.removed {
-            storage::free(queue.device, Holder::Runtime, *block)?;
+        for (_, storage) in &self.removed {
+            storage::free(queue.device, Holder::Runtime, storage.block)?;
         }
         Ok(unfinished)
     }
@@ -232,18 +233,33 @@ impl Plan {
         pending: Arc<PendingTransfers>,
         queue: DeviceQueue<'_>,
         wait: Wait,
+        scope: Option<&Scope>,
     ) -> Result<Option<Arc<PendingTransfers>>> {
         // These are all older than ours, so no two threads wait for each other.
         for earlier in &self.earlier {
             earlier.wait()?;
         }
-        // SAFETY: the caller guarantees that the host's ranges are valid.
-        unsafe { self.take_steps(queue) }?;
+        let is_watched = settings::are_mappings_watched();
+        // SAFETY: the caller guarantees that the host's ranges are valid. The device's lie in mappings
+        // or private copies.
+        self.steps.iter().try_for_each(|step| unsafe {
+            match is_watched {
+                true => step.take_watched(queue, &self.sections, scope),
+                false => step.take(queue, &self.sections),
+            }
+        })?;
         if let (Some(gpu), Wait::Later) = (queue.raw, wait) {
             pending.submit(Some(gpu.event()?));
             return Ok(Some(pending));
         }
         queue.finish()?;
+        // Before `pending` ends, so that a construct which maps the same range again comes after this.
+        for (host, storage) in self.removed.iter().filter(|_| is_watched) {
+            pinning::unpin(queue.device, host)?;
+            if let Some(scope) = scope {
+                scope.deletion(storage.address, host.len(), || ());
+            }
+        }
         pending.submit(None);
         Ok(None)
     }
@@ -254,16 +270,6 @@ impl Plan {
     unsafe fn take_steps(&self, queue: DeviceQueue<'_>) -> Result<()> {
         // SAFETY: the caller guarantees that the host's ranges are valid. The device's lie
         // in mappings or private copies.
-        self.steps.iter().try_for_each(|step| unsafe {
-            match *step {
-                Step::Copy { direction, host, device, size } => {
-                    queue.copy(direction, host, device, size)
-                }
-                Step::CopyRows { direction, host, device, section } => {
-                    queue.copy_rows(direction, host, device, &self.sections[section])
-                }
-                Step::Word { device, value } => queue.write(device, &[value]),
-            }
-        })
+        self.steps.iter().try_for_each(|step| unsafe { step.take(queue, &self.sections) })
     }
 }

@@ -1,17 +1,16 @@
 //! A kernel's arguments: device addresses, private copies, and what lambdas have captured.
 
 use crate::abi::MapType;
-use crate::devices::{DeviceQueue, Direction, storage};
+use crate::devices::{Direction, storage};
 use crate::map::decide::{Claims, Decision};
 use crate::map::decode::Item;
 use crate::map::{Entries, MapEntry, pointer_at};
 use crate::report::Result;
+use crate::tool;
 use offload_rt::raw::DevicePtr;
 use smallvec::SmallVec;
 
 const WORD: usize = size_of::<usize>();
-/// The launch environment has two counters and the buffer's address. The buffer follows in its block.
-const LAUNCH_ENVIRONMENT_BYTES: u64 = 256;
 
 pub(super) type Words = SmallVec<[u64; 24]>;
 
@@ -21,6 +20,8 @@ pub(super) struct Resources {
     pub(super) claims: Claims,
     /// Private copies, and a GPU's launch environment.
     pub(super) blocks: SmallVec<[DevicePtr; 4]>,
+    /// The address and the size of each private copy that a tool has been told of.
+    pub(super) reported: Vec<(u64, usize)>,
 }
 
 /// A parameter that is a lambda's closure.
@@ -63,20 +64,6 @@ impl Resources {
         Ok(())
     }
 
-    /// The first argument of a GPU's kernel whose teams need a buffer of `reduction_bytes`.
-    pub(super) fn make_launch_environment(
-        &mut self,
-        queue: DeviceQueue<'_>,
-        reduction_bytes: u64,
-    ) -> Result<u64> {
-        let block =
-            storage::allocate_own(queue.device, LAUNCH_ENVIRONMENT_BYTES + reduction_bytes)?;
-        self.blocks.push(block);
-        // SAFETY: the block is longer than two words.
-        unsafe { queue.write(block.0, &[0, block.0 + LAUNCH_ENVIRONMENT_BYTES]) }?;
-        Ok(block.0)
-    }
-
     /// With `ATTACH`, the private variable is a pointer or a descriptor, and the entry's begin is its target.
     fn make_private(&mut self, decision: &mut Decision<'_>, entry: &MapEntry) -> Result<u64> {
         let is_pointer = entry.kind.has(MapType::ATTACH);
@@ -86,6 +73,10 @@ impl Resources {
         let storage =
             storage.map_err(|why| item.refuse(format_args!("cannot be made private: {why}")))?;
         self.blocks.push(storage.block);
+        if tool::is_attached() {
+            decision.plan.note_private_copy(&item.host, storage.address);
+            self.reported.push((storage.address, item.host.len()));
+        }
         if is_pointer || entry.kind.has(MapType::TO) {
             decision.plan.copy_bytes(Direction::ToDevice, item.host, storage.address);
         }

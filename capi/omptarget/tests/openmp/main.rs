@@ -14,7 +14,12 @@ use std::process::ExitCode;
 fn main() -> Result<ExitCode> {
     let mut tests = Tests::default();
     tests.add("library::exports_are_llvms", &[LLVM_OFFLOAD], |sh| {
-        let additions = ["tgt_pause_resource", "__gmon_start__"];
+        let additions = [
+            "tgt_pause_resource",
+            "__gmon_start__",
+            "__tgt_register_rpc_callback",
+            "omp_get_gprivate_limit",
+        ];
         symbols::compare_with_llvm(sh, "libomptarget.so.22.1", &additions)
     });
     programs::add(&mut tests, "programs", &["c", "cpp"], &[CLANG, C_TOOLS, OPENMP, LLVM_OFFLOAD])?;

@@ -3,7 +3,6 @@
 use super::Decision;
 use crate::devices::Direction;
 use crate::map::decode::{Attachment, When};
-use crate::registry::has_unified_memory;
 use crate::table::{Attached, Key};
 use std::ops::Range;
 
@@ -18,7 +17,8 @@ impl Decision<'_> {
             (When::EitherIsNew, Some(target)) => is_new(holder) || is_new(target),
             // It may still lead to a `close` copy that is gone.
             (_, None) => {
-                has_unified_memory() && self.table[holder].attached.contains_key(&pointer.start)
+                self.device.maps_in_place()
+                    && self.table[holder].attached.contains_key(&pointer.start)
             }
         };
         if is_due {

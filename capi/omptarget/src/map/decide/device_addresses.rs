@@ -32,10 +32,19 @@ impl Decision<'_> {
             {
                 entries.answer(index, self.lend_descriptor(&descriptor, &entry));
             } else if entry.kind.has(MapType::RETURNED) {
-                entries.answer(index, self.translate(entry.base_address(), &entry.range()));
+                entries.answer(index, self.device_address(&entry));
                 member_has_asked |= is_member;
             }
         }
+    }
+
+    fn device_address(&mut self, entry: &MapEntry) -> u64 {
+        let is_absent =
+            !self.device.maps_in_place() && self.table.matching(&entry.range()).is_none();
+        if is_absent && entry.kind.has(MapType::NULL_IF_ABSENT) {
+            return entry.base_address().wrapping_sub(entry.begin) as u64;
+        }
+        self.translate(entry.base_address(), &entry.range())
     }
 
     /// For an allocatable or a pointer, flang takes the answer in the array's entry for a descriptor,

@@ -5,7 +5,6 @@ use super::{Claim, Claims, Decision, serves};
 use crate::abi::MapType;
 use crate::devices::{Direction, storage};
 use crate::map::decode::{Clauses, Item};
-use crate::registry::has_unified_memory;
 use crate::report::{Failure, Result, inform};
 use crate::settings;
 use crate::table::{Key, Mapping, Owner};
@@ -69,7 +68,7 @@ impl Decision<'_> {
     #[inline]
     fn create(&mut self, item: &Item) -> Result<Key> {
         let construct = self.table.construct;
-        let mut mapping = if has_unified_memory() && self.stays_in_place(item) {
+        let mut mapping = if self.device.maps_in_place() && self.stays_in_place(item) {
             let host = self.table.unmapped_front(&item.host);
             Mapping::new(host, item.host.start as u64, Owner::Constructs(None), construct)
         } else {
@@ -92,6 +91,9 @@ impl Decision<'_> {
         // Others must not get to the host's range through it before we do.
         if self.plan.awaited() > earlier {
             self.plan.touch(key, &self.table[key]);
+        }
+        if settings::are_mappings_watched() {
+            self.plan.note_mapping(key, &self.table[key]);
         }
         Ok(key)
     }

@@ -3,6 +3,7 @@
 use super::{Claim, Claims, Decision, serves};
 use crate::abi::MapType;
 use crate::devices::Direction;
+use crate::devices::storage::Storage;
 use crate::map::decode::Clauses;
 use crate::report::{Result, inform};
 use crate::table::Owner;
@@ -72,7 +73,7 @@ impl Decision<'_> {
             inform!(CHANGES, "device {} unmaps {mapping}", self.device.number);
             self.plan.follow(mapping);
             if let Owner::Constructs(Some(block)) = mapping.owner {
-                self.plan.free(mapping.host.clone(), block);
+                self.plan.free(mapping.host.clone(), Storage { block, address: mapping.device });
             }
             self.table.remove(claim.key);
         }

@@ -13,7 +13,6 @@ use super::decode::Item;
 use super::transfer::Plan;
 use crate::abi::MapType;
 use crate::devices::Device;
-use crate::registry::has_unified_memory;
 use crate::report::{Failure, Result, inform, topic};
 use crate::settings;
 use crate::table::{Key, Mapping, Table};
@@ -69,7 +68,7 @@ impl<'a> Decision<'a> {
     fn find(&mut self, item: &Item) -> Option<Key> {
         let key = self.table.matching(&item.host)?;
         let mapping = &self.table[key];
-        if mapping.is_in_place() && !mapping.contains(&item.host) && has_unified_memory() {
+        if mapping.is_in_place() && !mapping.contains(&item.host) && self.device.maps_in_place() {
             return self.table.at(item.host.start);
         }
         Some(key)
@@ -78,7 +77,7 @@ impl<'a> Decision<'a> {
     /// With unified memory the device reaches everything, so `present` cannot fail.
     #[inline]
     fn check_may_be_absent(&self, item: &Item) -> Result<()> {
-        if item.kind.has(MapType::PRESENT) && !has_unified_memory() {
+        if item.kind.has(MapType::PRESENT) && !self.device.maps_in_place() {
             return Err(self.not_present(item));
         }
         Ok(())

@@ -11,7 +11,7 @@ use crate::settings;
 
 pub(super) struct Decoder<'a> {
     pub(super) action: Action,
-    pub(super) device: &'a Device,
+    pub(super) device: &'static Device,
     pub(super) clauses: &'a mut Clauses,
     pub(super) objects: Objects,
     /// The first item of the clauses' latest variable.
@@ -20,7 +20,7 @@ pub(super) struct Decoder<'a> {
 
 impl<'a> Decoder<'a> {
     #[inline(always)]
-    pub(super) fn new(action: Action, device: &'a Device, clauses: &'a mut Clauses) -> Self {
+    pub(super) fn new(action: Action, device: &'static Device, clauses: &'a mut Clauses) -> Self {
         Self { action, device, clauses, objects: Objects::default(), first_item: 0 }
     }
 

@@ -29,7 +29,7 @@ use decoder::{Decoder, check_length, describe};
 #[inline(always)]
 pub(crate) fn decode(
     action: Action,
-    device: &Device,
+    device: &'static Device,
     entries: &Entries,
     clauses: &mut Clauses,
 ) -> Result<()> {

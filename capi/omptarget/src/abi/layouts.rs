@@ -1,4 +1,4 @@
-//! What clang and flang 22 pass, as they lay it out.
+//! What clang and flang pass, as they lay it out.
 
 use crate::source::Name;
 use std::ffi::c_char;
@@ -71,10 +71,19 @@ pub(crate) struct KernelArguments {
 }
 
 impl KernelArguments {
-    pub(crate) const VERSION: u32 = 3;
-    pub(crate) const NOWAIT: u64 = 1;
-    /// The arguments are CUDA's, and not a list of maps.
-    pub(crate) const PACKED: u64 = 2;
+    #[inline]
+    pub(crate) fn is_nowait(&self) -> bool {
+        self.flags & 1 != 0
+    }
+
+    /// The teams along each axis, or zero if the choice is ours. Without a `teams` construct the count is −1.
+    pub(crate) fn team_counts(&self) -> [u32; 3] {
+        self.teams.map(|count| if count == u32::MAX { 1 } else { count })
+    }
+
+    pub(crate) fn requested_teams(&self) -> u32 {
+        self.team_counts()[0]
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -96,6 +105,8 @@ impl MapType {
     pub(crate) const PRESENT: u64 = 0x1000;
     pub(crate) const HOLD: u64 = 0x2000;
     pub(crate) const ATTACH: u64 = 0x4000;
+    /// With `RETURNED`: the answer for storage that is not mapped is null.
+    pub(crate) const NULL_IF_ABSENT: u64 = 0x8000;
     pub(crate) const STRIDED: u64 = 1 << 44;
 
     /// Whether it has any of `bits`.
