@@ -43,9 +43,10 @@ fn take_size(rest: &mut &[u8]) -> Option<usize> {
     u64::from_le_bytes(*rest.split_off(..8)?.first_chunk()?).try_into().ok()
 }
 
-/// After a count, each entry has an offset, a size, and a name with its length.
-fn bundle_members(image: &[u8]) -> Option<Vec<&[u8]>> {
-    let (mut rest, mut members) = (&image[BUNDLE_MAGIC.len()..], Vec::new());
+/// The AMD code objects in an uncompressed clang offload bundle. `None` if it is none, or is cut short.
+pub fn bundle_members(image: &[u8]) -> Option<Vec<&[u8]>> {
+    let (mut rest, mut members) = (image.strip_prefix(BUNDLE_MAGIC)?, Vec::new());
+    // After a count, each entry has an offset, a size, and a name with its length.
     for _ in 0..take_size(&mut rest)? {
         let (offset, size) = (take_size(&mut rest)?, take_size(&mut rest)?);
         let name_length = take_size(&mut rest)?;

@@ -26,4 +26,5 @@ mod structs;
 mod vendor;
 
 pub use compiler::Compiler;
+pub use image::bundle_members;
 pub use native::{AmdgpuBackend, NativeDevice, with_stream};

@@ -5,6 +5,7 @@ mod byte_size;
 mod check;
 mod devices;
 mod failure;
+mod libraries;
 mod output;
 mod replay;
 mod run;
@@ -29,6 +30,8 @@ Exit status: 0 for success, 1 if a command ran and the answer is no, 2 if it cou
 enum Command {
     Devices(devices::Options),
     Check(check::Options),
+    #[command(hide = true)]
+    OpenmpRegion(check::region::Options),
     Run(run::Options),
     Replay(replay::Options),
     Simulate(simulate::Options),
@@ -58,6 +61,7 @@ fn main() -> ExitCode {
     let result = match command {
         Command::Devices(options) => devices::run(&options),
         Command::Check(options) => check::run(&options),
+        Command::OpenmpRegion(options) => check::region::run(&options),
         Command::Run(options) => run::run(&options),
         Command::Replay(options) => replay::run(&options),
         Command::Simulate(options) => simulate::run(&options),

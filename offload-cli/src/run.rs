@@ -1,6 +1,7 @@
 //! `offloadctl run`.
 
 use crate::failure::Failure;
+use crate::libraries::{self, SEARCH_PATH};
 use crate::output::print_message;
 use crate::same_file::is_same_file;
 use std::ffi::OsString;
@@ -10,12 +11,9 @@ use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::SystemTime;
-use std::{env, iter};
 
-const LIBRARY: &str = "libomptarget.so.22.1";
 pub const FILE_VARIABLES: [&str; 4] =
     ["OFFLOAD_TIMELINE", "OFFLOAD_MEMORY_REPORT", "OFFLOAD_ALLOCATIONS", "OFFLOAD_RECORD"];
-const SEARCH_PATH: &str = "LD_LIBRARY_PATH";
 
 /// Runs a program on offload's replacements for LLVM's libraries, with diagnostics if asked
 ///
@@ -26,6 +24,7 @@ const SEARCH_PATH: &str = "LD_LIBRARY_PATH";
 #[command(after_help = "Examples:
   offloadctl run -- ./solver --size 100
   offloadctl run --trace out.json --memory out.html -- ./solver
+  mpirun -n 4 offloadctl run --device-by-rank -- ./solver
   offloadctl run --record dot.rec --record-kernel dot --record-launches 3 -- ./solver")]
 pub struct Options {
     /// Writes a timeline for ui.perfetto.dev
@@ -49,6 +48,9 @@ pub struct Options {
     /// Which launches to record, from 1; several get a numbered file each [default: 1]
     #[arg(long, value_name = "N[-M]", requires = "record", value_parser = parse_launches)]
     record_launches: Option<String>,
+    /// Gives each MPI rank on a node an OpenMP default device of its own
+    #[arg(long)]
+    device_by_rank: bool,
     /// The folder of the libraries [default: lib, beside this program's folder]
     #[arg(long, value_name = "DIR")]
     libraries: Option<PathBuf>,
@@ -113,32 +115,20 @@ fn diagnostics(options: &Options) -> Result<Vec<(&'static str, OsString)>, Failu
         .collect()
 }
 
-fn search_path(options: &Options) -> Result<OsString, String> {
-    let installed = || Some(env::current_exe().ok()?.parent()?.parent()?.join("lib"));
-    let folder = options.libraries.clone().or_else(installed).unwrap_or_default();
-    let folder = std::path::absolute(&folder).unwrap_or(folder);
-    let refuse = |why: &str| format!("{} {why}", folder.display());
-    if !folder.join(LIBRARY).exists() {
-        return Err(refuse(&format!(
-            "has no {LIBRARY}; `cargo xtask dist` builds it, and --libraries names its folder"
-        )));
-    }
-    // An empty entry would mean the working directory.
-    let earlier = env::var_os(SEARCH_PATH).filter(|path| !path.is_empty());
-    let all = iter::once(folder.clone()).chain(earlier.iter().flat_map(env::split_paths));
-    env::join_paths(all).map_err(|_| refuse("holds a colon, so the loader cannot search it"))
-}
-
 pub fn run(options: &Options) -> Result<(), Failure> {
     let (program, arguments) = (&options.command[0], &options.command[1..]);
     let mut variables = diagnostics(options)?;
-    match search_path(options) {
+    let folder = libraries::folder(options.libraries.as_deref());
+    match folder.and_then(|folder| libraries::search_path(&folder)) {
         Ok(path) => variables.push((SEARCH_PATH, path)),
         // `cargo install` brings no libraries, but Rust programs can still be watched.
         Err(why) if options.libraries.is_none() && !variables.is_empty() => {
             print_message(format_args!("only Rust programs will be watched: {why}"));
         }
         Err(why) => return Err(Failure::BadInput(why)),
+    }
+    if options.device_by_rank {
+        variables.push(("OFFLOAD_DEVICE_BY_RANK", "1".into()));
     }
     // So that one process of the run does not overwrite another's files.
     let began = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos();

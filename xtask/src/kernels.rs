@@ -20,7 +20,7 @@ fn compile_glsl(sh: &Shell, target: &str, source: &Path, extension: &str) -> Res
     Ok(compiler.args(["--source-entrypoint", "main", "-e"]).arg(name).run()?)
 }
 
-/// Compiles each `NAME.c` for the GPUs, and each `NAME.comp` to `NAME.spv` with the entry point `NAME`.
+/// Compiles each `NAME.c` for its devices, and each `NAME.comp` to `NAME.spv` with the entry point `NAME`.
 pub fn compile(sh: &Shell) -> Result<()> {
     let targets =
         [(Target::cuda(), "ptx"), (Target::amd(), "hsaco"), (Target::LevelZero, "l0.spv")];
@@ -29,6 +29,11 @@ pub fn compile(sh: &Shell) -> Result<()> {
             let image = Compiler::new().flag("-Wall").flag("-Werror").compile(&source, target)?;
             sh.write_file(source.with_extension(extension), image)?;
         }
+    }
+    for arch in ["x86_64", "aarch64"] {
+        let source = root().join("offload-cli/kernels/region.c");
+        let image = source.with_extension(format!("{arch}.elf"));
+        cmd!(sh, "clang-22 --target={arch}-linux-gnu -O1 -ffreestanding -nostdlib -shared -fPIC -fuse-ld=lld -s {source} -o {image}").run()?;
     }
     for folder in GLSL_FOLDERS {
         for source in sh.read_dir(folder)? {

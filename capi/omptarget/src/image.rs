@@ -4,6 +4,7 @@ use crate::abi;
 use crate::report::{Failure, Result};
 use object::read::elf::ElfFile64;
 use object::{LittleEndian, Object, ObjectSection, ObjectSymbol};
+use rustc_hash::FxHashSet;
 
 const NATIVE_MACHINE: u16 = if cfg!(target_arch = "aarch64") { 183 } else { 62 };
 
@@ -93,7 +94,7 @@ pub(crate) fn parse(code: &[u8]) -> Result<Elf<'_>> {
     Elf::parse(code).map_err(|why| Failure::new(format_args!("it is damaged: {why}")))
 }
 
-/// Each defined symbol whose name is `wanted`, with the bytes that the file has for it.
+/// Each defined symbol whose name is `wanted`, with the bytes that the file has for it, in the file's order.
 pub(crate) fn symbols<'a>(
     elf: &Elf<'a>,
     wanted: impl Fn(&str) -> bool,
@@ -108,8 +109,8 @@ pub(crate) fn symbols<'a>(
             section.and_then(|section| section.data_range(symbol.address(), symbol.size()).ok());
         (name, bytes.flatten().unwrap_or_default())
     }));
-    found.sort_unstable();
-    found.dedup_by_key(|(name, _)| *name);
+    let mut seen = FxHashSet::default();
+    found.retain(|(name, _)| seen.insert(*name));
     found
 }
 

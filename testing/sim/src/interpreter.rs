@@ -1,6 +1,7 @@
 //! Runs PTX on the interpreter, over the model's memory.
 
 use crate::objects::memory::AllocationView;
+use crate::settings::Settings;
 use crate::{Access, Address, Code, Fault, Launch, MemoryKind, Place, Reason, Result, model};
 use offload_sim_ptx::{self as ptx, Allocation, FaultKind, Residence};
 use std::io::Write;
@@ -83,7 +84,7 @@ impl Code for Interpreted {
 
     unsafe fn run(&self, launch: &Launch<'_>) -> Result {
         let state = model().lock();
-        let (seed, no_host_atomics) = (state.settings.seed, state.settings.no_host_atomics);
+        let Settings { seed, no_host_atomics, lenient, .. } = state.settings;
         drop(state);
         let pinned = if no_host_atomics { Residence::HostWithoutAtomics } else { Residence::Host };
         let places = launch.kernel.parameters.iter();
@@ -94,6 +95,7 @@ impl Code for Interpreted {
             dynamic_memory: launch.geometry.dynamic_memory,
             arguments: &Vec::from_iter(places.map(|place| &launch.arguments[place.clone()])),
             seed,
+            is_lenient: lenient,
         };
         let mut memory = Memory { launch, reached: Vec::new(), pinned };
         let instructions = self.0.run(&for_interpreter, &mut memory).map_err(as_loss)?;

@@ -24,6 +24,10 @@ pub struct Settings {
     pub shared_fate: bool,
     /// `OFFLOAD_SIM_SEED`: decides the order in which the threads of PTX kernels run; 0 by default.
     pub seed: u64,
+    /// `OFFLOAD_SIM_LENIENT`: PTX kernels may race, and no barrier waits for a thread that has exited.
+    pub lenient: bool,
+    /// `OFFLOAD_SIM_ZERO_PINNED`: new pinned memory holds zeros, as fresh pages do, and not poison.
+    pub zero_pinned: bool,
     /// `OFFLOAD_SIM_NO_HOST_ATOMICS`: the bus has no atomics, so one on pinned memory is a violation,
     /// and HIP refuses a kernel that lists a hostcall buffer.
     pub no_host_atomics: bool,
@@ -77,6 +81,8 @@ impl Settings {
             partitioned: false,
             shared_fate: false,
             seed: text("SEED").map_or(0, |it| it.parse().expect("OFFLOAD_SIM_SEED is malformed")),
+            lenient: switch("LENIENT"),
+            zero_pinned: switch("ZERO_PINNED"),
             no_host_atomics: switch("NO_HOST_ATOMICS"),
             no_wide_types: switch("NO_WIDE_TYPES"),
             kernels: text("KERNELS").iter().flat_map(std::env::split_paths).collect(),

@@ -3,6 +3,8 @@
 use crate::run_folder::once;
 use crate::workspace::{VERSION, empty_folder, root, root_shell, target_dir};
 use anyhow::{Context, Result};
+use std::fs::Permissions;
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use xshell::cmd;
 
@@ -48,7 +50,9 @@ fn assemble(dist: &Path) -> Result<()> {
     let omptarget = sh.read_binary_file(built.join("libomptarget.so"))?;
     for version in LLVM_VERSIONS {
         let name = format!("libomptarget.so.{version}.1");
-        sh.write_file(dist.join("lib").join(&name), renamed(&omptarget, &name)?)?;
+        let path = dist.join("lib").join(&name);
+        sh.write_file(&path, renamed(&omptarget, &name)?)?;
+        std::fs::set_permissions(path, Permissions::from_mode(0o755))?;
     }
     let module = sh.read_file("capi/omptarget/modulefile.tcl")?.replace("@VERSION@", VERSION);
     sh.write_file(dist.join("share/modulefiles/offload").join(VERSION), module)?;

@@ -166,13 +166,6 @@ pub const DEVICE_RUNTIME: Tool = Tool {
     is_installed: || device_runtime("nvptx").exists(),
 };
 
-/// NVIDIA's maths library, without which clang links no device runtime.
-pub const LIBDEVICE: Tool = Tool {
-    name: "libdevice, through micromamba",
-    source: Source::Conda { folder: "libdevice", packages: "--no-deps cuda-nvvm-tools=12.9" },
-    is_installed: || conda_folder("libdevice").join("nvvm/libdevice").exists(),
-};
-
 /// The compiler before Debian's.
 pub const CLANG_21: Tool = Tool {
     name: "clang 21, through micromamba",
@@ -187,11 +180,9 @@ pub const CLANG_23: Tool = Tool {
     is_installed: || conda_folder("clang-23").join("bin/clang-23").exists(),
 };
 
-/// Both module systems that computing sites use.
-pub const MODULES: Tool = Tool::debian("environment-modules lmod", || {
-    Path::new("/usr/share/modules/init/bash").exists()
-        && Path::new("/usr/share/lmod/lmod/init/bash").exists()
-});
+/// The `module` command of computing sites.
+pub const MODULES: Tool =
+    Tool::debian("environment-modules", || Path::new("/usr/share/modules/init/bash").exists());
 
 /// Level Zero's loader.
 pub const LEVEL_ZERO_LOADER: Tool =

@@ -72,6 +72,32 @@ pub const SUITES: &[Suite] = &[
     )
     .heavy(),
     Suite::new(
+        "OpenMP programs that clang 21 and 23 build",
+        General,
+        &[CLANG, C_TOOLS, OPENMP, LLVM_OFFLOAD, NVIDIA_TOOLS, CLANG_21, CLANG_23],
+        &[Select("openmp", "clang_21::"), Select("openmp", "clang_23::")],
+    )
+    .heavy(),
+    Suite::new(
+        "OpenMP with LLVM's device runtime, on simulated cuda",
+        Simulated("cuda"),
+        &[CLANG, C_TOOLS, OPENMP, LLVM_OFFLOAD, NVIDIA_TOOLS, DEVICE_RUNTIME],
+        &[Select("openmp", "device_runtime::cuda::")],
+    )
+    .heavy(),
+    Suite::new(
+        "OpenMP with LLVM's device runtime, on simulated amdgpu",
+        Simulated("amdgpu"),
+        &[CLANG, C_TOOLS, OPENMP, LLVM_OFFLOAD, DEVICE_RUNTIME],
+        &[Select("openmp", "device_runtime::amdgpu::")],
+    ),
+    Suite::new(
+        "OpenMP at a site: checks, ranks and the module file",
+        General,
+        &[CLANG, OPENMP, LLVM_OFFLOAD, MODULES],
+        &[Select("openmp", "site::")],
+    ),
+    Suite::new(
         "OpenMP on the simulator, beside LLVM's",
         Simulated("cuda"),
         &[CLANG, OPENMP, LLVM_OFFLOAD, NVIDIA_TOOLS],

@@ -46,6 +46,7 @@ impl FunctionArray {
         let prefix = format!("__{phase}_array_object_");
         let found = image::symbols(elf, |symbol| symbol.starts_with(&prefix));
         let mut functions = Vec::from_iter(found.into_iter().map(|(symbol, _)| symbol.to_owned()));
+        // The sort is stable, since among equal priorities the file has the order of definition.
         functions.sort_by_key(|symbol| {
             symbol.rsplit('_').next().and_then(|priority| priority.parse::<u32>().ok())
         });

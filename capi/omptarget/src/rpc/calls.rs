@@ -46,6 +46,11 @@ const SYSTEM: u32 = NO_OP + 29;
 /// The device's own allocator asks for slabs of this size, and finds a block's slab by its alignment.
 const SLAB_BYTES: u64 = 2 << 20;
 
+/// Whether the kernel waits for the call's answer, as far as is known.
+pub(super) fn is_awaited(opcode: u32) -> bool {
+    opcode != FREE
+}
+
 pub(super) fn ends_the_process(opcode: u32) -> bool {
     matches!(opcode, EXIT | ABORT)
 }

@@ -30,7 +30,7 @@ use crate::abi::RpcClient;
 use crate::report::{Failure, Result};
 use offload_rt::raw::{self, Event, Mailbox};
 use ports::Ports;
-use service::{Dispatcher, Status};
+use service::{Dispatcher, FailedCall, Status};
 use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::{AcqRel, Acquire};
@@ -78,10 +78,11 @@ impl Server {
     }
 
     /// Fails if a call has, and it falls to this launch to say so.
-    fn check(&self, is_alone: bool) -> Result<()> {
+    fn check(&self, is_to_report: impl FnOnce(&FailedCall) -> bool) -> Result<()> {
         self.mailbox.check()?;
         match self.status.failure.get() {
-            Some((why, when)) if is_alone || when.elapsed() > GRACE => {
+            Some(call) if is_to_report(call) || call.when.elapsed() > GRACE => {
+                let why = &call.why;
                 Err(Failure::new(format_args!("a kernel's call to the host has failed: {why}")))
             }
             _ => Ok(()),
@@ -92,7 +93,7 @@ impl Server {
 impl ServedLaunch {
     /// Fails if the kernel, which is still running, waits for an answer that will never come.
     pub(crate) fn check(&self) -> Result<()> {
-        self.0.check(self.0.launches.load(Acquire) == 1)
+        self.0.check(|call| call.is_awaited && self.0.launches.load(Acquire) == 1)
     }
 
     /// Waits for the kernel, which `end` follows, and for the calls that it has left behind.
@@ -107,7 +108,7 @@ impl ServedLaunch {
             let is_alone = launches.load(Acquire) == 0;
             let matters = |index| is_alone || calls::ends_the_process(ports.header(index).opcode);
             let is_busy = ports.posted().any(matters) || is_alone && status.has_open_calls();
-            self.0.check(is_alone)?;
+            self.0.check(|_| is_alone)?;
             if !is_busy {
                 return Ok(());
             }

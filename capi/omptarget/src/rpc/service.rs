@@ -15,11 +15,18 @@ use std::time::Instant;
 
 type Call = Pin<Box<dyn Future<Output = Result<()>> + Send>>;
 
+pub(super) struct FailedCall {
+    pub(super) why: String,
+    pub(super) when: Instant,
+    /// A kernel waits for its answer, and so will never end.
+    pub(super) is_awaited: bool,
+}
+
 /// What the threads that wait for kernels can see of the service.
 #[derive(Default)]
 pub(super) struct Status {
-    /// The first call that has failed, and when.
-    pub(super) failure: OnceLock<(String, Instant)>,
+    /// The first call that has failed.
+    pub(super) failure: OnceLock<FailedCall>,
     /// Set before a call's port is first handed back, and cleared after its failure is noted.
     /// Release pairs with Acquire.
     has_open_calls: AtomicBool,
@@ -75,7 +82,11 @@ impl Dispatcher {
 
     fn abandon(&mut self, index: usize, opcode: u32, why: &Failure) {
         self.abandoned.insert(index);
-        let _ = self.status.failure.set((format!("opcode {opcode:#x}: {why}"), Instant::now()));
+        let _ = self.status.failure.set(FailedCall {
+            why: format!("opcode {opcode:#x}: {why}"),
+            when: Instant::now(),
+            is_awaited: calls::is_awaited(opcode),
+        });
     }
 }
 

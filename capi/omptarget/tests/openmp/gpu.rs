@@ -1,6 +1,7 @@
-//! Programs that are compiled for an NVIDIA GPU, on the simulated driver.
+//! What the simulated CUDA driver is asked to do for programs whose device runtime is stubbed.
 
-use crate::compilers::{clang_for_cuda, plain_library};
+use crate::compilers::{DEBIANS, clang_for_cuda, plain_library};
+use crate::cuda_programs::on_llvm;
 use anyhow::{Context, Result, ensure};
 use offload_testkit::harness::Tests;
 use offload_testkit::output::capture;
@@ -18,8 +19,15 @@ pub fn add(tests: &mut Tests) {
         let limits = [("OMP_NUM_TEAMS", "7"), ("OMP_TEAMS_THREAD_LIMIT", "64")];
         launches_and_transfers_are_llvms(sh, &limits)
     });
+    tests.add("simulated_cuda::tuned_geometries_are_llvms", &needs, |sh| {
+        let tuning = [
+            ("LIBOMPTARGET_REUSE_BLOCKS_FOR_HIGH_TRIP_COUNT", "false"),
+            ("LIBOMPTARGET_MIN_THREADS_FOR_LOW_TRIP_COUNT", "48"),
+        ];
+        launches_and_transfers_are_llvms(sh, &tuning)
+    });
     tests.add("simulated_cuda::sections_move_in_pitched_copies", &needs, |sh| {
-        capture(clang_for_cuda(sh, "programs/pitched_copies.c", "program")?.arg("-DON_A_GPU"))?;
+        capture(clang_for_cuda(sh, DEBIANS, "programs/pitched_copies.c")?.arg("-DON_A_GPU"))?;
         simulator::enable(sh)?;
         sh.set_var("OFFLOAD_SIM_SKIP_KERNELS", "1");
         capture(openmp::on_ours(sh, "program")?).map(drop)
@@ -31,24 +39,19 @@ fn a_plugin_is_the_first_user(sh: &Shell) -> Result<()> {
     capture(plain_library(sh, "relay"))?;
     capture(plain_library(sh, "caller").arg("-DWORK=relay"))?;
     let relay = sh.current_dir().join("librelay.so");
-    capture(clang_for_cuda(sh, "gpu_plugin.c", "program")?.arg("-rdynamic").arg(relay))?;
+    capture(clang_for_cuda(sh, DEBIANS, "gpu_plugin.c")?.arg("-rdynamic").arg(relay))?;
     simulator::enable(sh)?;
     capture(openmp::on_ours(sh, "program")?).map(drop)
 }
 
 fn launches_and_transfers_are_llvms(sh: &Shell, settings: &[(&str, &str)]) -> Result<()> {
-    capture(clang_for_cuda(sh, "gpu.c", "program")?)?;
+    capture(clang_for_cuda(sh, DEBIANS, "gpu.c")?)?;
     simulator::enable(sh)?;
     sh.set_var("OFFLOAD_SIM_SKIP_KERNELS", "1");
     for (name, value) in settings {
         sh.set_var(name, value);
     }
-    let on_llvm = openmp::on_run_path(sh, "program")
-        .arg("skip-exit-handlers")
-        // LLVM counts on a real driver's habit of staging pageable memory at once.
-        .env("OFFLOAD_SIM_BLOCK_PAGEABLE", "1")
-        // It must only poll for `nowait`: it would wait on a thread that has no context.
-        .env("OMPTARGET_QUERY_COUNT_MAX", "0");
+    let on_llvm = on_llvm(sh).arg("skip-exit-handlers");
     let theirs = transcript(sh, on_llvm).context("on LLVM's library")?;
     let ours = transcript(sh, openmp::on_ours(sh, "program")?).context("on ours")?;
     ensure!(ours == theirs && ours.contains("launch"), "LLVM's:\n{theirs}\nours:\n{ours}");

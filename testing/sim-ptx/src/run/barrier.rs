@@ -28,7 +28,7 @@ pub(super) struct PendingBarrier {
 pub(super) struct Barriers(pub(super) Vec<PendingBarrier>);
 
 impl PendingBarrier {
-    pub(super) fn is_complete(&self, warps: &[Warp<'_>]) -> bool {
+    pub(super) fn is_complete(&self, warps: &[Warp<'_>], is_lenient: bool) -> bool {
         let lacks = |warp: &Warp<'_>| warp.alive & !self.arrived[warp.index] != 0;
         match self.threads {
             Some(threads) => {
@@ -36,7 +36,7 @@ impl PendingBarrier {
                     warps.iter().filter(|warp| self.arrived[warp.index] != 0 && !lacks(warp));
                 whole.count() * LANES >= threads as usize
             }
-            None if self.is_aligned => {
+            None if self.is_aligned && !is_lenient => {
                 warps.iter().all(|warp| self.arrived[warp.index] == warp.present)
             }
             None => !warps.iter().any(lacks),

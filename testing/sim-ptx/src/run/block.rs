@@ -27,7 +27,9 @@ impl BlockState {
         grid: &mut Grid<'_>,
         warps: &mut [Warp<'_>],
     ) -> Outcome {
-        while let Some(at) = self.barriers.0.iter().position(|it| it.is_complete(warps)) {
+        while let Some(at) =
+            self.barriers.0.iter().position(|it| it.is_complete(warps, grid.launch.is_lenient))
+        {
             let pending = self.barriers.0.swap_remove(at);
             if pending.threads.is_none() {
                 self.check_reads()?;

@@ -19,11 +19,22 @@ pub struct Launch<'a> {
     pub arguments: &'a [&'a [u8]],
     /// Decides the order in which blocks, warps and lanes run.
     pub seed: u64,
+    /// A race is no fault, and no barrier waits for a thread that has exited. That is for code that
+    /// counts on what GPUs do, beyond what PTX promises.
+    pub is_lenient: bool,
 }
 
 impl Default for Launch<'_> {
     fn default() -> Self {
-        Self { kernel: "", grid: [1; 3], block: [1; 3], dynamic_memory: 0, arguments: &[], seed: 0 }
+        Self {
+            kernel: "",
+            grid: [1; 3],
+            block: [1; 3],
+            dynamic_memory: 0,
+            arguments: &[],
+            seed: 0,
+            is_lenient: false,
+        }
     }
 }
 

@@ -215,7 +215,9 @@ impl Turn<'_, '_> {
     /// Compares an access with those of other threads.
     #[inline]
     fn check_order(&mut self, access: &Access, lane: usize, place: Place, purpose: Use) -> Outcome {
-        let Some(reach) = place.reach else { return Ok(()) };
+        let Some(reach) = place.reach.filter(|_| !self.grid.launch.is_lenient) else {
+            return Ok(());
+        };
         let scope = (access.semantics != Semantics::Weak).then_some(access.scope);
         let (kind, thread) = (Kind { writes: purpose != Use::Read, scope }, self.warp.thread(lane));
         let checked = self.grid.order.access(

@@ -178,7 +178,10 @@ impl<'a> Tokens<'a> {
                 function.most_threads = Some(self.shape()?);
             } else if self.accept(".reqntid") {
                 function.required_block = Some(self.shape()?);
-            } else if self.accept(".minnctapersm") || self.accept(".maxnreg") {
+            } else if [".minnctapersm", ".maxnreg", ".maxclusterrank"]
+                .iter()
+                .any(|it| self.accept(it))
+            {
                 self.literal()?;
             } else if self.accept(".pragma") {
                 self.skip_past(";")?;

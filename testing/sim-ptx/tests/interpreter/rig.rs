@@ -50,7 +50,8 @@ pub fn run_seeded(
 ) -> Result<Box<Memory>, Fault> {
     let mut memory = Box::new(Memory { words: [0; WORDS], printed: String::new() });
     let (grid, block, arguments) = ([blocks, 1, 1], [threads, 1, 1], &[&START.to_le_bytes()[..]]);
-    let launch = Launch { kernel: "k", grid, block, dynamic_memory: 64, arguments, seed };
+    let launch =
+        Launch { kernel: "k", grid, block, dynamic_memory: 64, arguments, seed, is_lenient: false };
     Module::load(text).unwrap().run(&launch, &mut *memory).map(|_| memory)
 }
 

@@ -58,7 +58,9 @@ impl State {
         if bytes > 1 << 40 {
             return Err(Reason::OutOfMemory.expected("the host has less than a terabyte"));
         }
-        let pages = Pages::poisoned(bytes, align)?;
+        let is_zeroed = self.settings.zero_pinned && kind == MemoryKind::Host;
+        let pages =
+            if is_zeroed { Pages::new(bytes, align)? } else { Pages::poisoned(bytes, align)? };
         let host = pages.start;
         let address =
             if on_device { self.device_address(device, host, bytes, align) } else { host };

@@ -1,0 +1,142 @@
+//! Which libomptarget a program would load. The system's loader is asked, through `ldd`.
+
+use super::steps::{Measurement, Outcome};
+use crate::failure::Failure;
+use crate::libraries::{self, SEARCH_PATH};
+use serde_json::json;
+use std::fmt::{self, Display};
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+/// Our library has this text, followed by its version and a zero.
+const IDENTITY: &[u8] = b"offload's libomptarget ";
+
+pub struct Loading {
+    program: PathBuf,
+    /// Our libraries' folder, if they are installed.
+    folder: Option<PathBuf>,
+    /// `None` if it needs no libomptarget to start.
+    here: Option<Library>,
+    under_run: Option<Library>,
+    /// The program's own libomp.
+    pub libomp: Option<PathBuf>,
+}
+
+struct Library {
+    name: String,
+    /// `None` if the loader finds none.
+    path: Option<PathBuf>,
+    /// `None` if it is not ours.
+    version: Option<String>,
+}
+
+/// The lines of `ldd`, each without its address.
+fn list(ldd: &mut Command, program: &Path) -> Result<Vec<String>, Failure> {
+    let refuse = |why: &dyn Display| {
+        Failure::BadInput(format!("cannot list the libraries of {}: {why}", program.display()))
+    };
+    let file = fs::canonicalize(program).map_err(|why| refuse(&why))?;
+    let output = ldd.arg(file).env("LC_ALL", "C").output();
+    let output = output.map_err(|why| refuse(&format_args!("ldd: {why}")))?;
+    if !output.status.success() {
+        let said = [output.stderr, output.stdout].concat();
+        return Err(refuse(&String::from_utf8_lossy(&said).trim()));
+    }
+    let text = String::from_utf8_lossy(&output.stdout);
+    Ok(text.lines().map(|it| it.rsplit_once(" (0x").map_or(it, |it| it.0).trim().into()).collect())
+}
+
+/// The first library whose name starts so. A preloaded one is listed by its path alone.
+fn find(lines: &[String], start: &str) -> Option<(String, Option<PathBuf>)> {
+    lines.iter().find_map(|line| {
+        let (name, path) = line.split_once(" => ").unwrap_or((line, line));
+        let name = name.rsplit('/').next().filter(|name| name.starts_with(start))?;
+        Some((name.to_owned(), (path != "not found").then(|| path.into())))
+    })
+}
+
+fn our_version(library: &Path) -> Option<String> {
+    let bytes = fs::read(library).ok()?;
+    let at = bytes.windows(IDENTITY.len()).position(|window| window == IDENTITY)?;
+    let version = bytes[at + IDENTITY.len()..].split(|byte| *byte == 0).next()?;
+    Some(String::from_utf8_lossy(version).into_owned())
+}
+
+impl Library {
+    fn among(lines: &[String]) -> Option<Self> {
+        let (name, path) = find(lines, "libomptarget.so")?;
+        Some(Self { name, version: path.as_deref().and_then(our_version), path })
+    }
+
+    fn as_json(&self) -> serde_json::Value {
+        let path = self.path.as_deref().map(Path::to_string_lossy);
+        json!({ "name": self.name, "path": path, "offload_version": self.version })
+    }
+}
+
+impl Display for Library {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match (&self.path, &self.version) {
+            (None, _) => write!(out, "no {}, and so does not start", self.name),
+            (Some(path), None) => write!(out, "{}, which is not offload's", path.display()),
+            (Some(path), Some(version)) => write!(out, "{}, of offload {version}", path.display()),
+        }
+    }
+}
+
+impl Loading {
+    pub fn of(program: &Path, folder: Option<&Path>) -> Result<Self, Failure> {
+        let lines = list(&mut Command::new("ldd"), program)?;
+        let under_run = match folder {
+            Some(folder) => {
+                let search = libraries::search_path(folder).map_err(Failure::BadInput)?;
+                Library::among(&list(Command::new("ldd").env(SEARCH_PATH, search), program)?)
+            }
+            None => None,
+        };
+        Ok(Self {
+            program: program.to_owned(),
+            folder: folder.map(Path::to_owned),
+            here: Library::among(&lines),
+            under_run,
+            libomp: find(&lines, "libomp.so").and_then(|(_, path)| path),
+        })
+    }
+
+    /// It fails if `offloadctl run` would leave the program on another library.
+    pub fn outcome(&self) -> Outcome {
+        let (Some(folder), Some(Library { name, version, .. })) = (&self.folder, &self.under_run)
+        else {
+            let why = match self.here {
+                Some(_) => "offload's libraries are not installed",
+                None => "it needs no libomptarget to start, though it may open one later",
+            };
+            return Ok(Measurement::Skipped(why.into()));
+        };
+        let ours = folder.join(name);
+        match version {
+            Some(_) => Ok(Measurement::Correct),
+            None if ours.exists() => Err(format!(
+                "its DT_RPATH or a preloaded library overrides {SEARCH_PATH}; set LD_PRELOAD={}",
+                ours.display()
+            )
+            .into()),
+            None => Err(format!("it needs {name}, and offload serves LLVM 21, 22 and 23").into()),
+        }
+    }
+
+    pub fn as_lines(&self) -> impl Iterator<Item = String> {
+        let program = self.program.display();
+        let here = self.here.as_ref().map(|it| format!("Started here, {program} finds {it}."));
+        let under_run = self.under_run.as_ref();
+        here.into_iter()
+            .chain(under_run.map(|it| format!("Under `offloadctl run`, it finds {it}.")))
+    }
+
+    pub fn as_json(&self) -> serde_json::Value {
+        let [here, under_run] =
+            [&self.here, &self.under_run].map(|it| it.as_ref().map(Library::as_json));
+        json!({ "path": self.program.to_string_lossy(), "here": here, "under_run": under_run })
+    }
+}
