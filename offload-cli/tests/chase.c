@@ -10,3 +10,6 @@ void chase(const offload_block_range *range, const void *arguments) {
     for (offload_items(range, given->count, &item, &end); item < end; item++)
         (*given->table)[item] = (*given->table)[item] * given->factor + bias + range->block_memory_bytes;
 }
+
+/* It takes the address of each argument, as a region of LLVM 23's does. */
+void add_to(void **arguments) { **(uint64_t **)arguments[0] += *(uint64_t *)arguments[1]; }

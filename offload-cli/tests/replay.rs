@@ -9,10 +9,10 @@ use std::path::Path;
 use std::process::{Command, Output};
 
 const SAMPLE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/chase-1.rec");
+const ARRAY_SAMPLE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/array-2.rec");
 const RUST_SAMPLE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/rust-kernel-1.rec");
 
-/// Launches `chase` three times, and records the last two.
-fn record(folder: &Path) -> Result<()> {
+fn build_image(folder: &Path) -> Vec<u8> {
     let mut compiler = Command::new("cc");
     compiler.args(
         "-O1 -shared -fPIC -nostdlib -s -Wl,-z,noseparate-code -I../offload-host/include"
@@ -20,7 +20,12 @@ fn record(folder: &Path) -> Result<()> {
     );
     compiler.args(["tests/chase.c", "-lgcc", "-o"]).arg(folder.join("chase.so"));
     assert!(compiler.status().unwrap().success());
-    let image = std::fs::read(folder.join("chase.so")).unwrap();
+    std::fs::read(folder.join("chase.so")).unwrap()
+}
+
+/// Launches `chase` three times, and records the last two.
+fn record(folder: &Path) -> Result<()> {
+    let image = build_image(folder);
     // SAFETY: one thread uses the device, the image is ours, and every range is allocated.
     unsafe {
         let diagnostics =
@@ -89,8 +94,33 @@ fn chosen_launches_replay_with_their_pointers_and_globals() -> Result<()> {
 
 #[test]
 #[cfg_attr(not(target_arch = "x86_64"), ignore = "the sample holds code for x86-64")]
-fn the_sample_of_version_one_replays() {
-    assert_eq!(differing_bytes(SAMPLE, ""), (0.into(), Some(0)));
+fn the_sample_of_each_version_replays() {
+    for sample in [SAMPLE, ARRAY_SAMPLE] {
+        assert_eq!(differing_bytes(sample, ""), (0.into(), Some(0)));
+    }
+}
+
+#[test]
+fn a_function_that_takes_an_array_is_recorded_in_version_two() -> Result<()> {
+    let folder = tempfile::tempdir().unwrap();
+    let (image, file) = (build_image(folder.path()), folder.path().join("a.rec"));
+    // SAFETY: one thread uses the device, the image is ours, and the word is allocated.
+    unsafe {
+        let diagnostics = Diagnostics::builder().record(&file, "add_to", 1..=1).start()?;
+        let context = Context::with_options(Options::new().diagnostics(&diagnostics));
+        let device = context.device("host")?;
+        let word = device.allocate(MemoryKind::Device, 8, 8)?;
+        let kernel = device.load(Image::Binary(&image))?.kernel("add_to", Convention::PlainCall)?;
+        kernel.call_with_array(&[word.0, 42])?;
+        context.free(word).and(context.shutdown())?;
+    }
+    assert_eq!(std::fs::read(&file).unwrap()[8], 2);
+    assert!(Recording::open(&file).unwrap().regions.iter().any(|region| region.after.is_some()));
+    if let Some(sample) = std::env::var_os("SAVE_ARRAY_SAMPLE") {
+        std::fs::copy(&file, sample).unwrap();
+    }
+    assert_eq!(differing_bytes(&file, ""), (0.into(), Some(0)));
+    Ok(())
 }
 
 #[test]

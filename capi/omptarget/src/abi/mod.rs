@@ -9,5 +9,5 @@ mod versions;
 pub(crate) use layouts::{Descriptor, Entry, KernelArguments, Lists, MapType, Mapper};
 pub(crate) use versions::{
     BlockMemoryFallback, CallingConvention, KernelEnvironment, LaunchEnvironment, PortAddresses,
-    RpcClient, container_payload, heap_descriptor, refuse_version,
+    RpcClient, SectionEnd, SectionRecord, container_payload, heap_descriptor, refuse_version,
 };

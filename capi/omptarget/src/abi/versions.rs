@@ -1,4 +1,5 @@
-//! Where LLVM 21, 22 and 23 differ. Each difference shows in the data, so one process may mix them.
+//! Where LLVM 21, 22 and 23 differ. Each difference shows in the caller or its data, so one process may
+//! mix them.
 //!
 //! | | 21 | 22 | 23 |
 //! |---|---|---|---|
@@ -6,6 +7,7 @@
 //! | version of a region's arguments | 3 | 3 | 5 |
 //! | the launch environment is a kernel's | first parameter | first | last |
 //! | a CPU kernel takes | its arguments | its arguments | an array of their addresses |
+//! | a strided section's lower bounds count | elements | elements | bytes |
 //! | bytes of a kernel environment | 48 | 48 | 40 |
 //! | bytes of the RPC client | 552 | 552 | 2,096 |
 //! | the heap of AMD's device runtime comes from | the host | the image | the image |
@@ -13,6 +15,7 @@
 use super::layouts::{KernelArguments, MapType};
 use crate::report::{Failure, Result};
 use smallvec::SmallVec;
+use std::ffi::CStr;
 use std::fmt::Display;
 
 /// `what` is a clause such as "its container has version 3".
@@ -156,6 +159,49 @@ impl CallingConvention {
             .into(),
             _ => [0, reduction_buffer][..].into(),
         }
+    }
+}
+
+/// One dimension of a strided section, as clang lays it out. A last record stands for the element.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub(crate) struct SectionRecord {
+    pub(crate) lower: usize,
+    pub(crate) length: usize,
+    /// In bytes.
+    pub(crate) stride: usize,
+}
+
+/// What the last record of a section says.
+pub(crate) struct SectionEnd {
+    pub(crate) element: usize,
+    /// The section's offset in its array, where the lower bounds give that.
+    pub(crate) offset: Option<usize>,
+}
+
+impl SectionRecord {
+    /// The name that a caller of LLVM 23's is linked to. For arrays of bytes nothing else tells it apart.
+    pub(crate) const BYTE_BOUNDS_LIBRARY: &CStr = c"libomptarget.so.23.1";
+
+    /// `Some` if this is the last record, after `dimensions`. `size` is that of the section's entry.
+    pub(crate) fn ends(
+        self,
+        dimensions: &[Self],
+        size: usize,
+        has_byte_bounds: bool,
+    ) -> Option<SectionEnd> {
+        let inner = dimensions.last().filter(|_| self.lower == 0)?;
+        let is_counted = dimensions.len() + 1 == size;
+        // A program that was linked under another name is still known by an element of most sizes.
+        if is_counted && self.stride == 1 && (has_byte_bounds || ![1, size].contains(&self.length))
+        {
+            let offset = dimensions.iter().fold(0, |sum, it| it.lower.wrapping_add(sum));
+            return Some(SectionEnd { element: self.length, offset: Some(offset) });
+        }
+        // Before 23, where the innermost length is no constant, the size is that dimension's bytes.
+        let is_last = is_counted || inner.length.wrapping_mul(self.stride) == size;
+        (is_last && self.length == 1 && !has_byte_bounds)
+            .then_some(SectionEnd { element: self.stride, offset: None })
     }
 }
 

@@ -13,14 +13,7 @@ use std::ptr::null;
 /// # Safety
 /// The lists come unchanged from the compiler, and have `count` entries.
 #[inline(always)]
-unsafe fn perform(
-    action: Action,
-    is_nowait: bool,
-    site: Site,
-    device: i64,
-    count: i32,
-    lists: Lists,
-) {
+unsafe fn perform(action: Action, site: Site, device: i64, count: i32, lists: Lists) {
     let Some(device) = devices::for_construct(device, site) else { return };
     inform!(ARGUMENTS, "{action:?} of data on device {} at {site}", device.number);
     let construct = match action {
@@ -28,7 +21,7 @@ unsafe fn perform(
         Action::Exit => Construct::ExitData,
         Action::Update => Construct::Update,
     };
-    let scope = report(device, construct, is_nowait);
+    let scope = report(device, construct);
     // SAFETY: the caller guarantees that the lists are the compiler's, with `count` entries.
     let entries = unsafe { Entries::new(count, lists) };
     if let Err(why) = map::perform(action, device, &entries, scope.as_deref()) {
@@ -39,13 +32,13 @@ unsafe fn perform(
 /// A construct's four entry points. Those with `nowait` also take dependences, which libomp has waited for.
 macro_rules! entry_points {
     ($construct:ident: $full:ident $full_nowait:ident $plain:ident $plain_nowait:ident) => {
-        entry_points!(@ $construct false $full (site: Site,) site (names: *const Name, mappers: *const Option<Mapper>) names mappers);
-        entry_points!(@ $construct true $full_nowait (site: Site,) site (names: *const Name, mappers: *const Option<Mapper>) names mappers);
-        entry_points!(@ $construct false $plain () (Site::UNKNOWN) () (null()) (null()));
-        entry_points!(@ $construct true $plain_nowait () (Site::UNKNOWN) () (null()) (null()));
+        entry_points!(@ $construct $full (site: Site,) site (names: *const Name, mappers: *const Option<Mapper>) names mappers);
+        entry_points!(@ $construct $full_nowait (site: Site,) site (names: *const Name, mappers: *const Option<Mapper>) names mappers);
+        entry_points!(@ $construct $plain () (Site::UNKNOWN) () (null()) (null()));
+        entry_points!(@ $construct $plain_nowait () (Site::UNKNOWN) () (null()) (null()));
         versioned!($full $full_nowait $plain $plain_nowait);
     };
-    (@ $construct:ident $is_nowait:literal $name:ident ($($before:tt)*) $site:tt ($($after:tt)*) $names:tt $mappers:tt) => {
+    (@ $construct:ident $name:ident ($($before:tt)*) $site:tt ($($after:tt)*) $names:tt $mappers:tt) => {
         #[unsafe(no_mangle)]
         unsafe extern "C" fn $name(
             $($before)* device: i64, count: i32, bases: *mut usize, begins: *const usize,
@@ -53,7 +46,7 @@ macro_rules! entry_points {
         ) {
             let lists = Lists { bases, begins, sizes, types, names: $names, mappers: $mappers };
             // SAFETY: compiled code calls this, with lists of `count` entries.
-            unsafe { perform(Action::$construct, $is_nowait, $site, device, count, lists) }
+            unsafe { perform(Action::$construct, $site, device, count, lists) }
         }
     };
 }

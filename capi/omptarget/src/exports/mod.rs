@@ -33,17 +33,12 @@ fn status(routine: &str, result: crate::report::Result<()>) -> c_int {
 
 /// Begins to report a construct, if a tool is attached.
 #[inline(always)]
-fn report(device: &'static Device, construct: Construct, is_nowait: bool) -> Option<Box<Scope>> {
+fn report(device: &'static Device, construct: Construct) -> Option<Box<Scope>> {
     #[cold]
-    fn begin(
-        caller: Caller,
-        device: &'static Device,
-        construct: Construct,
-        is_nowait: bool,
-    ) -> Box<Scope> {
+    fn begin(caller: Caller, device: &'static Device, construct: Construct) -> Box<Scope> {
         // The tool hears of new images first. The construct itself reports a failure to load one.
         drop(crate::loader::ready_state(device));
-        Scope::of_construct(caller, device, construct, is_nowait)
+        Scope::of_construct(caller, device, construct)
     }
-    Caller::if_reported().map(|caller| begin(caller, device, construct, is_nowait))
+    Caller::if_reported().map(|caller| begin(caller, device, construct))
 }

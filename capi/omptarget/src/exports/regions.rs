@@ -41,7 +41,7 @@ fn handle_slot() -> Option<*mut *mut ()> {
 unsafe fn perform(site: Site, device: i64, key: usize, arguments: &KernelArguments) -> c_int {
     let Some(device) = devices::for_construct(device, site) else { return FAILURE };
     inform!(ARGUMENTS, "a region on device {} at {site}", device.number);
-    let scope = report(device, Construct::Target, arguments.is_nowait());
+    let scope = report(device, Construct::Target);
     let may_run_on = arguments.is_nowait() && !device.is_cpu();
     // SAFETY: the caller guarantees that the arguments are the compiler's.
     // The slot is the task's, and holds nothing yet.

@@ -81,12 +81,25 @@ impl Library<'_> {
         self.ranges(PT_LOAD).any(|range| range.contains(&address))
     }
 
+    fn slots_of_tag(&self, tag: DynamicTag) -> impl Iterator<Item = &usize> {
+        // SAFETY: the segment holds pairs of a tag and a value.
+        let pairs = self
+            .ranges(PT_DYNAMIC)
+            .flat_map(|it| unsafe { table::<[usize; 2]>(it.start, it.len()) });
+        pairs.filter(move |pair| pair[0] == tag.0 as usize).map(|pair| &pair[1])
+    }
+
     /// Where the dynamic segment keeps the value of a tag.
     pub(crate) fn slot_of_tag(&self, tag: DynamicTag) -> Option<&usize> {
-        let dynamic = self.ranges(PT_DYNAMIC).next()?;
-        // SAFETY: the segment holds pairs of a tag and a value.
-        let tags = unsafe { table::<[usize; 2]>(dynamic.start, dynamic.len()) };
-        tags.iter().find(|pair| pair[0] == tag.0 as usize).map(|pair| &pair[1])
+        self.slots_of_tag(tag).next()
+    }
+
+    /// Whether it was linked to a library of this name.
+    pub(crate) fn needs(&self, library: &CStr) -> bool {
+        let Some(names) = self.address_of_tag(elf::DT_STRTAB) else { return false };
+        // SAFETY: the tag's value is the offset of a C string in the table of names.
+        let name_at = |offset| unsafe { CStr::from_ptr(with_exposed_provenance(names + offset)) };
+        self.slots_of_tag(elf::DT_NEEDED).any(|offset| name_at(offset) == library)
     }
 
     /// The address of a table that the loader uses for linking.

@@ -91,6 +91,11 @@ impl Entries {
         unsafe { *self.lists.mappers.add(index) }
     }
 
+    /// An address in the executable or library that the construct is in: clang's map types are constants.
+    pub(crate) fn caller(&self) -> usize {
+        self.lists.types.addr()
+    }
+
     /// Gives the program a device address, in place of an entry's base.
     pub(crate) fn answer(&self, index: usize, address: u64) {
         assert!(index < self.count);

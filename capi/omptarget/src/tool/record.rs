@@ -3,18 +3,13 @@
 use crate::devices::{self, Device};
 use std::ffi::{c_int, c_uint};
 
+/// A `nowait` construct has the same kind, as under LLVM's library, which tools are written for.
 #[derive(Clone, Copy)]
 pub(crate) enum Construct {
     Target = 1,
     EnterData = 2,
     ExitData = 3,
     Update = 4,
-}
-
-impl Construct {
-    pub(super) fn number(self, is_nowait: bool) -> c_int {
-        self as c_int + if is_nowait { 8 } else { 0 }
-    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -87,10 +87,9 @@ impl Scope {
         caller: Caller,
         device: &'static Device,
         construct: Construct,
-        is_nowait: bool,
     ) -> Box<Self> {
         let (mut scope, libomp) = (Self::of_routine(caller, device), connection::functions());
-        (scope.kind, scope.id) = (Some(construct.number(is_nowait)), new_id());
+        (scope.kind, scope.id) = (Some(construct as c_int), new_id());
         // The first of these registers the thread with libomp, if need be, as the second needs.
         scope.target_task_data = (libomp.target_task_data)();
         scope.task_data = (libomp.task_data)();

@@ -86,14 +86,10 @@ pub const LINKED_PTX: &str = "program.nvptx64.sm_90.s";
 
 /// Builds `program` for an NVIDIA GPU, with LLVM's device runtime.
 pub fn clang_with_cuda_runtime<'a>(sh: &'a Shell, source: &Path) -> Result<Cmd<'a>> {
-    let clang = for_cuda(sh, DEBIANS, source)?;
-    Ok(clang
-        .args([
-            "-foffload-lto",
-            "-Wl,--save-temps",
-            "-Xoffload-linker",
-            "-plugin-opt=-mattr=+ptx80",
-        ])
+    let linking =
+        ["-foffload-lto", "-Wl,--save-temps", "-Xoffload-linker", "-plugin-opt=-mattr=+ptx80"];
+    Ok(for_cuda(sh, DEBIANS, source)?
+        .args(linking)
         .arg("-Xoffload-linker")
         .arg(device_runtime("nvptx")))
 }

@@ -4,8 +4,8 @@ use crate::compilers::{DEBIANS, clang_for_cuda, plain_library};
 use crate::cuda_programs::on_llvm;
 use anyhow::{Context, Result, ensure};
 use offload_testkit::harness::Tests;
-use offload_testkit::output::capture;
-use offload_testkit::tools::{CLANG, LLVM_OFFLOAD, NVIDIA_TOOLS, OPENMP};
+use offload_testkit::output::{capture, in_order};
+use offload_testkit::tools::{CLANG, CLANG_23, LLVM_OFFLOAD, NVIDIA_TOOLS, OPENMP};
 use offload_testkit::{openmp, simulator};
 use xshell::{Cmd, Shell};
 
@@ -26,12 +26,28 @@ pub fn add(tests: &mut Tests) {
         ];
         launches_and_transfers_are_llvms(sh, &tuning)
     });
+    tests.add(
+        "clang_23::on_simulated_cuda",
+        &[&needs[..], &[CLANG_23]].concat(),
+        kernels_of_clang_23_run,
+    );
     tests.add("simulated_cuda::sections_move_in_pitched_copies", &needs, |sh| {
         capture(clang_for_cuda(sh, DEBIANS, "programs/pitched_copies.c")?.arg("-DON_A_GPU"))?;
         simulator::enable(sh)?;
         sh.set_var("OFFLOAD_SIM_SKIP_KERNELS", "1");
         capture(openmp::on_ours(sh, "program")?).map(drop)
     });
+}
+
+fn kernels_of_clang_23_run(sh: &Shell) -> Result<()> {
+    // Debian's linker cannot read this compiler's bitcode.
+    let flags = ["-fopenmp-version=61", "-fno-offload-lto"];
+    let only_ptx = ["-S", "--offload-device-only", "-Qunused-arguments", "-o", "program.ptx"];
+    capture(clang_for_cuda(sh, 23, "llvm_23.c")?.args(flags))?;
+    capture(clang_for_cuda(sh, 23, "llvm_23.c")?.args(flags).args(only_ptx))?;
+    simulator::enable(sh)?;
+    sh.set_var("OFFLOAD_SIM_PTX", sh.current_dir().join("program.ptx"));
+    in_order(&capture(openmp::on_ours(sh, "program")?)?.stdout, &["served"])
 }
 
 /// A plugin that reaches the program through another library is the first to use the GPU.

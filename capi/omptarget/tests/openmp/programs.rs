@@ -24,7 +24,7 @@ pub fn add(tests: &mut Tests) -> Result<()> {
                 &[CLANG, compiler, OPENMP, LLVM_OFFLOAD],
                 move |sh| {
                     build(sh, &source, DEBIANS)?;
-                    check_on_ours(sh, &source)?;
+                    check_on_ours(sh, &source.for_clang(DEBIANS))?;
                     compare(sh, &source)
                 },
             );
@@ -41,7 +41,7 @@ pub fn add(tests: &mut Tests) -> Result<()> {
                         return Ok(Completion::ignored_with(why));
                     }
                     build(sh, &source, version)?;
-                    check_on_ours(sh, &source).map(|()| Completion::Completed)
+                    check_on_ours(sh, &source.for_clang(version)).map(|()| Completion::Completed)
                 },
             );
         }

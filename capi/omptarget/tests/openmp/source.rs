@@ -10,6 +10,7 @@
 //! | `llvm-fails` | why it is not run on LLVM's library |
 //! | `not-clang-N` | why clang N does not build it |
 //! | `stderr` | text in the next line of our standard error, which has no other lines |
+//! | `stderr-before-clang-23` | the same, for the older compilers alone |
 //! | `exit` | `failure`: it must fail with each `stderr` text, and so must succeed with offloading disabled |
 
 use anyhow::{Result, ensure};
@@ -32,6 +33,15 @@ impl Source {
         paths.retain(|path| extensions.iter().any(|it| path.extension() == Some(it.as_ref())));
         ensure!(!paths.is_empty(), "{folder} has no programs");
         paths.into_iter().map(|path| Ok(Self { text: sh.read_file(&path)?, path })).collect()
+    }
+
+    /// With the directives that hold when this version of clang builds it.
+    pub fn for_clang(&self, version: u32) -> Self {
+        let kept = if version < 23 { "// stderr: " } else { "// " };
+        Self {
+            path: self.path.clone(),
+            text: self.text.replace("// stderr-before-clang-23: ", kept),
+        }
     }
 
     pub fn name(&self) -> String {

@@ -18,6 +18,9 @@
     }                                                                                       \
   } while (0)
 
+// clang 21 drops the step of a section with one dimension, before any library sees it.
+#define HAS_STEPS_IN_ONE_DIMENSION (__clang_major__ > 21)
+
 #define HOST omp_get_initial_device()
 
 // Whether `host` has corresponding storage on the default device.

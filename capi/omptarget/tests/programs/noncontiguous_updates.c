@@ -42,8 +42,24 @@ static void strides_apply_in_three_dimensions(void) {
         CHECK(c[i][j][k] == -(selected(i, 1, 2, 2) && selected(j, 0, 3, 2) && selected(k, 1, 3, 3)));
 }
 
+// Here the records of clang 22 and 23 look alike, and mean different things.
+static void a_block_of_bytes_moves_whole(void) {
+  char m[6][7];
+  memset(m, 1, sizeof m);
+#pragma omp target data map(to : m)
+  {
+    memset(m, 0, sizeof m);
+#pragma omp target update from(m[1 : 2][0 : 3])
+#pragma omp target update from(m[4 : 2][2 : 2 : 2])
+  }
+  for (int i = 0; i < 6; i++)
+    for (int j = 0; j < 7; j++)
+      CHECK(m[i][j] == ((selected(i, 1, 2, 1) && j < 3) || (i >= 4 && selected(j, 2, 2, 2))));
+}
+
 int main(void) {
-  a_stride_starts_at_the_lower_bound();
+  if (HAS_STEPS_IN_ONE_DIMENSION) a_stride_starts_at_the_lower_bound();
   a_block_of_a_matrix_moves_whole();
   strides_apply_in_three_dimensions();
+  a_block_of_bytes_moves_whole();
 }

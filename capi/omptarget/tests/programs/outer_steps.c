@@ -1,7 +1,7 @@
 // llvm-fails: it takes every outer step for one
 // flags: -g
-// stderr: the steps of `a[1:2:unknown][0:3]`
-// clang passes only the product of an outer step and its pitch. Other facts settle which rows are meant.
+// stderr-before-clang-23: the steps of `a[1:2:unknown][0:3]`
+// Before 23, clang passes only the product of an outer step and its pitch. Other facts settle which rows are meant.
 #include "check.h"
 
 static int a[8][8], c[6][6][4];
@@ -57,6 +57,7 @@ int main(void) {
   UPDATE(cells, mapper(by_value) : cells[1 : 2 : two][0 : 3])
   CHECK(cells[1][2].value && cells[3][0].value && !cells[2][0].value && !cells[1][3].value);
 
+  if (!HAS_STEPS_IN_ONE_DIMENSION) return 0;
   UPDATE(s, s.head, s.row[1 : 2 : 2])
   CHECK(s.head && !s.row[0] && s.row[1] && !s.row[2] && s.row[3] && !s.tail);
   UPDATE(s, s.row[1 : 2 : 2], s.tail)

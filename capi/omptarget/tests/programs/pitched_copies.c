@@ -67,7 +67,7 @@ static void an_update_across_two_mappings_and_a_gap(void) {
 }
 
 // In each direction, one copy moves the members before the pointer and another those after it.
-static void updates_around_attached_pointers(void) {
+__attribute__((unused)) static void updates_around_attached_pointers(void) {
   static struct node { long before; int *pointer; long after; } nodes[ROWS], copy[ROWS];
 #pragma omp target enter data map(to : nodes)
   EACH(i, ROWS) {
@@ -96,7 +96,7 @@ static long peak_kib(void) {
 }
 
 // Eight bytes for each row would show.
-static void a_million_rows_take_no_memory(void) {
+__attribute__((unused)) static void a_million_rows_take_no_memory(void) {
   static char bytes[2 << 20];
   memset(bytes, 1, sizeof bytes);
 #pragma omp target enter data map(to : bytes)
@@ -170,8 +170,10 @@ static const struct { const char *name; void (*run)(void); int pitched, plain; }
     CASE(an_update_in_three_dimensions, 1, 2),
     CASE(updates_in_four_dimensions, 3 + 1, 1),
     CASE(an_update_across_two_mappings_and_a_gap, 2, 2),
+#if HAS_STEPS_IN_ONE_DIMENSION
     CASE(updates_around_attached_pointers, 2 + 2, ROWS + 2),
     CASE(a_million_rows_take_no_memory, 1, 1),
+#endif
     CASE(a_rectangle_to_a_device, 1, 2),
     CASE(a_rectangle_from_a_device, 1, 1),
     CASE(a_rectangle_within_a_device, 1, 3),

@@ -138,7 +138,8 @@ static void holder_directive(int d) {
   // LLVM can neither attach a pointer twice nor apply `always` to its struct: see reattachment.c.
   int is_attached = on_llvm && devices[d].attached[pointer];
   int is_stale = is_attached && devices[d].cells[pointer] != (long)omp_get_mapped_ptr(h->data, d);
-  int choice = below(is_legal(d, pointee) && !is_stale ? 9 : 6), created = 0;
+  // The model has clang 22's entries for `h->data[...]`. Those of 21 map the pointer too.
+  int choice = below(__clang_major__ > 21 && is_legal(d, pointee) && !is_stale ? 9 : 6), created = 0;
   switch (choice == 1 && is_attached ? 4 : choice) {
   case 0: { DIRECTIVE(enter data map(to : h[0 : 1])) model_enter(d, whole, TO); break; }
   case 1: { DIRECTIVE(enter data map(always, to : h[0 : 1])) model_enter(d, whole, TO | ALWAYS); break; }

@@ -83,5 +83,5 @@ int main(void) {
   a_zero_length_section_finds_data_but_maps_none();
   an_implicit_map_uses_the_part_that_is_present();
   whole_rows_are_one_section();
-  a_strided_update_skips_the_elements_between();
+  if (HAS_STEPS_IN_ONE_DIMENSION) a_strided_update_skips_the_elements_between();
 }

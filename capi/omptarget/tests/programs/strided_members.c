@@ -1,5 +1,6 @@
 // exit: failure
 // stderr: directive of its own
+// not-clang-21: it drops the steps, so there is nothing to refuse
 // llvm-fails: it copies other bytes
 struct { int a[8], b[8]; } both;
 

@@ -53,7 +53,7 @@ int main(void) {
 #pragma omp target update from(x) nowait depend(out : x)
 #pragma omp target exit data map(delete : x) nowait depend(out : x)
 #pragma omp taskwait
-  EXPECT("(10[1][2])(9Kk)(12[3])(11[4])");
+  EXPECT("(2[1][2])(1Kk)(4[3])(3[4])");
 
   int *block = omp_target_alloc(sizeof x, 0);
   omp_target_memcpy_async(block, &x, sizeof x, 0, 0, 0, HOST, 0, NULL);

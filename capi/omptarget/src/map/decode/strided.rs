@@ -1,11 +1,12 @@
 //! Array sections with gaps, in `target update`.
 //!
-//! For each dimension clang gives a lower bound in elements, a length, and a stride in bytes, which
+//! For each dimension clang before 23 gives a lower bound in elements, a length, and a stride in bytes, which
 //! is the step times the dimension's pitch. It gives the pitch itself only for the innermost one. So
 //! where an outer dimension has a lower bound, the section's start must be worked out.
 
 use super::steps::{Known, dimension_count, steps};
-use crate::abi::MapType;
+use crate::abi::{MapType, SectionEnd, SectionRecord as Record};
+use crate::host::libraries;
 use crate::map::{Entries, MapEntry};
 use crate::report::{Failure, Result, say};
 use crate::rows::{Dimension, Rows};
@@ -17,15 +18,6 @@ const MAX_DIMENSIONS: usize = 32;
 /// How many steps are tried for one dimension, and for all of them together.
 const MAX_STEP: usize = 4096;
 const MAX_TRIES: usize = 1 << 16;
-
-/// One dimension, as clang lays it out.
-#[derive(Clone, Copy)]
-#[repr(C)]
-struct Record {
-    lower: usize,
-    length: usize,
-    stride: usize,
-}
 
 #[derive(Clone, Copy)]
 enum Anchor {
@@ -48,25 +40,21 @@ impl Section {
     /// The section that the strided entry at `index` stands for.
     #[cold]
     pub(super) fn read(entries: &Entries, index: usize) -> Result<Self> {
+        let has_byte_bounds =
+            libraries::at(entries.caller(), |it| it.needs(Record::BYTE_BOUNDS_LIBRARY));
         let entries = Vec::from_iter(entries.iter());
         let MapEntry { begin, size, kind, name, .. } = entries[index];
         let records = std::ptr::with_exposed_provenance::<Record>(begin);
         let mut dimensions = Vec::<Record>::new();
-        // A last record stands for the element. The size counts the records, unless the innermost
-        // length is no constant: then it is that dimension's bytes. A dimension `[0:1]` may look the
-        // same, which only the text can tell.
+        // A dimension `[0:1]` may look like the last record, which only the text can tell.
         let least = name.expression().map_or(1, |text| dimension_count(&text));
-        let element = loop {
+        let SectionEnd { element, offset } = loop {
             // SAFETY: a strided entry begins with its records, and the last has not been seen.
             let record = unsafe { records.add(dimensions.len()).read() };
-            let ends = |inner: &Record| {
-                [dimensions.len() + 1, inner.length.wrapping_mul(record.stride)].contains(&size)
-            };
-            if (record.lower, record.length) == (0, 1)
+            if let Some(end) = record.ends(&dimensions, size, has_byte_bounds == Some(true))
                 && dimensions.len() >= least
-                && dimensions.last().is_some_and(ends)
             {
-                break record.stride;
+                break end;
             }
             dimensions.push(record);
             if dimensions.len() > MAX_DIMENSIONS {
@@ -80,6 +68,10 @@ impl Section {
                 "{name} is a strided member that clang does not locate; update it in a directive of its own"
             ))
         })?;
+        let anchor = match (anchor, offset) {
+            (Anchor::Array(array), Some(offset)) => Anchor::First(array.wrapping_add(offset)),
+            _ => anchor,
+        };
         Ok(Self { kind, name, anchor, dimensions, element })
     }
 
