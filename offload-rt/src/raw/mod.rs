@@ -26,7 +26,7 @@
 // 2. A device's pools: `backing`, `memory`, and `mailbox/server`, which allocates for kernels.
 // 3. What a back end owns, and its teardown: `device_state`, `pins`, `platform`.
 // 4. Handles: `device`, `lease`, `event`, `module`, `program`, `loading`, `kernel`, `queue`.
-// 5. Operations: `staging`, `transfer`, `ordered_copy`, `pitched`, `capture`, `launch`, `mailbox`,
+// 5. Operations: `staging`, `streaming`, `transfer`, `ordered_copy`, `pitched`, `capture`, `launch`, `mailbox`,
 //    `environment`, `fault_report`, `graph`.
 // 6. `context`, which holds one platform for each back end.
 
@@ -62,6 +62,7 @@ mod queue;
 mod selector;
 mod shutdown_guard;
 mod staging;
+mod streaming;
 mod transfer;
 
 pub use context::{BackendReport, Context};

@@ -1,7 +1,7 @@
 //! Copies to and from the caller's own memory, and between devices.
 
 use super::staging::{PIECE_BYTES, StagingBuffer};
-use super::{Device, Queue};
+use super::{Device, Queue, streaming};
 use offload_hal::{
     Command, DevicePtr, Error, ErrorKind, HostPtr, PitchedCopy, Place, Result, Seq, Summary,
 };
@@ -20,7 +20,9 @@ impl Device {
     #[inline]
     pub unsafe fn copy_on_cpu(&self, to: *mut u8, from: *const u8, size: usize) {
         // SAFETY: the caller guarantees that both ranges are in reach and unraced.
-        self.watching_copy(to, from, (size as u64, 1), || unsafe { to.copy_from(from, size) });
+        self.watching_copy(to, from, (size as u64, 1), || unsafe {
+            streaming::copy(to, from, size)
+        });
     }
 
     /// # Safety
