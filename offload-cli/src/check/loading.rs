@@ -5,9 +5,9 @@ use crate::failure::Failure;
 use crate::libraries::{self, SEARCH_PATH};
 use serde_json::json;
 use std::fmt::{self, Display};
-use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::{env, fs};
 
 /// Our library has this text, followed by its version and a zero.
 const IDENTITY: &[u8] = b"offload's libomptarget ";
@@ -19,6 +19,8 @@ pub struct Loading {
     /// `None` if it needs no libomptarget to start.
     here: Option<Library>,
     under_run: Option<Library>,
+    /// Another library that the loader does not find.
+    missing: Option<String>,
     /// The program's own libomp.
     pub libomp: Option<PathBuf>,
 }
@@ -31,6 +33,13 @@ struct Library {
     version: Option<String>,
 }
 
+/// A name without a folder is looked for on `PATH`, as `offloadctl run` does, and then here.
+fn locate(program: &Path) -> PathBuf {
+    let search = env::var_os("PATH").filter(|_| program.parent() == Some(Path::new("")));
+    let mut places = search.iter().flat_map(env::split_paths).map(|folder| folder.join(program));
+    places.find(|it| it.is_file()).unwrap_or_else(|| program.to_owned())
+}
+
 /// The lines of `ldd`, each without its address.
 fn list(ldd: &mut Command, program: &Path) -> Result<Vec<String>, Failure> {
     let refuse = |why: &dyn Display| {
@@ -41,7 +50,9 @@ fn list(ldd: &mut Command, program: &Path) -> Result<Vec<String>, Failure> {
     let output = output.map_err(|why| refuse(&format_args!("ldd: {why}")))?;
     if !output.status.success() {
         let said = [output.stderr, output.stdout].concat();
-        return Err(refuse(&String::from_utf8_lossy(&said).trim()));
+        let said = String::from_utf8_lossy(&said);
+        let advice = "name the dynamically linked program or library that has the OpenMP regions";
+        return Err(refuse(&format_args!("{}; {advice}", said.trim())));
     }
     let text = String::from_utf8_lossy(&output.stdout);
     Ok(text.lines().map(|it| it.rsplit_once(" (0x").map_or(it, |it| it.0).trim().into()).collect())
@@ -87,24 +98,27 @@ impl Display for Library {
 
 impl Loading {
     pub fn of(program: &Path, folder: Option<&Path>) -> Result<Self, Failure> {
-        let lines = list(&mut Command::new("ldd"), program)?;
-        let under_run = match folder {
+        let program = locate(program);
+        let lines = list(&mut Command::new("ldd"), &program)?;
+        let lines_under_run = match folder {
             Some(folder) => {
                 let search = libraries::search_path(folder).map_err(Failure::BadInput)?;
-                Library::among(&list(Command::new("ldd").env(SEARCH_PATH, search), program)?)
+                list(Command::new("ldd").env(SEARCH_PATH, search), &program)?
             }
-            None => None,
+            None => Vec::new(),
         };
+        let missing = lines_under_run.iter().find_map(|it| it.strip_suffix(" => not found"));
         Ok(Self {
-            program: program.to_owned(),
+            program,
             folder: folder.map(Path::to_owned),
             here: Library::among(&lines),
-            under_run,
+            under_run: Library::among(&lines_under_run),
+            missing: missing.map(str::to_owned),
             libomp: find(&lines, "libomp.so").and_then(|(_, path)| path),
         })
     }
 
-    /// It fails if `offloadctl run` would leave the program on another library.
+    /// It fails if `offloadctl run` would leave the program on another library, or could not start it.
     pub fn outcome(&self) -> Outcome {
         let (Some(folder), Some(Library { name, version, .. })) = (&self.folder, &self.under_run)
         else {
@@ -115,15 +129,22 @@ impl Loading {
             return Ok(Measurement::Skipped(why.into()));
         };
         let ours = folder.join(name);
-        match version {
-            Some(_) => Ok(Measurement::Correct),
-            None if ours.exists() => Err(format!(
-                "its DT_RPATH or a preloaded library overrides {SEARCH_PATH}; set LD_PRELOAD={}",
-                ours.display()
-            )
-            .into()),
-            None => Err(format!("it needs {name}, and offload serves LLVM 21, 22 and 23").into()),
-        }
+        let why = match (version, &self.missing) {
+            (Some(_), None) => return Ok(Measurement::Correct),
+            (Some(_), Some(missing)) => format!("it cannot start, since {missing} is not found"),
+            (None, _) if !ours.exists() => {
+                format!("it needs {name}, and offload serves LLVM 21, 22 and 23")
+            }
+            (None, _) => {
+                // The loader splits the variable at spaces.
+                let advice = match ours.to_string_lossy() {
+                    path if path.contains(' ') => "preload ours, from a path with no space".into(),
+                    path => format!("set LD_PRELOAD={path}"),
+                };
+                format!("its DT_RPATH or a preloaded library overrides {SEARCH_PATH}; {advice}")
+            }
+        };
+        Err(why.into())
     }
 
     pub fn as_lines(&self) -> impl Iterator<Item = String> {

@@ -73,8 +73,11 @@ pub fn check(device: &str, folder: &Path, libomp: Option<&Path>) -> Outcome {
         Some(code) if code == i32::from(NO_LIBOMP) => Ok(Measurement::Skipped(
             "LLVM's libomp is not found; name a program that uses it".into(),
         )),
-        _ => Err(format!("{} ({})", String::from_utf8_lossy(&output.stderr).trim(), output.status)
-            .into()),
+        _ => {
+            let said = String::from_utf8_lossy(&output.stderr);
+            Err(format!("{} ({})", said.trim().trim_start_matches("offloadctl: "), output.status)
+                .into())
+        }
     }
 }
 
@@ -86,7 +89,10 @@ pub fn run(options: &Options) -> Result<(), Failure> {
     let libomp = libomp.ok_or_else(|| Failure::NotStarted(NO_LIBOMP, "no libomp".into()))?;
     // Its exit handlers still need it.
     libomp.into_raw();
-    run_region(options).map(drop).map_err(|why| Failure::Negative(why.to_string()))
+    // The loader's own words are the source of its errors.
+    run_region(options)
+        .map(drop)
+        .map_err(|why| Failure::Negative(why.source().unwrap_or(&*why).to_string()))
 }
 
 fn run_region(Options { device, folder, .. }: &Options) -> Outcome {

@@ -52,6 +52,16 @@ pub(crate) fn answer_lookups() {
     }
 }
 
+/// libomp looks for us only in the libraries after itself. So if we come first, as with `LD_PRELOAD`,
+/// it would count no devices.
+pub(crate) fn answer_lookups_if_ahead_of_libomp() {
+    let (ours, libomps) = (redirect as *const () as usize, libomp::get().pause_host as usize);
+    let first = libraries::find_map(|it| [ours, libomps].into_iter().find(|at| it.contains(*at)));
+    if first == Some(ours) {
+        answer_lookups();
+    }
+}
+
 /// Keeps libomp from hearing that the main thread has ended. It takes the thread that starts it for
 /// one of its own, and whenever one of those ends, it crashes at the next `nowait` region.
 ///

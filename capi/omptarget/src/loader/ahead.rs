@@ -45,6 +45,7 @@ pub(crate) fn start_libomp() {
     }
     if PROCESS.compare_exchange(0, std::process::id(), Relaxed, Relaxed).is_ok() {
         interpose::hide_end_of_main_thread();
+        interpose::answer_lookups_if_ahead_of_libomp();
         libomp::start();
         tool::connect();
         // SAFETY: the handler does not unwind. It comes after libomp's, which opens libraries.

@@ -18,21 +18,19 @@ pub fn add(tests: &mut Tests) -> Result<()> {
             prints_what_llvm_does(sh, &source)
         });
     }
-    let others: [(&str, fn(&Shell) -> Result<()>); 7] = [
-        ("polled_reductions_keep_device_memory_flat", polled_reductions_keep_device_memory_flat),
-        (
-            "stack_and_heap_sizes_set_the_contexts_limits",
-            stack_and_heap_sizes_set_the_contexts_limits,
-        ),
-        ("locked_buffers_are_copied_without_staging", locked_buffers_are_copied_without_staging),
-        ("a_kernel_can_end_the_program", a_kernel_can_end_the_program),
-        ("a_bad_call_fails_its_launch_alone", a_bad_call_fails_its_launch_alone),
-        ("a_fault_lists_the_last_launches", a_fault_lists_the_last_launches),
-        ("a_trace_has_the_gpus_times", a_trace_has_the_gpus_times),
-    ];
-    for (name, test) in others {
+    let mut add = |name: &str, test: fn(&Shell) -> Result<()>| {
         tests.add(&format!("device_runtime::cuda::{name}"), &needs, test);
-    }
+    };
+    add("polled_reductions_keep_device_memory_flat", polled_reductions_keep_device_memory_flat);
+    add(
+        "stack_and_heap_sizes_set_the_contexts_limits",
+        stack_and_heap_sizes_set_the_contexts_limits,
+    );
+    add("locked_buffers_are_copied_without_staging", locked_buffers_are_copied_without_staging);
+    add("a_kernel_can_end_the_program", a_kernel_can_end_the_program);
+    add("a_bad_call_fails_its_launch_alone", a_bad_call_fails_its_launch_alone);
+    add("a_fault_lists_the_last_launches", a_fault_lists_the_last_launches);
+    add("a_trace_has_the_gpus_times", a_trace_has_the_gpus_times);
     Ok(())
 }
 

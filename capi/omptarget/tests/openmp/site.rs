@@ -14,6 +14,7 @@ pub fn add(tests: &mut Tests) {
     };
     add("a_check_runs_a_region_on_each_back_end", a_check_runs_a_region_on_each_back_end);
     add("a_check_says_which_library_a_program_loads", a_check_says_which_library_a_program_loads);
+    add("a_preloaded_library_counts_the_devices", a_preloaded_library_counts_the_devices);
     add("each_rank_gets_its_own_default_device", each_rank_gets_its_own_default_device);
     add("the_module_switches_libraries_and_back", the_module_switches_libraries_and_back);
     add("an_unsupported_variable_is_named_once", an_unsupported_variable_is_named_once);
@@ -56,6 +57,15 @@ fn a_check_says_which_library_a_program_loads(sh: &Shell) -> Result<()> {
     let preloaded = check(sh, "host")?.arg("program").env("LD_PRELOAD", &ours);
     in_order(&capture(preloaded)?.stdout, &["Started here", &found])?;
 
+    capture(cmd!(sh, "clang-22 -shared -xc /dev/null -o libgone.so"))?;
+    build(sh, &["-L.", "-lgone"])?;
+    sh.remove_path("libgone.so")?;
+    let on_path = format!("{}:/usr/bin:/bin", sh.current_dir().display());
+    let elsewhere = sh.push_dir("/");
+    let run = capture_unchecked(check(sh, "host")?.arg("program").env("PATH", on_path))?;
+    in_order(&run.stdout, &["FAILED: it cannot start, since libgone.so is not found"])?;
+    drop(elsewhere);
+
     let plain = capture(check(sh, "host")?.args(["--json", "/bin/true"]))?.stdout;
     in_order(&plain, &["needs no libomptarget", "\"here\": null"])?;
     sh.write_file("text", "no program")?;
@@ -64,6 +74,14 @@ fn a_check_says_which_library_a_program_loads(sh: &Shell) -> Result<()> {
         ensure!(run.status.code() == Some(2) && run.stderr.contains(name), "{}", run.both());
     }
     Ok(())
+}
+
+fn a_preloaded_library_counts_the_devices(sh: &Shell) -> Result<()> {
+    build(sh, &["-Wl,--disable-new-dtags"])?;
+    let ours = dist::build()?.join("lib/libomptarget.so.22.1");
+    let program = openmp::on_run_path(sh, "program").env("LD_PRELOAD", ours);
+    // LLVM's library would say that the region ran on the host's number.
+    in_order(&capture(program.env("OMP_DEFAULT_DEVICE", "2"))?.stdout, &["2 2 2 2"])
 }
 
 fn each_rank_gets_its_own_default_device(sh: &Shell) -> Result<()> {

@@ -9,6 +9,7 @@ static void *note_default(void *device) {
 }
 
 int main(void) {
+  CHECK(omp_get_num_devices() == 4 && HOST == 4);
   int first = omp_get_default_device(), in_team = -1, in_thread = -1, used = -1;
 #pragma omp parallel num_threads(2)
   if (omp_get_thread_num() == 1) note_default(&in_team);
