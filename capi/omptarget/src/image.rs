@@ -167,4 +167,18 @@ mod tests {
             assert_eq!(fits, [false, true, true, false]);
         }
     }
+
+    #[test]
+    fn a_container_is_opened_only_whole_and_of_a_known_version() {
+        let (words, code) =
+            ([136u64, 32, 40, 0, 0, 0, 72, 64].map(u64::to_le_bytes), cubin(7, [90, 0]));
+        let mut image = [&b"\x10\xff\x10\xad\x01\0\0\0"[..], words.as_flattened(), &code].concat();
+        for version in [1, 2] {
+            image[4] = version;
+            assert!(matches!(inspect(&image), Ok(Some((_, found))) if found == code));
+            assert!((0..image.len()).all(|length| inspect(&image[..length]).is_err()));
+        }
+        image[4] = 3;
+        assert!(inspect(&image).is_err_and(|why| why.to_string().contains("version 3")));
+    }
 }

@@ -299,19 +299,6 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_container_is_opened_only_whole_and_of_a_known_version() {
-        let words = [76u64, 32, 40, 0, 0, 0, 72, 4].map(u64::to_le_bytes).concat();
-        let mut image = [&b"\x10\xff\x10\xad\x01\0\0\0"[..], &words, b"code"].concat();
-        for version in [1, 2] {
-            image[4] = version;
-            assert!(matches!(container_payload(&image), Ok(b"code")));
-            assert!((4..image.len()).all(|length| container_payload(&image[..length]).is_err()));
-        }
-        image[4] = 3;
-        assert!(container_payload(&image).is_err_and(|why| why.to_string().contains("version 3")));
-    }
-
-    #[test]
     fn a_reduction_buffer_has_a_fixed_length_until_llvm_23() {
         let mut bytes = [0; 56];
         (bytes[20], bytes[25]) = (8, 4);

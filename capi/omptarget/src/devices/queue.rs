@@ -91,16 +91,15 @@ impl<'a> DeviceQueue<'a> {
                 it.kind == MemoryKind::Host && on_host.0 + size as u64 <= it.base.0 + it.size
             })
         };
+        let (to, from) = match direction {
+            Direction::ToDevice => (on_device, on_host),
+            Direction::ToHost => (on_host, on_device),
+        };
         // SAFETY: the caller guarantees that both ranges are valid for long enough.
         unsafe {
-            match (self.raw.filter(is_pinned), direction) {
-                (Some(queue), Direction::ToDevice) => {
-                    Ok(queue.copy(on_device, on_host, size as u64)?)
-                }
-                (Some(queue), Direction::ToHost) => {
-                    Ok(queue.copy(on_host, on_device, size as u64)?)
-                }
-                (None, _) => self.copy(direction, host, device, size),
+            match self.raw.filter(is_pinned) {
+                Some(queue) => Ok(queue.copy(to, from, size as u64)?),
+                None => self.copy(direction, host, device, size),
             }
         }
     }

@@ -71,15 +71,20 @@ fn free(routine: &str, block: usize, number: c_int) {
         return;
     }
     let freed = match devices::by_number(number.into()) {
-        Ok(DeviceOrHost::Device(device)) => match Caller::if_reported() {
-            None => storage::free(device, Holder::User, DevicePtr(block as u64)),
-            Some(caller) => free_reported(caller, device, DevicePtr(block as u64)),
-        },
+        Ok(DeviceOrHost::Device(device)) => free_on(device, DevicePtr(block as u64)),
         Ok(DeviceOrHost::Host) => free_on_host(block),
         Err(why) => Err(why),
     };
     if let Err(why) = freed {
         or_say(routine, free_elsewhere(block, number, why));
+    }
+}
+
+#[inline(always)]
+fn free_on(device: &'static Device, block: DevicePtr) -> Result<()> {
+    match Caller::if_reported() {
+        None => storage::free(device, Holder::User, block),
+        Some(caller) => free_reported(caller, device, block),
     }
 }
 
@@ -120,10 +125,7 @@ fn free_elsewhere(block: usize, named: c_int, refusal: Failure) -> Result<()> {
                 owner.number
             )))
         }
-        Some((owner, _)) => match Caller::if_reported() {
-            None => storage::free(owner, Holder::User, pointer),
-            Some(caller) => free_reported(caller, owner, pointer),
-        },
+        Some((owner, _)) => free_on(owner, pointer),
         None => Err(refusal),
     }
 }

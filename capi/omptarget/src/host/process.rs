@@ -107,8 +107,8 @@ pub(crate) fn is_main_thread() -> bool {
 /// Whether the process can execute what is at `address`. Code that a program has generated counts too.
 pub(crate) fn is_code(address: usize) -> bool {
     let is_in_a_library = libraries::at(address, |library| {
-        let executable = library.segments.iter().filter(|it| it.p_flags & libc::PF_X != 0);
-        executable.into_iter().any(|it| {
+        let mut executable = library.segments.iter().filter(|it| it.p_flags & libc::PF_X != 0);
+        executable.any(|it| {
             address.wrapping_sub(library.bias + it.p_vaddr as usize) < it.p_memsz as usize
         })
     });

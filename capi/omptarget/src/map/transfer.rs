@@ -242,12 +242,15 @@ impl Plan {
         let is_watched = settings::are_mappings_watched();
         // SAFETY: the caller guarantees that the host's ranges are valid. The device's lie in mappings
         // or private copies.
-        self.steps.iter().try_for_each(|step| unsafe {
-            match is_watched {
-                true => step.take_watched(queue, &self.sections, scope),
-                false => step.take(queue, &self.sections),
+        unsafe {
+            if is_watched {
+                for step in &self.steps {
+                    step.take_watched(queue, &self.sections, scope)?;
+                }
+            } else {
+                self.take_steps(queue)?;
             }
-        })?;
+        }
         if let (Some(gpu), Wait::Later) = (queue.raw, wait) {
             pending.submit(Some(gpu.event()?));
             return Ok(Some(pending));

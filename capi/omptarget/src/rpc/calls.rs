@@ -1,6 +1,6 @@
 //! What each opcode does. Every lane of a call is served, in order.
 
-use super::port::{Port, bytes_of};
+use super::port::{Port, bytes_of, packet_with};
 use super::ports::Packet;
 use super::printf::{Format, Layout};
 use super::streams::{self, Stream};
@@ -60,9 +60,7 @@ pub(super) fn answer_from_heap(port: &mut Port, heap: &KernelHeap<'_>) -> Result
     match port.opcode() {
         MALLOC => {
             let packets = port.first_packets();
-            port.answer(
-                packets.iter().map(|[size, ..]| [allocate(heap, *size), 0, 0, 0, 0, 0, 0, 0]),
-            );
+            port.answer(packets.iter().map(|[size, ..]| packet_with(allocate(heap, *size))));
         }
         FREE => {
             for [address, ..] in port.first_packets().into_iter().filter(|packet| packet[0] != 0) {

@@ -33,6 +33,11 @@ pub(super) fn bytes_of(packet: Packet) -> [u8; PACKET_BYTES] {
     std::array::from_fn(|at| packet[at / 8].to_le_bytes()[at % 8])
 }
 
+/// A packet that has nothing but its first word.
+pub(super) fn packet_with(word: u64) -> Packet {
+    [word, 0, 0, 0, 0, 0, 0, 0]
+}
+
 /// Pads the bytes with zeros.
 fn packet_of(bytes: &[u8]) -> Packet {
     std::array::from_fn(|word| {
@@ -105,7 +110,7 @@ impl Port {
 
     /// Sends each lane a packet that starts with its word.
     pub(super) async fn send_words(&mut self, words: Vec<u64>) -> Result<()> {
-        self.send(words.into_iter().map(|word| [word, 0, 0, 0, 0, 0, 0, 0]).collect()).await
+        self.send(words.into_iter().map(packet_with).collect()).await
     }
 
     /// All lanes go on until the longest is done.

@@ -39,9 +39,10 @@ impl Decision<'_> {
     }
 
     fn device_address(&mut self, entry: &MapEntry) -> u64 {
-        let is_absent =
-            !self.device.maps_in_place() && self.table.matching(&entry.range()).is_none();
-        if is_absent && entry.kind.has(MapType::NULL_IF_ABSENT) {
+        if entry.kind.has(MapType::NULL_IF_ABSENT)
+            && !self.device.maps_in_place()
+            && self.table.matching(&entry.range()).is_none()
+        {
             return entry.base_address().wrapping_sub(entry.begin) as u64;
         }
         self.translate(entry.base_address(), &entry.range())
