@@ -84,9 +84,17 @@ fn the_crate_table_matches_cargo() -> Result<()> {
     Ok(())
 }
 
+/// The target of each link to a file or heading of this repository.
+fn links(page: &str) -> impl Iterator<Item = &str> {
+    let prose = page.split("```").step_by(2);
+    prose
+        .flat_map(|text| text.split("](").skip(1))
+        .filter_map(|rest| rest.split(')').next())
+        .filter(|target| !target.starts_with("http"))
+}
+
 fn check_links(path: &Path, page: &str) -> Result<()> {
-    let targets = page.split("](").skip(1).filter_map(|rest| rest.split(')').next());
-    for target in targets.filter(|target| !target.starts_with("http")) {
+    for target in links(page) {
         let (file, anchor) = target.split_once('#').unwrap_or((target, ""));
         let linked = if file.is_empty() { path.to_owned() } else { path.with_file_name(file) };
         let is_the_heading = |line: &str| {
@@ -102,11 +110,18 @@ fn check_links(path: &Path, page: &str) -> Result<()> {
 fn check_that_snippets_are_run(path: &Path, page: &str) -> Result<()> {
     let doctests = fs::read_to_string(root().join(DOCTESTS))?;
     let is_doctest = doctests.contains(&format!("/{}", path.strip_prefix(root())?.display()));
-    for (language, _) in snippets(page) {
+    let linked_files = Vec::from_iter(
+        links(page).filter_map(|target| fs::read_to_string(path.with_file_name(target)).ok()),
+    );
+    for (language, code) in snippets(page) {
         match language {
             "sh" | "python" => {}
             "rust" => ensure!(is_doctest, "it has Rust snippets, so {DOCTESTS} must include it"),
-            _ => bail!("it has a snippet in {language:?}, which nothing runs"),
+            // The page's commands, or another test, build the file that it quotes.
+            _ => ensure!(
+                linked_files.iter().any(|file| file != page && file.contains(code)),
+                "its snippet in {language:?} is not quoted from a file that it links to:\n{code}"
+            ),
         }
     }
     Ok(())
