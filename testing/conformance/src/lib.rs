@@ -37,10 +37,12 @@ pub use suite::trials;
 #[cfg(doctest)]
 #[doc = include_str!("../../../README.md")]
 #[doc = include_str!("../../../docs/algorithms.md")]
+#[doc = include_str!("../../../docs/coming-from-cuda.md")]
 #[doc = include_str!("../../../docs/embedding-the-pool.md")]
 #[doc = include_str!("../../../docs/getting-started.md")]
 #[doc = include_str!("../../../docs/graphs.md")]
 #[doc = include_str!("../../../docs/kernels.md")]
+#[doc = include_str!("../../../docs/overlapping.md")]
 #[doc = include_str!("../../../docs/runtime.md")]
 #[doc = include_str!("../../../docs/rust-kernels.md")]
 mod manual {}
