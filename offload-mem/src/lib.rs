@@ -25,6 +25,9 @@ extern crate alloc;
 
 pub mod arena;
 #[cfg(feature = "std")]
+#[doc(hidden)]
+pub mod biased;
+#[cfg(feature = "std")]
 mod pool;
 
 #[cfg(feature = "std")]

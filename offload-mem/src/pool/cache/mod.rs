@@ -4,5 +4,5 @@ mod caches;
 mod thread_cache;
 mod thread_slot;
 
-pub(crate) use caches::{LockedCaches, ThreadCaches};
+pub(crate) use caches::{CacheGuard, LockedCaches, QuickGuard, ThreadCaches};
 pub(crate) use thread_cache::ThreadCache;

@@ -2,7 +2,7 @@
 
 use crate::pool::central::{Central, Change, Tally};
 use crate::pool::interface::{Address, Holder};
-use crate::pool::lookup::{ObservedBlock, Slot};
+use crate::pool::lookup::{ObservedBlock, Phase, Slot};
 use crate::pool::size_class::{CLASSES, Class, MAX_SMALL_ALIGN, MEDIUM_BYTES, SMALL_BYTES, Span};
 use crate::pool::zone::{SMALL_ZONE_BYTES, ZoneId};
 use std::hint::select_unpredictable;
@@ -10,7 +10,6 @@ use std::hint::select_unpredictable;
 /// Each doubling of medium sizes has 2³ bins, so their edges are multiples of 4 KiB.
 const MEDIUM_BIN_BITS: u32 = 3;
 const MEDIUM_BIN_UNIT: u64 = SMALL_BYTES >> MEDIUM_BIN_BITS;
-const MEDIUM_BIN_BLOCKS: usize = 8;
 /// A power of two, so that indexing needs no check. The last few stay empty.
 const BINS: usize = 128;
 
@@ -33,9 +32,7 @@ static MEDIUM_BIN_OF: [u8; (MEDIUM_BYTES / MEDIUM_BIN_UNIT) as usize] = {
 #[repr(align(128))]
 pub(crate) struct ThreadCache {
     pub(crate) tally: Tally,
-    /// The last block that it issued, which spares a temporary's free the lookup. If that block has
-    /// changed since, its generation tells.
-    pub(crate) newest: Option<ObservedBlock>,
+    newest: Option<Newest>,
     pub(crate) bytes: u64,
     /// Past this many bytes, it takes no more medium blocks.
     allowance: u64,
@@ -49,6 +46,16 @@ pub(crate) struct ThreadCache {
     bins: [Vec<Slot>; BINS],
 }
 
+/// The last block that the thread was given. A temporary is freed, and asked for again, with no lookup
+/// and no bin. If another thread has freed the block meanwhile, its generation tells.
+#[derive(Clone, Copy)]
+struct Newest {
+    /// Once this shows it free, it is the cache's, though the tally still counts it as live.
+    block: ObservedBlock,
+    size: u64,
+    align: u64,
+}
+
 /// For a `last_byte` below 1 MiB.
 #[inline(always)]
 fn bin_of(last_byte: u64) -> usize {
@@ -58,6 +65,12 @@ fn bin_of(last_byte: u64) -> usize {
 
 fn magazine_limit(class: Class) -> usize {
     if cfg!(loom) { 2 } else { ((512 << 10) / class.bytes()).min(64) as usize }
+}
+
+/// With sizes at random, one call in about this many finds the bin full or empty. The cache's
+/// allowance bounds what all medium bins hold together.
+fn medium_bin_limit(capacity: u64) -> usize {
+    ((4 << 20) / capacity).clamp(8, 32) as usize
 }
 
 impl ThreadCache {
@@ -76,9 +89,54 @@ impl ThreadCache {
         }
     }
 
-    /// Also `None` for a request that is not valid.
+    /// Issues the newest block again, if it has been freed and the request is the same.
     #[inline(always)]
-    pub(crate) fn take(&mut self, size: u64, align: u64) -> Option<Slot> {
+    pub(crate) fn reissue_newest(&mut self, holder: Holder, size: u64, align: u64) -> Option<Address> {
+        let newest = self.newest.as_mut()?;
+        if !newest.block.state.is(Phase::Free) || (newest.size, newest.align) != (size, align) {
+            return None;
+        }
+        newest.block.reissue(holder);
+        Some(newest.block.base())
+    }
+
+    /// Issues a block from a bin. It is also `None` for a request that is not valid.
+    #[inline(never)]
+    pub(crate) fn issue_binned(&mut self, holder: Holder, size: u64, align: u64) -> Option<Address> {
+        self.put_newest_away()?;
+        let slot = self.take(size, align)?;
+        Some(self.issue(slot, holder, size, align))
+    }
+
+    /// Frees `holder`'s block at `address` if that is the newest, and gives its size.
+    #[inline(always)]
+    pub(crate) fn free_newest(&mut self, holder: Holder, address: Address) -> Option<u64> {
+        let Newest { block, size, .. } = self.newest.as_mut()?;
+        let is_live = block.base() == address && block.state.is(Phase::live_for(holder));
+        let free = block.state.with(Phase::Free);
+        if !is_live || block.slot.capacity > self.largest || !block.change_to(free) {
+            return None;
+        }
+        block.state = free;
+        Some(*size)
+    }
+
+    /// Moves the newest block among the others, if it is free. `None` if there is no room for it.
+    #[inline(always)]
+    fn put_newest_away(&mut self) -> Option<()> {
+        let Some(Newest { block, size, .. }) = self.newest.filter(|it| it.block.state.is(Phase::Free)) else {
+            return Some(());
+        };
+        if !self.keep(block.slot) && !self.keep_large(block.slot) {
+            return None;
+        }
+        self.tally.count(Change::Freed(size));
+        self.newest = None;
+        Some(())
+    }
+
+    #[inline(always)]
+    fn take(&mut self, size: u64, align: u64) -> Option<Slot> {
         let last_byte = size.saturating_sub(1) | align.wrapping_sub(1);
         if !align.is_power_of_two() || align > MAX_SMALL_ALIGN || last_byte >= MEDIUM_BYTES {
             return None;
@@ -91,10 +149,19 @@ impl ThreadCache {
         Some(slot)
     }
 
+    /// Makes a free block live. An earlier newest block has been put away, or reported.
     #[inline(always)]
-    pub(crate) fn issue(&mut self, slot: Slot, holder: Holder, size: u64) -> Address {
+    pub(crate) fn issue(&mut self, slot: Slot, holder: Holder, size: u64, align: u64) -> Address {
         self.tally.count(Change::Issued(size));
-        self.newest.insert(slot.issue(holder, size)).base()
+        self.remember(slot.issue(holder, size), size, align);
+        slot.address
+    }
+
+    /// Makes a block that has just been issued the newest.
+    #[inline(always)]
+    pub(crate) fn remember(&mut self, block: ObservedBlock, size: u64, align: u64) {
+        debug_assert!(self.newest.is_none_or(|newest| newest.block.state.is_live()));
+        self.newest = Some(Newest { block, size, align });
     }
 
     /// Keeps a free block, unless there is no room for it.
@@ -113,21 +180,26 @@ impl ThreadCache {
         has_room
     }
 
+    /// A block for a span that the top of its bin does not suit: one from deeper in that bin, or the
+    /// large one.
     #[inline]
-    pub(crate) fn take_large(&mut self, span: Span) -> Option<Slot> {
-        let fits =
-            |slot: &mut Slot| slot.capacity == span.bytes && slot.address.0 & (span.align - 1) == 0;
-        let slot = self.last_large.take_if(fits)?;
+    pub(crate) fn search(&mut self, span: Span) -> Option<Slot> {
+        self.put_newest_away()?;
+        let is_aligned = |slot: &Slot| slot.address.0 & (span.align - 1) == 0;
+        let is_exact = |slot: &mut Slot| slot.capacity == span.bytes && is_aligned(slot);
+        let slot = self.last_large.take_if(is_exact).or_else(|| {
+            let bin = &mut self.bins[bin_of(span.bytes - 1)];
+            let fits = |slot: &Slot| slot.capacity >= span.bytes && is_aligned(slot);
+            let found = bin.iter().rposition(fits).filter(|_| span.bytes > SMALL_BYTES)?;
+            Some(bin.swap_remove(found))
+        })?;
         self.bytes -= slot.capacity;
         Some(slot)
     }
 
-    #[inline]
-    pub(crate) fn keep_large(&mut self, slot: Slot) -> bool {
-        let has_room = self.last_large.is_none()
-            && self.newest.is_some_and(|newest| newest.base() == slot.address)
-            && slot.capacity > self.largest_binned
-            && slot.capacity <= self.largest;
+    #[inline(always)]
+    fn keep_large(&mut self, slot: Slot) -> bool {
+        let has_room = self.last_large.is_none() && slot.capacity > self.largest_binned;
         if has_room {
             self.last_large = Some(slot);
             self.bytes += slot.capacity;
@@ -138,8 +210,15 @@ impl ThreadCache {
     /// Hands the counts and the large block over, and learns how much this cache may hold.
     #[inline]
     pub(crate) fn report(&mut self, central: &mut Central) {
+        if let Some(Newest { block, size, .. }) = self.newest.take()
+            && block.state.is(Phase::Free)
+        {
+            self.tally.count(Change::Freed(size));
+            if !self.keep(block.slot) {
+                self.overflow(block.slot, central);
+            }
+        }
         central.tally.absorb(&mut self.tally);
-        self.newest = None;
         (self.allowance, self.largest) = (central.cache_allowance(), central.largest_cached());
         if let Some(slot) = self.last_large.take() {
             self.bytes -= slot.capacity;
@@ -178,7 +257,7 @@ impl ThreadCache {
             }
             bin.reserve_exact(magazine_limit(class).saturating_sub(bin.len()));
         } else if bin.capacity() == 0 && (SMALL_BYTES + 1..=MEDIUM_BYTES).contains(&slot.capacity) {
-            bin.reserve_exact(MEDIUM_BIN_BLOCKS);
+            bin.reserve_exact(medium_bin_limit(slot.capacity));
         }
         if !self.keep(slot) {
             central.put(slot);

@@ -5,6 +5,7 @@ mod heap;
 mod sleep_state;
 mod tally;
 
+pub(crate) use heap::Heap;
 pub(crate) use sleep_state::{Saved, SleepState};
 pub(crate) use tally::{Change, Tally};
 
@@ -15,7 +16,6 @@ use crate::pool::pending::PendingFrees;
 use crate::pool::size_class::MEDIUM_BYTES;
 use crate::pool::zone::{AddressSpace, Extent, Mapping, Zone, ZoneId};
 use backing_usage::BackingUsage;
-use heap::Heap;
 use std::collections::BTreeMap;
 
 /// Lock order: a thread's cache, then this.

@@ -44,7 +44,7 @@ impl Pool {
         align: u64,
     ) -> Result<Option<Address>, AllocError> {
         match self.take_cached(holder, size, align) {
-            None => Ok(self.take_from_central(holder, self.shape(size, align)?, size)),
+            None => Ok(self.take_slowly(holder, self.shape(size, align)?, size, align)),
             cached => Ok(cached),
         }
     }
@@ -61,18 +61,24 @@ impl Pool {
 
     #[inline(always)]
     fn take_cached(&self, holder: Holder, size: u64, align: u64) -> Option<Address> {
-        let mut cache = self.caches.own()?;
-        let slot = cache.take(size, align)?;
-        Some(cache.issue(slot, holder, size))
+        let mut cache = self.caches.own_if_biased()?;
+        let cache = cache.get_mut();
+        cache.reissue_newest(holder, size, align).or_else(|| cache.issue_binned(holder, size, align))
     }
 
     #[inline(never)]
-    fn take_from_central(&self, holder: Holder, shape: Shape, size: u64) -> Option<Address> {
+    fn take_slowly(&self, holder: Holder, shape: Shape, size: u64, align: u64) -> Option<Address> {
         let mut cache = self.caches.own();
-        if let (Some(cache), Shape::Large(span)) = (&mut cache, shape)
-            && let Some(slot) = cache.take_large(span)
-        {
-            return Some(cache.issue(slot, holder, size));
+        if let Some(cache) = &mut cache {
+            let newest = cache.reissue_newest(holder, size, align);
+            if let Some(address) = newest.or_else(|| cache.issue_binned(holder, size, align)) {
+                return Some(address);
+            }
+            if let Shape::Large(span) = shape
+                && let Some(slot) = cache.search(span)
+            {
+                return Some(cache.issue(slot, holder, size, align));
+            }
         }
         let mut central = self.central();
         if let Some(cache) = &mut cache {
@@ -88,7 +94,7 @@ impl Pool {
         central.tally.count(Change::Issued(size));
         let block = slot.issue(holder, size);
         if let Some(cache) = &mut cache {
-            cache.newest = Some(block);
+            cache.remember(block, size, align);
         }
         Some(block.base())
     }
@@ -101,7 +107,7 @@ impl Pool {
         align: u64,
     ) -> Result<Address, AllocError> {
         let shape = self.shape(size, align)?;
-        if let Some(address) = self.take_from_central(holder, shape, size) {
+        if let Some(address) = self.take_slowly(holder, shape, size, align) {
             return Ok(address);
         }
         self.grow_or_report(shape, size, |central, effort| {

@@ -1,11 +1,10 @@
 //! Freeing: into the thread's cache, into the central state, or among the pending frees.
 
 use super::state::Pool;
-use crate::pool::cache::ThreadCache;
+use crate::pool::cache::{CacheGuard, QuickGuard};
 use crate::pool::central::{Change, SleepState};
 use crate::pool::interface::{Address, FreeError, Holder, SyncPoint};
 use crate::pool::lookup::{ObservedBlock, Origin, Phase, Record, Slot, Stored};
-use crate::pool::sync::OwnerGuard;
 
 /// Freeing.
 impl Pool {
@@ -35,20 +34,31 @@ impl Pool {
     /// Like [`try_free`](Self::try_free), for a block of `holder`'s.
     #[inline]
     pub fn try_free_as(&self, holder: Holder, address: Address) -> Option<u64> {
-        let cache = self.caches.own();
-        if let Some(block) = cache.as_ref().and_then(|cache| cache.newest)
-            && block.base() == address
-            && block.state.is(Phase::live_for(holder))
-            && block.change_to(block.state.with(Phase::Free))
-        {
-            self.recycle(cache, block.slot, Change::Freed(block.size()));
-            return Some(block.size());
-        }
+        let Some(mut cache) = self.caches.own_if_biased() else {
+            return self.free_unbiased(holder, address);
+        };
+        let newest = cache.get_mut().free_newest(holder, address);
+        newest.or_else(|| self.free_by_lookup(cache, holder, address))
+    }
+
+    /// It is out of line, so that the free of the newest block saves no register for it.
+    #[inline(never)]
+    fn free_by_lookup(&self, cache: QuickGuard<'_>, holder: Holder, address: Address) -> Option<u64> {
+        self.free_into(Some(cache.widen()), holder, address)
+    }
+
+    #[inline(never)]
+    fn free_unbiased(&self, holder: Holder, address: Address) -> Option<u64> {
+        let mut cache = self.caches.own();
+        let newest = cache.as_mut().and_then(|cache| cache.free_newest(holder, address));
+        newest.or_else(|| self.free_into(cache, holder, address))
+    }
+
+    #[inline(always)]
+    fn free_into(&self, cache: Option<CacheGuard<'_>>, holder: Holder, address: Address) -> Option<u64> {
         let Some(block) = self.make_free(holder, address) else {
             drop(cache);
-            // Returning the `Option` as it is would make callers test the quick paths' results too.
-            let size = self.free_inheriting(holder, address)?;
-            return Some(size);
+            return self.free_inheriting(holder, address);
         };
         self.recycle(cache, block.slot, Change::Freed(block.size()));
         Some(block.size())
@@ -84,7 +94,7 @@ impl Pool {
     #[inline(always)]
     pub(super) fn recycle(
         &self,
-        mut cache: Option<OwnerGuard<'_, ThreadCache>>,
+        mut cache: Option<CacheGuard<'_>>,
         slot: Slot,
         change: Change,
     ) {
@@ -101,18 +111,12 @@ impl Pool {
     #[inline(never)]
     fn recycle_in_central(
         &self,
-        mut cache: Option<OwnerGuard<'_, ThreadCache>>,
+        mut cache: Option<CacheGuard<'_>>,
         record: Stored<Record>,
         address: Address,
         change: Change,
     ) {
         let slot = Slot::at(record, address);
-        if let Some(cache) = &mut cache
-            && record.origin == Origin::Main
-            && cache.keep_large(slot)
-        {
-            return cache.tally.count(change);
-        }
         let mut central = self.central();
         if let Some(cache) = &mut cache {
             cache.report(&mut central);

@@ -113,8 +113,7 @@ impl Pool {
     }
 
     pub(super) fn for_each_cache(&self, mut action: impl FnMut(&mut ThreadCache, &mut Central)) {
-        for cache in self.caches.all() {
-            let mut cache = cache.lock();
+        for mut cache in self.caches.each() {
             let mut central = self.central();
             cache.report(&mut central);
             action(&mut cache, &mut central);

@@ -1,9 +1,12 @@
 //! From any 64-bit address to its record, without a lock.
 //!
 //! A hashed root leads to a leaf of 2 MiB pages. A page lists the spans that start in it, at most
-//! one in each 32 KiB, and the one that reaches into it from below. Nodes are recycled, so a
-//! lookup may be led to the wrong record; the record itself then says no. The path to a span is
-//! never changed while the span is in the map. Release stores pair with the Acquire loads here.
+//! one in each 32 KiB, and the one that reaches into it from below. Most pages hold large blocks, so a
+//! page has room for one start in each 256 KiB, and gets a finer list only when two starts collide.
+//!
+//! Nodes are recycled, so a lookup may be led to the wrong record; the record itself then says no.
+//! A path to a span stays valid while the span is in the map. Release stores pair with the Acquire
+//! loads here.
 
 use super::record::{ObservedBlock, Record};
 use super::store::{Link, Store, Stored, TAGS, TaggedLink};
@@ -18,11 +21,11 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 const BUCKETS: usize = if cfg!(loom) { 2 } else { 1024 };
 const LEAF_PAGES: usize = if cfg!(loom) { 2 } else { 512 };
 const STARTS: usize = (SLAB_BYTES / SMALL_BYTES) as usize;
+/// Each entry of a page's coarse list stands for 2³ of its fine one.
+const COARSE_SHIFT: usize = 3;
 
 pub(crate) struct PageMap {
     buckets: [Link<Leaf>; BUCKETS],
-    /// Stands in for a page in which no span starts.
-    no_starts: Starts,
 }
 
 #[repr(C)]
@@ -36,10 +39,23 @@ struct Leaf {
 
 #[derive(Default)]
 struct Page {
-    /// One bit for each entry of `starts` that is in use.
+    /// One bit for each 32 KiB in which a span starts.
     occupied: AtomicU64,
-    starts: Link<Starts>,
+    /// Once it is there, it stays until the page is empty.
+    fine: Link<Starts>,
     from_below: TaggedLink<Record>,
+    /// It is left as it is while there is a fine list, since a lookup may not have seen that yet.
+    coarse: [TaggedLink<Record>; STARTS >> COARSE_SHIFT],
+}
+
+impl Page {
+    /// The list of starts, and the shift that turns a bit of `occupied` into an index in it.
+    #[inline(always)]
+    fn starts(&self) -> (&[TaggedLink<Record>], usize) {
+        let (fine, coarse) = (self.fine.get_ref(), &self.coarse[..]);
+        let shift = select_unpredictable(fine.is_some(), 0, COARSE_SHIFT);
+        (fine.map_or(coarse, |fine| &fine.0), shift)
+    }
 }
 
 /// Each tag says roughly where in its 32 KiB the span starts.
@@ -66,17 +82,16 @@ impl PageMap {
     #[inline(always)]
     pub(crate) fn find(&self, address: u64) -> Option<ObservedBlock> {
         let page = self.page(address / SLAB_BYTES)?;
-        let (starts, own) =
-            (&page.starts.get_ref().unwrap_or(&self.no_starts).0, start_index(address));
+        let ((starts, shift), own) = (page.starts(), start_index(address));
         let occupied = page.occupied.load(Acquire);
         // Branches here would be guesses, and each wrong one would cost more than the rest together.
         let lower = occupied & ((1 << own) - 1);
         let below = select_unpredictable(
             lower == 0,
             &page.from_below,
-            &starts[(lower | 1).ilog2() as usize],
+            starts.get((lower | 1).ilog2() as usize >> shift)?,
         );
-        let beside = select_unpredictable(occupied >> own & 1 == 0, below, &starts[own]);
+        let beside = select_unpredictable(occupied >> own & 1 == 0, below, starts.get(own >> shift)?);
         let ((below, _), (beside, tag)) = (below.get(), beside.get());
         let likeliest = select_unpredictable(tag <= start_tag(address), beside, below);
         match likeliest.and_then(|record| ObservedBlock::of(record, address)) {
@@ -169,7 +184,6 @@ impl MapWriter {
         Self {
             map: Arc::new(PageMap {
                 buckets: from_fn(|_| Link::default()),
-                no_starts: Starts::new(),
             }),
             leaves: Store::default(),
             starts: Store::default(),
@@ -184,15 +198,20 @@ impl MapWriter {
     #[inline]
     pub(crate) fn insert(&mut self, base: u64, size: u64, record: Stored<Record>) {
         let page = self.map.enter(base / SLAB_BYTES, &mut self.leaves);
-        let starts = page.starts.get().unwrap_or_else(|| {
-            let spare = self.spare_starts.pop();
-            let starts = spare.unwrap_or_else(|| self.starts.add(Starts::new()));
-            page.starts.set(Some(starts));
-            starts
-        });
-        starts.0[start_index(base)].set(Some(record), start_tag(base));
         // Relaxed: only this writer changes it.
-        page.occupied.store(page.occupied.load(Relaxed) | 1 << start_index(base), Release);
+        let (occupied, index) = (page.occupied.load(Relaxed), start_index(base));
+        let neighbours = 0xff << (index >> COARSE_SHIFT << COARSE_SHIFT);
+        if occupied & neighbours != 0 && page.fine.get().is_none() {
+            let fine = self.spare_starts.pop().unwrap_or_else(|| self.starts.add(Starts::new()));
+            for known in (0..STARTS).filter(|known| occupied >> known & 1 != 0) {
+                let (record, tag) = page.coarse[known >> COARSE_SHIFT].get();
+                fine.0[known].set(record, tag);
+            }
+            page.fine.set(Some(fine));
+        }
+        let (starts, shift) = page.starts();
+        starts[index >> shift].set(Some(record), start_tag(base));
+        page.occupied.store(occupied | 1 << index, Release);
         for page in later_pages(base, size) {
             self.map.enter(page, &mut self.leaves).from_below.set(Some(record), 0);
         }
@@ -205,8 +224,8 @@ impl MapWriter {
         let occupied = page.occupied.load(Relaxed) & !(1 << start_index(base));
         page.occupied.store(occupied, Release);
         if occupied == 0 {
-            self.spare_starts.extend(page.starts.get());
-            page.starts.set(None);
+            self.spare_starts.extend(page.fine.get());
+            page.fine.set(None);
         }
         for page in later_pages(base, size) {
             self.map.leave(page).from_below.set(None, 0);

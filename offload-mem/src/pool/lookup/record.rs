@@ -12,6 +12,7 @@ use crate::pool::size_class::Class;
 use crate::pool::sync::AtomicU64;
 use std::hint::select_unpredictable;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
+use std::sync::atomic::{AtomicU8, AtomicU32};
 
 /// A block's capacity exceeds its requested size by this much at most.
 const MAX_SLACK: u64 = (1 << SLACK_BITS) - 1;
@@ -21,6 +22,7 @@ const PHASE_BITS: u32 = 3;
 /// free, since the work on that memory may still be running.
 const INHERITS: u64 = 4;
 const SLACK_BITS: u32 = 24;
+const GENERATION: u64 = 1 << (PHASE_BITS + SLACK_BITS);
 const RECIPROCAL_BITS: u32 = 40;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -78,7 +80,7 @@ impl State {
     #[inline(always)]
     fn reissued(self, holder: Holder, slack: u64) -> Self {
         debug_assert!(slack <= MAX_SLACK);
-        let next_generation = (self.0 | ((1 << (PHASE_BITS + SLACK_BITS)) - 1)).wrapping_add(1);
+        let next_generation = (self.0 | (GENERATION - 1)).wrapping_add(1);
         Self(next_generation | slack << PHASE_BITS | Phase::live_for(holder) as u64)
     }
 
@@ -104,13 +106,18 @@ pub(crate) struct Record {
     small_states: Box<[AtomicU64]>,
     reciprocal: u64,
     chunk: Link<ChunkRecord>,
-    pub(crate) id: u32,
+    /// The heap's own notes, which no lookup reads. They are changed under the pool's lock.
+    pub(crate) number: AtomicU32,
+    pub(crate) zone: AtomicU8,
     pub(crate) class: Option<Class>,
     pub(crate) origin: Origin,
 }
 
+#[cfg(not(loom))]
+const _: () = assert!(size_of::<Record>() == 64, "a lookup should read one cache line of it");
+
 impl Record {
-    pub(crate) fn new(id: u32, class: Option<Class>, origin: Origin) -> Self {
+    pub(crate) fn new(class: Option<Class>, origin: Origin) -> Self {
         let blocks = class.map_or(0, Class::slab_blocks);
         Self {
             base: AtomicU64::new(0),
@@ -119,7 +126,8 @@ impl Record {
             small_states: (0..blocks).map(|_| AtomicU64::new(0)).collect(),
             reciprocal: class.map_or(0, |class| (1u64 << RECIPROCAL_BITS).div_ceil(class.bytes())),
             chunk: Link::default(),
-            id,
+            number: AtomicU32::new(0),
+            zone: AtomicU8::new(0),
             class,
             origin,
         }
@@ -265,6 +273,13 @@ impl ObservedBlock {
     #[inline(always)]
     pub(crate) fn confirm(&self) -> bool {
         self.slot.state.load(Acquire) == self.state.0
+    }
+
+    /// Makes it live again at the same size. It is free, and the caller alone holds it.
+    #[inline(always)]
+    pub(crate) fn reissue(&mut self, holder: Holder) {
+        self.state = State(self.state.0.wrapping_add(GENERATION) | Phase::live_for(holder) as u64);
+        self.slot.state.store(self.state.0, Release);
     }
 
     /// Changes the state if it is still as seen. Of racing callers, one wins.

@@ -30,6 +30,10 @@ impl<T> Store<T> {
         let newest = group.as_mut_ptr().wrapping_add(group.len() - 1);
         Stored(NonNull::new(newest).expect("a vector's elements are not at null"))
     }
+
+    pub(crate) fn iter(&self) -> impl Iterator<Item = Stored<T>> {
+        self.groups.iter().flatten().map(|value| Stored(NonNull::from(value)))
+    }
 }
 
 /// A shared reference to a value in a [`Store`].

@@ -4,7 +4,7 @@
 //! request that belongs to no stream.
 
 use crate::arena::{Allocation, FreeRange, Placement};
-use crate::pool::central::{Central, SleepState};
+use crate::pool::central::{Central, Heap, SleepState};
 use crate::pool::interface::{Address, SyncPoint};
 use crate::pool::lookup::Slot;
 use crate::pool::pending::{Form, FreeId, PendingFree, PendingFrees};
@@ -193,7 +193,7 @@ impl Central {
             if let Form::Whole(slot) = self.pending[id].form
                 && self.pending[id].is_over_by(follows)
             {
-                by_slab.entry(slot.record.id).or_default().insert(id);
+                by_slab.entry(Heap::slab_of(slot)).or_default().insert(id);
             }
         }
         by_slab.retain(|slab, frees| frees.len() == self.main.blocks_out(*slab));
@@ -281,7 +281,7 @@ impl Central {
     /// Returns the memory of a whole or parked entry to its zone's free ranges.
     fn loosen(&mut self, id: FreeId) {
         let zone = match self.pending[id].form {
-            Form::Whole(slot) => self.main.zone_of(slot.record),
+            Form::Whole(slot) => Heap::zone_of(slot.record),
             Form::Parked(zone, _) => zone,
             Form::Loose(_) | Form::Inherited => return,
         };
