@@ -2,8 +2,8 @@
 
 use crate::Watcher;
 use crate::marker::{Marker, MarkerPool};
-use offload_hal::sync::Mutex;
-use offload_hal::{Device, Error, ErrorKind, EventKind, Peer, Result, lock};
+use offload_hal::{Device, Error, ErrorKind, EventKind, Peer, Result};
+use offload_mem::biased::BiasedMutex;
 use std::fmt;
 use std::sync::{Arc, OnceLock};
 
@@ -11,7 +11,7 @@ use std::sync::{Arc, OnceLock};
 pub struct QueueDevice {
     device: Arc<dyn Device>,
     name: String,
-    markers: [Mutex<MarkerPool>; 2],
+    markers: [BiasedMutex<MarkerPool>; 2],
     lost: OnceLock<Error>,
     pub(crate) watcher: Option<Arc<dyn Watcher>>,
 }
@@ -86,7 +86,7 @@ impl QueueDevice {
     /// # Safety
     /// Every timeline of the back end has been closed, and none of their work is running.
     pub unsafe fn destroy_events(&self) -> Result<()> {
-        let markers = self.markers.iter().flat_map(|pool| std::mem::take(&mut *lock(pool)).all);
+        let markers = self.markers.iter().flat_map(|pool| std::mem::take(&mut *pool.lock()).all);
         // SAFETY: the caller guarantees that no work is running, so none refers to an event.
         Error::collect(markers.map(|marker| unsafe { marker.destroy() }))
     }
@@ -94,11 +94,11 @@ impl QueueDevice {
     #[inline]
     pub(crate) fn take_marker(&self, kind: EventKind) -> Result<Marker> {
         let pool = &self.markers[kind as usize];
-        if let Some(marker) = lock(pool).unused() {
+        if let Some(marker) = pool.lock().unused() {
             return Ok(marker);
         }
         let marker = Marker::new(self.device.create_event(kind)?);
-        lock(pool).all.push(marker.clone());
+        pool.lock().all.push(marker.clone());
         Ok(marker)
     }
 }

@@ -1,11 +1,12 @@
 //! Which queues last read and wrote each range of a piece of memory.
 
 use crate::{Fence, Fences, Timeline};
-use offload_hal::sync::{AtomicU64, Mutex};
-use offload_hal::{Error, Result, Seq, lock};
+use offload_hal::sync::AtomicU64;
+use offload_hal::{Error, Result, Seq};
+use offload_mem::biased::BiasedMutex;
 use smallvec::SmallVec;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-use std::sync::{Arc, PoisonError};
+use std::sync::Arc;
 
 /// When a queue has used twice this many ranges, the nearest are joined until this many are left.
 const RANGES_PER_QUEUE: usize = 8;
@@ -73,7 +74,7 @@ impl ByteRange {
 /// for uses that conflict must not race, which a caller's borrows usually see to.
 #[derive(Debug)]
 pub struct Usage {
-    uses: Mutex<Uses>,
+    uses: BiasedMutex<Uses>,
     /// The number of the queue that has all of `uses`, so that admitting it takes no lock. It is
     /// written under the lock. Release pairs with the Acquire in `admit`, whose caller must come
     /// after any work that was seen to end and then forgotten.
@@ -123,7 +124,7 @@ impl Use {
 impl Default for Usage {
     #[inline]
     fn default() -> Self {
-        Self { uses: Mutex::default(), only_queue: AtomicU64::new(NO_QUEUE) }
+        Self { uses: BiasedMutex::default(), only_queue: AtomicU64::new(NO_QUEUE) }
     }
 }
 
@@ -145,7 +146,7 @@ impl Usage {
     #[inline]
     pub fn record(&self, queue: &Arc<Timeline>, seq: Seq, bytes: ByteRange, access: Access) {
         let last_write = if access == Access::Write { seq } else { Seq(0) };
-        let mut uses = lock(&self.uses);
+        let mut uses = self.uses.lock();
         match uses.first_mut() {
             Some(last) if last.is_of(queue) && last.bytes == bytes => {
                 last.extend_to(last_write, seq)
@@ -206,7 +207,7 @@ impl Usage {
         let is_wider = |last: &&Use| {
             last.is_of(queue) && last.bytes.overlaps(bytes) && last.bytes.hull(bytes) != bytes
         };
-        let newest = lock(&self.uses).iter().filter(is_wider).map(|last| last.last_use).max();
+        let newest = self.uses.lock().iter().filter(is_wider).map(|last| last.last_use).max();
         if let Some(seq) = newest.filter(|seq| !queue.has_passed(*seq)) {
             queue.mark_through(seq);
         }
@@ -215,7 +216,7 @@ impl Usage {
     /// Whether the CPU may make this access to `bytes` now. It asks no driver.
     #[inline]
     pub fn is_settled(&self, bytes: ByteRange, access: Access) -> bool {
-        !lock(&self.uses).iter().any(|last| last.holds_up(bytes, access))
+        !self.uses.lock().iter().any(|last| last.holds_up(bytes, access))
     }
 
     /// Blocks until the CPU may make this access to `bytes`.
@@ -237,7 +238,7 @@ impl Usage {
     /// Empties the record into the fences that the memory must outlive.
     #[inline]
     pub fn take_fences(&mut self) -> Fences {
-        let uses = self.uses.get_mut().unwrap_or_else(PoisonError::into_inner);
+        let uses = self.uses.get_mut();
         if uses.len() > 1 {
             join_by_queue(uses);
         }
@@ -246,7 +247,7 @@ impl Usage {
 
     /// One use for each queue that holds this access up.
     fn unsettled(&self, bytes: ByteRange, access: Access) -> SmallVec<[Use; 4]> {
-        let mut uses = lock(&self.uses);
+        let mut uses = self.uses.lock();
         if self.only_queue.load(Relaxed) == SEVERAL_QUEUES {
             self.forget_settled(&mut uses);
         }

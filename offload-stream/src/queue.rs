@@ -7,7 +7,7 @@ use crate::queue_state::{QueueState, Step};
 use crate::staging::StagingPool;
 use crate::streams::Streams;
 use crate::submitter::{SubmitError, would_block};
-use offload_hal::{Command, Error, ErrorKind, Event, Queue, Result, lock};
+use offload_hal::{Command, Error, ErrorKind, Event, Queue, Result};
 use std::{any::Any, fmt, sync::Arc};
 
 /// A queue whose operations go straight to a stream, unless they follow an unfinished callback.
@@ -37,7 +37,7 @@ impl<S: Streams> StreamQueue<S> {
             let message = "the queue is another back end's, or is not lent by Queue::native";
             return Err(Error::new(ErrorKind::Unsupported, "with_stream", message));
         };
-        work(&state.device, &mut lock(&state.submitter).stream)
+        work(&state.device, &mut state.submitter.lock().stream)
     }
 
     fn defer(&mut self, step: Step<S>) -> Result<()> {
@@ -50,7 +50,7 @@ impl<S: Streams> StreamQueue<S> {
     /// The copy is valid, and no work is held back.
     #[inline(never)]
     unsafe fn submit_copy(&mut self, copy: &Command<'_>) -> Result<()> {
-        let (device, mut submitter) = (&*self.state.device, lock(&self.state.submitter));
+        let (device, mut submitter) = (&*self.state.device, self.state.submitter.lock());
         if !would_block(device, &mut submitter.stream, Piece::Command(copy)) {
             // SAFETY: the caller guarantees that the copy is valid, and linear ones have no limits.
             return unsafe { device.submit(&mut submitter.stream, copy) };
@@ -66,7 +66,7 @@ impl<S: Streams> StreamQueue<S> {
     /// The command is valid and is no callback, and no work is held back.
     #[inline(never)]
     unsafe fn submit_in_pieces(&mut self, command: &Command<'_>) -> Result<()> {
-        let (device, mut submitter) = (&*self.state.device, lock(&self.state.submitter));
+        let (device, mut submitter) = (&*self.state.device, self.state.submitter.lock());
         // SAFETY: the caller guarantees that the command is valid.
         let plan = unsafe { submitter.plan(device, command) }?;
         if plan.blocks {
@@ -97,7 +97,7 @@ unsafe impl<S: Streams> Queue for StreamQueue<S> {
         unsafe {
             match command {
                 Command::Launch { .. } if !state.is_holding_back() => {
-                    state.device.submit(&mut lock(&state.submitter).stream, command)
+                    state.device.submit(&mut state.submitter.lock().stream, command)
                 }
                 Command::Callback(callback) => self.defer(Step::Callback(Arc::clone(callback))),
                 Command::Launch { .. } => state.hold_back(command),
@@ -115,7 +115,7 @@ unsafe impl<S: Streams> Queue for StreamQueue<S> {
             return self.defer(Step::Record(Arc::clone(event)));
         }
         // SAFETY: the caller guarantees that the event is this device's, and idle.
-        unsafe { state.device.record(&mut lock(&state.submitter).stream, &event.native) }?;
+        unsafe { state.device.record(&mut state.submitter.lock().stream, &event.native) }?;
         if !event.is_native() {
             event.set(Recording::Native);
         }
@@ -132,7 +132,7 @@ unsafe impl<S: Streams> Queue for StreamQueue<S> {
             return self.defer(Step::Wait(Arc::clone(event)));
         }
         // SAFETY: the caller guarantees that the event is recorded, and keeps it as it is.
-        match unsafe { device.wait_for(&mut lock(&self.state.submitter).stream, &event.native) } {
+        match unsafe { device.wait_for(&mut self.state.submitter.lock().stream, &event.native) } {
             // The loss may be the other device's.
             Err(error)
                 if error.kind() == ErrorKind::DeviceLost && !Arc::ptr_eq(device, &event.device) =>
@@ -145,7 +145,7 @@ unsafe impl<S: Streams> Queue for StreamQueue<S> {
 
     unsafe fn destroy(&mut self) -> Result<()> {
         self.state.backlog.stop();
-        let (device, mut submitter) = (&self.state.device, lock(&self.state.submitter));
+        let (device, mut submitter) = (&self.state.device, self.state.submitter.lock());
         let drained = submitter.drain(device);
         if !is_over(&drained) {
             return drained;

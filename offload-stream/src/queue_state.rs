@@ -12,12 +12,13 @@ use crate::submitter::{SubmitError, Submitter};
 use offload_hal::{
     Backlog, Callback, Command, CommandList, Error, Reservation, Result, lock, run_user_code,
 };
+use offload_mem::biased::BiasedMutex;
 use std::sync::{Arc, Mutex, OnceLock};
 
 pub(crate) struct QueueState<S: Streams> {
     pub(crate) device: Arc<S>,
     /// The thread's while work is held back, and the caller's otherwise.
-    pub(crate) submitter: Mutex<Submitter<S>>,
+    pub(crate) submitter: BiasedMutex<Submitter<S>>,
     pub(crate) backlog: Arc<Backlog<Step<S>>>,
     /// The commands of the backlog's steps. The thread takes the whole list each time it runs out,
     /// so this lock is never held across a call of the driver.
@@ -45,7 +46,7 @@ impl<S: Streams> QueueState<S> {
     pub(crate) fn new(pool: &Arc<StagingPool<S>>, stream: S::Stream) -> Arc<Self> {
         Arc::new(Self {
             device: Arc::clone(&pool.device),
-            submitter: Mutex::new(Submitter::new(pool, stream)),
+            submitter: BiasedMutex::new(Submitter::new(pool, stream)),
             backlog: Backlog::new("offload-stream"),
             held: Mutex::default(),
             failure: OnceLock::new(),
@@ -104,14 +105,14 @@ impl<S: Streams> QueueState<S> {
             return Ok(());
         }
         // SAFETY: `hold_back` was given a valid command, which stays valid until it has finished.
-        unsafe { lock(&self.submitter).submit(&self.device, &oldest.command()) }
+        unsafe { self.submitter.lock().submit(&self.device, &oldest.command()) }
             .map_err(|(SubmitError::Stopped(error) | SubmitError::Partial(error))| as_fault(error))
     }
 
     fn run_callback(&self, callback: Callback) -> Result<()> {
         let reached = match self.failure.get() {
             Some(failure) => Err(failure.clone()),
-            None => lock(&self.submitter).drain(&self.device).map_err(as_fault),
+            None => self.submitter.lock().drain(&self.device).map_err(as_fault),
         };
         let runs = reached.is_ok();
         // Dropping it runs a user's code too. The layer above reports a panic.
@@ -124,7 +125,7 @@ impl<S: Streams> QueueState<S> {
     }
 
     fn record(&self, event: &SharedEvent<S>) -> Recording {
-        let (mut submitter, failure) = (lock(&self.submitter), self.failure.get());
+        let (mut submitter, failure) = (self.submitter.lock(), self.failure.get());
         // SAFETY: whoever asked for the recording guaranteed that the event is this device's, and idle.
         let record = || unsafe { self.device.record(&mut submitter.stream, &event.native) };
         if failure.is_none() && retry_once(record).is_ok() {
@@ -138,7 +139,7 @@ impl<S: Streams> QueueState<S> {
         let waited = match event.recording_within(None) {
             Recording::Settled(outcome) => outcome,
             // SAFETY: the event is recorded, and whoever asked for the wait keeps it as it is.
-            _ => unsafe { self.device.wait_for(&mut lock(&self.submitter).stream, &event.native) }
+            _ => unsafe { self.device.wait_for(&mut self.submitter.lock().stream, &event.native) }
                 .or_else(|_| retry_once(|| event.device.wait(&event.native, None).map(drop))),
         };
         if is_over(&waited) { Ok(()) } else { waited }

@@ -15,7 +15,7 @@
 //! | `memory`, `queue`, `program`, `properties` | Create, describe and destroy each kind of object. |
 //! | `session` | Owns what the next row defines. |
 //! | `device`, `aliases`, `foreign_copies` | Devices, and what the runtime does not track about their memory. |
-//! | `call`, `info`, `handles` | What all calls share: tracing, output parameters and handles. |
+//! | `call`, `info`, `handles`, `table` | What all calls share: tracing, output parameters and handles. |
 //! | `failure`, `abi` | Errors, and the header's numbers and layouts. |
 
 #[macro_use]
@@ -39,3 +39,4 @@ mod program;
 mod properties;
 mod queue;
 mod session;
+mod table;

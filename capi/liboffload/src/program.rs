@@ -2,7 +2,8 @@
 
 use crate::abi::{errc, symbol_info, symbol_kind};
 use crate::failure::{Failure, Result, given, require, unknown};
-use crate::handles::{Handle, Kind, Table};
+use crate::handles::{Handle, Kind};
+use crate::table::Table;
 use crate::info::{Out, Value, put};
 use crate::session::Session;
 use offload_rt::hal::lock;

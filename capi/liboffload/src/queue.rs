@@ -2,7 +2,8 @@
 
 use crate::abi::{event_info, queue_info};
 use crate::failure::{Result, given, unknown};
-use crate::handles::{Handle, Kind, Table};
+use crate::handles::{Handle, Kind};
+use crate::table::Table;
 use crate::info::{Out, Value, put};
 use crate::session::Session;
 use offload_rt::raw;

@@ -1,14 +1,14 @@
 //! Ending a timeline's queue. Its fences go on answering.
 
 use super::Timeline;
-use offload_hal::{Error, Result, lock};
+use offload_hal::{Error, Result};
 use std::sync::atomic::Ordering::Relaxed;
 
 impl Drop for Timeline {
     fn drop(&mut self) {
         // If the queue was never closed, its markers may be incomplete, and must not be recorded again.
-        if !self.is_inherited() && lock(&self.submit_state).queue.is_some() {
-            std::mem::forget((std::mem::take(&mut *lock(&self.markers)), self.stopwatch.take()));
+        if !self.is_inherited() && self.submit_state.lock().queue.is_some() {
+            std::mem::forget((std::mem::take(&mut *self.markers.lock()), self.stopwatch.take()));
         }
     }
 }
@@ -21,7 +21,7 @@ impl Timeline {
     }
 
     pub(crate) fn stop_submissions(&self) {
-        lock(&self.submit_state).stopped = true;
+        self.submit_state.lock().stopped = true;
     }
 
     /// Fails with the queue's fault, unless some caller has had it already.
@@ -40,7 +40,7 @@ impl Timeline {
             // If this fails too, destroying the queue is the last way to see its work end.
             let _ = self.wait_until_passed(tail, None);
         }
-        let queue = lock(&self.submit_state).queue.take();
+        let queue = self.submit_state.lock().queue.take();
         // SAFETY: the queue is out of every caller's reach.
         let destroyed = queue.map_or(Ok(()), |mut queue| unsafe { queue.destroy() });
 
@@ -50,9 +50,9 @@ impl Timeline {
         }
         self.sleepers.stop_waiter();
         // Timelines that waited for each other would otherwise keep each other alive.
-        let ordered_after = std::mem::take(&mut *lock(&self.ordered_after));
-        let dependencies = std::mem::take(&mut *lock(&self.dependencies));
-        let waits = std::mem::take(&mut *lock(&self.waits));
+        let ordered_after = std::mem::take(&mut *self.ordered_after.lock());
+        let dependencies = std::mem::take(&mut *self.dependencies.lock());
+        let waits = std::mem::take(&mut *self.waits.lock());
         drop((ordered_after, dependencies, waits));
         Error::collect([fault, drained, destroyed])
     }

@@ -32,7 +32,7 @@ impl Timeline {
             self.wait_in_callback(fence)?;
         }
         if other.id != self.id && !fence.has_passed() {
-            let mut dependencies = lock(&self.dependencies);
+            let mut dependencies = self.dependencies.lock();
             let is_implied = |(_, known): &(Seq, Fence)| {
                 known.timeline().id == other.id && known.seq() >= fence.seq()
             };
@@ -80,7 +80,7 @@ impl Timeline {
             Err(error) if error.kind() == ErrorKind::Unsupported => return Ok(DeviceWait::Refused),
             Err(error) => return Err(error),
         }
-        let mut ordered_after = lock(&self.ordered_after);
+        let mut ordered_after = self.ordered_after.lock();
         ordered_after.retain(|known| known.timeline().id != other.id && !known.has_passed());
         ordered_after.push(awaited);
         Ok(DeviceWait::Taken)

@@ -2,7 +2,7 @@
 
 use super::{SubmitState, Timeline};
 use crate::marker::Marker;
-use offload_hal::{EventKind, Result, Seq, lock};
+use offload_hal::{EventKind, Result, Seq};
 
 impl Timeline {
     /// Sees that a marker covers the newest operation, and returns that operation.
@@ -29,6 +29,6 @@ impl Timeline {
     #[inline]
     pub(super) fn list_marker(&self, submit_state: &mut SubmitState, seq: Seq, marker: Marker) {
         submit_state.marked = seq;
-        lock(&self.markers).push_back((seq, marker));
+        self.markers.lock().push_back((seq, marker));
     }
 }

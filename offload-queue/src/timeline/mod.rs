@@ -26,16 +26,18 @@ use crate::stopwatch::Stopwatch;
 use crate::watchlist::Watchlist;
 use offload_hal::sync::{AtomicBool, AtomicU64, Condvar, Mutex};
 use offload_hal::{
-    Device, Error, ErrorKind, Process, Queue, QueueId, Result, Seq, SyncPoint, lock,
+    Device, Error, ErrorKind, Process, Queue, QueueId, Result, Seq, SyncPoint,
 };
+use offload_mem::biased::BiasedMutex;
 use smallvec::SmallVec;
 use std::collections::VecDeque;
 use std::fmt;
-use std::sync::atomic::Ordering::{Acquire, Relaxed};
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::{Arc, OnceLock, Weak};
 
-/// The top bit of `Timeline::submitted`, set while the timeline is on its watchlist as busy. They
-/// share a word so that a submit, and a scan that finds the queue idle, cannot miss each other.
+/// The top bit of `Timeline::submitted`, set while the timeline is on its watchlist as busy. While it
+/// is set the word changes only under the history's lock, so that a submit, and a scan that finds the
+/// queue idle, cannot miss each other.
 const LISTED: u64 = 1 << 63;
 
 /// A queue and what is known of its progress. Made by [`Timelines::open`](crate::Timelines::open).
@@ -45,27 +47,28 @@ pub struct Timeline {
     this: Weak<Timeline>,
     watchlist: Arc<Watchlist<Timeline>>,
     process: Process,
-    /// The submit lock. Lock order: this, then the others here; and `pending`, then a pool's lock.
-    submit_state: Mutex<SubmitState>,
+    /// The submit lock. Lock order: this, then the others here; `pending`, then a pool's lock; and the
+    /// watchlist's, then `history`. Most are biased, since one thread usually feeds a queue and waits for it.
+    submit_state: BiasedMutex<SubmitState>,
     /// The newest operation, and `LISTED`.
     submitted: AtomicU64,
     /// Work up to here is over, whether or not it succeeded.
     passed: AtomicU64,
     /// Recorded and not yet seen complete, oldest first.
-    markers: Mutex<VecDeque<(Seq, Marker)>>,
-    pending: Mutex<PendingList<Fences>>,
+    markers: BiasedMutex<VecDeque<(Seq, Marker)>>,
+    pending: BiasedMutex<PendingList<Fences>>,
     /// Held while pools are told of work that is over. It comes before `pending`.
-    releasing: Mutex<()>,
+    releasing: BiasedMutex<()>,
     /// Something is in `pending` or on its way out. It changes under that lock, and is cleared with
     /// Release to pair with the Acquire in `holds_anything`.
     holds_anything: AtomicBool,
     /// The newest work of each other queue that this one has been made to wait for on the device.
-    ordered_after: Mutex<SmallVec<[Fence; 2]>>,
+    ordered_after: BiasedMutex<SmallVec<[Fence; 2]>>,
     /// Each operation that waits for another queue, with what it waits for, oldest first.
-    waits: Mutex<VecDeque<(Seq, Fence)>>,
+    waits: BiasedMutex<VecDeque<(Seq, Fence)>>,
     /// Work of other queues whose failure is a failure of this one, from the given operation on.
-    dependencies: Mutex<VecDeque<(Seq, Fence)>>,
-    history: Mutex<History>,
+    dependencies: BiasedMutex<VecDeque<(Seq, Fence)>>,
+    history: BiasedMutex<History>,
     stopwatch: Option<Box<Stopwatch>>,
     fault: OnceLock<Fault>,
     /// `passed` moves only under its lock, so the memory that it reads is not freed meanwhile.
@@ -147,21 +150,21 @@ impl Timeline {
             this: Weak::clone(this),
             watchlist: Arc::clone(watchlist),
             process: Process::current(),
-            submit_state: Mutex::new(SubmitState {
+            submit_state: BiasedMutex::new(SubmitState {
                 queue: Some(queue),
                 stopped: false,
                 marked: Seq(0),
             }),
             submitted: AtomicU64::new(0),
             passed: AtomicU64::new(0),
-            markers: Mutex::default(),
-            pending: Mutex::new(PendingList::new(id)),
-            releasing: Mutex::default(),
+            markers: BiasedMutex::default(),
+            pending: BiasedMutex::new(PendingList::new(id)),
+            releasing: BiasedMutex::default(),
             holds_anything: AtomicBool::new(false),
-            ordered_after: Mutex::default(),
-            waits: Mutex::default(),
-            dependencies: Mutex::default(),
-            history: Mutex::default(),
+            ordered_after: BiasedMutex::default(),
+            waits: BiasedMutex::default(),
+            dependencies: BiasedMutex::default(),
+            history: BiasedMutex::default(),
             stopwatch: device.watcher.as_ref().map(Stopwatch::new),
             fault: OnceLock::new(),
             fault_probe: OnceLock::new(),
@@ -237,10 +240,15 @@ impl Timeline {
 
     /// Clears `LISTED` unless there is unfinished work or something left to release, and says whether it did.
     pub(crate) fn unlist_if_idle(&self) -> bool {
-        let is_done = |newest: &u64| self.has_passed(Seq(*newest)) && !self.holds_anything();
-        let unlisted = |word| Some(word & !LISTED).filter(is_done);
-        // Relaxed: the watchlist's lock orders this against the next listing.
-        self.submitted.fetch_update(Relaxed, Relaxed, unlisted).is_ok()
+        let is_idle = || self.has_passed(self.submitted()) && !self.holds_anything();
+        // Asked first with no lock, so that a scan does not disturb a queue that is being fed.
+        let no_submit = is_idle().then(|| self.history.lock());
+        let is_unlisted = no_submit.is_some() && is_idle();
+        if is_unlisted {
+            // Release pairs with the Acquire in `submitted`, as the store that it replaces did.
+            self.submitted.store(self.submitted().0, Release);
+        }
+        is_unlisted
     }
 
     #[inline]
@@ -260,7 +268,7 @@ impl Timeline {
     #[inline]
     pub(crate) fn follows(&self, other: &Timeline, seq: Seq) -> bool {
         let covers = |fence: &Fence| fence.timeline().id == other.id && fence.seq() >= seq;
-        self.id == other.id || other.has_passed(seq) || lock(&self.ordered_after).iter().any(covers)
+        self.id == other.id || other.has_passed(seq) || self.ordered_after.lock().iter().any(covers)
     }
 
     /// The work that anything submitted here from now on runs after, as a pool's counters.
@@ -268,13 +276,13 @@ impl Timeline {
     pub(crate) fn followed(&self) -> SmallVec<[offload_mem::SyncPoint; 4]> {
         let mut points = SmallVec::new();
         points.push(offload_mem::SyncPoint::end_of(self.id.number()));
-        points.extend(lock(&self.ordered_after).iter().map(Fence::point));
+        points.extend(self.ordered_after.lock().iter().map(Fence::point));
         points
     }
 
     /// The work of other queues that the operations up to `seq` wait for.
     pub(crate) fn awaited_through(&self, seq: Seq) -> Vec<Fence> {
-        let waits = lock(&self.waits);
+        let waits = self.waits.lock();
         waits.iter().take_while(|(own, _)| *own <= seq).map(|(_, fence)| fence.clone()).collect()
     }
 
@@ -311,7 +319,7 @@ impl Timeline {
 
     #[inline]
     pub(crate) fn with_pending<T>(&self, visit: impl FnOnce(&mut PendingList<Fences>) -> T) -> T {
-        let mut list = lock(&self.pending);
+        let mut list = self.pending.lock();
         let result = visit(&mut list);
         self.needs_upkeep.store(list.needs_upkeep(), Relaxed);
         self.is_at_a_ceiling.store(list.is_at_a_ceiling(), Relaxed);

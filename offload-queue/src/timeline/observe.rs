@@ -3,7 +3,7 @@
 use super::{Fault, Fence, Timeline};
 use crate::marker::Marker;
 use offload_hal::sync::{AtomicBool, AtomicU64};
-use offload_hal::{Error, ErrorKind, Progress, Result, Seq, lock, try_lock};
+use offload_hal::{Error, ErrorKind, Progress, Result, Seq, lock};
 use std::sync::Arc;
 use std::sync::atomic::Ordering::{Relaxed, Release};
 
@@ -41,7 +41,7 @@ impl Timeline {
     /// A fence on everything submitted so far, which later work cannot delay.
     pub fn mark(self: &Arc<Self>) -> Result<Fence> {
         self.process.check("event")?;
-        let seq = self.mark_tail(&mut lock(&self.submit_state))?;
+        let seq = self.mark_tail(&mut self.submit_state.lock())?;
         self.recycle_markers();
         Ok(Fence::new(self, seq))
     }
@@ -63,12 +63,12 @@ impl Timeline {
     /// Marks `newest`, and gives the operation that the oldest marker covers, or else `newest`.
     pub(crate) fn oldest_marked(&self, newest: Seq) -> Result<Seq> {
         self.marker_for(newest)?;
-        Ok(lock(&self.markers).front().map_or(newest, |(seq, _)| *seq))
+        Ok(self.markers.lock().front().map_or(newest, |(seq, _)| *seq))
     }
 
     /// Polls if many markers are outstanding, so that their events can be recorded again.
     pub(super) fn recycle_markers(&self) {
-        if lock(&self.markers).len() > UNPOLLED_MARKERS {
+        if self.markers.lock().len() > UNPOLLED_MARKERS {
             // A failure shows again in the next poll or wait, whose caller can act on it.
             let _ = self.poll_markers(self.submitted());
         }
@@ -102,12 +102,12 @@ impl Timeline {
     /// The earliest marker that covers `seq`, or `None` if `seq` has passed.
     #[inline]
     pub(super) fn marker_for(&self, seq: Seq) -> Result<Option<(Seq, Marker)>> {
-        self.marker_after(seq, || self.mark_tail(&mut lock(&self.submit_state)).map(drop))
+        self.marker_after(seq, || self.mark_tail(&mut self.submit_state.lock()).map(drop))
     }
 
     /// Also `None` if that needs the submit lock, and another thread has it.
     pub(super) fn try_marker_for(&self, seq: Seq) -> Result<Option<(Seq, Marker)>> {
-        self.marker_after(seq, || match try_lock(&self.submit_state) {
+        self.marker_after(seq, || match self.submit_state.try_lock() {
             Some(mut submit_state) => self.mark_tail(&mut submit_state).map(drop),
             None => {
                 self.needs_upkeep.store(true, Relaxed);
@@ -124,7 +124,7 @@ impl Timeline {
         mark: impl FnOnce() -> Result<()>,
     ) -> Result<Option<(Seq, Marker)>> {
         let listed = || {
-            let markers = lock(&self.markers);
+            let markers = self.markers.lock();
             let earliest = markers.get(markers.partition_point(|(covered, _)| *covered < seq));
             earliest.filter(|_| !self.has_passed(seq)).cloned()
         };
@@ -138,7 +138,7 @@ impl Timeline {
     /// Polls the markers in order, until one is pending or `through` has passed.
     pub(super) fn poll_markers(&self, through: Seq) -> Result<()> {
         while !self.has_passed(through) {
-            let Some((covered, marker)) = lock(&self.markers).front().cloned() else { break };
+            let Some((covered, marker)) = self.markers.lock().front().cloned() else { break };
             match marker.with(|event| event.poll()) {
                 Err(error) if error.kind() == ErrorKind::Fault => self.fail(covered, error),
                 answer => self.learn(covered, answer)?,
@@ -177,7 +177,7 @@ impl Timeline {
     pub(super) fn settle_dependencies(&self, through: Seq) -> Result<Progress> {
         loop {
             let oldest =
-                lock(&self.dependencies).front().filter(|(from, _)| *from <= through).cloned();
+                self.dependencies.lock().front().filter(|(from, _)| *from <= through).cloned();
             let Some((from, fence)) = oldest else { return Ok(Progress::Complete) };
             let other = fence.timeline();
             // Oldest first, and no further than needed, so the recursion is shallow and ends.
@@ -189,7 +189,7 @@ impl Timeline {
                 self.note_fault(from, fault.error.clone());
             }
             let is_settled = |entry: &mut (Seq, Fence)| entry.1.sync_point() == fence.sync_point();
-            let settled = lock(&self.dependencies).pop_front_if(is_settled);
+            let settled = self.dependencies.lock().pop_front_if(is_settled);
             drop(settled);
         }
     }
@@ -235,7 +235,7 @@ impl Timeline {
     }
 
     fn with_unfinished_operations(&self, error: Error) -> Error {
-        let unfinished = lock(&self.history).since(self.passed().0);
+        let unfinished = self.history.lock().since(self.passed().0);
         error.with_note(format_args!("in {self}, not known to be complete: {unfinished}"))
     }
 
@@ -250,7 +250,7 @@ impl Timeline {
         // Release pairs with the Acquire in `passed`. Not `fetch_max`, which ThreadSanitizer cannot see.
         let _ = self.passed.fetch_update(Release, Relaxed, |passed| Some(passed.max(seq.0)));
         drop(no_probing);
-        let mut markers = lock(&self.markers);
+        let mut markers = self.markers.lock();
         while markers.pop_front_if(|(covered, _)| *covered <= seq).is_some() {}
         drop(markers);
         self.release_passed();

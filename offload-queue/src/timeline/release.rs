@@ -2,7 +2,7 @@
 
 use super::{Fences, Timeline};
 use crate::pending::{Pending, Retained};
-use offload_hal::{Dependant, holding_up, lock, run_user_code};
+use offload_hal::{Dependant, holding_up, run_user_code};
 use std::sync::atomic::Ordering::Release;
 
 impl Fences {
@@ -50,7 +50,7 @@ impl Timeline {
         if !self.with_pending(|_| self.holds_anything()) {
             return;
         }
-        let (releasing, mut values) = (lock(&self.releasing), Vec::new());
+        let (releasing, mut values) = (self.releasing.lock(), Vec::new());
         let pools = self.with_pending(|pending| pending.pools());
         for pool in &pools {
             pool.reclaim(self.id, seq);

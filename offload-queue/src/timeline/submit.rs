@@ -3,11 +3,12 @@
 use super::{Fence, LISTED, SubmitState, Timeline, shut_down};
 use crate::Operation;
 use crate::marker::Marker;
-use offload_hal::sync::{Mutex, MutexGuard};
+use offload_hal::sync::Mutex;
 use offload_hal::{
     Callback, Command, CommandList, Dependant, ErrorKind, EventKind, Queue, Result, Seq,
     holding_up, lock, run_user_code,
 };
+use offload_mem::biased::BiasedGuard;
 use std::sync::atomic::Ordering::{Relaxed, Release};
 use std::sync::{Arc, OnceLock};
 
@@ -233,7 +234,7 @@ impl Timeline {
 
     /// Notes that operation `seq` waits for `awaited`. It needs the submit lock.
     fn note_wait(&self, seq: Seq, awaited: &Fence) {
-        let mut waits = lock(&self.waits);
+        let mut waits = self.waits.lock();
         while waits.pop_front_if(|(own, _)| self.has_passed(*own)).is_some() {}
         waits.push_back((seq, awaited.clone()));
     }
@@ -246,11 +247,11 @@ impl Timeline {
     }
 
     #[inline(always)]
-    fn lock_for_submit(&self) -> Result<MutexGuard<'_, SubmitState>> {
+    fn lock_for_submit(&self) -> Result<BiasedGuard<'_, SubmitState>> {
         self.process.check("submit")?;
         self.outcome(Seq(u64::MAX))?;
         self.device.check()?;
-        let submit_state = lock(&self.submit_state);
+        let submit_state = self.submit_state.lock();
         if submit_state.stopped { Err(shut_down()) } else { Ok(submit_state) }
     }
 
@@ -274,12 +275,18 @@ impl Timeline {
     #[inline(always)]
     fn commit(&self, operation: Operation<'_>, result: Result<()>) -> Result<Seq> {
         result.map_err(|error| self.device.note(error))?;
-        let seq = self.submitted().0 + 1;
-        lock(&self.history).note(seq, operation);
+        let mut history = self.history.lock();
+        // Relaxed: the submit lock orders the number, and the history's lock the flag.
+        let before = self.submitted.load(Relaxed);
+        let seq = (before & !LISTED) + 1;
+        history.note(seq, operation);
         // Release pairs with the Acquire in `submitted`. Whoever sees the operation finds it listed.
-        let (before, after) = ((seq - 1) | LISTED, seq | LISTED);
-        if self.submitted.compare_exchange(before, after, Release, Relaxed).is_err() {
-            self.watchlist.add_busy(&self.this, || self.submitted.store(after, Release));
+        let show = || self.submitted.store(seq | LISTED, Release);
+        if before & LISTED != 0 {
+            show();
+        } else {
+            drop(history);
+            self.watchlist.add_busy(&self.this, show);
         }
         Ok(Seq(seq))
     }

@@ -27,7 +27,7 @@ impl Timeline {
         let waited = self.wait(seq);
         if waited.is_err()
             && !self.is_inherited()
-            && let Some(queue) = &mut lock(&self.submit_state).queue
+            && let Some(queue) = &mut self.submit_state.lock().queue
         {
             queue.cancel_wait();
         }
@@ -40,7 +40,7 @@ impl Timeline {
         if is_holding_up() {
             self.process.check(call)?;
             // The calling code may have started before its own submit has given it a number.
-            drop(lock(&self.submit_state));
+            drop(self.submit_state.lock());
             deadlock::begin_wait(call, &self.shared().tail())?;
         }
         Ok(())

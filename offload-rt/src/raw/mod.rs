@@ -76,6 +76,8 @@ pub use module::Module;
 pub use offload_hal::{
     ArgumentPack, Arguments, Convention, DevicePtr, Extent, HostPtr, Limit, Memory, Pitch,
 };
+#[doc(hidden)]
+pub use offload_mem::biased::{BiasedGuard, BiasedMutex};
 pub use offload_mem::{Address, AllocError, FreeError, Holder};
 pub use options::{Growth, Options};
 pub use ordered_copy::Side;

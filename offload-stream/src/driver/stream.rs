@@ -51,15 +51,22 @@ impl<V: Vendor> Gpu<V> {
 
 /// Polls until the work is complete or the time is up, with sleeps that grow with the wait.
 fn poll_for(timeout: Duration, poll: impl Fn() -> Result<Progress>) -> Result<Progress> {
+    // Reading the clock takes longer than a poll that finds the work over.
+    if poll()?.is_complete() {
+        return Ok(Progress::Complete);
+    }
     let start = Instant::now();
     loop {
-        let (progress, waited) = (poll()?, start.elapsed());
-        if progress.is_complete() || waited >= timeout {
-            return Ok(progress);
+        let waited = start.elapsed();
+        if waited >= timeout {
+            return Ok(Progress::Pending);
         }
         match waited < SPIN {
             true => std::thread::yield_now(),
             false => std::thread::sleep((waited / 32).min(LONGEST_SLEEP).min(timeout - waited)),
+        }
+        if poll()?.is_complete() {
+            return Ok(Progress::Complete);
         }
     }
 }

@@ -5,13 +5,13 @@ use super::state::State;
 use crate::image::Family;
 use crate::report::Result;
 use crate::{registry, settings};
-use offload_rt::hal::{Process, lock, try_lock};
-use offload_rt::raw::{self, Context};
+use offload_rt::hal::Process;
+use offload_rt::raw::{self, BiasedGuard, BiasedMutex, Context};
 use offload_rt::{DeviceClass, Properties};
 use rustc_hash::FxHashSet;
 use std::cell::Cell;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use std::sync::{Mutex, MutexGuard, OnceLock};
+use std::sync::{Mutex, OnceLock};
 
 /// Past this many threads or unfinished `nowait` regions, they share queues.
 const QUEUES: usize = 16;
@@ -31,7 +31,7 @@ pub(crate) struct Device {
     process: Process,
     open: OnceLock<raw::Device>,
     queues: [OnceLock<raw::Queue>; QUEUES],
-    state: Mutex<State>,
+    state: BiasedMutex<State>,
 }
 
 /// Which of a device's queues some work takes.
@@ -133,8 +133,8 @@ impl Device {
 
     /// Takes the device's lock. Use `loader::ready_state` where every unit must be loaded first.
     #[inline]
-    pub(crate) fn state(&self) -> MutexGuard<'_, State> {
-        lock(&self.state)
+    pub(crate) fn state(&self) -> BiasedGuard<'_, State> {
+        self.state.lock()
     }
 
     pub(crate) fn is_of_this_process(&self) -> bool {
@@ -142,7 +142,7 @@ impl Device {
     }
 
     /// `None` in a child that was forked while another thread had the lock.
-    pub(crate) fn state_at_exit(&self) -> Option<MutexGuard<'_, State>> {
-        if self.is_of_this_process() { Some(self.state()) } else { try_lock(&self.state) }
+    pub(crate) fn state_at_exit(&self) -> Option<BiasedGuard<'_, State>> {
+        if self.is_of_this_process() { Some(self.state()) } else { self.state.try_lock() }
     }
 }

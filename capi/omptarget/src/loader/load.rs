@@ -7,8 +7,9 @@ use crate::registry::{self, Unit};
 use crate::report::{Failure, Result};
 use crate::table::Owner;
 use crate::tool;
+use offload_rt::raw::BiasedGuard;
 use std::cell::Cell;
-use std::sync::{Arc, MutexGuard};
+use std::sync::Arc;
 
 thread_local! {
     /// An image's constructors may call the library, which must not then start to load again.
@@ -21,7 +22,7 @@ pub(super) fn is_loading() -> bool {
 
 /// Takes the device's lock, once every registered unit is loaded on it.
 #[inline]
-pub(crate) fn ready_state(device: &'static Device) -> Result<MutexGuard<'static, State>> {
+pub(crate) fn ready_state(device: &'static Device) -> Result<BiasedGuard<'static, State>> {
     if device.load_lock.loaded_generation() != registry::generation() {
         load_new_units(device)?;
         exit::watch_handlers();

@@ -10,10 +10,10 @@ use crate::rows::Rows;
 use crate::settings;
 use crate::table::{Key, Mapping, PendingTransfers};
 use crate::tool::Scope;
-use offload_rt::raw::Holder;
+use offload_rt::raw::{BiasedGuard, Holder};
 use smallvec::SmallVec;
 use std::ops::Range;
-use std::sync::{Arc, MutexGuard};
+use std::sync::Arc;
 
 /// On a CPU, copying this much takes less than telling other threads of it.
 const QUICK_BYTES: usize = 16 << 10;
@@ -186,7 +186,7 @@ impl Plan {
     pub(crate) unsafe fn carry_out(
         &self,
         queue: DeviceQueue<'_>,
-        mut state: MutexGuard<'_, State>,
+        mut state: BiasedGuard<'_, State>,
         wait: Wait,
         scope: Option<&Scope>,
     ) -> Result<Option<Arc<PendingTransfers>>> {
