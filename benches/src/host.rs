@@ -3,7 +3,9 @@
 use crate::report::Report;
 use crate::timing::{medians, on_one_core, per_operation, repeat};
 use anyhow::{Result, ensure};
-use offload_rt::{Context, Device, Kernel, MemoryKind, Reads, Scalar, Writes};
+use offload_rt::{
+    Context, Device, Diagnostics, Kernel, MemoryKind, Options, Reads, Scalar, Writes,
+};
 use rayon::prelude::*;
 use std::cell::RefCell;
 use std::hint::black_box;
@@ -20,11 +22,12 @@ pub fn run(report: &mut Report) -> Result<()> {
         ("small launch and wait, across threads", launch_and_wait()?),
         ("small launch and wait, across threads on one core", on_one_core(launch_and_wait)?),
     ] {
-        report.add(work, "ns", ours).beside("rayon", rayon).ratio_at_least(1.0);
+        report.add(work, "ns", ours).beside("rayon", rayon).ratio_at_least(1.5);
     }
     run_in_place(report)?;
     many_queues(report)?;
-    temporaries(report)
+    temporaries(report)?;
+    diagnostics_off(report)
 }
 
 /// A context of its own, so that it sizes its threads to the calling thread's cores.
@@ -76,7 +79,7 @@ fn triad(report: &mut Report) -> Result<()> {
     report
         .add("triad over 3 × 128 MiB", "ms", ours / 1e6)
         .beside("rayon", rayon / 1e6)
-        .ratio_at_least(0.95);
+        .ratio_at_least(1.0);
     Ok(())
 }
 
@@ -109,7 +112,7 @@ fn enqueue(report: &mut Report) -> Result<()> {
     drop(jobs);
     worker.join().expect("the jobs do not panic");
     let row = report.add("enqueue of a small launch, 1,000 at a time", "ns", ours);
-    row.beside("crossbeam", channel).ratio_at_least(0.5);
+    row.beside("crossbeam", channel).ratio_at_least(1.2);
     Ok(())
 }
 
@@ -170,5 +173,31 @@ fn temporaries(report: &mut Report) -> Result<()> {
     let [time] = medians([&mut || repeat(20_000, &mut round)]);
     report.add("allocate, zero, launch, drop", "ns", time);
     report.add("the same, once warm", "driver allocations", (calls() - warm) as f64).at_most(0.0);
+    Ok(())
+}
+
+/// The runtime cannot be built without diagnostics. So the label, which is there only for them, is
+/// timed by itself, and a whole round beside the same with the least of them on.
+fn diagnostics_off(report: &mut Report) -> Result<()> {
+    let rounds_on = |device: Device| -> Result<_> {
+        let (queue, kernel) = (device.queue()?, saxpy(&device)?);
+        let x = queue.zeros(SMALL)?;
+        Ok(move || {
+            repeat(5000, || {
+                let mut y = queue.zeros(SMALL).unwrap();
+                y.set_label("y");
+                queue.run(&kernel, SMALL, (2.0, &x, &mut y)).unwrap();
+            })
+        })
+    };
+    let options = Options::new().diagnostics(&Diagnostics::builder().start()?);
+    let watched = Context::with_options(options).device("host")?;
+    let [off, on] = medians([&mut rounds_on(fresh_device()?)?, &mut rounds_on(watched)?]);
+    let row = report.add("diagnostics off: allocate, zero, label, run, drop", "ns", off);
+    row.beside("diagnostics on", on).ratio_at_least(1.0);
+
+    let buffer = fresh_device()?.queue()?.zeros::<f32>(SMALL)?;
+    let [label] = medians([&mut || repeat(1_000_000, || black_box(&buffer).set_label("y"))]);
+    report.add("diagnostics off: the label alone", "ns", label);
     Ok(())
 }

@@ -29,7 +29,9 @@ pub fn write_atomically(
     }
     let mut draft = path.clone().into_os_string();
     draft.push(format!(".{}-{}.part", std::process::id(), DRAFTS.fetch_add(1, Relaxed)));
-    let mut file = BufWriter::new(File::create(&draft)?);
+    // The name can be guessed, so a link that someone has put there must not be followed.
+    let _ = fs::remove_file(&draft);
+    let mut file = BufWriter::new(File::create_new(&draft)?);
     let written = write(&mut file)
         .and_then(|()| file.into_inner()?.sync_all())
         .and_then(|()| fs::rename(&draft, path));
@@ -53,5 +55,19 @@ mod tests {
         assert!(write_atomically(&path, failing).is_err());
         assert_eq!(fs::read(&path).unwrap(), b"old");
         assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 1);
+    }
+
+    #[test]
+    fn a_link_under_the_drafts_name_is_not_followed() {
+        let folder = tempfile::tempdir().unwrap();
+        let [path, victim] = ["out", "victim"].map(|name| folder.path().join(name));
+        fs::write(&victim, "kept").unwrap();
+        // Other tests take numbers too.
+        for number in 0..100 {
+            let draft = format!("{}.{}-{number}.part", path.display(), std::process::id());
+            std::os::unix::fs::symlink(&victim, draft).unwrap();
+        }
+        write_atomically(&path, |file| file.write_all(b"new")).unwrap();
+        assert_eq!([path, victim].map(|file| fs::read_to_string(file).unwrap()), ["new", "kept"]);
     }
 }

@@ -27,11 +27,11 @@ pub struct PoppedCommand<'a> {
 /// A [`Command`] with positions in [`Payloads`] in place of its borrows.
 #[derive(Clone)]
 enum Stored {
-    Copy { to: Endpoint, from: Endpoint, size: u64 },
+    Copy(usize),
     PeerCopy(Box<(Place, Peer, Place, u64)>),
     PitchedCopy(usize),
-    Fill { to: Place, pattern: Range<usize>, size: u64 },
-    PitchedFill { rows: PitchedFill, pattern: Range<usize> },
+    Fill { index: usize, pattern: Range<usize>, size: u64 },
+    PitchedFill { index: usize, pattern: Range<usize> },
     Launch { kernel: KernelHandle, geometry: Geometry, bytes: Range<usize>, fields: Range<usize> },
     Replay { graph: GraphHandle, commands: usize },
     Callback(Callback),
@@ -42,23 +42,41 @@ enum Stored {
 struct Payloads {
     lines: Vec<CacheLine>,
     fields: Vec<Field>,
-    copies: Vec<PitchedCopy>,
+    copies: Vec<(Endpoint, Endpoint, u64)>,
+    pitched_copies: Vec<PitchedCopy>,
+    fills: Vec<Place>,
+    pitched_fills: Vec<PitchedFill>,
 }
 
 #[derive(Clone, Copy)]
 #[repr(C, align(64))]
 struct CacheLine([u8; 64]);
 
+/// Appends `value`, and gives its index.
+#[inline]
+fn add<T>(list: &mut Vec<T>, value: T) -> usize {
+    list.push(value);
+    list.len() - 1
+}
+
 impl Payloads {
-    #[inline]
+    #[inline(always)]
     fn push_bytes(&mut self, bytes: &[u8]) -> Range<usize> {
-        let start = size_of_val(&self.lines[..]);
-        self.lines.extend(bytes.chunks(size_of::<CacheLine>()).map(|bytes| {
-            let mut line = CacheLine([0; 64]);
-            line.0[..bytes.len()].copy_from_slice(bytes);
-            line
-        }));
+        let (first, start) = (self.lines.len(), size_of_val(&self.lines[..]));
+        self.lines.resize(first + bytes.len().div_ceil(size_of::<CacheLine>()), CacheLine([0; 64]));
+        let room = self.lines[first..].as_mut_ptr().cast::<u8>();
+        // SAFETY: the new lines are plain bytes with no padding, and at least as many as `bytes`.
+        unsafe { room.copy_from_nonoverlapping(bytes.as_ptr(), bytes.len()) };
         start..start + bytes.len()
+    }
+
+    fn clear(&mut self) {
+        self.lines.clear();
+        self.fields.clear();
+        self.copies.clear();
+        self.pitched_copies.clear();
+        self.fills.clear();
+        self.pitched_fills.clear();
     }
 
     #[inline]
@@ -69,22 +87,23 @@ impl Payloads {
         &all[range.clone()]
     }
 
-    #[inline]
+    #[inline(always)]
     fn store(&mut self, command: Command<'_>) -> Stored {
         match command {
-            Command::Copy { to, from, size } => Stored::Copy { to, from, size },
+            Command::Copy { to, from, size } => {
+                Stored::Copy(add(&mut self.copies, (to, from, size)))
+            }
             Command::PeerCopy { to, peer, from, size } => {
                 Stored::PeerCopy(Box::new((to, Peer::clone(peer), from, size)))
             }
-            Command::PitchedCopy(copy) => {
-                self.copies.push(*copy);
-                Stored::PitchedCopy(self.copies.len() - 1)
-            }
+            Command::PitchedCopy(copy) => Stored::PitchedCopy(add(&mut self.pitched_copies, *copy)),
             Command::Fill { to, pattern, size } => {
-                Stored::Fill { to, pattern: self.push_bytes(pattern), size }
+                let index = add(&mut self.fills, to);
+                Stored::Fill { index, pattern: self.push_bytes(pattern), size }
             }
             Command::PitchedFill { rows, pattern } => {
-                Stored::PitchedFill { rows: *rows, pattern: self.push_bytes(pattern) }
+                let index = add(&mut self.pitched_fills, *rows);
+                Stored::PitchedFill { index, pattern: self.push_bytes(pattern) }
             }
             Command::Launch { kernel, geometry, arguments } => {
                 let first_field = self.fields.len();
@@ -103,18 +122,22 @@ impl Payloads {
     #[inline]
     fn load<'a>(&'a self, stored: &'a Stored) -> Command<'a> {
         match *stored {
-            Stored::Copy { to, from, size } => Command::Copy { to, from, size },
+            Stored::Copy(index) => {
+                let (to, from, size) = self.copies[index];
+                Command::Copy { to, from, size }
+            }
             Stored::PeerCopy(ref copy) => {
                 let (to, ref peer, from, size) = **copy;
                 Command::PeerCopy { to, peer, from, size }
             }
-            Stored::PitchedCopy(index) => Command::PitchedCopy(&self.copies[index]),
-            Stored::Fill { to, ref pattern, size } => {
-                Command::Fill { to, pattern: self.bytes(pattern), size }
+            Stored::PitchedCopy(index) => Command::PitchedCopy(&self.pitched_copies[index]),
+            Stored::Fill { index, ref pattern, size } => {
+                Command::Fill { to: self.fills[index], pattern: self.bytes(pattern), size }
             }
-            Stored::PitchedFill { ref rows, ref pattern } => {
-                Command::PitchedFill { rows, pattern: self.bytes(pattern) }
-            }
+            Stored::PitchedFill { index, ref pattern } => Command::PitchedFill {
+                rows: &self.pitched_fills[index],
+                pattern: self.bytes(pattern),
+            },
             Stored::Launch { kernel, ref geometry, ref bytes, ref fields } => {
                 let arguments = Arguments::new(self.bytes(bytes), &self.fields[fields.clone()]);
                 Command::Launch { kernel, geometry, arguments }
@@ -144,12 +167,10 @@ impl CommandList {
     }
 
     /// Appends a copy of `command`.
-    #[inline]
+    #[inline(always)]
     pub fn push(&mut self, command: Command<'_>) {
         if self.commands.is_empty() {
-            self.payloads.lines.clear();
-            self.payloads.fields.clear();
-            self.payloads.copies.clear();
+            self.payloads.clear();
         }
         self.commands.push_back(self.payloads.store(command));
     }

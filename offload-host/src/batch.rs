@@ -22,9 +22,17 @@ pub(crate) enum EventJob {
 /// Its storage is reused, so a steady loop allocates nothing.
 #[derive(Default)]
 pub(crate) struct Batch {
-    /// An entry for each job. `None` stands for the next of `commands`.
-    jobs: VecDeque<(Option<EventJob>, Affinity)>,
+    /// An entry for each job. It is small, since each line of it travels between two cores' caches.
+    jobs: VecDeque<(Source, Affinity)>,
     commands: CommandList,
+    event_jobs: VecDeque<EventJob>,
+}
+
+/// The list whose next entry a job is.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Source {
+    Commands,
+    EventJobs,
 }
 
 impl Batch {
@@ -42,11 +50,12 @@ impl Batch {
     #[inline(always)]
     pub(crate) fn push_command(&mut self, command: &Command<'_>, affinity: Affinity) {
         self.commands.push(*command);
-        self.jobs.push_back((None, affinity));
+        self.jobs.push_back((Source::Commands, affinity));
     }
 
     pub(crate) fn push_event_job(&mut self, job: EventJob, affinity: Affinity) {
-        self.jobs.push_back((Some(job), affinity));
+        self.event_jobs.push_back(job);
+        self.jobs.push_back((Source::EventJobs, affinity));
     }
 
     /// Runs the oldest job. After a fault it only drops a command, but still carries out a wait:
@@ -61,7 +70,8 @@ impl Batch {
         team: &Arc<Team>,
         queue: Dependant,
     ) -> Result<()> {
-        match self.jobs.pop_front().and_then(|(job, _)| job) {
+        let next = self.jobs.pop_front().filter(|(source, _)| *source == Source::EventJobs);
+        match next.and_then(|_| self.event_jobs.pop_front()) {
             // A wait only orders. The other queue's events report its fault.
             Some(EventJob::Wait { other, count }) => other.wait_until_over(count),
             Some(EventJob::Timestamp(time)) => *lock(&time) = Instant::now(),

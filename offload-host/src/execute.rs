@@ -1,6 +1,7 @@
 //! What running a command does, and which threads may run it. A graph is a list that runs as one.
 
 use crate::kernel::{Code, kernel_of};
+use crate::plain_call::Words;
 use crate::team::Team;
 use crate::{plain_call, transfer};
 use offload_hal::{Arguments, Command, CommandList, Dependant, Extent, Graph, GraphHandle, Result};
@@ -19,34 +20,31 @@ pub(crate) enum Affinity {
     Submitter,
 }
 
-/// Passes `command` to `keep` in the form that [`run`] takes: a launch's arguments are the bytes
-/// that its function reads.
+/// `command` in the form that [`run`] takes: a launch's arguments are the bytes that its function
+/// reads. Those of a plain call are put in `words`.
 ///
 /// # Safety
 /// The command is valid.
 #[inline(always)]
-pub(crate) unsafe fn prepare<T>(
-    command: &Command<'_>,
-    keep: impl FnOnce(&Command<'_>) -> T,
-) -> Result<T> {
-    let Command::Launch { kernel, geometry, arguments } = *command else {
-        return Ok(keep(command));
-    };
-    let words;
+pub(crate) unsafe fn prepare<'a>(
+    command: &Command<'a>,
+    words: &'a mut Words,
+) -> Result<Command<'a>> {
+    let Command::Launch { kernel, geometry, arguments } = *command else { return Ok(*command) };
     // SAFETY: the kernel of a valid command is loaded.
     let bytes = match unsafe { kernel_of(kernel) }.code {
         Code::Plain(_) => {
-            words = plain_call::words(arguments)?;
+            *words = plain_call::words(arguments)?;
             words.as_flattened()
         }
         _ => arguments.bytes(),
     };
-    Ok(keep(&Command::Launch { kernel, geometry, arguments: Arguments::opaque(bytes) }))
+    Ok(Command::Launch { kernel, geometry, arguments: Arguments::opaque(bytes) })
 }
 
 /// # Safety
 /// The command is valid.
-#[inline]
+#[inline(always)]
 pub(crate) unsafe fn affinity(command: &Command<'_>) -> Affinity {
     match *command {
         // SAFETY: the kernel of a valid command is loaded.
@@ -65,7 +63,7 @@ pub(crate) unsafe fn affinity(command: &Command<'_>) -> Affinity {
 ///
 /// # Safety
 /// The command is valid.
-#[inline]
+#[inline(always)]
 pub(crate) unsafe fn is_long(command: &Command<'_>) -> bool {
     match *command {
         Command::Copy { size, .. }
@@ -123,7 +121,7 @@ impl HostGraph {
         for command in given.iter() {
             // SAFETY: the caller guarantees that the command is valid.
             unsafe {
-                prepare(&command, |prepared| commands.push(*prepared))?;
+                commands.push(prepare(&command, &mut Words::new())?);
                 most = most.max(affinity(&command));
                 any_is_long |= is_long(&command);
             }

@@ -9,6 +9,8 @@ pub(crate) type Function = unsafe extern "C" fn();
 const PADDED: usize = 16;
 const MAX_ARGUMENTS: usize = if cfg!(target_arch = "x86_64") { 8192 } else { PADDED };
 
+pub(crate) type Words = SmallVec<[[u8; 8]; PADDED]>;
+
 fn refuse(why: String) -> Error {
     Error::new(ErrorKind::ArgumentMismatch, "launch", why)
 }
@@ -20,7 +22,7 @@ pub(crate) fn check_count(count: usize) -> Result<()> {
 }
 
 /// Widens each argument to a 64-bit word.
-pub(crate) fn words(arguments: Arguments<'_>) -> Result<SmallVec<[[u8; 8]; PADDED]>> {
+pub(crate) fn words(arguments: Arguments<'_>) -> Result<Words> {
     check_count(arguments.fields().len())?;
     let widen = |(index, value): (usize, &[u8])| match (value.try_into(), value.try_into()) {
         (Ok(word), _) => Ok(word),

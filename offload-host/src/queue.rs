@@ -3,9 +3,12 @@
 use crate::batch::EventJob;
 use crate::event::HostEvent;
 use crate::execute::{self, Affinity};
+use crate::plain_call::Words;
 use crate::runner::Runner;
 use crate::team::Team;
-use offload_hal::{Command, Error, ErrorKind, Event, Queue, QueueId, Result};
+use offload_hal::{
+    Arguments, Command, Error, ErrorKind, Event, Geometry, KernelHandle, Queue, QueueId, Result,
+};
 use std::{any::Any, sync::Arc};
 
 pub(crate) struct HostQueue {
@@ -18,6 +21,54 @@ pub(crate) struct HostQueue {
 impl HostQueue {
     pub(crate) fn new(team: &Arc<Team>) -> Self {
         Self { runner: Runner::new(team), submitted: 0, expects_wait: false }
+    }
+
+    /// # Safety
+    /// The command is valid.
+    #[inline(always)]
+    unsafe fn submit_command(&mut self, command: &Command<'_>, is_promised: bool) -> Result<()> {
+        // SAFETY: the caller guarantees that the command is valid.
+        self.submitted = unsafe {
+            let (affinity, is_long) = match is_promised {
+                true => (Affinity::Submitter, false),
+                false => (execute::affinity(command), execute::is_long(command)),
+            };
+            let mut words = Words::new();
+            let prepared = execute::prepare(command, &mut words)?;
+            self.runner.submit(
+                affinity,
+                is_long,
+                #[inline(always)]
+                |batch| batch.push_command(&prepared, affinity),
+            )?
+        };
+        Ok(())
+    }
+
+    /// A copy of the code that knows the kind of command, and so has no `match` left.
+    ///
+    /// # Safety
+    /// These are the parts of a valid launch.
+    #[inline(always)]
+    unsafe fn submit_launch(
+        &mut self,
+        kernel: KernelHandle,
+        geometry: &Geometry,
+        arguments: Arguments<'_>,
+    ) -> Result<()> {
+        let is_promised = std::mem::take(&mut self.expects_wait);
+        // SAFETY: the caller guarantees that the launch is valid.
+        unsafe {
+            self.submit_command(&Command::Launch { kernel, geometry, arguments }, is_promised)
+        }
+    }
+
+    /// # Safety
+    /// The command is valid.
+    #[inline(never)]
+    unsafe fn submit_other(&mut self, command: &Command<'_>) -> Result<()> {
+        // SAFETY: the caller guarantees that the command is valid.
+        unsafe { self.submit_command(command, false) }
     }
 
     fn submit_event_job(&mut self, job: EventJob, affinity: Affinity) -> Result<()> {
@@ -35,20 +86,15 @@ fn foreign_event(call: &'static str) -> Error {
 // are copied at submission, which runs no job.
 unsafe impl Queue for HostQueue {
     unsafe fn submit(&mut self, command: &Command<'_>) -> Result<()> {
-        let is_promised =
-            matches!(command, Command::Launch { .. }) && std::mem::take(&mut self.expects_wait);
         // SAFETY: the caller guarantees that the command is valid.
-        self.submitted = unsafe {
-            let (affinity, is_long) = match is_promised {
-                true => (Affinity::Submitter, false),
-                false => (execute::affinity(command), execute::is_long(command)),
-            };
-            execute::prepare(command, |prepared| {
-                self.runner
-                    .submit(affinity, is_long, |batch| batch.push_command(prepared, affinity))
-            })??
-        };
-        Ok(())
+        unsafe {
+            match *command {
+                Command::Launch { kernel, geometry, arguments } => {
+                    self.submit_launch(kernel, geometry, arguments)
+                }
+                _ => self.submit_other(command),
+            }
+        }
     }
 
     unsafe fn record(&mut self, event: &mut dyn Event) -> Result<()> {

@@ -2,8 +2,10 @@
 //! `cargo xtask test` runs this with `--cfg loom`.
 #![cfg(loom)]
 
+use loom::cell::UnsafeCell;
 use loom::sync::{Condvar, Mutex};
 use loom::thread;
+use offload_mem::biased::BiasedMutex;
 use offload_mem::{
     Address, BackingError, Chunk, ChunkBacking, Contents, CountingBacking, Pool, PoolOptions,
     SyncPoint, VirtualBacking,
@@ -254,4 +256,40 @@ fn sleep_and_wake_run_beside_allocations_whichever_mapping_fails() {
             assert_eq!((held, pool.stats().reserved_bytes), (large.map_or(0, |_| 4 * MIB), held));
         });
     }
+}
+
+/// Loom's cell panics if two accesses are not ordered.
+#[test]
+fn a_biased_mutex_excludes_its_favourite_and_its_revokers() {
+    model(3, || {
+        let count = Arc::new(BiasedMutex::<_, 1>::new(UnsafeCell::new(0)));
+        // SAFETY: the caller holds the lock.
+        let add_one = |cell: &UnsafeCell<u32>| cell.with_mut(|count| unsafe { *count += 1 });
+        add_one(&count.lock());
+        let shared = Arc::clone(&count);
+        let visitor = thread::spawn(move || {
+            let tried = shared.try_lock().map(|cell| add_one(&cell));
+            add_one(&shared.lock());
+            1 + u32::from(tried.is_some())
+        });
+        for _ in 0..2 {
+            add_one(&count.lock());
+        }
+        let visits = visitor.join().unwrap();
+        // SAFETY: this thread holds the lock.
+        assert_eq!(count.lock().with(|count| unsafe { *count }), 3 + visits);
+    });
+}
+
+#[test]
+fn a_lookup_finds_its_block_while_a_neighbour_gives_the_page_a_finer_list() {
+    const MEDIUM: u64 = 40 << 10;
+    model(3, || {
+        let pool = pool();
+        let block = pool.allocate(MEDIUM, 1).unwrap();
+        let neighbour = spawn(&pool, |pool| pool.allocate(MEDIUM, 1).unwrap());
+        let found = pool.lookup(Address(block.0 + MEDIUM - 1));
+        assert_eq!(found.map(|found| found.base), Some(block));
+        assert_eq!(neighbour.join().unwrap().0, block.0 + MEDIUM);
+    });
 }

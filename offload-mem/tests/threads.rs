@@ -252,3 +252,30 @@ fn a_pause_finds_no_thread_in_the_backing_and_lets_none_finish_a_call() {
         }
     });
 }
+
+/// The loop is long enough for the cache's lock to be biased between two visits.
+#[test]
+fn a_temporary_that_is_reused_in_a_loop_is_counted_checked_and_trimmed_by_other_threads() {
+    let pool = pool(PoolOptions::new());
+    let elsewhere = |visit: &(dyn Fn() + Sync)| thread::scope(|threads| _ = threads.spawn(visit));
+    for size in SIZES {
+        let warm_up =
+            || (0..10_000).for_each(|_| pool.free(pool.allocate(size, 1).unwrap()).unwrap());
+        warm_up();
+        let block = pool.allocate(size, 1).unwrap();
+        elsewhere(&|| pool.free(block).unwrap());
+        assert!(pool.free(block).is_err());
+
+        warm_up();
+        let block = pool.allocate(size, 1).unwrap();
+        assert_eq!(pool.lookup(block).map(|found| found.size), Some(size));
+        pool.free(block).unwrap();
+        assert!(pool.free(block).is_err() && pool.lookup(block).is_none());
+        elsewhere(&|| {
+            assert!(pool.free(block).is_err());
+            pool.trim().unwrap();
+            let stats = pool.stats();
+            assert_eq!((stats.live_blocks, stats.live_bytes, stats.reserved_bytes), (0, 0, 0));
+        });
+    }
+}

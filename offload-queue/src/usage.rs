@@ -5,8 +5,8 @@ use offload_hal::sync::AtomicU64;
 use offload_hal::{Error, Result, Seq};
 use offload_mem::biased::BiasedMutex;
 use smallvec::SmallVec;
-use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::Arc;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
 /// When a queue has used twice this many ranges, the nearest are joined until this many are left.
 const RANGES_PER_QUEUE: usize = 8;
@@ -136,6 +136,16 @@ impl Usage {
         if only_queue == queue.id().number() || only_queue == NO_QUEUE {
             return Ok(());
         }
+        self.admit_among_others(queue, bytes, access)
+    }
+
+    #[inline(never)]
+    fn admit_among_others(
+        &self,
+        queue: &Arc<Timeline>,
+        bytes: ByteRange,
+        access: Access,
+    ) -> Result<()> {
         self.unsettled(bytes, access).iter().try_for_each(|last| {
             queue.order_after(&Fence::new(&last.timeline, last.conflict(access)))?;
             queue.depend_on(&Fence::new(&last.timeline, last.last_write))
@@ -143,7 +153,7 @@ impl Usage {
     }
 
     /// Notes that operation `seq` of `queue` uses `bytes`.
-    #[inline]
+    #[inline(always)]
     pub fn record(&self, queue: &Arc<Timeline>, seq: Seq, bytes: ByteRange, access: Access) {
         let last_write = if access == Access::Write { seq } else { Seq(0) };
         let mut uses = self.uses.lock();

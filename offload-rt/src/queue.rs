@@ -113,9 +113,9 @@ impl Queue {
     ) -> Result<Seq> {
         let timeline = &self.0.timeline;
         uses.clone().try_for_each(|used| used.admit(timeline))?;
-        let mut tracked = RecordUsesOnDrop::new(timeline, uses);
+        let tracked = RecordUsesOnDrop::new(timeline, uses);
         let last = submit()?;
-        tracked.last = Some(last);
+        tracked.finish(last);
         Ok(last)
     }
 }

@@ -5,7 +5,7 @@ use crate::{Error, ErrorKind, MemoryKind, Result};
 use offload_hal::{Place, Seq};
 use offload_queue::{Access, ByteRange, Timeline, Usage};
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-use std::{alloc::Layout, fmt, sync::Arc};
+use std::{alloc::Layout, fmt, mem::ManuallyDrop, sync::Arc};
 
 pub(crate) struct Storage {
     pub(crate) start: Place,
@@ -60,12 +60,17 @@ impl Storage {
         if self.device() == device {
             return device.check_not_inherited(call);
         }
+        Err(self.wrong_device(call, device))
+    }
+
+    #[cold]
+    fn wrong_device(&self, call: &'static str, device: &raw::Device) -> Error {
         let message = format!(
             "the buffer belongs to {}, and is used on another device, {device}; bring it over with \
              copy_from_peer",
             self.device()
         );
-        Err(Error::new(ErrorKind::WrongDevice, call, message))
+        Error::new(ErrorKind::WrongDevice, call, message)
     }
 
     /// A use of all its bytes.
@@ -162,28 +167,29 @@ impl BufferUse<'_> {
 }
 
 /// Records uses when it is dropped, since a transfer in pieces may fail or unwind after some of them.
-pub(crate) struct RecordUsesOnDrop<'a, 'u, Uses: Iterator<Item = BufferUse<'u>>> {
+pub(crate) struct RecordUsesOnDrop<'a, 'u, Uses: Iterator<Item = BufferUse<'u>> + Clone> {
     timeline: &'a Arc<Timeline>,
     uses: Uses,
     before: Seq,
-    /// The last operation to use them, if that is known.
-    pub(crate) last: Option<Seq>,
 }
 
-impl<'a, 'u, Uses: Iterator<Item = BufferUse<'u>>> RecordUsesOnDrop<'a, 'u, Uses> {
+impl<'a, 'u, Uses: Iterator<Item = BufferUse<'u>> + Clone> RecordUsesOnDrop<'a, 'u, Uses> {
     #[inline]
     pub(crate) fn new(timeline: &'a Arc<Timeline>, uses: Uses) -> Self {
-        Self { timeline, uses, before: timeline.submitted(), last: None }
+        Self { timeline, uses, before: timeline.submitted() }
     }
-}
 
-impl<'u, Uses: Iterator<Item = BufferUse<'u>>> Drop for RecordUsesOnDrop<'_, 'u, Uses> {
-    #[inline]
-    fn drop(&mut self) {
-        let last = self.last.unwrap_or_else(|| self.timeline.submitted());
+    /// Records them now, since `last` is known to be the last operation to use them.
+    #[inline(always)]
+    pub(crate) fn finish(self, last: Seq) {
+        ManuallyDrop::new(self).record(last);
+    }
+
+    #[inline(always)]
+    fn record(&self, last: Seq) {
         if last > self.before {
             let mut host_may_wait = false;
-            for used in &mut self.uses {
+            for used in self.uses.clone() {
                 used.storage.usage.record(self.timeline, last, used.bytes, used.access);
                 host_may_wait |= used.storage.start.kind != MemoryKind::Device;
             }
@@ -193,5 +199,12 @@ impl<'u, Uses: Iterator<Item = BufferUse<'u>>> Drop for RecordUsesOnDrop<'_, 'u,
                 let _ = self.timeline.mark();
             }
         }
+    }
+}
+
+impl<'u, Uses: Iterator<Item = BufferUse<'u>> + Clone> Drop for RecordUsesOnDrop<'_, 'u, Uses> {
+    #[cold]
+    fn drop(&mut self) {
+        self.record(self.timeline.submitted());
     }
 }

@@ -24,19 +24,19 @@ pub fn run(report: &mut Report, umf_folder: &Path) -> Result<()> {
     match load() {
         Ok(umf) => {
             let [ours, theirs] = medians([&mut pairs(our_pool()), &mut pairs(umf)]);
-            report.add(PAIRS, "ns", ours).beside("UMF", theirs).ratio_at_least(4.0);
+            report.add(PAIRS, "ns", ours).beside("UMF", theirs).ratio_at_least(6.0);
             let [ours, theirs] = medians([&mut churn(our_pool(), 1), &mut churn(load()?, 1)]);
-            report.add(MIXED, "ns", ours).beside("UMF", theirs).ratio_at_least(2.0);
+            report.add(MIXED, "ns", ours).beside("UMF", theirs).ratio_at_least(3.0);
             let [ours, theirs] = medians([&mut churn(our_pool(), 2), &mut churn(load()?, 2)]);
             report
                 .add("the same on each of two threads", "ns", ours)
                 .beside("UMF", theirs)
-                .ratio_at_least(3.0);
+                .ratio_at_least(5.0);
         }
         Err(error) => report.skip("the rows beside UMF", error),
     }
     let [ours, theirs] = medians([&mut pairs(our_pool()), &mut pairs(Mimalloc)]);
-    report.add(PAIRS, "ns", ours).beside("mimalloc", theirs).ratio_at_least(1.0 / 2.2);
+    report.add(PAIRS, "ns", ours).beside("mimalloc", theirs).ratio_at_least(0.7);
     let [ours, theirs] =
         medians([&mut churn(our_pool(), 1), &mut churn(OffsetAllocator::new(), 1)]);
     report.add(MIXED, "ns", ours).beside("offset-allocator", theirs).ratio_at_least(1.0);
@@ -118,5 +118,5 @@ fn lookups(report: &mut Report) {
     report
         .add("interior lookup, 100,000 live", "ns", ours)
         .beside("RwLock<BTreeMap>", theirs)
-        .ratio_at_least(3.0);
+        .ratio_at_least(4.0);
 }

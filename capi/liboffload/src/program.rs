@@ -3,9 +3,9 @@
 use crate::abi::{errc, symbol_info, symbol_kind};
 use crate::failure::{Failure, Result, given, require, unknown};
 use crate::handles::{Handle, Kind};
-use crate::table::Table;
 use crate::info::{Out, Value, put};
 use crate::session::Session;
+use crate::table::Table;
 use offload_rt::hal::lock;
 use offload_rt::raw::{self, Convention, Memory};
 use offload_rt::{ErrorKind, Image};

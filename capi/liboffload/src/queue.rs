@@ -3,9 +3,9 @@
 use crate::abi::{event_info, queue_info};
 use crate::failure::{Result, given, unknown};
 use crate::handles::{Handle, Kind};
-use crate::table::Table;
 use crate::info::{Out, Value, put};
 use crate::session::Session;
+use crate::table::Table;
 use offload_rt::raw;
 use std::ffi::c_void;
 use std::ptr::{NonNull, with_exposed_provenance_mut};

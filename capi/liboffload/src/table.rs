@@ -93,7 +93,8 @@ impl<T> Table<T> {
     #[inline]
     pub(crate) fn insert(&self, value: T) -> Result<Handle> {
         let mut free_slots = self.free_slots.lock();
-        let index = free_slots.reusable.pop().map_or_else(|| self.new_index(&mut free_slots), Ok)?;
+        let index =
+            free_slots.reusable.pop().map_or_else(|| self.new_index(&mut free_slots), Ok)?;
         drop(free_slots);
         let slot = self.slot(index).expect("a free index has a slot");
         // SAFETY: a free slot is closed, empty and unused, and this thread alone has its index.

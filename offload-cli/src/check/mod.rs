@@ -32,7 +32,7 @@ pub struct Options {
     /// The folder of the libraries [default: lib, beside this program's folder]
     #[arg(long, value_name = "DIR")]
     libraries: Option<PathBuf>,
-    /// Also says which libomptarget this program would load; it is not run
+    /// Also says which libomptarget this program would load. It asks ldd, so the program must be trusted
     program: Option<PathBuf>,
 }
 

@@ -8,13 +8,9 @@
 //! at the price of a system call, and the favourite must earn it again.
 
 mod barrier;
+mod base;
 mod caller;
 mod mutex;
-
-#[cfg(not(loom))]
-use std as base;
-#[cfg(loom)]
-use loom as base;
 
 pub(crate) use caller::Caller;
 pub(crate) use mutex::FavouriteGuard;

@@ -60,7 +60,9 @@ pub struct BiasedGuard<'a, T, const STREAK: u32 = USUAL_STREAK> {
 }
 
 /// The favourite's hold on the lock, as one word that a call can pass in a register.
-pub(crate) struct FavouriteGuard<'a, T, const STREAK: u32 = USUAL_STREAK>(&'a BiasedMutex<T, STREAK>);
+pub(crate) struct FavouriteGuard<'a, T, const STREAK: u32 = USUAL_STREAK>(
+    &'a BiasedMutex<T, STREAK>,
+);
 
 impl Bias {
     const NONE: Self =
@@ -132,7 +134,10 @@ impl<T, const STREAK: u32> BiasedMutex<T, STREAK> {
 
     /// The lock if `caller` is the favourite. It calls nothing, so it suits a function's quick path.
     #[inline(always)]
-    pub(crate) fn lock_if_favourite(&self, caller: Caller) -> Option<FavouriteGuard<'_, T, STREAK>> {
+    pub(crate) fn lock_if_favourite(
+        &self,
+        caller: Caller,
+    ) -> Option<FavouriteGuard<'_, T, STREAK>> {
         self.enter(caller).then(|| FavouriteGuard(self))
     }
 
@@ -314,8 +319,9 @@ mod tests {
         let mutex = BiasedMutex::<(), 1>::new(());
         drop(mutex.lock());
         let held = mutex.lock();
-        let visitor_gets_it =
-            || thread::scope(|threads| threads.spawn(|| mutex.try_lock().is_some()).join().unwrap());
+        let visitor_gets_it = || {
+            thread::scope(|threads| threads.spawn(|| mutex.try_lock().is_some()).join().unwrap())
+        };
         assert!(!visitor_gets_it() && !visitor_gets_it() && mutex.try_lock().is_none());
         drop(held);
         assert!(visitor_gets_it());

@@ -25,9 +25,7 @@ use crate::sleepers::Sleepers;
 use crate::stopwatch::Stopwatch;
 use crate::watchlist::Watchlist;
 use offload_hal::sync::{AtomicBool, AtomicU64, Condvar, Mutex};
-use offload_hal::{
-    Device, Error, ErrorKind, Process, Queue, QueueId, Result, Seq, SyncPoint,
-};
+use offload_hal::{Device, Error, ErrorKind, Process, Queue, QueueId, Result, Seq, SyncPoint};
 use offload_mem::biased::BiasedMutex;
 use smallvec::SmallVec;
 use std::collections::VecDeque;

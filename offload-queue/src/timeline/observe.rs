@@ -247,10 +247,10 @@ impl Timeline {
             stopwatch.report_through(self.id, seq);
         }
         let no_probing = self.fault_probe.get().map(lock);
-        // Release pairs with the Acquire in `passed`. Not `fetch_max`, which ThreadSanitizer cannot see.
-        let _ = self.passed.fetch_update(Release, Relaxed, |passed| Some(passed.max(seq.0)));
-        drop(no_probing);
         let mut markers = self.markers.lock();
+        // It moves only under that lock. Release pairs with the Acquire in `passed`.
+        self.passed.store(self.passed().max(seq).0, Release);
+        drop(no_probing);
         while markers.pop_front_if(|(covered, _)| *covered <= seq).is_some() {}
         drop(markers);
         self.release_passed();

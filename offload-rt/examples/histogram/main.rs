@@ -72,12 +72,23 @@ fn describe(counts: &stream::Counts) -> String {
 mod tests {
     use super::*;
     use offload_rt::Context;
-    use tempfile::NamedTempFile;
+    use std::fs::{self, File};
+    use std::os::fd::AsRawFd;
+
+    /// An empty file that goes when it is closed, and a path that leads to it until then.
+    fn temporary_file() -> (File, PathBuf) {
+        let name = format!("histogram-{}-{:?}", std::process::id(), std::thread::current().id());
+        let path = std::env::temp_dir().join(name);
+        let file = File::create_new(&path).unwrap();
+        fs::remove_file(path).unwrap();
+        let path = format!("/proc/self/fd/{}", file.as_raw_fd());
+        (file, path.into())
+    }
 
     fn report_on(contents: &[u8]) -> String {
-        let mut file = NamedTempFile::new().unwrap();
+        let (mut file, path) = temporary_file();
         file.write_all(contents).unwrap();
-        report(Some(file.path())).unwrap()
+        report(Some(&path)).unwrap()
     }
 
     #[test]
@@ -101,10 +112,10 @@ mod tests {
 
     #[test]
     fn memory_stays_flat_on_four_gibibytes() {
-        let (file, size) = (NamedTempFile::new().unwrap(), (4 << 30) + 1);
-        file.as_file().set_len(size).unwrap();
+        let ((file, path), size) = (temporary_file(), (4 << 30) + 1);
+        file.set_len(size).unwrap();
         let device = Context::new().device("host").unwrap();
-        let mut input = input::Input::open(Some(file.path())).unwrap();
+        let mut input = input::Input::open(Some(&path)).unwrap();
         assert_eq!(stream::count_and_check(&device, &mut input).unwrap()[0], size);
         assert!(device.stats(MemoryKind::Device).peak_reserved_bytes <= 16 << 20);
     }

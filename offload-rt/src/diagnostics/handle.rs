@@ -13,13 +13,13 @@ use std::{fmt, sync::Arc};
 /// ```
 /// use offload_rt::{Context, Diagnostics, Options};
 ///
-/// # let folder = tempfile::tempdir().unwrap();
-/// # let path = folder.path().join("memory.html");
+/// # let path = &std::env::temp_dir().join(format!("memory-{}.html", std::process::id()));
 /// let diagnostics = Diagnostics::builder().call_sites().start()?;
 /// let context = Context::with_options(Options::new().diagnostics(&diagnostics));
 /// let weights = context.device("host")?.queue()?.zeros::<f32>(1 << 20)?;
 /// weights.set_label("weights");
 /// diagnostics.write_memory_report(path)?;
+/// # std::fs::remove_file(path).unwrap();
 /// # Ok::<(), offload_rt::Error>(())
 /// ```
 #[derive(Clone)]

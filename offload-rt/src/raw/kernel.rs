@@ -146,20 +146,28 @@ impl Kernel {
             let why = format!("{bytes} bytes of arguments are past the device's {most}");
             return Err(self.refuse(ErrorKind::ArgumentMismatch, why));
         }
-        self.check_sizes(arguments.fields().iter().map(|field| field.size))?;
-        let offsets =
-            self.info.parameter_offsets.iter().filter(|_| !self.info.takes_arguments_apart);
-        let mut pairs = arguments.fields().iter().zip(offsets.flatten());
-        pairs.position(|(given, wanted)| given.offset != *wanted).map_or(Ok(()), |index| {
+        let fields = arguments.fields();
+        let sizes_differ = |sizes: &[usize]| {
+            sizes.len() != fields.len()
+                || fields.iter().zip(sizes).any(|(it, size)| it.size != *size)
+        };
+        if self.info.parameter_sizes.as_deref().is_some_and(sizes_differ) {
+            return self.check_sizes(fields.iter().map(|field| field.size));
+        }
+        if let Some(offsets) = self.info.parameter_offsets.as_deref()
+            && !self.info.takes_arguments_apart
+            && let Some(index) = fields.iter().zip(offsets).position(|(it, at)| it.offset != *at)
+        {
             let why = format!(
                 "argument {index} is aligned differently in the kernel; align its type alike"
             );
-            Err(self.refuse(ErrorKind::ArgumentMismatch, why))
-        })
+            return Err(self.refuse(ErrorKind::ArgumentMismatch, why));
+        }
+        Ok(())
     }
 
     /// Compares the sizes of arguments with the image's parameters, where it tells them.
-    #[inline]
+    #[inline(never)]
     pub(crate) fn check_sizes(&self, sizes: impl Iterator<Item = usize> + Clone) -> Result<()> {
         match &self.info.parameter_sizes {
             Some(expected) if !sizes.clone().eq(expected.iter().copied()) => {

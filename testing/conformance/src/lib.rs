@@ -36,13 +36,17 @@ pub use suite::trials;
 /// Runs the Rust snippets of the manual.
 #[cfg(doctest)]
 #[doc = include_str!("../../../README.md")]
+#[doc = include_str!("../../../docs/adding-a-back-end.md")]
 #[doc = include_str!("../../../docs/algorithms.md")]
 #[doc = include_str!("../../../docs/coming-from-cuda.md")]
+#[doc = include_str!("../../../docs/cuda-and-amd.md")]
 #[doc = include_str!("../../../docs/embedding-the-pool.md")]
 #[doc = include_str!("../../../docs/getting-started.md")]
 #[doc = include_str!("../../../docs/graphs.md")]
 #[doc = include_str!("../../../docs/kernels.md")]
+#[doc = include_str!("../../../docs/level-zero.md")]
 #[doc = include_str!("../../../docs/overlapping.md")]
 #[doc = include_str!("../../../docs/runtime.md")]
 #[doc = include_str!("../../../docs/rust-kernels.md")]
+#[doc = include_str!("../../../docs/vulkan.md")]
 mod manual {}

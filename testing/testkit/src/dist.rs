@@ -38,6 +38,7 @@ fn assemble(dist: &Path) -> Result<()> {
         (root().join("capi/pool/include/offload_pool.h"), "include/offload_pool.h"),
         (root().join("offload-host/include/offload_host.h"), "include/offload_host.h"),
         (root().join("offload-build/include/offload_kernel.h"), "include/offload_kernel.h"),
+        (root().join("offload-build/include/offload_mailbox.h"), "include/offload_mailbox.h"),
         (root().join("offload-build/include/offload_math.h"), "include/offload_math.h"),
         (root().join("offload-build/include/offload_warp.h"), "include/offload_warp.h"),
         (root().join("LICENSE-APACHE"), "LICENSE-APACHE"),

@@ -214,6 +214,12 @@ pub const LEVEL_ZERO_CHECKERS: Tool = Tool {
     is_installed: || conda_folder("level-zero").join("lib/libze_validation_layer.so.1").exists(),
 };
 
+/// The checker of dependencies' licences.
+pub const CARGO_DENY: Tool = Tool {
+    name: "cargo-deny, through micromamba",
+    source: Source::Conda { folder: "cargo-deny", packages: "cargo-deny=0.19" },
+    is_installed: || conda_folder("cargo-deny").join("bin/cargo-deny").exists(),
+};
 /// The builder of the Python wheel.
 pub const MATURIN: Tool = Tool {
     name: "maturin, through pip",

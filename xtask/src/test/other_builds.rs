@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use offload_testkit::harness::STRICT;
-use offload_testkit::tools::HIP_PATH;
+use offload_testkit::tools::{HIP_PATH, conda_folder};
 use offload_testkit::workspace::{outside_cargo, target_dir};
 use xshell::{Shell, cmd};
 
@@ -39,4 +39,14 @@ pub fn halo_example(sh: &Shell) -> Result<()> {
     sh.set_var("CARGO_TARGET_DIR", target_dir());
     sh.set_var(STRICT, "1");
     Ok(cmd!(sh, "cargo test --locked --manifest-path examples/halo/Cargo.toml").run()?)
+}
+
+/// Checks the two workspaces that are shipped against `deny.toml`.
+pub fn licences(sh: &Shell) -> Result<()> {
+    let deny = conda_folder("cargo-deny").join("bin/cargo-deny");
+    for manifest in ["Cargo.toml", "python/Cargo.toml"] {
+        cmd!(sh, "{deny} --locked --manifest-path {manifest} check --config deny.toml licenses")
+            .run()?;
+    }
+    Ok(())
 }

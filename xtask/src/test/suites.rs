@@ -29,6 +29,12 @@ pub const SUITES: &[Suite] = &[
         &[SHELLCHECK],
         &[Run(|sh| Ok(cmd!(sh, "shellcheck .ci/run xtask/run.sh").run()?))],
     ),
+    Suite::new(
+        "the dependencies' licences",
+        General,
+        &[CARGO_DENY],
+        &[Run(other_builds::licences)],
+    ),
     Suite::new("import cycles", General, &[], &[Run(|_| import_cycles::check())]),
     Suite::new("the pool and the queues under loom", General, &[], &[Run(other_builds::loom)])
         .heavy(),

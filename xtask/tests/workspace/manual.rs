@@ -40,7 +40,7 @@ pub fn add(tests: &mut Tests) -> Result<()> {
 pub fn pages() -> Result<Vec<PathBuf>> {
     let mut paths = root_shell()?.read_dir("docs")?;
     paths.retain(|path| path.extension() == Some("md".as_ref()));
-    paths.push(root().join("README.md"));
+    paths.extend(["README.md", "CONTRIBUTING.md", "SECURITY.md"].map(|name| root().join(name)));
     Ok(paths)
 }
 

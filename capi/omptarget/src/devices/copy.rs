@@ -1,6 +1,7 @@
 //! The copies and fills of OpenMP's routines, between any two of the host and the devices.
 
 use super::device::{Device, QueueIndex};
+use super::large_copy;
 use super::numbering::{self, DeviceOrHost};
 use super::queue::{DeviceQueue, Direction};
 use crate::report::{Failure, Result};
@@ -70,7 +71,7 @@ unsafe fn start_copy(to: CopyEnd, from: CopyEnd, size: usize) -> Result<()> {
             (None, None) => {
                 let [target, source] = [to, from].map(|it| with_exposed_provenance_mut(it.address));
                 match to.device.or(from.device).and_then(Device::if_open) {
-                    Some(device) => device.copy_on_cpu(target, source, size),
+                    Some(device) => large_copy::copy(device, target, source, size),
                     None => target.copy_from(source, size),
                 }
                 Ok(())

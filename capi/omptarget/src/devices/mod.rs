@@ -9,6 +9,7 @@
 //! | [`idle`] | gives memory back that has not been used for a while |
 //! | [`numbering`] | starts the back ends, and gives each device its OpenMP number |
 //! | [`queue`] | copies between the host and a device |
+//! | [`large_copy`] | shares a large copy on the CPU between threads |
 //! | [`device`] | one device, which owns the two below |
 //! | [`state`] | what a device's lock guards: its mappings, kernels and loaded units |
 //! | [`load_lock`] | lets one thread at a time load units on a device |
@@ -16,6 +17,7 @@
 pub(crate) mod copy;
 mod device;
 pub(crate) mod idle;
+mod large_copy;
 mod load_lock;
 mod numbering;
 pub(crate) mod pinning;

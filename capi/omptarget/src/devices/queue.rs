@@ -1,6 +1,7 @@
 //! Copies between the host and a device.
 
 use super::device::{Device, QueueIndex};
+use super::large_copy;
 use crate::report::{Result, inform};
 use crate::rows::Rows;
 use offload_rt::MemoryKind;
@@ -57,10 +58,10 @@ impl<'a> DeviceQueue<'a> {
         unsafe {
             match (self.raw, direction) {
                 (None, Direction::ToDevice) => {
-                    self.device.open()?.copy_on_cpu(on_device, on_host, size)
+                    large_copy::copy(self.device.open()?, on_device, on_host, size)
                 }
                 (None, Direction::ToHost) => {
-                    self.device.open()?.copy_on_cpu(on_host, on_device, size)
+                    large_copy::copy(self.device.open()?, on_host, on_device, size)
                 }
                 (Some(queue), Direction::ToDevice) => {
                     queue.upload(DevicePtr(device), on_host, size as u64)?

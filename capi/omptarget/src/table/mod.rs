@@ -3,6 +3,7 @@
 mod extended;
 mod mapping;
 mod pending;
+mod starts;
 
 pub(crate) use mapping::{Attached, Key, Mapping, Owner};
 pub(crate) use pending::PendingTransfers;
@@ -10,6 +11,7 @@ pub(crate) use pending::PendingTransfers;
 use crate::report::say;
 use extended::ExtendedRanges;
 use slab::Slab;
+use starts::Starts;
 use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::Arc;
@@ -17,7 +19,7 @@ use std::sync::Arc;
 const HINTS: usize = 1 << 10;
 
 pub(crate) struct Table {
-    by_start: BTreeMap<usize, Key>,
+    by_start: Starts,
     mappings: Slab<Mapping>,
     extended: ExtendedRanges,
     /// What each address led to last time. A hint is checked before it is used.
@@ -62,7 +64,7 @@ impl Table {
     }
 
     fn search(&mut self, range: &Range<usize>) -> Option<Key> {
-        let (_, &key) = self.by_start.range(..range.end).next_back()?;
+        let key = self.by_start.last_before(range.end)?;
         self.hints[hint_index(range.start)] = key.0 as u32;
         (self.mappings[key.0].host.end > range.start).then_some(key)
     }
@@ -92,8 +94,7 @@ impl Table {
 
     /// The part of `range` before the first mapping in it. Its first byte is not mapped.
     pub(crate) fn unmapped_front(&self, range: &Range<usize>) -> Range<usize> {
-        range.start
-            ..self.by_start.range(range.clone()).next().map_or(range.end, |(start, _)| *start)
+        range.start..self.by_start.first_in(range).unwrap_or(range.end)
     }
 
     /// Whether `range` is mapped, and not as part of some neighbour of the array at `base_address`.
@@ -147,7 +148,7 @@ impl Table {
     #[inline]
     pub(crate) fn remove(&mut self, key: Key) {
         let mapping = &self.mappings[key.0];
-        self.by_start.remove(&mapping.host.start);
+        self.by_start.remove(mapping.host.start);
         if mapping.base_address != mapping.host.start {
             self.extended.remove(&mapping.host, mapping.base_address, key);
         }
@@ -156,14 +157,14 @@ impl Table {
 
     pub(crate) fn remove_unit(&mut self, id: u64) {
         self.mappings.retain(|_, mapping| mapping.owner != Owner::Unit(id));
-        self.by_start.retain(|_, key| self.mappings.contains(key.0));
+        self.by_start.retain(|key| self.mappings.contains(key.0));
     }
 
     /// Prints a line for each mapping.
     #[cold]
     pub(crate) fn show(&self, device: usize) {
-        for key in self.by_start.values() {
-            say(format_args!("device {device} has {}", self[*key]));
+        for key in self.by_start.in_order() {
+            say(format_args!("device {device} has {}", self[key]));
         }
     }
 }

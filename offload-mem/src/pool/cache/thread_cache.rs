@@ -91,7 +91,12 @@ impl ThreadCache {
 
     /// Issues the newest block again, if it has been freed and the request is the same.
     #[inline(always)]
-    pub(crate) fn reissue_newest(&mut self, holder: Holder, size: u64, align: u64) -> Option<Address> {
+    pub(crate) fn reissue_newest(
+        &mut self,
+        holder: Holder,
+        size: u64,
+        align: u64,
+    ) -> Option<Address> {
         let newest = self.newest.as_mut()?;
         if !newest.block.state.is(Phase::Free) || (newest.size, newest.align) != (size, align) {
             return None;
@@ -102,7 +107,12 @@ impl ThreadCache {
 
     /// Issues a block from a bin. It is also `None` for a request that is not valid.
     #[inline(never)]
-    pub(crate) fn issue_binned(&mut self, holder: Holder, size: u64, align: u64) -> Option<Address> {
+    pub(crate) fn issue_binned(
+        &mut self,
+        holder: Holder,
+        size: u64,
+        align: u64,
+    ) -> Option<Address> {
         self.put_newest_away()?;
         let slot = self.take(size, align)?;
         Some(self.issue(slot, holder, size, align))
@@ -124,7 +134,9 @@ impl ThreadCache {
     /// Moves the newest block among the others, if it is free. `None` if there is no room for it.
     #[inline(always)]
     fn put_newest_away(&mut self) -> Option<()> {
-        let Some(Newest { block, size, .. }) = self.newest.filter(|it| it.block.state.is(Phase::Free)) else {
+        let Some(Newest { block, size, .. }) =
+            self.newest.filter(|it| it.block.state.is(Phase::Free))
+        else {
             return Some(());
         };
         if !self.keep(block.slot) && !self.keep_large(block.slot) {

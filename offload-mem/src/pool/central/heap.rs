@@ -122,7 +122,13 @@ impl Heap {
         self.take_from_slab(class)
     }
 
-    fn close(&mut self, record: Stored<Record>, span: u32, zones: &mut [Zone; 3], map: &mut MapWriter) {
+    fn close(
+        &mut self,
+        record: Stored<Record>,
+        span: u32,
+        zones: &mut [Zone; 3],
+        map: &mut MapWriter,
+    ) {
         let zone = &mut zones[Self::zone_of(record)];
         record.zone.store(0, Relaxed);
         let span = zone.arena.allocation(span);
@@ -138,7 +144,13 @@ impl Heap {
             record.number.store(self.slabs.len() as u32, Relaxed);
             let free_count = class.slab_blocks() as u16;
             let free_blocks = (0..free_count).rev().collect();
-            self.slabs.push(Slab { record, span: 0, free_blocks, free_count, position_in_partial: 0 });
+            self.slabs.push(Slab {
+                record,
+                span: 0,
+                free_blocks,
+                free_count,
+                position_in_partial: 0,
+            });
         }
         record
     }

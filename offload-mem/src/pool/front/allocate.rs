@@ -63,7 +63,9 @@ impl Pool {
     fn take_cached(&self, holder: Holder, size: u64, align: u64) -> Option<Address> {
         let mut cache = self.caches.own_if_biased()?;
         let cache = cache.get_mut();
-        cache.reissue_newest(holder, size, align).or_else(|| cache.issue_binned(holder, size, align))
+        cache
+            .reissue_newest(holder, size, align)
+            .or_else(|| cache.issue_binned(holder, size, align))
     }
 
     #[inline(never)]

@@ -43,7 +43,12 @@ impl Pool {
 
     /// It is out of line, so that the free of the newest block saves no register for it.
     #[inline(never)]
-    fn free_by_lookup(&self, cache: QuickGuard<'_>, holder: Holder, address: Address) -> Option<u64> {
+    fn free_by_lookup(
+        &self,
+        cache: QuickGuard<'_>,
+        holder: Holder,
+        address: Address,
+    ) -> Option<u64> {
         self.free_into(Some(cache.widen()), holder, address)
     }
 
@@ -55,7 +60,12 @@ impl Pool {
     }
 
     #[inline(always)]
-    fn free_into(&self, cache: Option<CacheGuard<'_>>, holder: Holder, address: Address) -> Option<u64> {
+    fn free_into(
+        &self,
+        cache: Option<CacheGuard<'_>>,
+        holder: Holder,
+        address: Address,
+    ) -> Option<u64> {
         let Some(block) = self.make_free(holder, address) else {
             drop(cache);
             return self.free_inheriting(holder, address);
@@ -92,12 +102,7 @@ impl Pool {
 
     /// Takes back a block that has just become free.
     #[inline(always)]
-    pub(super) fn recycle(
-        &self,
-        mut cache: Option<CacheGuard<'_>>,
-        slot: Slot,
-        change: Change,
-    ) {
+    pub(super) fn recycle(&self, mut cache: Option<CacheGuard<'_>>, slot: Slot, change: Change) {
         if let Some(cache) = &mut cache
             && slot.record.origin == Origin::Main
             && cache.keep(slot)

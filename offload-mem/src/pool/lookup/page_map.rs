@@ -91,7 +91,8 @@ impl PageMap {
             &page.from_below,
             starts.get((lower | 1).ilog2() as usize >> shift)?,
         );
-        let beside = select_unpredictable(occupied >> own & 1 == 0, below, starts.get(own >> shift)?);
+        let beside =
+            select_unpredictable(occupied >> own & 1 == 0, below, starts.get(own >> shift)?);
         let ((below, _), (beside, tag)) = (below.get(), beside.get());
         let likeliest = select_unpredictable(tag <= start_tag(address), beside, below);
         match likeliest.and_then(|record| ObservedBlock::of(record, address)) {
@@ -182,9 +183,7 @@ fn later_pages(base: u64, size: u64) -> std::ops::Range<u64> {
 impl MapWriter {
     pub(crate) fn new() -> Self {
         Self {
-            map: Arc::new(PageMap {
-                buckets: from_fn(|_| Link::default()),
-            }),
+            map: Arc::new(PageMap { buckets: from_fn(|_| Link::default()) }),
             leaves: Store::default(),
             starts: Store::default(),
             spare_starts: Vec::new(),

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::process::Command;
 use std::{env, fs};
 
-/// The newest build of this crate in the folder of this test. Going through Cargo, as trybuild
+/// The newest build of the runtime in the folder of this test. Going through Cargo, as trybuild
 /// does, would build every dependency again.
 fn library() -> PathBuf {
     let folder = fs::read_dir(env::current_exe().unwrap().with_file_name("")).unwrap();
@@ -22,13 +22,11 @@ fn races_with_pending_work_do_not_compile() {
 }
 
 #[test]
-#[cfg(feature = "kernels")]
 fn races_within_a_kernel_do_not_compile() {
     fail_as_recorded(&["tests/races/threads.rs", "tests/races/steps.rs"]);
 }
 
 #[test]
-#[cfg(feature = "kernels")]
 fn what_the_kernel_language_lacks_is_refused_at_its_token_with_advice() {
     fail_as_recorded(&["tests/races/language.rs"]);
 }
