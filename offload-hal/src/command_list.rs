@@ -172,7 +172,9 @@ impl CommandList {
         if self.commands.is_empty() {
             self.payloads.clear();
         }
-        self.commands.push_back(self.payloads.store(command));
+        // The room is made first, so that the entry is built in it and not copied there.
+        let entry = self.commands.push_back_mut(Stored::Copy(0));
+        *entry = self.payloads.store(command);
     }
 
     /// Takes out the oldest command.

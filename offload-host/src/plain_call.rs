@@ -37,8 +37,25 @@ pub(crate) fn words(arguments: Arguments<'_>) -> Result<Words> {
 
 /// # Safety
 /// `bytes` came from [`words`], and `function` takes that many integers or pointers.
+#[inline]
 pub(crate) unsafe fn call(function: Function, bytes: &[u8]) {
     let (words, _) = bytes.as_chunks::<8>();
+    let word = |index: usize| words.get(index).map_or(0, |word| u64::from_ne_bytes(*word));
+    // SAFETY: the caller guarantees that it takes these words. Four go in registers, where the callee
+    // never sees the extra ones.
+    unsafe {
+        if words.len() > 4 {
+            return call_with_many(function, words);
+        }
+        type Short = unsafe extern "C" fn(u64, u64, u64, u64);
+        std::mem::transmute::<Function, Short>(function)(word(0), word(1), word(2), word(3));
+    }
+}
+
+/// # Safety
+/// `function` takes as many integers or pointers as there are words.
+#[inline(never)]
+unsafe fn call_with_many(function: Function, words: &[[u8; 8]]) {
     #[cfg(target_arch = "x86_64")]
     if words.len() > PADDED {
         // SAFETY: there are more than six words, and the caller guarantees that it takes them.

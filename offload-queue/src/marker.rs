@@ -59,8 +59,9 @@ impl MarkerPool {
     pub(crate) fn unused(&mut self) -> Option<Marker> {
         (0..self.all.len().min(PROBES)).find_map(|_| {
             self.cursor = if self.cursor + 1 < self.all.len() { self.cursor + 1 } else { 0 };
-            let marker = &mut self.all[self.cursor];
-            Arc::get_mut(&mut marker.0).is_some().then(|| marker.clone())
+            let marker = &self.all[self.cursor];
+            // Only a holder can clone it, and the event's own lock orders its last use before the next.
+            (Arc::strong_count(&marker.0) == 1).then(|| marker.clone())
         })
     }
 }

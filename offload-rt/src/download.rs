@@ -133,7 +133,7 @@ impl<T: Pod> Drop for Download<T> {
     fn drop(&mut self) {
         let inherited = self.event.device().check_not_inherited("download").is_err();
         if let Some(destination) = self.destination.take().filter(|_| !inherited) {
-            destination.abandon(self.event.fence.clone());
+            destination.abandon(self.event.fence());
         }
     }
 }

@@ -196,7 +196,7 @@ impl<'a, 'u, Uses: Iterator<Item = BufferUse<'u>> + Clone> RecordUsesOnDrop<'a, 
             if host_may_wait {
                 // Without a marker here, a wait for such a buffer would also be one for later work.
                 // If this fails, that wait tries again and reports it.
-                let _ = self.timeline.mark();
+                let _ = self.timeline.mark_newest();
             }
         }
     }

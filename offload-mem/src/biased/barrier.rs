@@ -38,7 +38,7 @@ mod platform {
         unsafe { syscall(SYS_MEMBARRIER, command, 0 as c_int, 0 as c_int) }
     }
 
-    pub(in super::super) fn is_available() -> bool {
+    pub(crate) fn is_available() -> bool {
         if SUPPORT.load(Relaxed) == UNKNOWN {
             let is_offered = membarrier(QUERY).max(0) & c_long::from(PRIVATE_EXPEDITED) != 0;
             SUPPORT.store(if is_offered { AVAILABLE } else { REFUSED }, Relaxed);
@@ -47,11 +47,11 @@ mod platform {
     }
 
     #[inline(always)]
-    pub(in super::super) fn light() {
+    pub(crate) fn light() {
         compiler_fence(SeqCst);
     }
 
-    pub(in super::super) fn heavy() {
+    pub(crate) fn heavy() {
         // Registering takes some milliseconds, so a process does it only when it first needs to.
         let is_done = membarrier(PRIVATE_EXPEDITED) == 0
             || membarrier(REGISTER_PRIVATE_EXPEDITED) == 0 && membarrier(PRIVATE_EXPEDITED) == 0;
@@ -75,15 +75,15 @@ mod platform {
 mod platform {
     use crate::biased::base::sync::atomic::{Ordering::SeqCst, fence};
 
-    pub(in super::super) fn is_available() -> bool {
+    pub(crate) fn is_available() -> bool {
         cfg!(loom)
     }
 
-    pub(in super::super) fn light() {
+    pub(crate) fn light() {
         fence(SeqCst);
     }
 
-    pub(in super::super) fn heavy() {
+    pub(crate) fn heavy() {
         fence(SeqCst);
     }
 }

@@ -40,10 +40,15 @@ impl Timeline {
 
     /// A fence on everything submitted so far, which later work cannot delay.
     pub fn mark(self: &Arc<Self>) -> Result<Fence> {
+        self.mark_newest().map(|seq| Fence::new(self, seq))
+    }
+
+    /// Like [`mark`](Self::mark), and gives only the operation.
+    pub fn mark_newest(&self) -> Result<Seq> {
         self.process.check("event")?;
         let seq = self.mark_tail(&mut self.submit_state.lock())?;
         self.recycle_markers();
-        Ok(Fence::new(self, seq))
+        Ok(seq)
     }
 
     /// Sees that a marker covers `seq`, so that work submitted later cannot delay a wait for it.

@@ -289,14 +289,19 @@ impl DeviceMemory {
         pointer: DevicePtr,
         size: u64,
     ) -> Result<Place> {
-        if let Some(FoundBlock { start, size: whole, .. }) =
-            self.find_pooled(MemoryKind::Device, pointer)
-            && let offset = pointer.0 - start.address.0
-            && size <= whole - offset
-        {
-            return Ok(start.advance(offset));
+        match self.resolve_usual(pointer, size) {
+            Some(place) => Ok(place),
+            None => self.resolve_any_kind(call, pointer, size),
         }
-        self.resolve_any_kind(call, pointer, size)
+    }
+
+    /// Like [`resolve`](Self::resolve), for device memory from the pool only.
+    #[inline(always)]
+    pub(super) fn resolve_usual(&self, pointer: DevicePtr, size: u64) -> Option<Place> {
+        let FoundBlock { start, size: whole, .. } =
+            self.find_pooled(MemoryKind::Device, pointer)?;
+        let offset = pointer.0 - start.address.0;
+        (size <= whole - offset).then(|| start.advance(offset))
     }
 
     #[inline(never)]

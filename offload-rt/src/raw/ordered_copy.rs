@@ -28,6 +28,35 @@ impl Queue {
     /// Host sides stay valid, and nothing else writes either range or reads `to`, until the copy is over.
     #[inline(always)]
     pub unsafe fn copy_in_turn(&self, to: Side, from: Side, size: u64) -> Result<()> {
+        let device = self.device();
+        let is_usual = size > 0
+            && device.properties().copies_by_address
+            && device.backend().guards.acquire.is_open();
+        let memory = &device.state.memory;
+        // SAFETY: the device's range lies within an allocation. The caller keeps the host's valid, and
+        // guarantees that nothing races.
+        unsafe {
+            // Uploads and downloads build their command in place, which the general code cannot.
+            if let (Side::Device(to), Side::Host(from)) = (to, from)
+                && is_usual
+                && let Some(to) = memory.resolve_usual(to, size)
+            {
+                return self.copy_between(to.into(), from.into(), size).map(drop);
+            }
+            if let (Side::Host(to), Side::Device(from)) = (to, from)
+                && is_usual
+                && let Some(from) = memory.resolve_usual(from, size)
+            {
+                return self.copy_between(to.into(), from.into(), size).map(drop);
+            }
+            self.copy_any_sides(to, from, size)
+        }
+    }
+
+    /// # Safety
+    /// As [`copy_in_turn`](Self::copy_in_turn).
+    #[inline(never)]
+    unsafe fn copy_any_sides(&self, to: Side, from: Side, size: u64) -> Result<()> {
         if size == 0 {
             return Ok(());
         }

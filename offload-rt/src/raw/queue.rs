@@ -1,5 +1,6 @@
 //! An in-order queue of operations on bare pointers.
 
+use super::event::EventSource;
 use super::{Device, Event};
 use crate::diagnostics::event;
 use offload_hal::{
@@ -20,6 +21,7 @@ pub struct Queue {
     device: Device,
     /// Where its kernels report a failed check, once one of them could.
     pub(super) fault_report: OnceLock<Place>,
+    event_source: OnceLock<Arc<EventSource>>,
 }
 
 pub(super) fn check_pattern(pattern: &[u8], size: u64) -> Result<()> {
@@ -49,7 +51,8 @@ impl Device {
         let _active = backend.guards.acquire.enter("create a queue")?;
         // SAFETY: the caller guarantees that `adopt` returns a queue of this device.
         let timeline = unsafe { backend.timelines.open_with(&self.state.shared, adopt) }?;
-        Ok(Queue { timeline, device: self.clone(), fault_report: OnceLock::new() })
+        let (fault_report, event_source) = Default::default();
+        Ok(Queue { timeline, device: self.clone(), fault_report, event_source })
     }
 }
 
@@ -132,14 +135,18 @@ impl Queue {
     }
 
     /// An event for everything submitted so far.
+    #[inline]
     pub fn event(&self) -> Result<Event> {
-        Ok(Event { fence: self.timeline.mark()?, device: self.device.clone() })
+        let seq = self.timeline.mark_newest()?;
+        let new =
+            || EventSource { timeline: Arc::clone(&self.timeline), device: self.device.clone() };
+        Ok(Event { source: Arc::clone(self.event_source.get_or_init(|| Arc::new(new()))), seq })
     }
 
     /// Holds later work back until `event` completes, and fails it if the event fails. The event may
     /// be of any device and back end, and the call does not wait for it.
     pub fn wait_for(&self, event: &Event) -> Result<()> {
-        self.timeline.depend_on(&event.fence)
+        self.timeline.depend_on(&event.fence())
     }
 
     /// Notes the device's time when the queue gets here.

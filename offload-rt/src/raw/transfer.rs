@@ -198,7 +198,7 @@ impl Queue {
             staging.last_use.set(last);
             if pieces.peek().is_some() {
                 // Starts this piece, and lets its staging buffer be reused before the last piece is done.
-                self.timeline.mark()?;
+                self.timeline.mark_newest()?;
             }
         }
         Ok(last)
@@ -218,7 +218,7 @@ impl Queue {
                 let [download, unpack] = staging.halves(&piece);
                 last = self.copy_rows(&download)?;
                 staging.last_use.set(last);
-                self.timeline.mark()?;
+                self.timeline.mark_newest()?;
                 if let Some((earlier, unpack)) = in_flight.replace((staging, unpack)) {
                     earlier.deliver(&unpack)?;
                 }

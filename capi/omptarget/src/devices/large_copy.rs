@@ -15,7 +15,7 @@ const MAX_PARTS: usize = 8;
 ///
 /// # Safety
 /// The CPU can reach both ranges, and nothing races with the copy.
-#[inline]
+#[inline(always)]
 pub(super) unsafe fn copy(device: &raw::Device, to: *mut u8, from: *const u8, size: usize) {
     // SAFETY: the caller guarantees that both ranges are in reach and unraced.
     unsafe {

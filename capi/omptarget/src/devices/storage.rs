@@ -74,6 +74,13 @@ pub(crate) fn free(device: &Device, holder: Holder, block: DevicePtr) -> Result<
     Ok(())
 }
 
+/// Frees blocks of the library's own. It is out of line, or a construct with none to free would still
+/// look up the thread's cache.
+#[inline(never)]
+pub(crate) fn free_own(device: &Device, mut blocks: impl Iterator<Item = DevicePtr>) -> Result<()> {
+    blocks.try_for_each(|block| free(device, Holder::Runtime, block))
+}
+
 /// Names a block in diagnostics, if they are on.
 #[inline]
 pub(crate) fn label(device: &Device, block: DevicePtr, name: Name) {

@@ -10,7 +10,7 @@ use crate::rows::Rows;
 use crate::settings;
 use crate::table::{Key, Mapping, PendingTransfers};
 use crate::tool::Scope;
-use offload_rt::raw::{BiasedGuard, Holder};
+use offload_rt::raw::BiasedGuard;
 use smallvec::SmallVec;
 use std::ops::Range;
 use std::sync::Arc;
@@ -182,7 +182,7 @@ impl Plan {
     ///
     /// # Safety
     /// The host's ranges are valid.
-    #[inline]
+    #[inline(always)]
     pub(crate) unsafe fn carry_out(
         &self,
         queue: DeviceQueue<'_>,
@@ -193,8 +193,10 @@ impl Plan {
         let is_quick = self.steps.is_empty() || queue.raw.is_none() && self.bytes <= QUICK_BYTES;
         let unfinished = if is_quick && self.earlier.is_empty() && !settings::are_mappings_watched()
         {
-            // SAFETY: the caller guarantees that the host's ranges are valid.
-            unsafe { self.take_steps(queue) }?;
+            if !self.steps.is_empty() {
+                // SAFETY: the caller guarantees that the host's ranges are valid.
+                unsafe { self.take_steps(queue) }?;
+            }
             drop(state);
             None
         } else {
@@ -203,13 +205,14 @@ impl Plan {
             // SAFETY: the caller guarantees that the host's ranges are valid.
             unsafe { self.take_steps_behind(pending, queue, wait, scope) }?
         };
-        for (_, storage) in &self.removed {
-            storage::free(queue.device, Holder::Runtime, storage.block)?;
+        if !self.removed.is_empty() {
+            storage::free_own(queue.device, self.removed.iter().map(|(_, storage)| storage.block))?;
         }
         Ok(unfinished)
     }
 
     /// Marks what the plan touches as busy, so that later constructs wait for it.
+    #[inline(never)]
     fn announce(&self, State { table, .. }: &mut State) -> Arc<PendingTransfers> {
         let pending = Arc::<PendingTransfers>::default();
         for &(key, made_by) in &self.touched {
@@ -228,6 +231,7 @@ impl Plan {
     ///
     /// # Safety
     /// The host's ranges are valid.
+    #[inline(never)]
     unsafe fn take_steps_behind(
         &self,
         pending: Arc<PendingTransfers>,
@@ -269,7 +273,7 @@ impl Plan {
 
     /// # Safety
     /// The host's ranges are valid.
-    #[inline]
+    #[inline(never)]
     unsafe fn take_steps(&self, queue: DeviceQueue<'_>) -> Result<()> {
         // SAFETY: the caller guarantees that the host's ranges are valid. The device's lie
         // in mappings or private copies.

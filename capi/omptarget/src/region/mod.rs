@@ -16,7 +16,7 @@ use crate::tool::Scope;
 use crate::{loader, registry};
 use arguments::{Resources, Words};
 use launch::Launch;
-use offload_rt::raw::{Event, Holder};
+use offload_rt::raw::Event;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -122,7 +122,11 @@ impl Execution {
         if let Some(scope) = scope {
             reported.iter().for_each(|(address, size)| scope.deletion(*address, *size, || ()));
         }
-        blocks.iter().try_for_each(|block| storage::free(queue.device, Holder::Runtime, *block))
+        if blocks.is_empty() {
+            Ok(())
+        } else {
+            storage::free_own(queue.device, blocks.iter().copied())
+        }
     }
 }
 

@@ -19,7 +19,8 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
 const BUCKETS: usize = if cfg!(loom) { 2 } else { 1024 };
-const LEAF_PAGES: usize = if cfg!(loom) { 2 } else { 512 };
+/// A leaf is built on the stack, so it must stay small.
+const LEAF_PAGES: usize = if cfg!(loom) { 2 } else { 128 };
 const STARTS: usize = (SLAB_BYTES / SMALL_BYTES) as usize;
 /// Each entry of a page's coarse list stands for 2³ of its fine one.
 const COARSE_SHIFT: usize = 3;

@@ -60,7 +60,7 @@ impl Decision<'_> {
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     fn update_item(&mut self, item: &Item) -> Result<()> {
         let Some(key) = self.table.containing(&item.host) else { return self.pass_over(item) };
         let mapping = &mut self.table[key];

@@ -40,7 +40,7 @@ pub(crate) fn decode(
             check_length(&entry)?;
             continue;
         }
-        if entry.kind.parent().is_none() && !entry.kind.has(MapType::ATTACH) {
+        if index > 0 && entry.kind.parent().is_none() && !entry.kind.has(MapType::ATTACH) {
             decoder.end_variable();
         }
         let mapper = entries.mapper(index);
