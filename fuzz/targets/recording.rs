@@ -9,7 +9,8 @@ libfuzzer_sys::fuzz_target!(|file: &[u8]| {
     let Some(body) = file.get(24..) else { return };
     let (checksum, length) =
         (crc32fast::hash(body).to_le_bytes(), (body.len() as u64).to_le_bytes());
-    let mended = [&b"OFFLDREC\x01\0\0\0"[..], &checksum, &length, body].concat();
+    let version = if file[8] == 2 { 2u32 } else { 1 }.to_le_bytes();
+    let mended = [&b"OFFLDREC"[..], &version, &checksum, &length, body].concat();
     if let Ok(recording) = Recording::read_from(&mut &mended[..]) {
         let mut again = Vec::new();
         recording.write_to(&mut again).unwrap();

@@ -15,7 +15,7 @@ pub struct Options {
 }
 
 /// Each target with the files that it starts from. C is compiled first.
-const TARGETS: [(&str, &[&str]); 9] = [
+const TARGETS: [(&str, &[&str]); 11] = [
     ("host_image", &["testing/conformance/kernels/host.c"]),
     ("cuda_image", &["testing/conformance/kernels/gpu.ptx"]),
     ("amd_image", &["testing/conformance/kernels/gpu.hsaco", "testing/sim-hip/tests/kernel.hsaco"]),
@@ -29,14 +29,26 @@ const TARGETS: [(&str, &[&str]); 9] = [
         ],
     ),
     ("openmp_image", &["testing/conformance/kernels/host.c", "testing/sim-hip/tests/kernel.hsaco"]),
-    ("recording", &["offload-cli/tests/chase-1.rec", "offload-cli/tests/rust-kernel-1.rec"]),
+    (
+        "openmp_kernels",
+        &["testing/conformance/kernels/host.c", "testing/sim-hip/tests/kernel.hsaco"],
+    ),
+    ("printf", &[]),
+    (
+        "recording",
+        &[
+            "offload-cli/tests/array-2.rec",
+            "offload-cli/tests/chase-1.rec",
+            "offload-cli/tests/rust-kernel-1.rec",
+        ],
+    ),
     ("trace", &["offload-cli/tests/sample.csv"]),
     ("environment", &[]),
 ];
 
 pub fn run(sh: &Shell, options: &Options) -> Result<()> {
     let is_installed = cmd!(sh, "cargo fuzz --version").output().is_ok();
-    ensure!(is_installed, "run `cargo install cargo-fuzz` first");
+    ensure!(is_installed, "run `cargo install --locked cargo-fuzz` first");
     let names = TARGETS.map(|(name, _)| name);
     ensure!(options.targets.iter().all(|it| names.contains(&&**it)), "the targets are {names:?}");
     let is_wanted =
