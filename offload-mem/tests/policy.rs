@@ -332,3 +332,14 @@ fn a_lean_pool_moves_the_holes_that_a_larger_block_cannot_use() {
     assert!(peak_with(PoolOptions::new()) >= 480 * MIB);
     assert!(peak_with(PoolOptions::new().lean()) <= 440 * MIB);
 }
+
+#[test]
+fn a_temporary_that_is_gone_adds_nothing_to_a_later_peak() {
+    let pool = Pool::with_virtual_memory(CountingBacking::new(), PoolOptions::new());
+    pool.grow_reserve(2 << 20).unwrap();
+    pool.free(pool.allocate(64 << 20, 1).unwrap()).unwrap();
+    pool.allocate_reserved(1 << 20, 1).unwrap();
+    pool.free(pool.allocate(63 << 20, 1).unwrap()).unwrap();
+    pool.allocate(1000, 1).unwrap();
+    assert_eq!(pool.stats().peak_live_bytes, 64 << 20);
+}

@@ -134,7 +134,10 @@ impl<T> Table<T> {
     pub(crate) fn clear(&self) {
         let last = self.free_slots.lock().last;
         for index in 1..=last {
-            drop(self.take_if(index, |_| true));
+            // A slot that another thread is closing may still be in use.
+            if self.take_if(index, |_| true).is_none() {
+                self.slot(index).into_iter().for_each(|slot| self.wait_until_unused(slot));
+            }
         }
     }
 
@@ -156,7 +159,10 @@ impl<T> Table<T> {
 
     #[cold]
     fn wait_until_unused(&self, slot: &Slot<T>) {
-        let is_in_use = |(): &mut ()| slot.state.lock().users > 0;
+        let is_in_use = |(): &mut ()| {
+            let state = slot.state.lock();
+            state.users > 0 && state.handle.is_none()
+        };
         drop(wait_while(&self.use_ended, lock(&self.removing), None, is_in_use));
     }
 

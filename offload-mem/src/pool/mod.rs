@@ -16,7 +16,7 @@
 //! A *span* is a run of bytes in a zone: one large block, or a *slab* of small ones. A zone's memory
 //! comes as *chunks*, or as *extents* that are mapped into reserved *ranges* of addresses.
 //!
-//! `Pool::allocate` first tries `ThreadCache::take`. On a miss, `Central::take` finds a span in a
+//! `Pool::allocate` first tries the `ThreadCache`. On a miss, `Central::take` finds a span in a
 //! zone, and `Heap::open` gives it a record and enters that in the page map. If no span fits,
 //! `Central::plan` chooses the next backing call, and `BackingSession::perform` makes it.
 

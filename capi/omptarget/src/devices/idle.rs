@@ -8,7 +8,6 @@ use super::numbering;
 use crate::host::threads;
 use crate::report::{Result, or_say};
 use offload_rt::ErrorKind;
-use offload_rt::hal::thread::STACK_BYTES;
 use std::sync::Once;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicU8, AtomicU64};
@@ -77,23 +76,9 @@ fn start_sweeping() {
         libc::atexit(stop_for_exit);
     });
     // Without a thread, memory stays until `omp_pause_resource` or another pool's need.
-    let started =
-        with_signals_blocked(|| threads::spawn(c"offload-idle", STACK_BYTES / 8, sweep_until_done));
+    let started = threads::spawn_helper(c"offload-idle", sweep_until_done);
     if let Some(thread) = or_say("giving idle memory back", started) {
         thread.detach();
-    }
-}
-
-/// The program's signals are for its own threads. A new thread inherits the mask.
-fn with_signals_blocked<T>(work: impl FnOnce() -> T) -> T {
-    // SAFETY: the sets are plain data, and the earlier mask is put back.
-    unsafe {
-        let [mut all, mut earlier]: [libc::sigset_t; 2] = std::mem::zeroed();
-        libc::sigfillset(&raw mut all);
-        libc::pthread_sigmask(libc::SIG_SETMASK, &raw const all, &raw mut earlier);
-        let result = work();
-        libc::pthread_sigmask(libc::SIG_SETMASK, &raw const earlier, std::ptr::null_mut());
-        result
     }
 }
 

@@ -1,7 +1,6 @@
 //! Copies on the CPU. One core cannot use all of the memory's bandwidth, so a large copy takes several.
 
 use crate::host::{libomp, threads};
-use offload_rt::hal::thread::STACK_BYTES;
 use offload_rt::raw;
 use std::ptr::with_exposed_provenance_mut;
 
@@ -45,7 +44,7 @@ unsafe fn copy_in_parts(device: &raw::Device, to: usize, from: usize, size: usiz
     };
     let helpers = Vec::from_iter((1..parts).map(|part| {
         let device = device.clone();
-        (part, threads::spawn(c"offload-copy", STACK_BYTES / 8, move || copy_part(&device, part)))
+        (part, threads::spawn_helper(c"offload-copy", move || copy_part(&device, part)))
     }));
     copy_part(device, 0);
     for (part, helper) in helpers {

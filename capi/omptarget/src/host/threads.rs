@@ -6,6 +6,7 @@
 
 use super::libraries;
 use crate::report::{Failure, Result};
+use offload_rt::hal::thread::STACK_BYTES;
 use std::ffi::{CStr, c_void};
 use std::mem::MaybeUninit;
 
@@ -49,6 +50,25 @@ pub(crate) fn spawn(
         }
     }
     Ok(Thread(thread))
+}
+
+/// Starts a thread that runs none of the program's code, and so takes none of its signals. A fault
+/// still reaches the program's handler.
+pub(crate) fn spawn_helper(
+    name: &'static CStr,
+    body: impl FnOnce() + Send + 'static,
+) -> Result<Thread> {
+    // SAFETY: the sets are plain data, and the earlier mask is put back once the thread has inherited ours.
+    unsafe {
+        let [mut blocked, mut earlier]: [libc::sigset_t; 2] = std::mem::zeroed();
+        libc::sigfillset(&raw mut blocked);
+        libc::sigdelset(&raw mut blocked, libc::SIGSEGV);
+        libc::sigdelset(&raw mut blocked, libc::SIGBUS);
+        libc::pthread_sigmask(libc::SIG_BLOCK, &raw const blocked, &raw mut earlier);
+        let thread = spawn(name, STACK_BYTES / 8, body);
+        libc::pthread_sigmask(libc::SIG_SETMASK, &raw const earlier, std::ptr::null_mut());
+        thread
+    }
 }
 
 /// The runtime starts a GPU's threads through the standard library, which needs the lock only for its first.

@@ -59,5 +59,9 @@ pub(super) fn shared_variable(
     let value = unit.value_of(reference)?;
     let address =
         Some(usize::from_ne_bytes(*value.first_chunk()?)).filter(|address| *address != 0)?;
-    Some(Global { host: address, size: sizes.of(address).unwrap_or(1), device: address as u64 })
+    Some(Global {
+        host: address,
+        size: sizes.of(address).unwrap_or(1).max(1),
+        device: address as u64,
+    })
 }

@@ -16,6 +16,7 @@ pub(super) struct Starts {
 }
 
 impl Starts {
+    /// No other mapping has this start, since none is empty and none overlap.
     #[inline]
     pub(super) fn insert(&mut self, start: usize, key: Key) {
         if self.recent.len() == RECENT {

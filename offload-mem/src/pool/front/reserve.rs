@@ -46,14 +46,16 @@ impl Pool {
     /// Freeing the block refills the reserve at once.
     pub fn allocate_reserved(&self, size: u64, align: u64) -> Result<Address, AllocError> {
         let shape = Shape::of(size, align)?;
-        let mut central = self.central();
+        let mut central = self.central_after_report();
         if central.sleep_state != SleepState::Awake {
             return Err(AllocError::Asleep);
         }
         let slot = central.take_reserved(shape);
+        if slot.is_some() {
+            central.tally.count(Change::Issued(size));
+        }
         drop(central);
         let slot = slot.ok_or_else(|| self.out_of_memory(size))?;
-        self.count(Change::Issued(size));
         Ok(slot.issue(Holder::User, size).base())
     }
 
