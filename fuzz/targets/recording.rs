@@ -14,7 +14,8 @@ libfuzzer_sys::fuzz_target!(|file: &[u8]| {
     if let Ok(recording) = Recording::read_from(&mut &mended[..]) {
         let mut again = Vec::new();
         recording.write_to(&mut again).unwrap();
-        assert_eq!(again, mended);
+        // It is written in the oldest version that can hold it.
+        assert_eq!(again[12..], mended[12..]);
         if let Ok(kernel) = Stored::from_bytes(&recording.image) {
             assert_eq!(kernel.to_bytes(), recording.image);
         }
