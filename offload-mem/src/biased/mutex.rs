@@ -11,6 +11,7 @@ use super::{barrier, base};
 use std::cell::UnsafeCell;
 use std::marker::PhantomData;
 use std::ops::{Deref, DerefMut};
+use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::{PoisonError, TryLockError};
 use std::time::Duration;
@@ -38,6 +39,10 @@ pub struct BiasedMutex<T, const STREAK: u32 = USUAL_STREAK> {
 // SAFETY: one thread at a time reaches the value: the favourite while `is_inside`, or else the holder
 // of `shared`.
 unsafe impl<T: Send, const STREAK: u32> Sync for BiasedMutex<T, STREAK> {}
+
+// Its users keep what it guards whole across a panic, as they do behind a mutex whose poison they ignore.
+impl<T, const STREAK: u32> UnwindSafe for BiasedMutex<T, STREAK> {}
+impl<T, const STREAK: u32> RefUnwindSafe for BiasedMutex<T, STREAK> {}
 
 /// How near a caller is to becoming the favourite.
 struct Bias {
