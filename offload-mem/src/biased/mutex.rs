@@ -236,9 +236,9 @@ impl<T: Default, const STREAK: u32> Default for BiasedMutex<T, STREAK> {
     }
 }
 
-impl<T, const STREAK: u32> fmt::Debug for BiasedMutex<T, STREAK> {
+impl<T: fmt::Debug, const STREAK: u32> fmt::Debug for BiasedMutex<T, STREAK> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("BiasedMutex").finish_non_exhaustive()
+        f.debug_tuple("BiasedMutex").field(&self.try_lock()).finish()
     }
 }
 
