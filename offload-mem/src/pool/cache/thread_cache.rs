@@ -10,6 +10,8 @@ use std::hint::select_unpredictable;
 /// Each doubling of medium sizes has 2³ bins, so their edges are multiples of 4 KiB.
 const MEDIUM_BIN_BITS: u32 = 3;
 const MEDIUM_BIN_UNIT: u64 = SMALL_BYTES >> MEDIUM_BIN_BITS;
+/// More would spare the central lock a few calls, but make a pool on chunks hold more memory.
+const MEDIUM_BIN_BLOCKS: usize = 8;
 /// A power of two, so that indexing needs no check. The last few stay empty.
 const BINS: usize = 128;
 
@@ -65,12 +67,6 @@ fn bin_of(last_byte: u64) -> usize {
 
 fn magazine_limit(class: Class) -> usize {
     if cfg!(loom) { 2 } else { ((512 << 10) / class.bytes()).min(64) as usize }
-}
-
-/// With sizes at random, one call in about this many finds the bin full or empty. The cache's
-/// allowance bounds what all medium bins hold together.
-fn medium_bin_limit(capacity: u64) -> usize {
-    ((4 << 20) / capacity).clamp(8, 32) as usize
 }
 
 impl ThreadCache {
@@ -269,7 +265,7 @@ impl ThreadCache {
             }
             bin.reserve_exact(magazine_limit(class).saturating_sub(bin.len()));
         } else if bin.capacity() == 0 && (SMALL_BYTES + 1..=MEDIUM_BYTES).contains(&slot.capacity) {
-            bin.reserve_exact(medium_bin_limit(slot.capacity));
+            bin.reserve_exact(MEDIUM_BIN_BLOCKS);
         }
         if !self.keep(slot) {
             central.put(slot);
