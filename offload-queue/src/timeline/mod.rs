@@ -240,13 +240,16 @@ impl Timeline {
     pub(crate) fn unlist_if_idle(&self) -> bool {
         let is_idle = || self.has_passed(self.submitted()) && !self.holds_anything();
         // Asked first with no lock, so that a scan does not disturb a queue that is being fed.
-        let no_submit = is_idle().then(|| self.history.lock());
-        let is_unlisted = no_submit.is_some() && is_idle();
-        if is_unlisted {
-            // Release pairs with the Acquire in `submitted`, as the store that it replaces did.
-            self.submitted.store(self.submitted().0, Release);
+        if !is_idle() {
+            return false;
         }
-        is_unlisted
+        let _no_submit = self.history.lock();
+        if !is_idle() {
+            return false;
+        }
+        // Release pairs with the Acquire in `submitted`, whose reader may see this store and not the submit's.
+        self.submitted.store(self.submitted().0, Release);
+        true
     }
 
     #[inline]

@@ -52,12 +52,9 @@ impl<V: Vendor> Gpu<V> {
 /// Polls until the work is complete or the time is up, with sleeps that grow with the wait.
 fn poll_for(timeout: Duration, poll: impl Fn() -> Result<Progress>) -> Result<Progress> {
     // Reading the clock takes longer than a poll that finds the work over.
-    if poll()?.is_complete() {
-        return Ok(Progress::Complete);
-    }
-    let start = Instant::now();
-    loop {
-        let waited = start.elapsed();
+    let mut start = None;
+    while !poll()?.is_complete() {
+        let waited = start.get_or_insert_with(Instant::now).elapsed();
         if waited >= timeout {
             return Ok(Progress::Pending);
         }
@@ -65,10 +62,8 @@ fn poll_for(timeout: Duration, poll: impl Fn() -> Result<Progress>) -> Result<Pr
             true => std::thread::yield_now(),
             false => std::thread::sleep((waited / 32).min(LONGEST_SLEEP).min(timeout - waited)),
         }
-        if poll()?.is_complete() {
-            return Ok(Progress::Complete);
-        }
     }
+    Ok(Progress::Complete)
 }
 
 // SAFETY: each method is one call of the driver on a non-blocking stream, which copies arguments.

@@ -85,14 +85,15 @@ impl ThreadCache {
         }
     }
 
+    /// Issues a block that is at hand. It is also `None` for a request that is not valid.
+    #[inline(always)]
+    pub(crate) fn allocate(&mut self, holder: Holder, size: u64, align: u64) -> Option<Address> {
+        self.reissue_newest(holder, size, align).or_else(|| self.issue_binned(holder, size, align))
+    }
+
     /// Issues the newest block again, if it has been freed and the request is the same.
     #[inline(always)]
-    pub(crate) fn reissue_newest(
-        &mut self,
-        holder: Holder,
-        size: u64,
-        align: u64,
-    ) -> Option<Address> {
+    fn reissue_newest(&mut self, holder: Holder, size: u64, align: u64) -> Option<Address> {
         let newest = self.newest.as_mut()?;
         if !newest.block.state.is(Phase::Free) || (newest.size, newest.align) != (size, align) {
             return None;
@@ -101,14 +102,9 @@ impl ThreadCache {
         Some(newest.block.base())
     }
 
-    /// Issues a block from a bin. It is also `None` for a request that is not valid.
+    /// Issues a block from a bin.
     #[inline(never)]
-    pub(crate) fn issue_binned(
-        &mut self,
-        holder: Holder,
-        size: u64,
-        align: u64,
-    ) -> Option<Address> {
+    fn issue_binned(&mut self, holder: Holder, size: u64, align: u64) -> Option<Address> {
         self.put_newest_away()?;
         let slot = self.take(size, align)?;
         Some(self.issue(slot, holder, size, align))

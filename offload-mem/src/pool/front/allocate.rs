@@ -61,19 +61,14 @@ impl Pool {
 
     #[inline(always)]
     fn take_cached(&self, holder: Holder, size: u64, align: u64) -> Option<Address> {
-        let mut cache = self.caches.own_if_biased()?;
-        let cache = cache.get_mut();
-        cache
-            .reissue_newest(holder, size, align)
-            .or_else(|| cache.issue_binned(holder, size, align))
+        self.caches.own_if_biased()?.get_mut().allocate(holder, size, align)
     }
 
     #[inline(never)]
     fn take_slowly(&self, holder: Holder, shape: Shape, size: u64, align: u64) -> Option<Address> {
         let mut cache = self.caches.own();
         if let Some(cache) = &mut cache {
-            let newest = cache.reissue_newest(holder, size, align);
-            if let Some(address) = newest.or_else(|| cache.issue_binned(holder, size, align)) {
+            if let Some(address) = cache.allocate(holder, size, align) {
                 return Some(address);
             }
             if let Shape::Large(span) = shape
